@@ -109,14 +109,19 @@ func writeFiles(t *testing.T, dir string, files map[string]string) {
 	}
 }
 
+// goldenSource returns a source folder in which a German player finds goldenContent.
+func goldenSource(t *testing.T, edition int) string {
+	source, files := t.TempDir(), goldenContent(edition)
+	files["satchel.toml"], files["menu/winter/title"], files["text/de/hello"], files["text/en/hello"] = goldenManifest, "snow", "hallo", "hello"
+	delete(files, "text/hello")
+	writeFiles(t, source, files)
+	return source
+}
+
 func makeGolden(t *testing.T) {
 	ctx, out := context.Background(), filepath.Join(golden, "release")
 	for edition := 1; edition <= 2; edition++ {
-		source, files := t.TempDir(), goldenContent(edition)
-		files["satchel.toml"], files["menu/winter/title"], files["text/de/hello"], files["text/en/hello"] = goldenManifest, "snow", "hallo", "hello"
-		delete(files, "text/hello")
-		writeFiles(t, source, files)
-		_, err := build.Run(ctx, build.Options{Source: source, Out: out, Key: goldenKey})
+		_, err := build.Run(ctx, build.Options{Source: goldenSource(t, edition), Out: out, Key: goldenKey})
 		if must(t, err); edition == 2 {
 			break
 		}

@@ -12,16 +12,22 @@ import (
 	"time"
 )
 
-// Program returns the path of a program. Without it the test is skipped, unless
-// SATCHEL_REQUIRE_TOOLS is set, as it is in CI: then the test fails.
+// Missing ends a test that lacks something it needs. The test is skipped, unless
+// SATCHEL_REQUIRE_TOOLS is set, as it is in CI: then it fails.
+func Missing(t testing.TB, cause error) {
+	t.Helper()
+	if os.Getenv("SATCHEL_REQUIRE_TOOLS") != "" {
+		t.Fatal(cause)
+	}
+	t.Skip(cause)
+}
+
+// Program returns the path of a program, or calls [Missing].
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := FindProgram(name)
 	if err != nil {
-		if os.Getenv("SATCHEL_REQUIRE_TOOLS") != "" {
-			t.Fatal(err)
-		}
-		t.Skip(err)
+		Missing(t, err)
 	}
 	return path
 }

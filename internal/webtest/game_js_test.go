@@ -83,6 +83,12 @@ func (g *game) do(ctx context.Context, c command, r *reply) (err error) {
 		r.Text, _, err = g.Path(ctx, c.Concept)
 	case "prefetch":
 		err = g.Prefetch(loader.Everything()).Wait(ctx)
+	case "keep":
+		err = g.Keep(loader.Everything()).Wait(ctx)
+	case "kept":
+		var kept loader.Content
+		kept, err = g.Kept(ctx)
+		r.Text = fmt.Sprint(kept.All)
 	case "refresh":
 		err = g.Refresh(ctx)
 	case "clear":

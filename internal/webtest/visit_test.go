@@ -26,6 +26,7 @@ func TestInChromium(t *testing.T) {
 	}{
 		{"TheWebAssemblyTestsPass", webAssemblyTests},
 		{"ImagesDecodeOnAPageThatMayHaveNoWorker", withoutWorker},
+		{"AReleasedDatabaseOpensWhole", releasedDatabase},
 		{"AReloadResumesADownload", reloadResumes},
 		{"AnUpdateMovesOnlyWhatChanged", update},
 		{"AnotherOriginNeedsNoPreflight", noPreflight},

@@ -117,6 +117,41 @@ async function damageLast(name, store, how) {
   db.close();
 }
 
+/** @typedef {Record<string, [number | string, string][]>} Dump keys and base64 values, by store */
+
+/**
+ * @param {string} name
+ * @returns {Promise<Dump>}
+ */
+async function dump(name) {
+  const db = await result(indexedDB.open(name));
+  /** @type {Dump} */
+  const stores = {};
+  for (const store of db.objectStoreNames) {
+    const rows = db.transaction(store).objectStore(store);
+    const [keys, values] = await Promise.all([result(rows.getAllKeys()), result(rows.getAll())]);
+    stores[store] = keys.map((key, i) => [key, values[i].toBase64()]);
+  }
+  db.close();
+  return stores;
+}
+
+/**
+ * Makes a database of format 1 from a dump.
+ * @param {string} name
+ * @param {Dump} stores
+ */
+async function restore(name, stores) {
+  const request = indexedDB.open(name, 1);
+  request.onupgradeneeded = () => {
+    for (const [store, rows] of Object.entries(stores)) {
+      const created = request.result.createObjectStore(store, { autoIncrement: store === "journal" });
+      rows.forEach(([key, value]) => created.put(Uint8Array.fromBase64(value), key));
+    }
+  };
+  (await result(request)).close();
+}
+
 /** Fails the next read of many values, as a browser does that has lost one's file. */
 async function failNextGetAll() {
   const getAll = IDBObjectStore.prototype.getAll;
