@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/satchel/satchel/internal/webdb"
-	"github.com/satchel/satchel/internal/webhash"
+	"github.com/satchel/satchel/internal/store/webdb"
+	"github.com/satchel/satchel/internal/store/webhash"
 )
 
 // A browserDraft keeps its unfinished piece in memory, so a small object that

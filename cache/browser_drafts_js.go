@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/satchel/satchel/internal/webdb"
+	"github.com/satchel/satchel/internal/store/webdb"
 )
 
 // tailDelay is how long the bytes of a draft's unfinished piece stay unsaved. Each

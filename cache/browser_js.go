@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/satchel/satchel/internal/pace"
-	"github.com/satchel/satchel/internal/webdb"
+	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/store/webdb"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"syscall/js"
 
-	"github.com/satchel/satchel/internal/jsbridge"
-	"github.com/satchel/satchel/internal/pace"
-	"github.com/satchel/satchel/internal/webdb"
+	"github.com/satchel/satchel/internal/base/jsbridge"
+	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/store/webdb"
 )
 
 // readAhead is how many pieces a long read keeps on their way.

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/satchel/satchel/internal/boltpage"
+	"github.com/satchel/satchel/internal/store/boltpage"
 )
 
 // A sample is a cache with deep enough trees, and what it should hold.

@@ -16,8 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/satchel/satchel/internal/catalog"
-	"github.com/satchel/satchel/internal/diskfs"
+	"github.com/satchel/satchel/internal/store/catalog"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // inlineLimit is the size of the largest object kept in the catalogue. Above it,

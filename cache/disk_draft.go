@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/satchel/satchel/internal/blocksum"
-	"github.com/satchel/satchel/internal/catalog"
-	"github.com/satchel/satchel/internal/diskfs"
+	"github.com/satchel/satchel/internal/store/blocksum"
+	"github.com/satchel/satchel/internal/store/catalog"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // A diskDraft stays in memory while it may end up inline, and writes through to

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/satchel/satchel/internal/blocksum"
-	"github.com/satchel/satchel/internal/diskfs"
+	"github.com/satchel/satchel/internal/store/blocksum"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // writebackStep is how much of a draft may wait in memory before the disk is

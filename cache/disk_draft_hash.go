@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/satchel/satchel/internal/pace"
+	"github.com/satchel/satchel/internal/base/pace"
 )
 
 const (

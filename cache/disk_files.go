@@ -12,10 +12,10 @@ import (
 	"os"
 	"sync"
 
-	"github.com/satchel/satchel/internal/blocksum"
-	"github.com/satchel/satchel/internal/catalog"
-	"github.com/satchel/satchel/internal/diskfs"
-	"github.com/satchel/satchel/internal/pace"
+	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/store/blocksum"
+	"github.com/satchel/satchel/internal/store/catalog"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // objectFiles keeps the files of large objects and their rows in the catalogue

@@ -19,7 +19,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/satchel/satchel/internal/diskfs"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 const (

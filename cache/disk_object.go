@@ -8,9 +8,9 @@ import (
 	"math"
 	"sync"
 
-	"github.com/satchel/satchel/internal/blocksum"
-	"github.com/satchel/satchel/internal/diskfs"
-	"github.com/satchel/satchel/internal/pace"
+	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/store/blocksum"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // A fileObject is an open, large object.

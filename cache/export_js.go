@@ -3,7 +3,7 @@ package cache
 import (
 	"syscall/js"
 
-	"github.com/satchel/satchel/internal/jsbridge"
+	"github.com/satchel/satchel/internal/base/jsbridge"
 )
 
 func exportTemporary(data []byte) (string, func(), error) {

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/satchel/satchel/internal/boltpage"
-	"github.com/satchel/satchel/internal/diskfs"
+	"github.com/satchel/satchel/internal/store/boltpage"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // A faultFS works on real files, can fail any change, and tracks what would

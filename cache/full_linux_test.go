@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 func wantFull(t *testing.T, what string, err error) {

@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/satchel/satchel/internal/diskfs"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 var campaign = flag.Int("campaign", 0, "rounds of each fault campaign; 0 for a quick run")

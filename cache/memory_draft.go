@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"github.com/satchel/satchel/internal/pace"
+	"github.com/satchel/satchel/internal/base/pace"
 )
 
 type draftContent struct {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/satchel/satchel/internal/diskfs"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // openDisks holds the stores of this process, since a file lock cannot be

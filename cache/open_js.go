@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/satchel/satchel/internal/jsbridge"
-	"github.com/satchel/satchel/internal/webdb"
+	"github.com/satchel/satchel/internal/base/jsbridge"
+	"github.com/satchel/satchel/internal/store/webdb"
 )
 
 // openBrowsers holds the stores of this page, by name. It guards their refs.

@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/satchel/satchel/internal/pace"
+	"github.com/satchel/satchel/internal/base/pace"
 )
 
 // A Report says what [Verify] found. Whatever it lists has been dropped or mended.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/satchel/satchel/internal/jsontext"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
+	"github.com/satchel/satchel/internal/format/jsontext"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
 )
 
 func parseBuilt(root, format, concepts jsontext.Value) (*table.Source, error) {

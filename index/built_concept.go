@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 // decodeConcept is json.Unmarshal for valid JSON. It reads the form that a development

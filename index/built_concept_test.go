@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 func FuzzAConceptReadsAsWithEncodingJSON(f *testing.F) {

@@ -1,6 +1,6 @@
 package index
 
-import "github.com/satchel/satchel/internal/urlpath"
+import "github.com/satchel/satchel/internal/format/urlpath"
 
 // A Delivery lists the ways in which a host offers a variant's object. Every path
 // is an escaped URL reference, which resolves against the index's URL.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/satchel/satchel/internal/locale"
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/format/locale"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 // An Explanation says which variant of a concept a profile gets, and why.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/satchel/satchel/internal/locale"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
+	"github.com/satchel/satchel/internal/format/locale"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
 )
 
 var defaultQualities = release.DefaultQualities()

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/satchel/satchel/internal/jsontext"
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/format/jsontext"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 // maxNameLength bounds names and paths, in bytes. S3's keys end at a quarter of it.

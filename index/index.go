@@ -14,7 +14,7 @@ import (
 	"iter"
 	"sort"
 
-	"github.com/satchel/satchel/internal/table"
+	"github.com/satchel/satchel/internal/format/table"
 )
 
 // An Index is one snapshot of a game's content.

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/satchel/satchel/internal/jsontext"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
-	"github.com/satchel/satchel/internal/urlpath"
+	"github.com/satchel/satchel/internal/format/jsontext"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
+	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
 // A manifestReader reads a bundle manifest, in which each path is a concept.

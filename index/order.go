@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/satchel/satchel/internal/pace"
-	"github.com/satchel/satchel/internal/table"
+	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/format/table"
 )
 
 // A sortKey is a concept's number, and a piece of its name.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/satchel/satchel/internal/table"
+	"github.com/satchel/satchel/internal/format/table"
 )
 
 func TestConceptsAreOrderedBytewise(t *testing.T) {

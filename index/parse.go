@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/satchel/satchel/internal/jsontext"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
+	"github.com/satchel/satchel/internal/format/jsontext"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
 )
 
 // Parse reads a plain index, a bundle manifest, or the index of a built release.

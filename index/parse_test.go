@@ -9,7 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 const hash = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"

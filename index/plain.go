@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/satchel/satchel/internal/jsontext"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
-	"github.com/satchel/satchel/internal/urlpath"
+	"github.com/satchel/satchel/internal/format/jsontext"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
+	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
 // remarks are the keys of a listed variant that are not taken for variables.

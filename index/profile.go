@@ -9,8 +9,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/urlpath"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
 // A Profile describes a player. A loader detects an empty Language, Quality or

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 // withVariants returns a built index of one concept, "c". Each variant is written

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
-	"github.com/satchel/satchel/internal/urlpath"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
+	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
 // A Resolver is an index as one profile sees it at one time.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/satchel/satchel/internal/locale"
-	"github.com/satchel/satchel/internal/pace"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
-	"github.com/satchel/satchel/internal/urlpath"
+	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/format/locale"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
+	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
 // Limits far above real use. They bound the memory that a small index can cost.

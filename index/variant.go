@@ -3,9 +3,9 @@ package index
 import (
 	"maps"
 
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
-	"github.com/satchel/satchel/internal/urlpath"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
+	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
 // A Variant is one form of a concept, as a [Resolver] found it. The zero value

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/satchel/satchel/internal/snapshot"
+	"github.com/satchel/satchel/internal/client/view"
 )
 
 // Content names assets to prefetch, keep, measure or remove. [Concepts], [Bundles]

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/satchel/satchel/internal/scene"
+	"github.com/satchel/satchel/internal/client/handles"
 )
 
 // A Decoder turns a concept's bytes into a value. Values are shared per object and

@@ -6,8 +6,8 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/shelf"
+	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
 )
 

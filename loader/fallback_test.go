@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/probe"
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/snapshot"
+	"github.com/satchel/satchel/internal/client/view"
 )
 
 // A Fingerprint stands for the exact bytes of some content. Before a lockstep match,

@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/scene"
-	"github.com/satchel/satchel/internal/snapshot"
-	"github.com/satchel/satchel/internal/supply"
+	"github.com/satchel/satchel/internal/client/handles"
+	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/transport"
 )
 

@@ -7,7 +7,7 @@ import (
 	"path"
 	"time"
 
-	"github.com/satchel/satchel/internal/snapshot"
+	"github.com/satchel/satchel/internal/client/view"
 )
 
 var errIsDir = errors.New("is a folder")

@@ -3,7 +3,7 @@ package loader
 import (
 	"context"
 
-	"github.com/satchel/satchel/internal/scene"
+	"github.com/satchel/satchel/internal/client/handles"
 )
 
 // A Handle is a value that is on its way. It is small, and copies of it are the same

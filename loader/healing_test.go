@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/probe"
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )

@@ -22,10 +22,10 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/satchel/satchel/internal/bake"
-	"github.com/satchel/satchel/internal/build"
-	"github.com/satchel/satchel/internal/probe"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/pipeline/bake"
+	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/shelf"
-	"github.com/satchel/satchel/internal/snapshot"
+	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/view"
 )
 
 // Refresh fetches the index now. It returns when a newer one has been activated or, in

@@ -4,7 +4,7 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/satchel/satchel/internal/scene"
+	"github.com/satchel/satchel/internal/client/handles"
 )
 
 // Run runs one of the game's own jobs on the pool that also decodes, and returns at

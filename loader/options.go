@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/satchel/satchel/internal/scene"
+	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/transport"
 )
 

@@ -6,11 +6,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/satchel/satchel/internal/jobs"
-	"github.com/satchel/satchel/internal/scene"
-	"github.com/satchel/satchel/internal/shelf"
-	"github.com/satchel/satchel/internal/snapshot"
-	"github.com/satchel/satchel/internal/supply"
+	"github.com/satchel/satchel/internal/client/handles"
+	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 

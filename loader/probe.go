@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/probe"
-	"github.com/satchel/satchel/internal/scene"
+	"github.com/satchel/satchel/internal/client/handles"
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/transport"
 )
 

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/satchel/satchel/internal/snapshot"
-	"github.com/satchel/satchel/internal/supply"
+	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/view"
 )
 
 // Bytes returns a concept's verified content, in a slice that the caller owns. It

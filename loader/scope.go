@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/satchel/satchel/internal/scene"
+	"github.com/satchel/satchel/internal/client/handles"
 )
 
 // A Scope owns what is loaded through it: a level, a menu, the whole game.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/satchel/satchel/internal/scene"
+	"github.com/satchel/satchel/internal/client/handles"
 )
 
 // A Source is the verified content that a decoder reads. It is valid until the worker

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/satchel/satchel/internal/shelf"
-	"github.com/satchel/satchel/internal/snapshot"
-	"github.com/satchel/satchel/internal/stock"
+	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/view"
 )
 
 // Usage is what the cache holds, for all the loaders that use it.

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/satchel/satchel/internal/build"
-	"github.com/satchel/satchel/internal/probe"
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )

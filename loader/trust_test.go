@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/satchel/satchel/internal/build"
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/loader"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/satchel/satchel/internal/shaper"
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/testing/shaper"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/transport"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall/js"
 
-	"github.com/satchel/satchel/internal/jsbridge"
-	"github.com/satchel/satchel/internal/pace"
+	"github.com/satchel/satchel/internal/base/jsbridge"
+	"github.com/satchel/satchel/internal/base/pace"
 )
 
 const inBrowser = true

@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/transport"
 )
 

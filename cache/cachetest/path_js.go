@@ -3,7 +3,7 @@ package cachetest
 import (
 	"syscall/js"
 
-	"github.com/satchel/satchel/internal/jsbridge"
+	"github.com/satchel/satchel/internal/base/jsbridge"
 )
 
 // readPath calls fetch itself, because net/http refuses blob URLs.

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/example/game/origin"
-	"github.com/satchel/satchel/internal/ctl"
-	"github.com/satchel/satchel/internal/devserver"
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/console/ctl"
+	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 func TestSavedFilesShowInTheGameAndToolsCanDriveIt(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // beGame makes the test binary run the game.

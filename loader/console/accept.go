@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 const (

@@ -19,7 +19,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/satchel/satchel/internal/ctl"
+	"github.com/satchel/satchel/internal/console/ctl"
 	"github.com/satchel/satchel/loader"
 )
 

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/probe"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/console/protocol"
 	"github.com/satchel/satchel/loader"
 )
 

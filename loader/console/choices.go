@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/table"
-	"github.com/satchel/satchel/internal/urlpath"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
+	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
 // A loader takes any arm or tier, and falls back in silence. Whoever mistypes one would

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 // A Factory makes a command each time that a tool asks for it.

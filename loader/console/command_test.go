@@ -13,9 +13,9 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctl"
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/console/ctl"
+	"github.com/satchel/satchel/internal/console/protocol"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -220,7 +220,7 @@ func TestOnlyAGameThatImportsTheConsoleLinksIt(t *testing.T) {
 		out, err := cmd.Output()
 		check(t, err)
 		return slices.ContainsFunc(strings.Fields(string(out)), func(dep string) bool {
-			return strings.HasSuffix(dep, "/loader/console") || strings.Contains(dep, "/internal/ctl") || strings.Contains(dep, "go-winio")
+			return strings.HasSuffix(dep, "/loader/console") || strings.Contains(dep, "/internal/console/") || strings.Contains(dep, "go-winio")
 		})
 	}
 	equal(t, []bool{links("./loader"), links("./loader/ebitenasset"), links("./loader/console")}, []bool{false, false, true})

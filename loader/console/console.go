@@ -26,8 +26,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlsock"
-	"github.com/satchel/satchel/internal/probe"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/console/socket"
 	"github.com/satchel/satchel/loader"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/probe"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 const (

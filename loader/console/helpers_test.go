@@ -16,10 +16,10 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/satchel/satchel/internal/build"
-	"github.com/satchel/satchel/internal/ctl"
-	"github.com/satchel/satchel/internal/ctlsock"
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/ctl"
+	"github.com/satchel/satchel/internal/console/protocol"
+	"github.com/satchel/satchel/internal/console/socket"
+	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/probe"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/console/protocol"
 	"github.com/satchel/satchel/loader"
 )
 

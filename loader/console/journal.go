@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/probe"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 const (

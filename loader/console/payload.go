@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 // An upload leads data packets from the connection's reader to a command. The pipe

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/units"
-	"github.com/satchel/satchel/internal/urlpath"
+	"github.com/satchel/satchel/internal/base/units"
+	"github.com/satchel/satchel/internal/console/protocol"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/urlpath"
 	"github.com/satchel/satchel/loader"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 // An entry is a factory that is also told which call it works for.

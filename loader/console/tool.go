@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 // lingerTime is how long a refused tool has to read its error. Closing with its bytes

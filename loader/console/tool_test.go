@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctl"
-	"github.com/satchel/satchel/internal/ctlsock"
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/ctl"
+	"github.com/satchel/satchel/internal/console/protocol"
+	"github.com/satchel/satchel/internal/console/socket"
 )
 
 const token = "0123456789abcdef"

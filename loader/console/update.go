@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 // updates holds the work that waits for Update. The loader has at most one task of ours,

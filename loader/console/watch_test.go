@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/probe"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 var errEnough = errors.New("seen enough")

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"image"
 
-	"github.com/satchel/satchel/internal/webimage"
+	"github.com/satchel/satchel/internal/client/webimage"
 	"github.com/satchel/satchel/loader"
 )
 

@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/ebitenasset"
 )

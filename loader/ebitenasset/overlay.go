@@ -11,7 +11,7 @@ import (
 	"github.com/hajimehoshi/ebiten/v2/ebitenutil"
 	"github.com/hajimehoshi/ebiten/v2/vector"
 
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/loader"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hajimehoshi/ebiten/v2"
 
-	"github.com/satchel/satchel/internal/textfile"
+	"github.com/satchel/satchel/internal/base/textfile"
 	"github.com/satchel/satchel/loader"
 )
 

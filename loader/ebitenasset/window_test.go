@@ -9,7 +9,7 @@ import (
 
 	"github.com/hajimehoshi/ebiten/v2"
 
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // A testWindow is the one game that a process can run. Tests borrow its goroutine.

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/bake"
-	"github.com/satchel/satchel/internal/build"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/bake"
+	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
 // Build builds the game's content into a folder, whose live.json is then the index URL.

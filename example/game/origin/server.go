@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/satchel/satchel/internal/serve"
+	"github.com/satchel/satchel/internal/dev/localhost"
 )
 
 // A Server serves the game's content on loopback. It is safe for concurrent use.

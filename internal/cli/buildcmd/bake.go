@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/satchel/satchel/internal/bake"
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/siteflag"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/pipeline/bake"
 )
 
 func bakeVerb() *cobra.Command {

@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/siteflag"
-	"github.com/satchel/satchel/internal/constgen"
-	"github.com/satchel/satchel/internal/plan"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/site"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/constgen"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/scan"
 )
 
 func genVerb() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/satchel/satchel/internal/manifest"
-	"github.com/satchel/satchel/internal/plan"
-	"github.com/satchel/satchel/internal/scaffold"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/base/units"
+	"github.com/satchel/satchel/internal/pipeline/config"
+	"github.com/satchel/satchel/internal/pipeline/scaffold"
+	"github.com/satchel/satchel/internal/pipeline/scan"
 )
 
 func initVerb() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
 func keygenVerb() *cobra.Command {

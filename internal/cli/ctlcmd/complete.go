@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/satchel/satchel/internal/ctl"
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/ctl"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 // complete extends the last word of a line as far as what may stand there agrees.

@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/ctl"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/console/ctl"
 )
 
 // payloads are the files of one command.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/base/units"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 const clock = "15:04:05.000"

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/satchel/satchel/internal/ctl"
+	"github.com/satchel/satchel/internal/console/ctl"
 )
 
 // prompt reads commands from the terminal until Ctrl-D. If the game goes, the next

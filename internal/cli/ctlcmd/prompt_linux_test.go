@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/satchel/satchel/internal/ctlsock"
-	"github.com/satchel/satchel/internal/ctlwire"
-	"github.com/satchel/satchel/internal/sample"
+	"github.com/satchel/satchel/internal/console/protocol"
+	"github.com/satchel/satchel/internal/console/socket"
+	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/console"
 )

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/satchel/satchel/internal/textfile"
+	"github.com/satchel/satchel/internal/base/textfile"
 )
 
 const maxScript = 1 << 20

@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/ctlsock"
+	"github.com/satchel/satchel/internal/console/socket"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/console"
 )

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/ctl"
-	"github.com/satchel/satchel/internal/ctlwire"
+	"github.com/satchel/satchel/internal/console/ctl"
+	"github.com/satchel/satchel/internal/console/protocol"
 )
 
 // A session runs commands on one connection, which it makes when the first needs it.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/base/units"
 )
 
 // maxColumns is where a table stops being readable, and its rows are printed one by one.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/satchel/satchel/internal/sample"
+	"github.com/satchel/satchel/internal/testing/sample"
 )
 
 // A terminal is satchel on a pseudo-terminal of its own.

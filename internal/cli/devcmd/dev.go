@@ -20,10 +20,10 @@ import (
 
 	"github.com/satchel/satchel/internal/cli/siteflag"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/devserver"
-	"github.com/satchel/satchel/internal/inspector"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/dev/inspector"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
 const tokenVariable = "SATCHEL_CONSOLE_TOKEN"

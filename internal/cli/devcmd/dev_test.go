@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/satchel/satchel/internal/build"
-	"github.com/satchel/satchel/internal/devserver"
-	"github.com/satchel/satchel/internal/sample"
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 

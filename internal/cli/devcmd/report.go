@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/satchel/satchel/internal/devserver"
-	"github.com/satchel/satchel/internal/problem"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/base/units"
+	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/pipeline/problem"
 )
 
 // One rebuild prints at most this many names and problems.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/satchel/satchel/internal/diskfs"
-	"github.com/satchel/satchel/internal/release"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // The files that mark a state folder.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/shelf"
-	"github.com/satchel/satchel/internal/stock"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/loader"
 )
 

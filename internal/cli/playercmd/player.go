@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/probe"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/loader"
 )
 

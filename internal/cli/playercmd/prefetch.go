@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/units"
 	"github.com/satchel/satchel/loader"
 )
 

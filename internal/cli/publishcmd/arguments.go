@@ -8,8 +8,8 @@ import (
 	"io/fs"
 
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
 // wholeSite reads an argument that stands for all the channels of a site.

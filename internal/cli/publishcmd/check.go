@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/satchel/satchel/internal/check"
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/siteflag"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/manifest"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/pipeline/audit"
+	"github.com/satchel/satchel/internal/pipeline/config"
 )
 
 func checkVerb() *cobra.Command {

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/siteflag"
-	"github.com/satchel/satchel/internal/diff"
-	"github.com/satchel/satchel/internal/inspect"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/site"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/diff"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
 
 var numbered = regexp.MustCompile(`^(.+)@0*([1-9]\d{0,17})$`)

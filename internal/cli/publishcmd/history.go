@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/cli/siteflag"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
 type historyRow struct {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/siteflag"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/publish"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/site"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/publish"
 )
 
 func pruneVerb() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/publish"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/publish"
 )
 
 func publishVerb() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/satchel/satchel/internal/cli/buildcmd"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/testenv"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) {

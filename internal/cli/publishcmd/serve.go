@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/serve"
-	"github.com/satchel/satchel/internal/site"
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/dev/localhost"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
 func serveVerb() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
 // Sign adds --sign, and returns a function that loads the key, or gives nil.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/satchel/satchel/internal/problem"
-	"github.com/satchel/satchel/internal/site"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/problem"
 )
 
 // maxWarnings keeps a flood of warnings from hiding the result.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/cli/verb"
-	"github.com/satchel/satchel/internal/release"
-	"github.com/satchel/satchel/internal/site"
-	"github.com/satchel/satchel/internal/site/s3site"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/bucket"
+	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
 // Sites opens the folders, buckets and hosts that arguments name.

@@ -8,7 +8,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"github.com/satchel/satchel/internal/units"
+	"github.com/satchel/satchel/internal/base/units"
 )
 
 // A Bar shows progress on stderr if that is a terminal, and otherwise nothing.

@@ -1,0 +1,227 @@
+package queue
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/satchel/satchel/internal/client/fetch"
+	"github.com/satchel/satchel/transport"
+)
+
+const (
+	defaultConnections = 16
+
+	// A small request spends its time waiting for the round trip, and over HTTP/2 it
+	// costs no connection. So by default smallPerSlot of them count as one.
+	smallPerSlot = 8
+	smallSize    = 64 << 10
+)
+
+// slots is the download pool's capacity, in units of one small request.
+type slots struct {
+	limits    [classes]int // what may be in use once a run of the class has started
+	multiplex bool
+	used      int
+}
+
+func newSlots(connections int) slots {
+	s := slots{multiplex: connections <= 0}
+	if s.multiplex {
+		connections = defaultConnections
+	}
+	// Prefetches leave room, so that a load never waits for one of their large files.
+	for i, n := range []int{connections + 1, connections, connections - connections/4, max(1, connections/2)} {
+		s.limits[i] = n * smallPerSlot
+	}
+	return s
+}
+
+func (q *Queue) weigh(size int64) int {
+	if q.slots.multiplex && size <= smallSize && q.fetcher.Multiplexed() {
+		return 1
+	}
+	return smallPerSlot
+}
+
+// dispatch starts what may run, strictly by class.
+func (q *Queue) dispatch() {
+	if q.paused {
+		q.dropBackground(len(q.runs) * smallPerSlot)
+	}
+	for class := transport.Urgent; class <= transport.Background; class++ {
+		line := q.line(class)
+		for line.Len() > 0 && (class != transport.Background || !q.paused) {
+			t := line.Front().Value.(*transfer)
+			over := q.slots.used - q.slots.limits[class-transport.Urgent]
+			// The first test spares a search of the pack while the pool is plainly full.
+			if over < 0 {
+				members, size := q.gather(t)
+				weight := q.weigh(size)
+				if over += weight; over <= 0 {
+					if !q.start(members, weight) {
+						return
+					}
+					continue
+				}
+			}
+			if class != transport.Background {
+				q.dropBackground(max(over, 1))
+			}
+			return
+		}
+	}
+}
+
+// dropBackground stops background runs, newest first, until that much weight is on
+// its way out. Their objects go back into the queue, and resume later.
+func (q *Queue) dropBackground(weight int) {
+	for _, r := range q.runs {
+		if r.stopped {
+			weight -= r.weight
+		}
+	}
+	for _, r := range slices.Backward(q.runs) {
+		if weight > 0 && !r.stopped && r.currentClass() == transport.Background {
+			r.stop()
+			weight -= r.weight
+		}
+	}
+}
+
+func (q *Queue) start(members []*transfer, weight int) bool {
+	ctx, cancel := context.WithCancel(q.group.Context())
+	r := &run{members: members, owed: len(members), weight: weight, cancel: cancel}
+	r.class.Store(int32(members[0].class))
+	if !q.group.Go(func() { q.execute(ctx, r) }) {
+		cancel()
+		return false
+	}
+	for _, t := range members {
+		q.dequeue(t, t.class)
+		t.run = r
+	}
+	q.runs = append(q.runs, r)
+	q.slots.used += weight
+	q.runningCount.Add(int32(len(members)))
+	return true
+}
+
+func (q *Queue) execute(ctx context.Context, r *run) {
+	defer r.cancel()
+	if len(r.members) > 1 {
+		q.executeRange(ctx, r)
+	} else {
+		_ = q.executeOne(ctx, r, r.members[0]) // its tickets have the error
+	}
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, t := range slices.Backward(r.members) {
+		if t.run == r {
+			q.detach(t, (*list.List).PushFront)
+		}
+	}
+	q.runs = slices.DeleteFunc(q.runs, func(other *run) bool { return other == r })
+	q.slots.used -= r.weight
+	q.dispatch()
+}
+
+func (q *Queue) executeOne(ctx context.Context, r *run, t *transfer) (err error) {
+	control := fetch.Control{Class: r.currentClass, Progress: func(done, total int64) { q.report(t, done, total) }}
+	q.fetcher.One(ctx, t.object, control, func(result fetch.Result) {
+		if err = result.Err; err == nil || ctx.Err() == nil {
+			q.finish(r, t, result)
+		}
+	})
+	return err
+}
+
+// executeRange leaves to execute the members that a single request may yet bring.
+func (q *Queue) executeRange(ctx context.Context, r *run) {
+	objects := make([]*fetch.Object, len(r.members))
+	for i, t := range r.members {
+		objects[i] = t.object
+	}
+	err := q.fetcher.Range(ctx, fetch.Range{
+		Objects: objects,
+		Class:   r.currentClass(),
+		Wanted: func(i int) bool {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			return r.members[i].run == r
+		},
+		Done: func(i int, result fetch.Result) {
+			if result.Err == nil || fetch.IsFinal(result.Err) && ctx.Err() == nil {
+				q.finish(r, r.members[i], result)
+			}
+		},
+	})
+	final := fetch.IsFinal(err)
+	// A pack that hangs or breaks looks like a lost network. One plain object tells which it is.
+	if errors.Is(err, transport.ErrOffline) && ctx.Err() == nil {
+		if t := q.firstOwed(r); t != nil {
+			final = fetch.IsFinal(q.executeOne(ctx, r, t))
+		}
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	if final {
+		for _, t := range r.members {
+			q.finish(r, t, fetch.Result{Err: err})
+		}
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.noRanges = q.noRanges || errors.Is(err, transport.ErrNoRanges)
+	for _, t := range r.members {
+		if t.run == r {
+			t.single = true
+		}
+	}
+	if p := q.packs[objects[0].Pack]; p != nil && err != nil {
+		p.failed = true
+	}
+}
+
+// firstOwed returns a member that is still the run's to finish, or nil.
+func (q *Queue) firstOwed(r *run) *transfer {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if i := slices.IndexFunc(r.members, func(t *transfer) bool { return t.run == r }); i >= 0 {
+		return r.members[i]
+	}
+	return nil
+}
+
+func (q *Queue) report(t *transfer, done, total int64) {
+	q.mu.Lock()
+	t.done, t.total = done, total
+	tickets := t.tickets
+	q.mu.Unlock()
+	for _, ticket := range tickets {
+		if ticket.Progress != nil {
+			ticket.Progress(done, total)
+		}
+	}
+}
+
+// finish answers a transfer's tickets, unless it has left the run.
+func (q *Queue) finish(r *run, t *transfer, result fetch.Result) {
+	q.mu.Lock()
+	var tickets []*Ticket
+	if t.run == r {
+		tickets, t.tickets = t.tickets, nil
+		for _, ticket := range tickets {
+			ticket.transfer = nil
+		}
+		q.detach(t, nil)
+	}
+	q.mu.Unlock()
+	for _, ticket := range tickets {
+		ticket.Done(result)
+	}
+}

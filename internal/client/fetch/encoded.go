@@ -1,0 +1,124 @@
+package fetch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/transport"
+)
+
+// newDecoder returns a decoder that starts no goroutines, and so needs no Close.
+func newDecoder(window uint64, options ...zstd.DOption) (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, append(options,
+		zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecodeBuffersBelow(0),
+		zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(math.MaxInt64), zstd.WithDecodeAllCapLimit(true))...)
+}
+
+var decoders sync.Pool // of *zstd.Decoder, with no dictionary
+
+func withDecoder(use func(*zstd.Decoder) error) error {
+	dec, ok := decoders.Get().(*zstd.Decoder)
+	if !ok {
+		var err error
+		if dec, err = newDecoder(release.MaxWindow); err != nil {
+			return err
+		}
+	}
+	defer decoders.Put(dec)
+	return use(dec)
+}
+
+func (d *download) compressed() error {
+	return d.staged(stock.Compressed, d.o.URL, d.o.Stored, func(file io.Reader) error {
+		return withDecoder(func(dec *zstd.Decoder) error { return d.decode(dec, file) })
+	})
+}
+
+func (d *download) patched() error {
+	return d.staged(stock.Patched, d.o.Patch.URL, d.o.Patch.Size, func(file io.Reader) error {
+		from, err := d.o.Patch.From()
+		if err != nil {
+			return err
+		}
+		dec, err := newDecoder(2*release.MaxPatchSize, zstd.WithDecoderDictRaw(0, from))
+		if err != nil {
+			return err
+		}
+		defer dec.Close()
+		return d.decode(dec, file)
+	})
+}
+
+// staged receives an encoded file into a draft of its own, and then decodes it. A
+// decoder's state cannot be saved, so this is what lets the download resume.
+func (d *download) staged(form stock.Form, url string, size int64, decode func(io.Reader) error) error {
+	draft, err := d.stock.Draft(d.o.ID.DraftKey(form), size)
+	if err != nil {
+		return err
+	}
+	defer draft.Close()
+	// An object has several patches, and a file's name tells which bytes it holds.
+	if name := path.Base(url); draft.Note() != name {
+		if err := draft.Reset(name); err != nil {
+			return err
+		}
+	}
+	if _, err := d.receive(draft, transport.Request{URL: url, Verified: true}, size, d.o.Size); err != nil {
+		return err
+	}
+	if d.o.Size > release.MaxPackedSize {
+		if err := d.windows.Acquire(d.ctx, 1); err != nil {
+			return err
+		}
+		defer d.windows.Release(1)
+	}
+	if err = decode(io.NewSectionReader(draft, 0, size)); err == nil || !d.isFinal(err) {
+		_ = draft.Discard() // if this fails, collection gets it
+	}
+	return err
+}
+
+// decode commits the object that file decodes to. It stops at the declared size.
+func (d *download) decode(dec *zstd.Decoder, file io.Reader) error {
+	draft, err := d.stock.Draft(d.o.ID.DraftKey(stock.Whole), d.o.Size)
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = draft.Discard(), dec.Reset(nil) }() // no-ops after a commit, and nothing to add to an error
+	if draft.Size() > 0 {
+		err = draft.Reset("")
+	}
+	if err = errors.Join(err, dec.Reset(file)); err != nil {
+		return err
+	}
+	buf := buffers.Get().(*[pace.Slice]byte)
+	defer buffers.Put(buf)
+	for draft.Size() < d.o.Size {
+		slice := buf[:min(int64(len(buf)), d.o.Size-draft.Size())]
+		err := d.compute(d.ctx, d.Class(), func() error {
+			if _, err := io.ReadFull(dec, slice); err != nil {
+				return undecodable(err)
+			}
+			_, err := draft.Write(slice)
+			return err
+		})
+		if err = errors.Join(err, d.ctx.Err()); err != nil {
+			return err
+		}
+		pace.Yield()
+	}
+	_, err = d.stock.Commit(draft, cache.Digest(d.o.ID.Key))
+	return err
+}
+
+func undecodable(err error) error { return fmt.Errorf("%w: decompress: %w", cache.ErrCorrupt, err) }

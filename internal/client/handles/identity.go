@@ -1,0 +1,97 @@
+package scene
+
+import (
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/view"
+)
+
+// An identity is what a concept means in a view: its object, and those of the
+// concepts that the index says it needs. A folder has no digest, and needs the names in it.
+// Zero stands for no such concept.
+type identity struct {
+	digest cache.Digest
+	needs  uint64
+}
+
+// identityOf reports false if only a download can tell.
+func (st *Stage) identityOf(v *snapshot.View, concept string) (identity, bool) {
+	id := identity{needs: st.needsOf(v, concept)}
+	variant, err := v.Resolver.Resolve(concept)
+	if err == nil {
+		concept = variant.Concept()
+	} else {
+		id.needs = listingOf(v, concept)
+	}
+	if c, ok := st.Supply.Overridden(concept); ok || err != nil {
+		id.digest = c.Digest
+		return id, true
+	}
+	var known bool
+	if id.digest, known = variant.Digest(); !known {
+		c, final := st.Supply.Final(v, concept)
+		id.digest, known = c.Digest, final
+	}
+	return id, known
+}
+
+// listingOf sums up the names under a folder, for a decoder that has listed it.
+func listingOf(v *snapshot.View, folder string) (sum uint64) {
+	prefix := index.Normalize(folder + "/")
+	for name := range v.Index.Concepts(prefix) {
+		if !strings.HasPrefix(name, prefix) {
+			break
+		}
+		sum += xxhash.Sum64String(name)
+	}
+	return sum
+}
+
+// needsOf sums up the objects that a concept depends on. Only a built release has
+// dependencies, so each has a digest.
+func (st *Stage) needsOf(v *snapshot.View, concept string) uint64 {
+	variant, err := v.Resolver.Resolve(concept)
+	if err != nil || len(variant.Needs()) == 0 {
+		return 0
+	}
+	sum := xxhash.New()
+	v.Closure(variant.Needs(), func(need index.Variant) {
+		digest, _ := need.Digest()
+		if c, ok := st.Supply.Overridden(need.Concept()); ok {
+			digest = c.Digest
+		}
+		_, _ = sum.Write(digest[:]) // a hash never fails
+	})
+	return sum.Sum64()
+}
+
+// isCurrent reports whether a finished asset is what a concept decodes to in a view.
+func (st *Stage) isCurrent(a *asset, v *snapshot.View, concept string) bool {
+	id, known := st.identityOf(v, concept)
+	return known && id == a.key.identity && st.suits(a, v, concept)
+}
+
+// suits reports whether a finished asset of the right object would have come out
+// the same for this concept in this view. It would unless its decoder looked further.
+func (st *Stage) suits(a *asset, v *snapshot.View, concept string) bool {
+	st.mu.Lock()
+	stale, same := a.unlisted && a.err == nil, a.view == v && a.epoch == st.epoch
+	named, reads := a.named, a.reads
+	st.mu.Unlock()
+	if stale || named && a.concept != concept {
+		return false
+	}
+	for name, was := range reads {
+		if same {
+			break
+		}
+		if id, known := st.identityOf(v, name); !known || id != was {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,259 @@
+package scene
+
+import (
+	"context"
+	"slices"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/client/group"
+	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/transport"
+)
+
+// A Scope owns entries.
+type Scope struct {
+	st      *Stage
+	id      int
+	owner   *asset // if a decoder loads through it
+	follow  bool
+	interim bool
+
+	closed    bool
+	view      *snapshot.View // nil until first use
+	unuse     func()
+	entries   map[entryKey]*Entry
+	repeats   []*Repeat
+	now, soon []string // as last given to Focus
+
+	// troubled holds the entries that have failed, or that show a stand-in.
+	troubled map[*Entry]struct{}
+
+	// wanted counts the entries that the game is waiting for or has, and arrived those it has.
+	wanted, arrived int
+
+	swap
+}
+
+type entryKey struct {
+	concept string
+	decoder *Decoder // nil only downloads
+}
+
+// NewScope returns an empty scope.
+func (st *Stage) NewScope(follow, interim bool) *Scope {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	s := st.newScope()
+	st.lastScope++
+	s.id, s.follow, s.interim = st.lastScope, follow || st.FollowAll, interim
+	if st.scopes == nil {
+		st.scopes = map[*Scope]struct{}{}
+	}
+	if !s.closed {
+		st.scopes[s] = struct{}{}
+	}
+	return s
+}
+
+func (st *Stage) newScope() *Scope {
+	s := &Scope{st: st, closed: st.closed, entries: map[entryKey]*Entry{}, troubled: map[*Entry]struct{}{}}
+	s.commitTask.Run = func(*Tick) bool {
+		st.show(s.commit)
+		return false
+	}
+	return s
+}
+
+// Load returns the entry for a concept and a decoder, and starts it if need be. inSlot
+// says that this caller may have it superseded.
+func (s *Scope) Load(concept string, d *Decoder, class transport.Class, inSlot bool) *Entry {
+	s.st.mu.Lock()
+	defer s.st.mu.Unlock()
+	if s.owner != nil {
+		class = min(class, s.owner.class)
+	}
+	e := s.load(concept, d, class)
+	e.plain = e.plain || !inSlot
+	return e
+}
+
+func (s *Scope) load(concept string, d *Decoder, class transport.Class) *Entry {
+	key := entryKey{concept, d}
+	if e := s.entries[key]; e != nil {
+		if e.setClass(min(class, e.class)); e.stopped {
+			e.start()
+		}
+		return e
+	}
+	e := &Entry{scope: s, entryKey: key, class: class}
+	e.task.Run = e.deliver
+	if s.closed {
+		e.shown.Store(released)
+		return e
+	}
+	e.shown.Store(pending)
+	s.entries[key] = e
+	if !e.isJob() {
+		s.tryBind(concept)
+	}
+	e.start()
+	return e
+}
+
+// tryBind binds the scope at once, unless a refresh in flight might bring the concept.
+func (s *Scope) tryBind(concept string) {
+	if v := s.st.Shelf.Peek(); s.view == nil && v != nil {
+		if !s.st.Shelf.Refreshing() || !v.Lacks(snapshot.Selection{Concepts: []string{concept}}) {
+			s.setView(v)
+		}
+	}
+}
+
+func (s *Scope) setView(v *snapshot.View) {
+	if s.unuse != nil {
+		s.unuse()
+	}
+	s.view, s.unuse = v, v.Use()
+}
+
+// View returns the scope's view, and binds it if this is its first use. It fails
+// if there is no index.
+func (s *Scope) View(ctx context.Context, concept string) (*snapshot.View, error) {
+	v, _, err := s.bind(ctx, concept)
+	return v, err
+}
+
+func (s *Scope) bind(ctx context.Context, concept string) (v *snapshot.View, generation int, err error) {
+	st := s.st
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if s.view == nil && !s.closed {
+		st.mu.Unlock()
+		_, err := st.Shelf.View(ctx, snapshot.Selection{Concepts: []string{concept}})
+		if st.mu.Lock(); err != nil {
+			return nil, 0, err
+		}
+		if s.view == nil && !s.closed {
+			s.setView(st.Shelf.Peek())
+		}
+	}
+	if s.closed {
+		return nil, 0, cache.ErrClosed
+	}
+	return s.view, s.generation, nil
+}
+
+// awaitBinding is bind for a handle, which stays pending while there is no index.
+func (s *Scope) awaitBinding(ctx context.Context, concept string) (*snapshot.View, int, error) {
+	for {
+		changed := s.st.Shelf.Changed()
+		v, generation, err := s.bind(ctx, concept)
+		if err == nil || !group.Sleep(ctx, group.Forever, changed) {
+			return v, generation, err
+		}
+	}
+}
+
+// Focus says what is needed now and soon. Every other download of the scope stops.
+func (s *Scope) Focus(now, soon []string) {
+	s.st.mu.Lock()
+	defer s.st.mu.Unlock()
+	if s.closed || s.now != nil && slices.Equal(now, s.now) && slices.Equal(soon, s.soon) {
+		return
+	}
+	s.now, s.soon = append([]string{}, now...), slices.Clone(soon)
+	classes := make(map[string]transport.Class, len(now)+len(soon))
+	for _, concept := range soon {
+		classes[concept] = transport.Background
+	}
+	for _, concept := range now {
+		classes[concept] = transport.Urgent
+	}
+	held := map[string]bool{}
+	for _, e := range s.entries {
+		class, named := classes[e.concept]
+		switch {
+		case e.isJob():
+		case named:
+			held[e.concept] = true
+			if e.setClass(class); e.stopped {
+				e.start()
+			}
+		case e.decoder == nil:
+			e.release()
+		case e.showing == nil && !e.stopped && (e.load == nil || !e.load.done || e.load.err != nil):
+			e.stop(nil)
+		}
+	}
+	for _, concept := range slices.Concat(now, soon) {
+		if !held[concept] {
+			s.load(concept, nil, classes[concept])
+		}
+	}
+}
+
+// Retry starts again every entry that has failed.
+func (s *Scope) Retry() {
+	s.st.mu.Lock()
+	defer s.st.mu.Unlock()
+	for e := range s.troubled {
+		if e.load == nil || e.load.done {
+			e.start()
+		}
+	}
+}
+
+// Progress returns how many entries show a value, and how many should.
+func (s *Scope) Progress() (arrived, wanted int) {
+	s.st.mu.Lock()
+	defer s.st.mu.Unlock()
+	return s.arrived, s.wanted
+}
+
+// Err returns the error of one of the scope's entries: of the first by name. While they
+// wait for an index, it returns why there is none.
+func (s *Scope) Err() error {
+	s.st.mu.Lock()
+	defer s.st.mu.Unlock()
+	if s.view == nil && s.wanted > s.arrived && s.st.Shelf.Peek() == nil {
+		if err := s.st.Shelf.Failure(); err != nil {
+			return err
+		}
+	}
+	var first *Entry
+	for e := range s.troubled {
+		if e.decoder != nil && e.Shown().Err != nil && (first == nil || e.concept < first.concept) {
+			first = e
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	return first.Shown().Err
+}
+
+// Close releases every entry.
+func (s *Scope) Close() {
+	s.st.mu.Lock()
+	defer s.st.mu.Unlock()
+	s.close()
+}
+
+func (s *Scope) close() {
+	if s.closed {
+		return
+	}
+	s.closed = true
+	for _, e := range s.entries {
+		e.release()
+	}
+	for len(s.repeats) > 0 {
+		s.repeats[0].stop()
+	}
+	if s.unuse != nil {
+		s.unuse()
+	}
+	s.view, s.held = nil, nil
+	s.st.withdraw(&s.commitTask)
+	delete(s.st.scopes, s)
+}

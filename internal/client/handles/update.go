@@ -1,0 +1,182 @@
+package scene
+
+import (
+	"container/list"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/transport"
+)
+
+// level is a class's place among tasks and jobs. Level 0 is for repeating jobs,
+// which the next frame wants.
+func level(c transport.Class) int {
+	switch c {
+	case transport.Urgent:
+		return 1
+	case transport.Normal:
+		return 2
+	}
+	return 3
+}
+
+// A Tick is one call of Update.
+type Tick struct {
+	Number   uint64
+	Deadline time.Time
+}
+
+// A Task is work for the game's goroutine. It is queued at most once at a time.
+type Task struct {
+	// Run reports whether it must run again in the next Update.
+	Run func(*Tick) (again bool)
+
+	cleanup bool // it runs even if the loader closes first
+	long    bool // it may take the whole budget, so the quick tasks of its class go first
+	place   *list.Element
+	level   int
+}
+
+// An updater is the queue of tasks. Its lock comes after the stage's.
+type updater struct {
+	queued   atomic.Int32
+	updating atomic.Bool
+	closing  atomic.Bool
+	repeats  atomic.Pointer[[]*Repeat]
+	tick     Tick
+	later    []*Task
+	starved  bool // quick tasks took all of the last budget
+
+	tasksMu sync.Mutex
+	tasks   [2 * jobs.Levels]list.List // of *Task
+	drained bool
+}
+
+// Post queues a task, or makes it more urgent if it is queued.
+func (u *updater) Post(t *Task, c transport.Class) {
+	place := 2 * level(c)
+	if t.long {
+		place++
+	}
+	u.post(t, place, (*list.List).PushBack)
+}
+
+func (u *updater) post(t *Task, level int, push func(*list.List, any) *list.Element) {
+	u.tasksMu.Lock()
+	defer u.tasksMu.Unlock()
+	if t.place != nil && t.level <= level || u.drained {
+		return
+	}
+	u.unlink(t)
+	t.place, t.level = push(&u.tasks[level], t), level
+	u.queued.Add(1)
+}
+
+// withdraw takes a task back, so that a program that never calls Update does not
+// collect them.
+func (u *updater) withdraw(t *Task) {
+	u.tasksMu.Lock()
+	defer u.tasksMu.Unlock()
+	u.unlink(t)
+}
+
+func (u *updater) unlink(t *Task) {
+	if t.place != nil {
+		u.tasks[t.level].Remove(t.place)
+		t.place = nil
+		u.queued.Add(-1)
+	}
+}
+
+// pop takes the most urgent task. Within a class, longFirst reverses the usual order.
+func (u *updater) pop(longFirst bool) *Task {
+	u.tasksMu.Lock()
+	defer u.tasksMu.Unlock()
+	for level := range u.tasks {
+		if longFirst {
+			level ^= 1
+		}
+		if front := u.tasks[level].Front(); front != nil {
+			t := front.Value.(*Task)
+			u.unlink(t)
+			return t
+		}
+	}
+	return nil
+}
+
+// Update runs tasks, most urgent first, until the budget is spent. It runs at
+// least one, so that a budget of nothing still makes progress.
+func (u *updater) Update(budget time.Duration) {
+	if u.updating.Swap(true) {
+		return // called from a callback
+	}
+	defer u.leave()
+	u.tick.Number++
+	if repeats := u.repeats.Load(); repeats != nil {
+		for _, r := range *repeats {
+			r.turn()
+		}
+	}
+	if u.queued.Load() == 0 {
+		return
+	}
+	defer u.requeue()
+	u.tick.Deadline = time.Now().Add(budget)
+	// What callbacks post waits for the next tick, or a stream of them would use all of the budget.
+	longFirst, ranLong := u.starved, false
+	u.starved = false
+	for range u.queued.Load() {
+		t := u.pop(longFirst)
+		if t == nil {
+			return
+		}
+		longFirst, ranLong = longFirst && !t.long, ranLong || t.long
+		if t.Run(&u.tick) {
+			u.later = append(u.later, t)
+		}
+		if !time.Now().Before(u.tick.Deadline) {
+			u.starved = !ranLong
+			return
+		}
+	}
+}
+
+// requeue puts unfinished tasks first in line, so that one ends before the next begins.
+func (u *updater) requeue() {
+	for i := len(u.later) - 1; i >= 0; i-- {
+		u.tasksMu.Lock()
+		level := u.later[i].level
+		u.tasksMu.Unlock()
+		u.post(u.later[i], level, (*list.List).PushFront)
+	}
+	clear(u.later)
+	u.later = u.later[:0]
+}
+
+func (u *updater) leave() {
+	if u.updating.Store(false); u.closing.Load() {
+		u.drain()
+	}
+}
+
+// drain runs the cleanup tasks, and drops the others and all later ones. If an Update
+// is running, it leaves that to its end: a value may be in its finishing phase.
+func (u *updater) drain() {
+	if u.closing.Store(true); u.updating.Swap(true) {
+		return
+	}
+	for t := u.pop(false); t != nil; t = u.pop(false) {
+		if t.cleanup {
+			t.Run(&Tick{})
+		}
+	}
+	u.tasksMu.Lock()
+	defer u.tasksMu.Unlock()
+	u.drained = true
+}
+
+// Tasks returns how many tasks are queued.
+func (u *updater) Tasks() int { return int(u.queued.Load()) }

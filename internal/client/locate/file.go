@@ -1,0 +1,166 @@
+package supply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/transport"
+)
+
+// A File is an open copy that cannot be evicted, and that downloads itself again
+// if a read meets damage. It is safe for concurrent use.
+type File struct {
+	s       *Supply
+	view    *snapshot.View
+	concept string
+	copy    Copy
+	access  Access
+	release func()
+
+	mu     sync.Mutex
+	object cache.Object // nil once closed
+}
+
+// Open returns a concept's content as a file.
+func (s *Supply) Open(ctx context.Context, v *snapshot.View, concept string, a Access) (*File, error) {
+	o, c, err := s.open(ctx, v, concept, a)
+	if err != nil {
+		return nil, err
+	}
+	return &File{s: s, view: v, concept: concept, copy: c, access: a, object: o, release: s.Stock.Hold(c.Digest)}, nil
+}
+
+// OpenFrom is Open for a copy that Get returned.
+func (s *Supply) OpenFrom(ctx context.Context, v *snapshot.View, concept string, c Copy) (*File, error) {
+	f := &File{s: s, view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: s.Stock.Hold(c.Digest)}
+	var err error
+	if f.object, err = s.OpenCopy(c); errors.Is(err, cache.ErrMissing) {
+		f.object, err = f.again(ctx, err)
+	}
+	if err != nil {
+		f.release()
+		return nil, err
+	}
+	return f, nil
+}
+
+// again downloads the file's content after damage.
+func (f *File) again(ctx context.Context, damage error) (cache.Object, error) {
+	damage = f.s.noteDamage(f.concept, damage)
+	o, c, err := f.s.obtain(ctx, f.view, f.concept, f.access)
+	if err != nil {
+		return nil, errors.Join(err, damage)
+	}
+	if c.Digest != f.copy.Digest { // the reader may hold bytes of the old one
+		_ = o.Close()
+		return nil, fmt.Errorf("%w, and the content has changed since: open it again", damage)
+	}
+	return o, nil
+}
+
+// use runs a read, and runs it again on a new download if it meets damage.
+func (f *File) use(read func(cache.Object) error) error {
+	for try := 1; ; try++ {
+		f.mu.Lock()
+		o := f.object
+		f.mu.Unlock()
+		if o == nil {
+			return fs.ErrClosed
+		}
+		err := read(o)
+		if err == nil || try == maxTries {
+			return err
+		}
+		if f.replaced(o) {
+			continue
+		}
+		if !errors.Is(err, cache.ErrMissing) {
+			return err
+		}
+		healed, err := f.again(f.s.Group.Context(), err)
+		if err != nil {
+			return err
+		}
+		f.mu.Lock()
+		if f.object == o {
+			f.object, healed = healed, o
+		}
+		f.mu.Unlock()
+		_ = healed.Close() // whichever of the two is not in use
+	}
+}
+
+func (f *File) replaced(o cache.Object) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.object != o
+}
+
+// Size returns the content's length.
+func (f *File) Size() int64 { return f.copy.Size }
+
+// ReadAt implements [io.ReaderAt].
+func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
+	err = f.use(func(o cache.Object) error {
+		n, err = o.ReadAt(p, offset)
+		return err
+	})
+	return n, err
+}
+
+// Bytes returns the whole content.
+func (f *File) Bytes() (data []byte, err error) {
+	err = f.use(func(o cache.Object) error {
+		data, err = o.Bytes()
+		return err
+	})
+	return data, err
+}
+
+// Path returns a location that holds the content until Close.
+func (f *File) Path() (path string, err error) {
+	err = f.use(func(o cache.Object) error {
+		path, err = o.Path()
+		return err
+	})
+	return path, err
+}
+
+// Close releases the file. It may be called more than once.
+func (f *File) Close() error {
+	f.mu.Lock()
+	o := f.object
+	f.object = nil
+	f.mu.Unlock()
+	if o == nil {
+		return nil
+	}
+	f.release()
+	return o.Close()
+}
+
+// Digest returns the SHA-256 of what a concept's best variant gives. If the index
+// does not say, it reads the content.
+func (s *Supply) Digest(ctx context.Context, v *snapshot.View, best index.Variant) (cache.Digest, error) {
+	if c, ok := s.Overridden(best.Concept()); ok {
+		return c.Digest, nil
+	}
+	if digest, ok := best.Digest(); ok {
+		return digest, nil
+	}
+	f, err := s.Open(ctx, v, best.Concept(), Access{Class: transport.Normal})
+	if err != nil {
+		return cache.Digest{}, err
+	}
+	defer f.Close()
+	if f.copy.baked == "" {
+		return f.copy.Digest, nil
+	}
+	return s.Baked.Digest(f.copy.baked)
+}

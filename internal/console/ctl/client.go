@@ -1,0 +1,185 @@
+// Package ctl is the tool's side of a game's console: it finds running games, and runs
+// their commands. All text in results and errors comes from the game, so escape it
+// before showing it.
+package ctl
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/satchel/satchel/internal/console/protocol"
+	"github.com/satchel/satchel/internal/console/socket"
+)
+
+// ErrDisconnected is in every error after which a client is of no more use.
+var ErrDisconnected = errors.New("the connection to the game has ended")
+
+// Options configures a client.
+type Options struct {
+	// Token is the game's token. Only TCP needs one.
+	Token string
+
+	// Patience is how long a command may wait for the game to call Update. Zero means
+	// 5 seconds. A game that is silent for 2 seconds longer is taken to be stopped: one
+	// that is at work says so every second.
+	Patience time.Duration
+}
+
+func (o Options) silence() time.Duration { return cmp.Or(o.Patience, 5*time.Second) + 2*time.Second }
+
+// A Client is a connection to a game. It is safe for concurrent use, and runs one
+// command at a time.
+type Client struct {
+	Game Game
+
+	options Options
+	conn    net.Conn
+	packets *ctlwire.Reader
+	turn    chan struct{} // held while a command runs
+	closed  atomic.Bool
+}
+
+// Dial connects to a [Game.Address], or to HOST:PORT. The caller must Close the client.
+func Dial(ctx context.Context, address string, o Options) (*Client, error) {
+	dialing, cancel := context.WithTimeout(ctx, o.silence())
+	defer cancel()
+	conn, err := ctlsock.Dial(dialing, address)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the game: %w", err)
+	}
+	return join(ctx, conn, address, o)
+}
+
+// join greets the game at the other end of conn, which it closes if that fails.
+func join(ctx context.Context, conn net.Conn, address string, o Options) (*Client, error) {
+	c := &Client{options: o, conn: conn, packets: ctlwire.NewReader(conn), turn: make(chan struct{}, 1)}
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	welcome, err := c.greet()
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("connect to the game at %s: %w", address, err)
+	}
+	c.Game = Game{Name: welcome.Name, PID: welcome.PID, Address: address}
+	return c, nil
+}
+
+func (c *Client) greet() (w ctlwire.Welcome, err error) {
+	if err := c.write(ctlwire.Encode(ctlwire.Hello{Version: ctlwire.Version, Token: c.options.Token})); err != nil {
+		return w, err
+	}
+	kind, body, err := c.read(ctlwire.Limits{ctlwire.KindSucceeded: ctlwire.MaxCommand, ctlwire.KindFailed: ctlwire.MaxCommand})
+	if err != nil {
+		return w, err
+	}
+	if kind == ctlwire.KindFailed {
+		return w, failure(body)
+	}
+	err = ctlwire.Decode(body, &w)
+	return w, err
+}
+
+// Close ends the connection, and with it the running command and the handles.
+func (c *Client) Close() error {
+	if c.closed.Swap(true) {
+		return nil
+	}
+	return c.conn.Close()
+}
+
+// A Request is one command.
+type Request struct {
+	Name string
+	Args []string
+
+	// In, if not nil, has the InSize bytes to send if the command needs data.
+	In     io.Reader
+	InSize int64
+
+	// Out takes the data that the command has to send. If it is nil, such a command
+	// fails with [ErrNoOut].
+	Out io.Writer
+
+	// Announced, if not nil, is told the total before any data goes to Out. It may be zero.
+	Announced func(total int64)
+
+	// Progress, if not nil, is told of each packet of data in either direction, one at a time.
+	Progress func(done, total int64)
+
+	// Event, if not nil, gets each event of watch or events. Its error ends the command.
+	Event func(json.RawMessage) error
+}
+
+// ErrNoOut means that a command had data to send, and the request no place for it.
+var ErrNoOut = errors.New("the command has data to send")
+
+// Do runs a command, and returns its result. A failure that the game reports is a
+// [*ctlwire.Error]. If ctx ends, the command is cancelled and the connection goes on.
+func (c *Client) Do(ctx context.Context, r Request) (json.RawMessage, error) {
+	command := ctlwire.Command{Name: r.Name, Args: r.Args, PatienceMS: int32(min(c.options.Patience, 24*time.Hour).Milliseconds())}
+	if r.In != nil {
+		command.Total = &r.InSize
+	}
+	packet := ctlwire.Encode(command)
+	if len(packet) > ctlwire.HeaderSize+ctlwire.MaxCommand {
+		return nil, fmt.Errorf("the command is longer than %d bytes: split it", ctlwire.MaxCommand)
+	}
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if c.closed.Load() {
+		return nil, ErrDisconnected
+	}
+	stuck := time.AfterFunc(c.options.silence(), func() { c.Close() }) // a long command can fill the socket
+	err := c.write(packet)
+	if stuck.Stop(); err != nil {
+		return nil, c.hangUp(err)
+	}
+	return exchange(ctx, c, r)
+}
+
+func (c *Client) write(packet []byte) error {
+	_, err := c.conn.Write(packet)
+	return err
+}
+
+func (c *Client) read(limits ctlwire.Limits) (ctlwire.Kind, []byte, error) {
+	_ = c.conn.SetReadDeadline(time.Now().Add(c.options.silence())) // if this fails, so does the read
+	kind, body, err := c.packets.Next(limits)
+	if os.IsTimeout(err) {
+		err = fmt.Errorf("the game has been silent for %v: is it stopped in a debugger?", c.options.silence())
+	}
+	return kind, body, err
+}
+
+func (c *Client) hangUp(cause error) error {
+	c.Close()
+	if errors.Is(cause, io.EOF) {
+		return ErrDisconnected
+	}
+	return fmt.Errorf("%w: %w", ErrDisconnected, cause)
+}
+
+// failure returns the error in a packet of that kind.
+func failure(body []byte) *ctlwire.Error {
+	e := new(ctlwire.Error)
+	if err := ctlwire.Decode(body, e); err != nil {
+		return ctlwire.Errorf(ctlwire.Malformed, "%v", err)
+	}
+	return e
+}

@@ -1,0 +1,71 @@
+package ctl
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/satchel/satchel/internal/console/protocol"
+)
+
+// Call runs a command that has no payload, and decodes its result. Package ctlwire has
+// the types for the built-in ones.
+func Call[Result any](ctx context.Context, c *Client, name string, args ...string) (result Result, err error) {
+	body, err := c.Do(ctx, Request{Name: name, Args: args})
+	if err != nil {
+		return result, err
+	}
+	if err := json.Unmarshal(body, &result); err != nil {
+		return result, fmt.Errorf("read the result of %s: %w", name, err)
+	}
+	return result, nil
+}
+
+// Status returns the game's counters, cache use, profile and index.
+func (c *Client) Status(ctx context.Context) (ctlwire.Status, error) {
+	return Call[ctlwire.Status](ctx, c, "status")
+}
+
+// SetVariable sets "language", "quality" or another variable, and returns the new profile.
+func (c *Client) SetVariable(ctx context.Context, name, value string) (ctlwire.Profile, error) {
+	return Call[ctlwire.Profile](ctx, c, "profile", name+"="+value)
+}
+
+// SetOffline cuts the game's loader off from the network, or ends that.
+func (c *Client) SetOffline(ctx context.Context, offline bool) error {
+	state := "off"
+	if offline {
+		state = "on"
+	}
+	_, err := Call[ctlwire.Network](ctx, c, "offline", state)
+	return err
+}
+
+// Events hands f the game's recent requests and then new ones as they happen, until ctx
+// ends, f fails or the game goes. The first batch comes at once, even if it is empty.
+// Events opens a connection of its own, so c is free for other commands meanwhile.
+func (c *Client) Events(ctx context.Context, f func(ctlwire.Events) error) error {
+	own, err := Dial(ctx, c.Game.Address, c.options)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	return stream(ctx, own, "events", nil, f)
+}
+
+// Watch hands f the value of each item, and then each change, until ctx ends, f fails or
+// the game goes. Items are handles of this client, or a kind and a name.
+func (c *Client) Watch(ctx context.Context, items []string, f func(ctlwire.Change) error) error {
+	return stream(ctx, c, "watch", items, f)
+}
+
+func stream[Event any](ctx context.Context, c *Client, name string, args []string, f func(Event) error) error {
+	_, err := c.Do(ctx, Request{Name: name, Args: args, Event: func(body json.RawMessage) error {
+		var e Event
+		if err := json.Unmarshal(body, &e); err != nil {
+			return fmt.Errorf("read an event of %s: %w", name, err)
+		}
+		return f(e)
+	}})
+	return err
+}

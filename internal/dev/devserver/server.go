@@ -1,0 +1,215 @@
+// Package devserver serves a source folder as a private channel that follows every save.
+package devserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/satchel/satchel/internal/dev/overlay"
+	"github.com/satchel/satchel/internal/dev/treewatch"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/config"
+	"github.com/satchel/satchel/internal/pipeline/problem"
+	"github.com/satchel/satchel/internal/pipeline/scan"
+)
+
+// Options configures a [Server].
+type Options struct {
+	Source string // the source folder, which is only read
+
+	// State is a folder, for this server alone, that holds generated files, remembered
+	// digests and copies of what is served.
+	State string
+
+	// Base, if set, is a published release that the source folder lies over.
+	Base *Base
+
+	// Poll looks for changes by comparing file dates.
+	Poll bool
+
+	// Hosts and Origins are allowed besides those that always are: see [Server.ServeHTTP].
+	Hosts, Origins []string
+
+	// Built, if set, is told of each new edition, and Warn of trouble with the server itself.
+	Built func(*Edition)
+	Warn  func(error)
+}
+
+// A Server is safe for concurrent use.
+type Server struct {
+	options   Options
+	vault     *vault
+	published map[string]release.File // the base's objects and patches, by path
+	current   atomic.Pointer[Edition]
+	stop      context.CancelFunc
+	stopped   <-chan struct{}
+	workers   sync.WaitGroup
+
+	mu     sync.Mutex
+	recent []*indexText // for a game that has just read an earlier head
+
+	// These belong to the goroutine that rebuilds.
+	planner   *plan.Planner
+	watcher   *treewatch.Watcher
+	mender    *mender
+	overlay   *overlay.Base
+	examined  map[use]bool // published objects, by whether they are sound
+	encoder   encoder
+	plan      *plan.Plan
+	needsScan bool
+	blockers  problem.List // why the manifest on disk is not in use
+}
+
+// Start builds the folder, and then follows it until [Server.Close]. What is wrong with
+// the folder's content is no error: it is in the edition.
+func Start(ctx context.Context, o Options) (*Server, error) {
+	if o.Built == nil {
+		o.Built = func(*Edition) {}
+	}
+	if o.Warn == nil {
+		o.Warn = func(error) {}
+	}
+	s := &Server{options: o, published: map[string]release.File{}}
+	var err error
+	if s.planner, err = plan.New(plan.Options{Source: o.Source, State: o.State, Lenient: o.Base != nil}); err != nil {
+		return nil, err
+	}
+	if s.vault, err = newVault(filepath.Join(o.State, "served")); err != nil {
+		return nil, fmt.Errorf("prepare the server's own folder: %w", err)
+	}
+	s.mender = &mender{root: s.planner.Root(), vault: s.vault, last: new(release.Index), departed: map[string]departure{}, faults: map[use]problem.Problem{}}
+	if o.Base != nil {
+		s.overlay, s.examined = overlay.New(o.Base.Index), map[use]bool{}
+		for _, f := range (&release.Index{Concepts: o.Base.Index.Concepts}).Files() {
+			s.published[f.Path] = f
+		}
+	}
+	// The watch comes first, so that no save falls between it and the scan.
+	s.watcher = treewatch.New(s.planner.Root(), treewatch.Options{Ignore: plan.IsLitter, Poll: o.Poll, FellBack: func(err error) {
+		o.Warn(fmt.Errorf("changes will show more slowly, as the folder has to be polled: %w", err))
+	}})
+	ctx, s.stop = context.WithCancel(ctx)
+	s.stopped = ctx.Done()
+	if err := s.rebuild(ctx, []string{treewatch.Everything}); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.workers.Go(func() { s.follow(ctx) })
+	s.workers.Go(func() { s.sweep(ctx) })
+	return s, nil
+}
+
+// Close stops following the folder, and deletes the copies.
+func (s *Server) Close() error {
+	s.stop()
+	s.workers.Wait()
+	s.watcher.Close()
+	var err error
+	if s.plan != nil && len(s.plan.Index.Concepts) > 0 { // an empty plan would sweep every generated file
+		err = s.planner.Save()
+	}
+	return errors.Join(err, os.RemoveAll(s.vault.folder))
+}
+
+// Root returns the source folder's absolute path.
+func (s *Server) Root() string { return s.planner.Root() }
+
+// Edition returns what is being served.
+func (s *Server) Edition() *Edition { return s.current.Load() }
+
+func (s *Server) follow(ctx context.Context) {
+	for {
+		paths, err := s.watcher.Next(ctx)
+		if err == nil {
+			err = s.rebuild(ctx, paths)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			s.options.Warn(err)
+		}
+	}
+}
+
+func (s *Server) sweep(ctx context.Context) {
+	for tick := time.Tick(retention / 4); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-tick:
+			s.vault.sweep(s.Edition().Index, now)
+		}
+	}
+}
+
+func (s *Server) rebuild(ctx context.Context, paths []string) error {
+	began := time.Now()
+	if err := s.replan(ctx, paths); err != nil {
+		return err
+	}
+	x, problems, later := s.mender.mend(ctx, s.plan)
+	if s.overlay != nil {
+		x, problems = s.layOver(ctx, x, problems)
+	}
+	e := &Edition{Index: x, Problems: append(problems, s.blockers...).Sorted(), sources: s.plan.Sources}
+	if err := errors.Join(ctx.Err(), s.publish(e, began)); err != nil {
+		return err
+	}
+	if len(later) > 0 {
+		s.workers.Go(func() {
+			for _, o := range slices.Backward(later) {
+				if ctx.Err() == nil && o.Size <= eagerBytes {
+					_ = s.vault.keep(o, e.sources[o.SHA256]) // a request for it tries again, and reports
+				}
+			}
+		})
+	}
+	return nil
+}
+
+// replan tells the planner of changes. A broken manifest is kept from it, so that the
+// last good one stays in force and other saves still show.
+func (s *Server) replan(ctx context.Context, paths []string) (err error) {
+	isGlobal := func(p string) bool { return p == treewatch.Everything || p == manifest.FileName }
+	if s.needsScan = s.needsScan || slices.ContainsFunc(paths, isGlobal); s.needsScan {
+		if s.blockers = s.findBlockers(); len(s.blockers) == 0 || s.plan == nil {
+			paths, s.needsScan, s.blockers = []string{treewatch.Everything}, false, nil
+		} else if paths = slices.DeleteFunc(slices.Clone(paths), isGlobal); len(paths) == 0 {
+			return nil
+		}
+	}
+	if _, err := os.Stat(s.planner.Root()); err != nil && s.plan != nil {
+		s.needsScan, s.blockers = true, s.findBlockers()
+		return nil
+	}
+	p, err := s.planner.Update(ctx, paths...)
+	if err == nil {
+		s.plan = p
+	}
+	return err
+}
+
+func (s *Server) findBlockers() (found problem.List) {
+	if _, err := os.Stat(s.planner.Root()); err != nil {
+		found.Add("", 0, "the source folder is gone%s", keptNote)
+		return found
+	}
+	data, err := os.ReadFile(filepath.Join(s.planner.Root(), manifest.FileName))
+	if err != nil || len(s.mender.last.Concepts) == 0 {
+		return nil // the planner reports it, and there is nothing to lose
+	}
+	_, problems := manifest.Parse(data)
+	for _, p := range problems {
+		if !p.Warning {
+			found.Add(p.File, p.Line, "%s%s", p.Message, keptNote)
+		}
+	}
+	return found
+}

@@ -1,0 +1,154 @@
+package inspector_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/dev/inspector"
+	"github.com/satchel/satchel/internal/testing/browser"
+	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/loader"
+	"github.com/satchel/satchel/loader/console"
+)
+
+var greetings = sample.Files{
+	"satchel.toml":   "[[asset]]\nfiles = 'text/{language}/*'\n",
+	"text/en/hi.txt": "hello", "text/de/hi.txt": "hallo", "art/hero.png": sample.PNG(640, 320), "art/Épée.png": sample.PNG(8, 8),
+}
+
+func TestThePageShowsConceptsBundlesAndErrors(t *testing.T) {
+	source := sample.Tree(t, greetings)
+	url := serve(t, devserver.Options{Source: source}, inspector.Options{})
+	tab := open(t, url)
+	tab.Await(`texts('.row .path').join() == 'art/hero.png,art/Épée.png,text/hi.txt' && one('.row img').naturalWidth == 160`)
+	tab.Await(`texts('.bundle').at(-1) == 'text10 B1 concept'`)
+
+	click(tab, ".bundle:nth-of-type(3)")
+	tab.Await(`texts('.row .path').join() == 'text/hi.txt'`)
+	click(tab, ".row")
+	tab.Await(`texts('.variant').join() == 'txtlanguage de5 B,txtlanguage en5 B'`)
+	click(tab, ".bundle")
+	do(tab, `enter('#search', 'PNG e\u0301p', 'input')`)
+	tab.Await(`texts('.row .path').join() == 'art/Épée.png'`)
+
+	sample.Write(t, source, sample.Files{"art/hero.png": "half", "text/fr/hi.txt": "salut"})
+	tab.Await(`texts('#problems .error code').join() == 'art/hero.png' && texts('.variant').length == 3`)
+	sample.Write(t, source, sample.Files{"art/hero.png": sample.PNG(4, 4)})
+	tab.Await(`one('#problems').hidden`)
+
+	for _, request := range browser.Eval[[]string](tab, `performance.getEntriesByType('resource').map((r) => r.name)`) {
+		if !strings.HasPrefix(request, url+"/") {
+			t.Errorf("the page asked for %s", request)
+		}
+	}
+	if messages := tab.Console(); len(messages) > 0 {
+		t.Errorf("the page logged %q", messages)
+	}
+}
+
+func TestThePageFollowsAndSwitchesARunningGame(t *testing.T) {
+	url := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})
+	tab := open(t, url)
+	l, door := play(t, url, loader.Config{Profile: loader.Profile{Language: "en", Quality: "high"}}, console.Config{Name: "demo"})
+	tab.Await(`!one('#game').hidden && one('#games').textContent.startsWith('demo')`)
+
+	scope, gate := l.NewScope(), make(chan struct{})
+	loader.Load(scope, "art/hero.png", loader.DecodeFunc(func(io.Reader) (bool, error) {
+		select {
+		case <-gate:
+		case <-t.Context().Done():
+		}
+		return true, nil
+	}))
+	tab.Await(`texts('.origin').join() == 'decoding'`)
+	close(gate)
+	tab.Await(`texts('.origin').join() == 'network' && [...one('.track').children].map((bar) => bar.className).join() == 'queued,downloading,queued,decoding,ready'`)
+	_, err := l.Bytes(t.Context(), "art/hero.png")
+	sample.Must(t, err)
+	tab.Await(`texts('.origin').includes('cache') && one('#counters small').textContent.startsWith('1 object')`)
+
+	hi := loader.Load(scope, "text/hi.txt", text)
+	swapped := make(chan string, 8)
+	hi.OnChange(func(value string, _ error) { swapped <- value })
+	<-swapped
+	do(tab, `enter('#language', 'de', 'change')`)
+	if got := <-swapped; got != "hallo" {
+		t.Errorf("after the switch the game shows %q", got)
+	}
+	do(tab, `enter('#quality', 'low', 'change')`)
+	click(tab, "#offline")
+	for !l.Stats().Offline || l.Profile().Quality != "low" {
+		tab.Await(`new Promise((done) => setTimeout(done, 10, one('#game-error').hidden))`)
+	}
+	loader.Load(scope, "art/Épée.png", text)
+	tab.Await(`texts('.request .error').join().includes('offline')`)
+	sample.Must(t, l.SetProfile(loader.Profile{Language: "ja"}))
+	tab.Await(`one('#language').value == 'ja'`)
+
+	sample.Must(t, door.Close())
+	tab.Await(`one('#game').hidden`)
+}
+
+func TestNamesAreOnlyEverText(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no such file names")
+	}
+	const markup = `<img src=x onerror="document.title='run'"> &amp; #?%41+`
+	name := markup + "/" + markup + ".png"
+	url := serve(t, devserver.Options{Source: sample.Tree(t, sample.Files{name: sample.PNG(8, 8), markup + ".json": "{"})}, inspector.Options{Title: markup})
+	l, _ := play(t, url, loader.Config{}, console.Config{Name: markup})
+	_, err := l.Bytes(t.Context(), name)
+	sample.Must(t, err)
+	tab := open(t, url)
+	tab.Await(`one('.request')`)
+	click(tab, ".request")
+	tab.Await(`one('.variant img')?.naturalWidth == 8`)
+	for _, place := range []string{"#title", ".bundle .name", ".row .path", "#problems code", "#detail h3", "#games option", ".request .path"} {
+		if got := browser.Eval[[]string](tab, fmt.Sprintf("texts(%q)", place)); !slices.ContainsFunc(got, func(s string) bool { return strings.HasPrefix(s, markup) }) {
+			t.Errorf("%s shows %q", place, got)
+		}
+	}
+	if browser.Eval[bool](tab, `!!one('img[src=x]') || document.title == 'run'`) {
+		t.Error("a name became markup")
+	}
+}
+
+func TestAnotherPageReadsContentButCannotDriveTheInspector(t *testing.T) {
+	url := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})
+	l, door := play(t, url, loader.Config{}, console.Config{})
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") }))
+	defer other.Close()
+	tab := browser.Start(t, browser.Options{}).NewTab(t)
+	tab.Go(other.URL)
+	body, err := json.Marshal(map[string]string{"address": door.Addr(), "switch": "offline", "value": "on"})
+	sample.Must(t, err)
+	got := browser.Eval[[]string](tab, fmt.Sprintf(`Promise.all([
+		['/live.json'], ['/api/summary'], ['/api/game', {method: 'POST', body: %[2]q, headers: {'Content-Type': 'application/json'}}],
+		['/api/game', {method: 'POST', body: %[2]q, mode: 'no-cors'}],
+	].map(([path, options]) => fetch(%[1]q + path, options).then((r) => r.ok ? 'read' : 'refused', () => 'refused')))`, url, body))
+	if !slices.Equal(got, []string{"read", "refused", "refused", "refused"}) || l.Stats().Offline {
+		t.Errorf("the other page got %v, and the game is offline: %v", got, l.Stats().Offline)
+	}
+}
+
+func TestALongListHoldsOnlyTheRowsInView(t *testing.T) {
+	tab := open(t, serveMany(t, 100_000))
+	do(tab, `one('#list').scrollTop = 1e9`)
+	tab.Await(`texts('.row .path').at(-1) == 'level099/thing099999.txt'`)
+	if n := browser.Eval[int](tab, `texts('.row').length`); n > 30 {
+		t.Errorf("the page holds %d rows", n)
+	}
+	browser.Run(tab, chromedp.SendKeys(chromedp.CSS("#search"), "g05432"))
+	tab.Await(`one('#found').textContent == '10 concepts' && texts('.row .path')[0] == 'level054/thing054320.txt'`)
+	tab.Close()
+}

@@ -1,0 +1,84 @@
+package inspector_test
+
+import (
+	"io"
+	"net/http/httptest"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/satchel/satchel/internal/console/socket"
+	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/dev/inspector"
+	"github.com/satchel/satchel/internal/testing/browser"
+	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/loader"
+	"github.com/satchel/satchel/loader/console"
+)
+
+var text = loader.DecodeFunc(func(r io.Reader) (string, error) {
+	data, err := io.ReadAll(r)
+	return string(data), err
+})
+
+// serve starts an inspector that can find no game but the test's own, and returns its URL.
+func serve(t testing.TB, o devserver.Options, page inspector.Options) string {
+	sockets, err := os.MkdirTemp("", "games") // a socket's path must be short
+	sample.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
+	t.Setenv(ctlsock.FolderVariable, sockets)
+
+	o.State = t.TempDir()
+	page.Server, err = devserver.Start(t.Context(), o)
+	sample.Must(t, err)
+	web := httptest.NewServer(inspector.New(page))
+	t.Cleanup(func() {
+		web.CloseClientConnections()
+		web.Close()
+		sample.Must(t, page.Server.Close())
+	})
+	return web.URL
+}
+
+// play runs a game with a console until the test ends.
+func play(t testing.TB, url string, c loader.Config, door console.Config) (*loader.Loader, *console.Server) {
+	c.IndexURL, c.Watch = url+devserver.HeadPath, true
+	l, err := loader.Open(c)
+	sample.Must(t, err)
+	server, err := console.Listen(l, door)
+	sample.Must(t, err)
+	var loop sync.WaitGroup
+	loop.Go(func() {
+		for ; t.Context().Err() == nil; time.Sleep(4 * time.Millisecond) {
+			l.Update(2 * time.Millisecond)
+		}
+	})
+	t.Cleanup(func() {
+		loop.Wait()
+		_ = server.Close()
+		_ = l.Close()
+	})
+	return l, server
+}
+
+// open shows the inspector, with helpers for the tests' expressions.
+func open(t testing.TB, url string) *browser.Tab {
+	tab := browser.Start(t, browser.Options{}).NewTab(t)
+	browser.Run(tab, chromedp.EmulateViewport(1360, 760))
+	tab.OnEveryPage(`
+		window.one = (selector) => document.querySelector(selector);
+		window.texts = (selector) => [...document.querySelectorAll(selector)].map((e) => e.textContent);
+		window.enter = (selector, value, event) => { one(selector).value = value; return one(selector).dispatchEvent(new Event(event)); };`)
+	tab.Go(url)
+	tab.Await(`one('.row .path')`)
+	return tab
+}
+
+func do(tab *browser.Tab, statement string) { browser.Eval[bool](tab, statement+"; true") }
+
+func click(tab *browser.Tab, selector string) {
+	browser.Run(tab, chromedp.Click(chromedp.CSS(selector)))
+}

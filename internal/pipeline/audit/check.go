@@ -1,0 +1,113 @@
+// Package check proves that a release is whole: that every concept resolves for
+// every profile, and that its site serves every file as players need it.
+package check
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"sync"
+
+	"github.com/satchel/satchel/internal/base/parallel"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
+	"github.com/satchel/satchel/internal/pipeline/problem"
+)
+
+const downloads = 16
+
+// Options configures a check.
+type Options struct {
+	// Languages and Platforms are those that the game supports. Empty means those
+	// that the index names, and the default language.
+	Languages, Platforms []string
+
+	// Quick asks a host only for each file's size.
+	Quick bool
+
+	// Origin is the web page to test CORS for.
+	Origin string
+
+	// Progress, if set, is told how many bytes are checked.
+	Progress func(done, total int64)
+}
+
+// A Report is the result of a check. What a host merely lacks is a warning.
+type Report struct {
+	Concepts, Files int
+	Bytes           int64
+	Problems        problem.List
+}
+
+// Run checks every range of a channel's head. An error means that it could not
+// finish.
+func Run(ctx context.Context, r site.Reader, channel string, head *release.Head, o Options) (*Report, error) {
+	report := new(Report)
+	if head.Channel != channel {
+		report.Problems.Add(site.HeadPath(channel), 0, "it is a head of channel %q, which players refuse under this name: use satchel promote, not a copy", head.Channel)
+	}
+	owners := map[release.File]string{}
+	var files []release.File
+	add := func(owner string, more ...release.File) {
+		for _, f := range more {
+			if owners[f] == "" {
+				owners[f], files = owner, append(files, f)
+				report.Files, report.Bytes = report.Files+1, report.Bytes+f.Size
+			}
+		}
+	}
+	for _, rng := range head.Indexes {
+		suffix := ""
+		if len(head.Indexes) > 1 {
+			suffix = " (for " + site.DescribeRange(rng.MinVersion) + ")"
+		}
+		s, err := inspect.Open(ctx, r, rng.Object)
+		if err != nil {
+			report.Problems.Add("", 0, "%v%s", err, suffix)
+			continue
+		}
+		report.Concepts += len(s.Concepts)
+		o.resolveAll(s, suffix, &report.Problems)
+		add("the index", rng.Files()...)
+		for _, c := range s.Concepts {
+			for _, v := range c.Variants {
+				add(c.Name, v.Files()...)
+			}
+		}
+		for _, p := range s.Packs {
+			add("a pack", p.File())
+		}
+	}
+
+	var mu sync.Mutex
+	var done int64
+	host, isHost := r.(*site.Host)
+	err := parallel.Each(ctx, downloads, files, func(ctx context.Context, f release.File) (err error) {
+		if isHost && o.Quick {
+			err = checkSize(ctx, host, f)
+		} else {
+			err = site.CopyFile(ctx, io.Discard, r, f)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if done += f.Size; o.Progress != nil {
+			o.Progress(done, report.Bytes)
+		}
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			report.Problems.Add(f.Path, 0, "missing (%s): publish again", owners[f])
+		case errors.Is(err, site.ErrDamaged):
+			report.Problems.Add(f.Path, 0, "wrong content (%s): delete it and publish again, or stop the host from altering files", owners[f])
+		default:
+			return err
+		}
+		return nil
+	})
+	if err == nil && isHost {
+		err = o.probeHost(ctx, host, channel, files, &report.Problems)
+	}
+	report.Problems = report.Problems.Sorted()
+	return report, errors.Join(err, ctx.Err())
+}

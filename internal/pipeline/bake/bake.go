@@ -1,0 +1,128 @@
+// Package bake writes the part of a release that a game embeds in its binary.
+package bake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/format/locale"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/config"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
+	"github.com/satchel/satchel/internal/pipeline/statcache"
+)
+
+// Options configures a bake.
+type Options struct {
+	// Release holds the files of Head, such as site.NewFolder of a build's output.
+	Release site.Reader
+
+	// Head is the release to bake. Nil means that of the channel "live".
+	Head *release.Head
+
+	Out string
+
+	// Profile picks the variants, and by its ClientVersion the index.
+	Profile index.Profile
+
+	// Pin keeps the game on this index for good.
+	Pin bool
+}
+
+// A Result describes a baked folder.
+type Result struct {
+	Head     *release.Head
+	Concepts int   // the core ones, and what they need
+	Bytes    int64 // with the index
+}
+
+// Run writes a head, its index and the core objects into a folder. It removes the
+// objects of an earlier bake, and no other file.
+func Run(ctx context.Context, o Options) (*Result, error) {
+	var err error
+	if o.Head == nil {
+		if o.Head, err = site.ReadHead(ctx, o.Release, site.DefaultChannel); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(o.Profile.Validate(), checkFolder(o.Out)); err != nil {
+		return nil, err
+	}
+	indexObject, err := o.Head.IndexFor(o.Profile.ClientVersion)
+	if err != nil {
+		return nil, err
+	}
+	s, err := inspect.Open(ctx, o.Release, indexObject)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkProfile(o.Profile, s.Index); err != nil {
+		return nil, err
+	}
+	core := s.Core()
+	objects := map[release.Digest]release.Object{indexObject.SHA256: indexObject}
+	var unresolved []error
+	for _, c := range core {
+		reachable, err := s.Reachable(o.Profile, c)
+		if err != nil {
+			unresolved = append(unresolved, fmt.Errorf("%s: %w", c.Name, err))
+		}
+		for _, object := range reachable {
+			objects[object.SHA256] = object
+		}
+	}
+	if err := errors.Join(unresolved...); err != nil {
+		return nil, fmt.Errorf("a core concept cannot be baked; check --language, --quality and --platform:\n%w", err)
+	}
+
+	result := &Result{Concepts: len(core), Head: &release.Head{
+		Channel: o.Head.Channel, Sequence: o.Head.Sequence, Published: o.Head.Published, Pinned: o.Pin,
+		Indexes: []release.Range{{Object: indexObject}},
+	}}
+	for _, object := range objects {
+		result.Bytes += object.Size
+		target := filepath.Join(o.Out, filepath.FromSlash(release.BakedPath(object.SHA256)))
+		if digest, _, err := statcache.HashFile(target); err == nil && digest == object.SHA256 {
+			continue
+		}
+		if err := replace(target, func(w io.Writer) error { return site.CopyObject(ctx, w, o.Release, object) }); err != nil {
+			return nil, err
+		}
+	}
+	if err := guardLineEnds(o.Out); err != nil {
+		return nil, err
+	}
+	head, err := result.Head.Encode(nil)
+	if err != nil {
+		return nil, err
+	}
+	err = replace(filepath.Join(o.Out, release.BakedHead), func(w io.Writer) error {
+		_, err := w.Write(head)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, removeStale(o.Out, objects)
+}
+
+// checkProfile refuses values that a client would fall back from in silence. A game
+// baked for those lacks its core assets, which shows only offline.
+func checkProfile(p index.Profile, x *release.Index) error {
+	tiers := (&manifest.Manifest{Qualities: x.Qualities}).Tiers()
+	if p.Quality != "" && !slices.ContainsFunc(tiers, func(tier string) bool { return strings.EqualFold(tier, p.Quality) }) {
+		return fmt.Errorf("%q is not a quality of this release: want one of %s", p.Quality, strings.Join(tiers, ", "))
+	}
+	if p.Language == "" {
+		return nil
+	}
+	_, err := locale.Canonical(p.Language)
+	return err
+}

@@ -1,0 +1,79 @@
+package bake
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/testing/sample"
+)
+
+func built(t *testing.T) (Options, *release.Head) {
+	files := sample.Files{"satchel.toml": `core = ["title", "text", "keys"]
+		needs = { title = "font" }
+		asset = [{ files = "title.{season}.{shop}" }, { files = "title.{season}" }, { files = "title.{shop}" }, { files = "text.{language}" }, { files = "keys.{platform}" }]
+		window = [{ variable = "season", value = "winter", from = 2000-01-01 }]
+		split = [{ variable = "shop", arms = { old = 1, new = 1 } }]`}
+	for name := range strings.FieldsSeq("title title.winter title.new title.winter.new text.de text.en keys.web keys.linux font remote") {
+		files[name] = name + strings.Repeat(" ", 500)
+	}
+	dist := t.TempDir()
+	r, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, files), Out: dist})
+	sample.Must(t, err)
+	return Options{Release: site.NewFolder(dist), Out: t.TempDir()}, r.Head
+}
+
+func TestABakeHoldsOneProfileAtEveryDateAndInEveryArm(t *testing.T) {
+	o, source := built(t)
+	sample.Write(t, o.Out, sample.Files{"embed.go": "ours", "objects/notes": "ours"})
+	for _, language := range []string{"de", "en"} {
+		o.Profile, o.Pin = index.Profile{Language: language, Platform: "web"}, language == "en"
+		_, err := Run(t.Context(), o)
+		sample.Must(t, err)
+		files := sample.Read(t, o.Out)
+		head, err := release.DecodeHead([]byte(files[release.BakedHead]))
+		sample.Must(t, err)
+		if head.Sequence != source.Sequence || !head.Published.Equal(source.Published) || head.Pinned != o.Pin {
+			t.Errorf("the head is %+v", head)
+		}
+		if got := files["objects/.gitattributes"]; got != "* -text\n" {
+			t.Errorf("Git is told %q", got)
+		}
+		indexPath := release.BakedPath(head.Indexes[0].SHA256)
+		_, err = index.Parse([]byte(files[indexPath]))
+		sample.Must(t, err)
+		var got []string
+		for path, content := range files {
+			if path != indexPath && path != release.BakedHead && (content == "ours" || path == release.BakedPath(release.Sum([]byte(content)))) {
+				got = append(got, strings.TrimSpace(content))
+			}
+		}
+		slices.Sort(got)
+		if want := "font keys.web ours ours text." + language + " title title.new title.winter title.winter.new"; strings.Join(got, " ") != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}
+
+func TestABakeThatCannotWorkWritesNothing(t *testing.T) {
+	o, _ := built(t)
+	_, err := Run(t.Context(), o)
+	sample.WantError(t, err, "keys", "--platform")
+	o.Profile = index.Profile{Platform: "web", Quality: "lwo"}
+	_, err = Run(t.Context(), o)
+	sample.WantError(t, err, "want one of low, medium, high")
+	o.Profile = index.Profile{Platform: "web", Language: "german"}
+	_, err = Run(t.Context(), o)
+	sample.WantError(t, err, "not a language")
+	sample.Write(t, o.Out, sample.Files{release.BakedHead: "ours"})
+	o.Profile = index.Profile{Platform: "web"}
+	_, err = Run(t.Context(), o)
+	sample.WantError(t, err, "not from an earlier bake")
+	if files := sample.Read(t, o.Out); len(files) != 1 {
+		t.Errorf("the folder has %d files", len(files))
+	}
+}

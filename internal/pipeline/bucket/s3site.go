@@ -1,0 +1,164 @@
+// Package s3site is a [site.Site] in a bucket of S3, or of a store that speaks its
+// protocol. It is the only package that uses the AWS SDK.
+package s3site
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+)
+
+// Options say how to reach a store. Credentials come from the SDK's usual places.
+type Options struct {
+	// Endpoint is the URL of a store other than AWS. Empty means the SDK's setting.
+	Endpoint string
+
+	// Region is the bucket's. Empty means the SDK's setting, or else us-east-1.
+	Region string
+}
+
+// A Bucket is a site under one prefix of a bucket.
+type Bucket struct {
+	client       *s3.Client
+	name, prefix string
+	google       bool
+	partSize     int64
+}
+
+// Open returns the site at a URL of the form s3://BUCKET/PREFIX. It sends nothing.
+func Open(ctx context.Context, location *url.URL, o Options) (*Bucket, error) {
+	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout, t.DisableCompression = 64, responseTimeout, true
+	})
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(o.Region), config.WithHTTPClient(client), config.WithRetryMaxAttempts(5))
+	if err != nil {
+		return nil, fmt.Errorf("read the AWS configuration: %w", err)
+	}
+	endpoint := cmp.Or(o.Endpoint, aws.ToString(cfg.BaseEndpoint))
+	if u, err := url.Parse(endpoint); endpoint != "" && (err != nil || u.Host == "") {
+		return nil, fmt.Errorf("the endpoint %q is not a URL: start it with https:// or http://", endpoint)
+	}
+	cfg.Credentials = explained(cfg.Credentials)
+	b := &Bucket{name: location.Host, partSize: defaultPartSize}
+	if prefix := strings.Trim(location.Path, "/"); prefix != "" {
+		b.prefix = prefix + "/"
+	}
+	b.client = s3.NewFromConfig(cfg, func(s *s3.Options) {
+		s.Region = cmp.Or(s.Region, "us-east-1")
+		if o.Endpoint != "" {
+			s.BaseEndpoint = &o.Endpoint
+		}
+		// Other stores seldom have a host name for each bucket, or the newer checksums.
+		s.UsePathStyle = s.BaseEndpoint != nil
+		s.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		s.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		if endpoint, err := url.Parse(aws.ToString(s.BaseEndpoint)); err == nil && endpoint.Hostname() == googleHost {
+			b.google = true
+			s.APIOptions = append(s.APIOptions, unsignedEncoding)
+		}
+	})
+	return b, nil
+}
+
+func (b *Bucket) String() string { return strings.TrimSuffix("s3://"+b.name+"/"+b.prefix, "/") }
+
+func (b *Bucket) key(path string) *string { return aws.String(b.prefix + path) }
+
+// Open implements [site.Reader].
+func (b *Bucket) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(path)})
+	if err != nil {
+		return nil, b.describe("get", path, err)
+	}
+	return out.Body, nil
+}
+
+// List implements [site.Site].
+func (b *Bucket) List(ctx context.Context, folder string) ([]site.Entry, error) {
+	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: b.key(folder + "/")}
+	if folder == "" {
+		in.Prefix, in.Delimiter = b.key(""), aws.String("/")
+	}
+	var entries []site.Entry
+	for pages := s3.NewListObjectsV2Paginator(b.client, in); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, b.describe("list", folder, err)
+		}
+		for _, o := range page.Contents {
+			file := release.File{Path: strings.TrimPrefix(aws.ToString(o.Key), b.prefix), Size: aws.ToInt64(o.Size)}
+			entries = append(entries, site.Entry{File: file, Modified: aws.ToTime(o.LastModified)})
+		}
+	}
+	return entries, nil
+}
+
+// Flush implements [site.Site]. A file is durable as soon as Put returns.
+func (b *Bucket) Flush(context.Context) error { return nil }
+
+// Get implements [site.Site].
+func (b *Bucket) Get(ctx context.Context, path string) ([]byte, site.Version, error) {
+	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(path)})
+	if err != nil {
+		return nil, "", b.describe("get", path, err)
+	}
+	defer out.Body.Close()
+	version := aws.ToString(out.ETag)
+	if b.google {
+		version = generation(out.ResultMetadata)
+	}
+	data, err := io.ReadAll(io.LimitReader(out.Body, site.MaxSmallFile))
+	return data, site.Version(version), b.describe("get", path, err)
+}
+
+// Swap implements [site.Site] with a conditional write.
+func (b *Bucket) Swap(ctx context.Context, path string, data []byte, old site.Version) error {
+	in := &s3.PutObjectInput{
+		Bucket: &b.name, Key: b.key(path), Body: bytes.NewReader(data),
+		CacheControl: aws.String(site.HeadCacheControl), ContentType: aws.String("application/json"),
+	}
+	var options []func(*s3.Options)
+	switch {
+	case b.google:
+		options = append(options, ifGeneration(old))
+	case old == "":
+		in.IfNoneMatch = aws.String("*")
+	default:
+		in.IfMatch = aws.String(string(old))
+	}
+	_, err := b.client.PutObject(ctx, in, options...)
+	if resp, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		if status := resp.HTTPStatusCode(); status == http.StatusPreconditionFailed || status == http.StatusConflict || status == http.StatusNotFound && old != "" {
+			// If an answer was lost, the retry has collided with its own first attempt.
+			if current, _, err := b.Get(ctx, path); err == nil && bytes.Equal(current, data) {
+				return nil
+			}
+			return site.ErrConflict
+		}
+	}
+	return b.describe("put", path, err)
+}
+
+// Delete implements [site.Site].
+func (b *Bucket) Delete(ctx context.Context, path string) error {
+	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(path)})
+	if err = b.describe("delete", path, err); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

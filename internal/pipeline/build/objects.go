@@ -1,0 +1,214 @@
+package build
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"github.com/satchel/satchel/internal/base/parallel"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/codec"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
+)
+
+// A task is the storing of one object, however many variants share it.
+type task struct {
+	object release.Object
+	source string // the file that holds it
+	data   []byte // its bytes, while they are in memory
+
+	// published is set if the previous release has the object. Its description then
+	// carries over; otherwise earlier lists the versions to patch from.
+	published bool
+	earlier   []release.Patch
+}
+
+// writeObjects stores the plan's objects, and returns its index with their files.
+func (w *writer) writeObjects(ctx context.Context, previous *release.Index) (*release.Index, error) {
+	type variantKey struct{ concept, when string }
+	byDigest, byVariant := map[release.Digest]*release.Object{}, map[variantKey]*release.Object{}
+	for _, c := range previous.Concepts {
+		for i := range c.Variants {
+			v := &c.Variants[i]
+			byDigest[v.SHA256], byVariant[variantKey{c.Name, inspect.Describe(v.When)}] = &v.Object, &v.Object
+		}
+	}
+	tasks := make(map[release.Digest]*task, len(w.plan.Sources))
+	var queue []*task
+	var total int64
+	for _, c := range w.plan.Index.Concepts {
+		for _, v := range c.Variants {
+			t := tasks[v.SHA256]
+			if t == nil {
+				t = &task{object: v.Object, source: w.plan.Sources[v.SHA256]}
+				if old := byDigest[v.SHA256]; old != nil && old.Size == v.Size {
+					t.object, t.published = *old, true
+				}
+				tasks[v.SHA256], queue, total = t, append(queue, t), total+v.Size
+			}
+			if old := byVariant[variantKey{c.Name, inspect.Describe(v.When)}]; old != nil && !t.published {
+				t.follow(*old)
+			}
+		}
+	}
+	// The largest go first, so that no worker is left alone with one at the end.
+	slices.SortFunc(queue, func(a, b *task) int { return cmp.Compare(b.object.Size, a.object.Size) })
+	var done atomic.Int64
+	err := parallel.Each(ctx, parallel.Cores(), queue, func(ctx context.Context, t *task) error {
+		err := w.store(ctx, t)
+		t.data = nil
+		if w.Progress != nil {
+			w.Progress(done.Add(t.object.Size), total)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	x := *w.plan.Index
+	x.Concepts = slices.Clone(x.Concepts)
+	for i := range x.Concepts {
+		variants := slices.Clone(x.Concepts[i].Variants)
+		for j := range variants {
+			variants[j].Object = tasks[variants[j].SHA256].object
+		}
+		x.Concepts[i].Variants = variants
+	}
+	return &x, nil
+}
+
+// store puts an object and its patches in the folder, and completes its description.
+func (w *writer) store(ctx context.Context, t *task) error {
+	if !t.published {
+		if err := w.encode(ctx, t); err != nil {
+			return err
+		}
+		return w.makePatches(ctx, t)
+	}
+	if old := t.object; !w.out.has(old.File()) {
+		if err := w.encode(ctx, t); err != nil {
+			return err
+		}
+		// Another version of the compressor made the published file. Keeping that
+		// one keeps the index as it is.
+		if t.object.Zstd != old.Zstd {
+			if err := w.out.obtain(ctx, old.File()); err == nil {
+				t.object = old
+			} else if !errors.Is(err, errLacking) {
+				return err
+			}
+		}
+	}
+	return w.keepPatches(ctx, t)
+}
+
+func (t *task) changed() error {
+	return fmt.Errorf("%s changed during the build: build again", t.source)
+}
+
+// load reads the object into t.data.
+func (t *task) load() error {
+	if t.data != nil {
+		return nil
+	}
+	data, err := os.ReadFile(t.source)
+	if err != nil {
+		return err
+	}
+	if release.Sum(data) != t.object.SHA256 {
+		return t.changed()
+	}
+	t.data = data
+	return nil
+}
+
+// encode stores the whole object, compressed if that is worthwhile.
+func (w *writer) encode(ctx context.Context, t *task) error {
+	t.object.Zstd = release.Encoded{}
+	if t.data == nil && t.object.Size > codec.MaxInMemory {
+		return w.encodeLarge(ctx, t)
+	}
+	if err := t.load(); err != nil {
+		return err
+	}
+	stored := t.data
+	if compressed := codec.Compress(t.data); compressed != nil {
+		stored, t.object.Zstd = compressed, describe(compressed)
+	}
+	return w.out.put(t.object.File(), stored)
+}
+
+func describe(encoded []byte) release.Encoded {
+	return release.Encoded{Size: int64(len(encoded)), Tag: release.TagOf(release.Sum(encoded))}
+}
+
+// encodeLarge is encode in constant memory.
+func (w *writer) encodeLarge(ctx context.Context, t *task) error {
+	f, err := os.Open(t.source)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	size := t.object.Size
+	// pass hands the file to use, and then checks what that read.
+	pass := func(use func(io.Reader) error) error {
+		h := sha256.New()
+		if err := use(io.TeeReader(cancellable{ctx, io.NewSectionReader(f, 0, size)}, h)); err != nil {
+			return fmt.Errorf("store %s: %w", t.source, err)
+		}
+		if release.Digest(h.Sum(nil)) != t.object.SHA256 {
+			return t.changed()
+		}
+		return nil
+	}
+	promising, err := codec.Probe(f, size)
+	if errors.Is(err, io.EOF) {
+		return t.changed()
+	}
+	if err == nil && promising {
+		err = w.out.stage(func(to io.Writer) (release.File, error) {
+			h, count := sha256.New(), new(counter)
+			err := pass(func(r io.Reader) error { return codec.Stream(io.MultiWriter(to, h, count), r, size) })
+			if err != nil || !codec.Worthwhile(size, int64(*count)) {
+				return release.File{}, err
+			}
+			t.object.Zstd = release.Encoded{Size: int64(*count), Tag: release.TagOf(release.Digest(h.Sum(nil)))}
+			return t.object.File(), nil
+		})
+	}
+	if err != nil || w.out.has(t.object.File()) {
+		return err
+	}
+	return w.out.stage(func(to io.Writer) (release.File, error) {
+		return t.object.File(), pass(func(r io.Reader) error {
+			_, err := io.CopyBuffer(struct{ io.Writer }{to}, r, make([]byte, 1<<20))
+			return err
+		})
+	})
+}
+
+type counter int64
+
+func (c *counter) Write(p []byte) (int, error) {
+	*c += counter(len(p))
+	return len(p), nil
+}
+
+// cancellable stops a long copy when its context ends.
+type cancellable struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.r.Read(p)
+}

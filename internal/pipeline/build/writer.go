@@ -1,0 +1,161 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/scan"
+)
+
+// A writer writes one release.
+type writer struct {
+	Options
+	plan    *plan.Plan
+	out     *output
+	channel *site.Channel
+	result  *Result
+
+	ranges []release.Range // of the release that this one follows
+	before *release.Object // the index that this range's clients have; may be nil
+}
+
+func newWriter(p *plan.Plan, o Options, folder *site.Folder, channel *site.Channel) *writer {
+	w := &writer{
+		Options: o, plan: p, out: newOutput(folder, o), channel: channel, ranges: channel.Ranges(),
+		result: &Result{Concepts: len(p.Index.Concepts), Warnings: slices.Clone(p.Problems)},
+	}
+	if o.Base != nil {
+		w.ranges = o.Base.Head.Indexes // a range that only the folder has was dropped, rolled back or never published
+	}
+	if o.MinClientVersion != "" {
+		w.result.MinVersion = site.RangeName(strings.TrimSpace(o.MinClientVersion))
+	} else if len(w.ranges) > 0 {
+		w.result.MinVersion = w.ranges[len(w.ranges)-1].MinVersion
+	}
+	// A new range continues from the one that its clients were in.
+	for i, r := range w.ranges {
+		if i == 0 || release.CompareVersions(r.MinVersion, w.result.MinVersion) <= 0 {
+			w.before = &w.ranges[i].Object
+		}
+	}
+	return w
+}
+
+func (w *writer) write(ctx context.Context) (*Result, error) {
+	planned := fingerprint(w.plan.Index, w.result.MinVersion)
+	if w.channel.Holds(w.ranges, w.Key) && w.out.intact(ctx, receiptKey(planned, w.ranges)) {
+		w.result.Head = w.channel.Head
+		return w.result, w.out.saveLedger()
+	}
+	leave, err := site.Enter(ctx, w.out.folder, site.Writer)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+
+	object, err := w.writeRelease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	change := site.Change{Key: w.Key, Action: "build"}
+	change.Ranges = site.MergeRanges(w.ranges, release.Range{MinVersion: w.result.MinVersion, Object: object})
+	if w.Base != nil {
+		change.Base = w.Base.Head
+	}
+	if !w.channel.Holds(change.Ranges, w.Key) {
+		if err := w.channel.CheckKey(w.Key); err != nil {
+			return nil, err // before anything is flushed
+		}
+	}
+	whole, err := w.keepOtherRanges(ctx, change.Ranges)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.out.folder.Flush(ctx); err != nil {
+		return nil, err
+	}
+	if w.result.Outcome, err = site.Advance(ctx, w.out.folder, w.channel, change); err != nil {
+		return nil, err
+	}
+	w.result.Files, w.result.Bytes = w.out.totals()
+	if err := w.out.save(receiptKey(planned, change.Ranges), whole); err != nil {
+		w.result.Warnings.Warn("", 0, "the next build will be slower: %v", err)
+	}
+	return w.result, nil
+}
+
+// writeRelease stages every file of the plan, and returns its index.
+func (w *writer) writeRelease(ctx context.Context) (release.Object, error) {
+	previous := new(release.Index)
+	if w.before != nil {
+		data, err := w.out.readObject(ctx, *w.before)
+		if err == nil {
+			previous, err = release.DecodeIndex(data)
+		}
+		if err != nil && w.Base != nil {
+			return release.Object{}, fmt.Errorf("read the base's index: %w", err)
+		}
+		if err != nil {
+			previous = new(release.Index) // the folder is damaged, so start afresh
+		}
+	}
+	x, err := w.writeObjects(ctx, previous)
+	if err != nil {
+		return release.Object{}, err
+	}
+	if x.Packs, err = w.writePacks(ctx, x, previous); err != nil {
+		return release.Object{}, err
+	}
+	data, err := x.Encode()
+	if err != nil {
+		return release.Object{}, err
+	}
+	if len(data) > release.MaxIndexSize {
+		return release.Object{}, fmt.Errorf("the index takes %d bytes, above the limit of %d: split the content into several releases", len(data), release.MaxIndexSize)
+	}
+	if _, err := index.Parse(data); err != nil {
+		return release.Object{}, fmt.Errorf("clients would refuse this release: %w", err)
+	}
+	t := &task{object: release.Object{SHA256: release.Sum(data), Size: int64(len(data))}, data: data}
+	if w.before != nil {
+		if w.before.SHA256 == t.object.SHA256 {
+			t.object, t.published = *w.before, true
+		} else {
+			t.follow(*w.before)
+		}
+	}
+	err = w.store(ctx, t)
+	return t.object, err
+}
+
+// keepOtherRanges makes the folder hold the files of the ranges that this build
+// leaves alone, and reports whether it could.
+func (w *writer) keepOtherRanges(ctx context.Context, ranges []release.Range) (bool, error) {
+	whole := true
+	for i, r := range ranges {
+		if i == site.FindRange(ranges, w.result.MinVersion) {
+			continue
+		}
+		err := w.out.obtainAll(ctx, r.Files())
+		if err == nil {
+			var files []release.File
+			if files, err = site.Files(ctx, w.out.folder, ranges[i:i+1]); err == nil {
+				err = w.out.obtainAll(ctx, files)
+			}
+		}
+		if errors.Is(err, errLacking) {
+			whole = false
+			w.result.Warnings.Warn("", 0, "the release for %s is incomplete (%v): build it again from its own source, or use --base",
+				site.DescribeRange(r.MinVersion), err)
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return whole, nil
+}

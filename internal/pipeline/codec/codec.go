@@ -1,0 +1,150 @@
+// Package codec compresses objects and makes patches between them. Its output
+// depends only on its input, never on the machine or on earlier calls.
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math/bits"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/satchel/satchel/internal/format/release"
+)
+
+const (
+	// MaxInMemory is the size up to which [Compress] is used; larger objects stream.
+	MaxInMemory = release.MaxWindow
+
+	// minSaving pays for the description of an encoded file in the index.
+	minSaving = 24
+
+	// The best level is slow to start and to run. It is used where its gain counts.
+	minBestSize   = 4 << 10
+	maxBetterSize = 256 << 20
+)
+
+// Worthwhile reports whether an object of one size should be published at another:
+// it must save a tenth.
+func Worthwhile(size, compressed int64) bool {
+	return compressed <= size-max((size+9)/10, minSaving)
+}
+
+// promising reports whether a quick attempt came near enough to try in earnest.
+func promising(size, compressed int) bool { return compressed <= size-size/25 }
+
+func newEncoder(level zstd.EncoderLevel, more ...zstd.EOption) *zstd.Encoder {
+	e, err := zstd.NewWriter(nil, append([]zstd.EOption{
+		zstd.WithEncoderLevel(level),
+		zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(release.MaxWindow),
+		zstd.WithAllLitEntropyCompression(true),
+		zstd.WithEncoderCRC(false), // the client checks the SHA-256
+	}, more...)...)
+	if err != nil {
+		panic(err) // only an invalid option fails
+	}
+	return e
+}
+
+// encoders holds idle encoders by level.
+var encoders [zstd.SpeedBestCompression + 1]sync.Pool
+
+func encode(level zstd.EncoderLevel, data []byte) []byte {
+	e, ok := encoders[level].Get().(*zstd.Encoder)
+	if !ok {
+		e = newEncoder(level)
+	}
+	defer encoders[level].Put(e)
+	return e.EncodeAll(data, nil)
+}
+
+// Compress returns data as one zstd frame, or nil if that is not [Worthwhile].
+func Compress(data []byte) []byte {
+	if len(data) <= minSaving || !promising(len(data), len(encode(zstd.SpeedFastest, data))) {
+		return nil
+	}
+	level := zstd.SpeedBestCompression
+	if len(data) < minBestSize || len(data) > MaxInMemory {
+		level = zstd.SpeedBetterCompression
+	}
+	if out := encode(level, data); Worthwhile(int64(len(data)), int64(len(out))) {
+		return out
+	}
+	return nil
+}
+
+// Probe reports whether a file above [MaxInMemory] may be worth compressing, from
+// samples spread over it.
+func Probe(r io.ReaderAt, size int64) (bool, error) {
+	const samples, sampleSize = 64, 64 << 10
+	data := make([]byte, samples*sampleSize)
+	for i := range int64(samples) {
+		if _, err := r.ReadAt(data[i*sampleSize:][:sampleSize], (size-sampleSize)/(samples-1)*i); err != nil {
+			return false, err
+		}
+	}
+	return promising(len(data), len(encode(zstd.SpeedFastest, data))), nil
+}
+
+// Stream compresses size bytes from r as one zstd frame.
+func Stream(w io.Writer, r io.Reader, size int64) error {
+	level := zstd.SpeedBetterCompression
+	if size > maxBetterSize {
+		level = zstd.SpeedDefault
+	}
+	e := newEncoder(level)
+	e.ResetContentSize(w, size)
+	if _, err := io.Copy(e, r); err != nil {
+		return err
+	}
+	return e.Close()
+}
+
+// PatchLimit returns the largest patch worth publishing beside a file of this
+// size. Every player downloads a patch's entry in the index, so it must save more
+// than that costs.
+func PatchLimit(stored int64) int64 { return stored - max(stored/4, 128) }
+
+// Patch returns one zstd frame that decodes to the bytes of to, given from as its
+// raw dictionary, or nil if it would be larger than limit.
+func Patch(from, to []byte, limit int64) ([]byte, error) {
+	const minDictionary = 8
+	if len(from) < minDictionary || limit <= 0 {
+		return nil, nil
+	}
+	// The encoder must reach back over the whole dictionary. A single segment makes
+	// the decoder's window no larger than the result.
+	window := max(zstd.MinWindowSize, 1<<bits.Len(uint(len(from)+len(to)-1)))
+	attempt := func(level zstd.EncoderLevel) []byte {
+		return newEncoder(level, zstd.WithEncoderDictRaw(0, from), zstd.WithWindowSize(window),
+			zstd.WithSingleSegment(true), zstd.WithLowerEncoderMem(true)).EncodeAll(to, nil)
+	}
+	patch := attempt(zstd.SpeedBetterCompression)
+	const worthTrying = 256 // a smaller patch has little left to gain
+	if size := int64(len(patch)); len(to) >= 2*minBestSize && size > worthTrying && size < limit+limit/4 {
+		if best := attempt(zstd.SpeedBestCompression); len(best) < len(patch) {
+			patch = best
+		}
+	}
+	if int64(len(patch)) > limit {
+		return nil, nil
+	}
+	if result, err := Apply(from, patch); err != nil || !bytes.Equal(result, to) {
+		return nil, errors.Join(errors.New("a patch does not give back its object"), err)
+	}
+	return patch, nil
+}
+
+// Apply returns the object that a patch makes of from.
+func Apply(from, patch []byte) ([]byte, error) {
+	d, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderDictRaw(0, from),
+		zstd.WithDecoderMaxMemory(release.MaxPatchSize))
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	return d.DecodeAll(patch, nil)
+}

@@ -1,0 +1,186 @@
+package site
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/satchel/satchel/internal/format/release"
+)
+
+// A Channel is what a site held for one channel when it was read.
+type Channel struct {
+	Name string
+
+	// Head is nil for a new channel. If the head's file is lost or damaged, it is
+	// the last head in the history, and Lost is set.
+	Head *release.Head
+	Lost bool
+
+	data    []byte
+	version Version
+}
+
+// ReadChannel reads a channel in order to advance it.
+func ReadChannel(ctx context.Context, s Site, name string) (*Channel, error) {
+	if err := CheckChannel(name); err != nil {
+		return nil, err
+	}
+	c := &Channel{Name: name}
+	var err, damage error
+	if c.data, c.version, err = s.Get(ctx, HeadPath(name)); err == nil {
+		if c.Head, damage = release.DecodeHead(c.data); damage == nil {
+			return c, nil
+		}
+		damage = fmt.Errorf("%s at %s will not be replaced: %w", HeadPath(name), s, damage)
+		var other struct{ Format int }
+		if json.Unmarshal(c.data, &other) == nil && other.Format > release.Format {
+			return nil, damage
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	sequences, err := recorded(ctx, s, name)
+	if err != nil {
+		return nil, err
+	}
+	if len(sequences) == 0 {
+		return c, damage
+	}
+	last, err := readRecord(ctx, s, name, sequences[len(sequences)-1])
+	c.Head, c.Lost = last.Head, true
+	return c, err
+}
+
+// Ranges returns the head's ranges, if there is a head.
+func (c *Channel) Ranges() []release.Range {
+	if c.Head == nil {
+		return nil
+	}
+	return c.Head.Indexes
+}
+
+// CheckKey refuses to follow a signed head with an unsigned one.
+func (c *Channel) CheckKey(key ed25519.PrivateKey) error {
+	if key == nil && c.Head != nil && len(c.Head.Signature) > 0 {
+		return fmt.Errorf("the head of channel %q is signed, and players with its key would refuse an unsigned one: add --sign KEYFILE", c.Name)
+	}
+	return nil
+}
+
+// Holds reports whether the channel already has these ranges, signed with the key
+// if there is one.
+func (c *Channel) Holds(ranges []release.Range, key ed25519.PrivateKey) bool {
+	return c.Head != nil && !c.Lost && c.Head.Channel == c.Name && sameFiles(c.Head.Indexes, ranges) && (key == nil || signedBy(c.Head, key))
+}
+
+func signedBy(h *release.Head, key ed25519.PrivateKey) bool {
+	public, _ := key.Public().(ed25519.PublicKey)
+	return h.Verify([]ed25519.PublicKey{public}) == nil
+}
+
+// SignedByOther reports whether a head, which may be nil, is signed, but not by a
+// key that is about to sign the next.
+func SignedByOther(h *release.Head, key ed25519.PrivateKey) bool {
+	return h != nil && key != nil && len(h.Signature) > 0 && !signedBy(h, key)
+}
+
+// A Change is the next head of a channel.
+type Change struct {
+	Ranges []release.Range
+	Key    ed25519.PrivateKey // nil leaves the head unsigned
+
+	// Action and Restores go into the history.
+	Action   string
+	Restores uint64
+
+	// Base is a head elsewhere that the new one continues. The new one is numbered
+	// after it, or the same if it has the same content.
+	Base *release.Head
+}
+
+// An Outcome is the result of [Advance].
+type Outcome struct {
+	Head *release.Head
+
+	// Changed is false if the channel, or the base, already had this release.
+	Changed bool
+
+	// OtherKey reports that the head before was signed, but not by this key: the
+	// key is being rotated, or is the wrong one, or that head was altered.
+	OtherKey bool
+}
+
+// Advance gives a channel its next head, once every file that the head names is in
+// place. It numbers and signs the head for this site, and fails with [ErrConflict]
+// if the channel has moved since it was read.
+func Advance(ctx context.Context, s Site, c *Channel, change Change) (Outcome, error) {
+	if c.Holds(change.Ranges, change.Key) {
+		return Outcome{Head: c.Head}, nil
+	}
+	if err := c.CheckKey(change.Key); err != nil {
+		return Outcome{}, err
+	}
+	sequences, err := recorded(ctx, s, c.Name)
+	if err != nil {
+		return Outcome{}, err
+	}
+	next, outcome := c.number(change, sequences)
+	data, err := next.Encode(change.Key)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if outcome.Head, err = release.DecodeHead(data); err != nil {
+		return Outcome{}, err
+	}
+	// A writer that was killed just after its head left no record of it.
+	if c.Head != nil && !c.Lost && (len(sequences) == 0 || sequences[len(sequences)-1] < c.Head.Sequence) {
+		if err := writeRecord(ctx, s, c.Name, c.Head.Sequence, recordFile{Head: c.data}); err != nil {
+			return Outcome{}, err
+		}
+	}
+	if err := s.Flush(ctx); err != nil {
+		return Outcome{}, err
+	}
+	if err := s.Swap(ctx, HeadPath(c.Name), data, c.version); errors.Is(err, ErrConflict) {
+		return Outcome{}, fmt.Errorf("%s at %s was not replaced, because %w: look at satchel history, and then run this again", HeadPath(c.Name), s, err)
+	} else if err != nil {
+		return Outcome{}, fmt.Errorf("write %s at %s: %w", HeadPath(c.Name), s, err)
+	}
+	record := recordFile{Action: change.Action, Restores: change.Restores, Head: data}
+	if err := writeRecord(context.WithoutCancel(ctx), s, c.Name, next.Sequence, record); err != nil {
+		return outcome, fmt.Errorf("release %d is out, but is not in the history yet: %w", next.Sequence, err)
+	}
+	return outcome, nil
+}
+
+// number returns the head that follows the channel's, its history and the base.
+func (c *Channel) number(change Change, sequences []uint64) (*release.Head, Outcome) {
+	next := &release.Head{Channel: c.Name, Indexes: change.Ranges, Sequence: 1, Published: time.Now().UTC().Truncate(time.Millisecond)}
+	outcome := Outcome{Changed: true}
+	follow := func(h *release.Head) {
+		if h == nil {
+			return
+		}
+		next.Sequence = max(next.Sequence, h.Sequence+1)
+		if !next.Published.After(h.Published) {
+			next.Published = h.Published.Add(time.Millisecond)
+		}
+		outcome.OtherKey = outcome.OtherKey || SignedByOther(h, change.Key)
+	}
+	follow(c.Head)
+	if len(sequences) > 0 {
+		next.Sequence = max(next.Sequence, sequences[len(sequences)-1]+1)
+	}
+	base := &Channel{Name: c.Name, Head: change.Base}
+	if base.Holds(change.Ranges, change.Key) && base.Head.Sequence >= next.Sequence && (c.Head == nil || base.Head.Published.After(c.Head.Published)) {
+		next.Sequence, next.Published, outcome.Changed = base.Head.Sequence, base.Head.Published, false
+	} else {
+		follow(change.Base)
+	}
+	return next, outcome
+}

@@ -1,0 +1,247 @@
+package site
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+	"github.com/rogpeppe/go-internal/robustio"
+
+	"github.com/satchel/satchel/internal/base/parallel"
+	"github.com/satchel/satchel/internal/format/release"
+)
+
+// abandonedAfter is the age at which a killed writer's staged files are deleted.
+const abandonedAfter = 6 * time.Hour
+
+// A Folder is a [Site] on disk. New files are staged, and Flush syncs them all at
+// once before it moves them into place, so a name never stands for torn content.
+type Folder struct {
+	root   string
+	serial atomic.Int64
+
+	mu      sync.Mutex
+	staging string            // this writer's own folder, once it exists
+	staged  map[string]string // from a file's path to its staged copy
+}
+
+// NewFolder returns the site in a folder, which is made when it is first written.
+// A caller that writes must Close it.
+func NewFolder(root string) *Folder { return &Folder{root: root, staged: map[string]string{}} }
+
+func (f *Folder) String() string { return f.root }
+
+// Path returns where a file of the site is on disk.
+func (f *Folder) Path(path string) string {
+	return f.root + string(filepath.Separator) + filepath.FromSlash(path)
+}
+
+// Used reports whether a writer has ever been at work in the folder, even one that was killed.
+func (f *Folder) Used() bool {
+	_, busyErr := os.Stat(f.Path(busyFolder))
+	_, historyErr := os.Stat(f.Path(historyFolder))
+	return busyErr == nil || historyErr == nil
+}
+
+// Open implements [Reader]. It finds staged files too.
+func (f *Folder) Open(_ context.Context, path string) (io.ReadCloser, error) {
+	f.mu.Lock()
+	location, ok := f.staged[path]
+	f.mu.Unlock()
+	if !ok {
+		location = f.Path(path)
+	}
+	file, err := os.Open(location)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// List implements [Site].
+func (f *Folder) List(ctx context.Context, folder string) ([]Entry, error) {
+	children, err := os.ReadDir(f.Path(folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, child := range children {
+		path := child.Name()
+		if folder != "" {
+			path = folder + "/" + path
+		}
+		if !child.IsDir() {
+			if info, err := child.Info(); err == nil { // else it has just been deleted
+				entries = append(entries, Entry{release.File{Path: path, Size: info.Size()}, info.ModTime()})
+			}
+		} else if folder != "" {
+			below, err := f.List(ctx, path)
+			if err != nil {
+				return nil, err
+			}
+			entries = append(entries, below...)
+		}
+	}
+	return entries, nil
+}
+
+// Put implements [Site].
+func (f *Folder) Put(_ context.Context, file release.File, content io.ReaderAt) error {
+	return f.Stage(func(w io.Writer) (string, error) {
+		_, err := io.CopyN(w, io.NewSectionReader(content, 0, file.Size), file.Size)
+		return file.Path, err
+	})
+}
+
+// Stage is Put for a file whose path is known only once it is written. If write
+// returns no path, the file is discarded.
+func (f *Folder) Stage(write func(io.Writer) (path string, err error)) error {
+	temp, err := f.createTemp()
+	if err != nil {
+		return err
+	}
+	path, err := write(temp)
+	if err = errors.Join(err, temp.Close()); err != nil || path == "" {
+		_ = os.Remove(temp.Name())
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.staged[path] = temp.Name()
+	return nil
+}
+
+func (f *Folder) createTemp() (*os.File, error) {
+	staging, err := f.stagingFolder()
+	if err != nil {
+		return nil, err
+	}
+	return os.Create(filepath.Join(staging, strconv.FormatInt(f.serial.Add(1), 10)))
+}
+
+func (f *Folder) stagingFolder() (string, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.staging != "" {
+		return f.staging, nil
+	}
+	parent := f.Path(StateFolder + "/tmp")
+	if err := os.MkdirAll(parent, 0o777); err != nil {
+		return "", err
+	}
+	others, _ := os.ReadDir(parent) // what cannot be tidied now can wait
+	for _, other := range others {
+		if info, err := other.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.RemoveAll(filepath.Join(parent, other.Name()))
+		}
+	}
+	var err error
+	f.staging, err = os.MkdirTemp(parent, "")
+	return f.staging, err
+}
+
+// Flush implements [Site]. It must not run during a Put.
+func (f *Folder) Flush(ctx context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.staged) == 0 {
+		return nil
+	}
+	var paths, temps []string
+	folders := []string{f.root}
+	known := map[string]bool{}
+	for path, temp := range f.staged {
+		paths, temps = append(paths, path), append(temps, temp)
+		for dir := filepath.Dir(filepath.FromSlash(path)); dir != "." && !known[dir]; dir = filepath.Dir(dir) {
+			known[dir], folders = true, append(folders, f.Path(dir))
+			if err := os.MkdirAll(f.Path(dir), 0o777); err != nil {
+				return err
+			}
+		}
+	}
+	if err := syncAll(ctx, f.root, temps, syncFile); err != nil {
+		return err
+	}
+	err := parallel.Each(ctx, parallel.Cores(), paths, func(_ context.Context, path string) error {
+		return os.Rename(f.staged[path], f.Path(path))
+	})
+	if err != nil {
+		return err
+	}
+	clear(f.staged)
+	return syncAll(ctx, f.root, folders, syncFolder)
+}
+
+// Get implements [Site].
+func (f *Folder) Get(ctx context.Context, path string) ([]byte, Version, error) {
+	data, err := readSmall(ctx, f, path)
+	if err != nil {
+		return nil, "", err
+	}
+	return data, Version(release.Sum(data).String()), nil
+}
+
+// Swap implements [Site], under a lock that the system frees if its holder dies.
+func (f *Folder) Swap(ctx context.Context, path string, data []byte, old Version) error {
+	unlock, err := f.Lock("swap")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, current, err := f.Get(ctx, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if current != old {
+		return ErrConflict
+	}
+	temp, err := f.createTemp()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(temp, bytes.NewReader(data))
+	target := f.Path(path)
+	if err := errors.Join(err, temp.Sync(), temp.Close(), os.MkdirAll(filepath.Dir(target), 0o777)); err != nil {
+		return err
+	}
+	if err := robustio.Rename(temp.Name(), target); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(target))
+}
+
+// Lock waits for an exclusive lock of the given name, across processes.
+func (f *Folder) Lock(name string) (unlock func(), err error) {
+	if err := os.MkdirAll(f.Path(StateFolder), 0o777); err != nil {
+		return nil, err
+	}
+	return lockedfile.MutexAt(f.Path(StateFolder + "/" + name + ".lock")).Lock()
+}
+
+// Delete implements [Site].
+func (f *Folder) Delete(_ context.Context, path string) error {
+	if err := os.Remove(f.Path(path)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Close discards what was staged and not flushed.
+func (f *Folder) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	staging := f.staging
+	f.staging = ""
+	clear(f.staged)
+	return os.RemoveAll(staging)
+}

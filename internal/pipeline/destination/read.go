@@ -1,0 +1,173 @@
+package site
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/codec"
+)
+
+// MaxSmallFile bounds a head, or a record of one.
+const MaxSmallFile = 2 * release.MaxHeadSize
+
+// ErrDamaged means that a file's content is not what its name stands for.
+var ErrDamaged = errors.New("the file is damaged")
+
+func readSmall(ctx context.Context, r Reader, path string) ([]byte, error) {
+	body, err := r.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(io.LimitReader(body, MaxSmallFile))
+}
+
+type noHeadError struct {
+	channel, site string
+	forbidden     bool
+}
+
+func (e noHeadError) Error() string {
+	if e.forbidden {
+		return fmt.Sprintf("%s answers 403 for %s: the channel does not exist, or its files are not public", e.site, HeadPath(e.channel))
+	}
+	return fmt.Sprintf("%s has no channel %q: there is no %s", e.site, e.channel, HeadPath(e.channel))
+}
+
+func (noHeadError) Is(target error) bool { return target == fs.ErrNotExist }
+
+// ReadHead returns a channel's head, without checking its signature. If there is
+// none, the error matches [fs.ErrNotExist].
+func ReadHead(ctx context.Context, r Reader, channel string) (*release.Head, error) {
+	data, err := readSmall(ctx, r, HeadPath(channel))
+	if errors.Is(err, fs.ErrNotExist) {
+		refusal, ok := errors.AsType[*StatusError](err)
+		return nil, noHeadError{channel, r.String(), ok && refusal.Status == http.StatusForbidden}
+	}
+	if err != nil {
+		return nil, err
+	}
+	head, err := release.DecodeHead(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s at %s: %w", HeadPath(channel), r, err)
+	}
+	return head, nil
+}
+
+// CopyFile writes one file of a release to w, and then checks it against its name.
+func CopyFile(ctx context.Context, w io.Writer, r Reader, f release.File) error {
+	body, err := r.Open(ctx, f.Path)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	h := sha256.New()
+	n, err := io.Copy(io.MultiWriter(w, h), io.LimitReader(body, f.Size+1))
+	if err == nil && (n != f.Size || !f.Matches(release.Digest(h.Sum(nil)))) {
+		err = ErrDamaged
+	}
+	if err != nil {
+		return fmt.Errorf("%s at %s: %w", f.Path, r, err)
+	}
+	return nil
+}
+
+// CopyObject writes an object to w, uncompressed, and then checks its digest.
+func CopyObject(ctx context.Context, w io.Writer, r Reader, o release.Object) error {
+	return copyDecoded(ctx, w, r, o.File().Path, o.Compressed(), o.SHA256, o.Size)
+}
+
+func copyDecoded(ctx context.Context, w io.Writer, r Reader, path string, compressed bool, want release.Digest, maxSize int64) error {
+	body, err := r.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	content := body
+	if compressed {
+		if content, err = codec.NewReader(body); err != nil {
+			return err
+		}
+		defer content.Close()
+	}
+	h := sha256.New()
+	if _, err = io.Copy(io.MultiWriter(w, h), io.LimitReader(content, maxSize+1)); err == nil && release.Digest(h.Sum(nil)) != want {
+		err = ErrDamaged
+	}
+	if errors.Is(err, codec.ErrCorrupt) {
+		err = ErrDamaged
+	}
+	if err != nil {
+		return fmt.Errorf("%s at %s: %w", path, r, err)
+	}
+	return nil
+}
+
+// ReadObject returns an object's bytes, verified.
+func ReadObject(ctx context.Context, r Reader, o release.Object) ([]byte, error) {
+	data := bytes.NewBuffer(make([]byte, 0, min(o.Size, release.MaxIndexSize)))
+	err := CopyObject(ctx, data, r, o)
+	return data.Bytes(), err
+}
+
+// ReadPatchSource returns the object that a patch starts from, verified.
+func ReadPatchSource(ctx context.Context, r Reader, p release.Patch) ([]byte, error) {
+	var data bytes.Buffer
+	path, compressed := p.FromPath()
+	err := copyDecoded(ctx, &data, r, path, compressed, p.From, release.MaxPatchSize)
+	return data.Bytes(), err
+}
+
+// ReadIndex returns the index that a head names.
+func ReadIndex(ctx context.Context, r Reader, o release.Object) (*release.Index, error) {
+	data, err := ReadObject(ctx, r, o)
+	if err != nil {
+		return nil, fmt.Errorf("read the index: %w", err)
+	}
+	return release.DecodeIndex(data)
+}
+
+// Files returns every file that the ranges of a head name, each once.
+func Files(ctx context.Context, r Reader, ranges []release.Range) ([]release.File, error) {
+	var files []release.File
+	seen, read := map[string]bool{}, map[release.Digest]bool{}
+	for _, rng := range ranges {
+		named := rng.Files()
+		if !read[rng.SHA256] {
+			x, err := ReadIndex(ctx, r, rng.Object)
+			if err != nil {
+				return nil, err
+			}
+			read[rng.SHA256], named = true, append(x.Files(), named...)
+		}
+		for _, f := range named {
+			if !seen[f.Path] {
+				seen[f.Path], files = true, append(files, f)
+			}
+		}
+	}
+	return files, nil
+}
+
+// Either returns a reader of first's files, and of second's where first has none.
+func Either(first, second Reader) Reader { return either{first, second} }
+
+type either struct {
+	Reader
+	second Reader
+}
+
+func (e either) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	body, err := e.Reader.Open(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return e.second.Open(ctx, path)
+	}
+	return body, err
+}

@@ -1,0 +1,88 @@
+package imaging
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"image"
+	"image/color"
+	"image/jpeg"
+	"image/png"
+	"testing"
+
+	"github.com/satchel/satchel/internal/testing/sample"
+)
+
+func scaled(t *testing.T, src image.Image, nearest bool) image.Image {
+	t.Helper()
+	var in bytes.Buffer
+	sample.Must(t, png.Encode(&in, src))
+	out, err := Scale(in.Bytes(), 0.5, nearest)
+	sample.Must(t, err)
+	img, err := png.Decode(bytes.NewReader(out))
+	sample.Must(t, err)
+	return img
+}
+
+func TestTransparentPixelsDoNotTintTheirNeighbours(t *testing.T) {
+	for _, alpha := range []uint8{255, 6} {
+		src := image.NewNRGBA(image.Rect(0, 0, 8, 8))
+		for i := range 64 {
+			src.SetNRGBA(i%8, i/8, [2]color.NRGBA{{200, 100, 0, alpha}, {0, 0, 255, 0}}[i%2])
+		}
+		got := color.NRGBAModel.Convert(scaled(t, src, false).At(1, 1))
+		near := func(a, b uint8) bool { return max(a, b)-min(a, b) <= 1 }
+		if c := got.(color.NRGBA); !near(c.R, 200) || !near(c.G, 100) || c.B != 0 || !near(c.A, alpha/2) {
+			t.Errorf("alpha %d: got %v, want orange at half that alpha", alpha, c)
+		}
+	}
+}
+
+func TestNearestKeepsPixelArtExact(t *testing.T) {
+	art, err := png.Decode(bytes.NewReader([]byte(sample.PNG(4, 4))))
+	sample.Must(t, err)
+	doubled := image.NewNRGBA(image.Rect(0, 0, 8, 8))
+	for i := range 64 {
+		doubled.Set(i%8, i/8, art.At(i%8/2, i/8/2))
+	}
+	if got := scaled(t, doubled, true); !bytes.Equal(got.(*image.NRGBA).Pix, art.(*image.NRGBA).Pix) {
+		t.Error("halving doubled art did not give it back")
+	}
+}
+
+func photo(t *testing.T) []byte {
+	var out bytes.Buffer
+	sample.Must(t, jpeg.Encode(&out, image.NewGray(image.Rect(0, 0, 30, 1)), nil))
+	return out.Bytes()
+}
+
+func TestAJPEGStaysOneAndNoSideVanishes(t *testing.T) {
+	out, err := Scale(photo(t), 0.25, false)
+	sample.Must(t, err)
+	if c, err := jpeg.DecodeConfig(bytes.NewReader(out)); err != nil || c.Width != 8 || c.Height != 1 {
+		t.Errorf("got %dx%d, %v", c.Width, c.Height, err)
+	}
+}
+
+func TestAHugeImageIsRefusedByItsHeader(t *testing.T) {
+	data := []byte(sample.PNG(1, 1))
+	binary.BigEndian.PutUint32(data[16:], 30000)
+	binary.BigEndian.PutUint32(data[20:], 30000)
+	binary.BigEndian.PutUint32(data[29:], crc32.ChecksumIEEE(data[12:29]))
+	_, err := Scale(data, 0.5, false)
+	sample.WantError(t, err, "30000x30000", "limit")
+}
+
+func TestEveryCutOfAnImageIsFound(t *testing.T) {
+	for _, whole := range [][]byte{[]byte(sample.PNG(3, 3)), photo(t)} {
+		sample.Must(t, Check(whole))
+		for n := range len(whole) {
+			if Check(whole[:n]) == nil {
+				t.Fatalf("%d of %d bytes passed", n, len(whole))
+			}
+		}
+	}
+	flipped := []byte(sample.PNG(3, 3))
+	flipped[45] ^= 1
+	sample.WantError(t, Check(flipped), "checksum")
+}

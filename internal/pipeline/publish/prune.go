@@ -1,0 +1,135 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/satchel/satchel/internal/base/parallel"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+)
+
+// PruneOptions says which releases a site retains.
+type PruneOptions struct {
+	// Keep is how many releases of each channel stay. The current one always does.
+	Keep int
+
+	// Grace spares files younger than this, and releases that were current more
+	// recently, which running games may still be using.
+	Grace time.Duration
+
+	// Pinned lists the ranges of games that never leave their index.
+	Pinned []release.Range
+
+	// Confirm is shown what would go, and decides whether it does.
+	Confirm func(*Garbage) bool
+}
+
+// Garbage is what no retained release names.
+type Garbage struct {
+	Files    []release.File
+	Releases []*release.Head // which leave the history
+	Retained int             // releases
+	Spared   int             // files that only their age keeps
+}
+
+// Prune finds a site's garbage, and deletes it if o.Confirm agrees. It deletes
+// nothing unless it could read every retained index, and never a foreign file.
+func Prune(ctx context.Context, s site.Site, o PruneOptions) (garbage *Garbage, deleted bool, err error) {
+	shown, err := findGarbage(ctx, s, o)
+	if err != nil || !o.Confirm(shown) {
+		return shown, false, err
+	}
+	leave, err := site.Enter(ctx, s, site.Pruner)
+	if err != nil {
+		return nil, false, err
+	}
+	defer leave()
+
+	// A release may have come out since, and only now can no other begin.
+	if garbage, err = findGarbage(ctx, s, o); err != nil {
+		return nil, false, err
+	}
+	agreed := shown.paths()
+	for _, path := range garbage.paths() {
+		if _, ok := slices.BinarySearch(agreed, path); !ok {
+			return nil, false, fmt.Errorf("%s changed while the list was shown, so nothing was deleted: run this again", s)
+		}
+	}
+	// Records go first, so that the history never offers a release with holes.
+	for _, head := range garbage.Releases {
+		if err := s.Delete(ctx, site.RecordPath(head.Channel, head.Sequence)); err != nil {
+			return nil, false, err
+		}
+	}
+	err = parallel.Each(ctx, transfers, garbage.Files, func(ctx context.Context, f release.File) error { return s.Delete(ctx, f.Path) })
+	return garbage, err == nil, err
+}
+
+func (g *Garbage) paths() []string {
+	var paths []string
+	for _, head := range g.Releases {
+		paths = append(paths, site.RecordPath(head.Channel, head.Sequence))
+	}
+	for _, f := range g.Files {
+		paths = append(paths, f.Path)
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+func findGarbage(ctx context.Context, s site.Site, o PruneOptions) (*Garbage, error) {
+	// Files are listed before heads are read, so that none is newer than they are.
+	present, err := site.Inventory(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	channels, err := site.Channels(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if len(channels) == 0 {
+		return nil, fmt.Errorf("%s holds no release: check the path", s)
+	}
+	g, retained, cutoff := new(Garbage), slices.Clone(o.Pinned), time.Now().Add(-o.Grace)
+	for _, name := range channels {
+		channel, err := site.ReadChannel(ctx, s, name)
+		if err != nil {
+			return nil, err
+		}
+		history, err := site.History(ctx, s, channel)
+		if err != nil {
+			return nil, err
+		}
+		retained = append(retained, channel.Ranges()...)
+		for i, r := range history {
+			if i < max(o.Keep, 1) || o.Grace > 0 && history[i-1].Head.Published.After(cutoff) {
+				g.Retained++
+				retained = append(retained, r.Head.Indexes...)
+			} else {
+				expired := *r.Head
+				expired.Channel = name // where its record is, even if the head was copied
+				g.Releases = append(g.Releases, &expired)
+			}
+		}
+	}
+	named, err := site.Files(ctx, s, retained)
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell what a retained release needs, so nothing was deleted: %w", err)
+	}
+	for _, f := range named {
+		delete(present, f.Path)
+	}
+	for _, e := range present {
+		if o.Grace > 0 && e.Modified.After(cutoff) {
+			g.Spared++
+		} else {
+			g.Files = append(g.Files, e.File)
+		}
+	}
+	slices.SortFunc(g.Files, func(a, b release.File) int { return cmp.Compare(a.Path, b.Path) })
+	return g, nil
+}

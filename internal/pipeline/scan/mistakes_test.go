@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/testing/sample"
+)
+
+func TestAPatternThatMatchesNothingGetsAHint(t *testing.T) {
+	for pattern, hint := range map[string]string{
+		"**/raw": `write "**/raw/**"`, "b.txt": `write "**/b.txt"`, "assets/a/**": `write "a/**"`, "c.psd": "are excluded", "z": "correct it",
+	} {
+		dir := sample.Tree(t, sample.Files{"assets/satchel.toml": "exclude = 'c.psd'\ncore = '" + pattern + "'", "assets/a/raw/b.txt": "", "assets/c.psd": ""})
+		_, p := scan(t, Options{Source: filepath.Join(dir, "assets")})
+		sample.WantError(t, p.Problems.Err(), hint)
+	}
+}
+
+func TestAVariantThatNoPlayerGetsIsWarnedOfOnce(t *testing.T) {
+	files := sample.Files{
+		"satchel.toml": "asset = [{ files = 't/{season}/*' }, { files = 'k/{platform}/*' }, { files = 's/{skin}/*' }]\nwindow = [{ variable = 'season', value = 'winter' }]",
+		"t/Winter/a":   "", "t/wintr/a": "", "t/wintr/b": "", "k/macos/a": "", "k/switch/a": "", "s/red/a": "",
+	}
+	p := planOf(t, files)
+	sample.Must(t, p.Problems.Err())
+	sample.WantError(t, p.Problems, "2 problems", `t/wintr/a: warning: no player gets`, `k/macos/a: warning: clients call the platform "macos" darwin`)
+
+	files["satchel.toml"] = "platforms = 'macos'\nasset = [{ files = 'k/{platform}/*' }]"
+	sample.WantError(t, planOf(t, files).Problems, "1 problem", "k/switch/a")
+}
+
+func TestAManifestIsNotPublishedByMistake(t *testing.T) {
+	sample.WantError(t, planOf(t, sample.Files{"satchel.toml.txt": ""}).Problems.Err(), "must be exactly satchel.toml")
+	sample.WantError(t, planOf(t, sample.Files{"Satchel.toml": ""}).Problems.Err(), "must be exactly satchel.toml")
+	sample.WantError(t, planOf(t, sample.Files{"assets/satchel.toml": ""}).Problems, "did you mean to build assets?")
+}
+
+func TestAGitLFSPointerOfAnyKindIsAnError(t *testing.T) {
+	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("0", 64) + "\nsize 9\n"
+	sample.WantError(t, planOf(t, sample.Files{"a.ogg": pointer, "b.png": pointer}).Problems.Err(), "a.ogg: this is a Git LFS", "b.png: this is a Git LFS")
+}
+
+func TestASigningKeyIsLeftOutHoweverItWasSaved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "key")
+	_, err := site.GenerateKey(path)
+	sample.Must(t, err)
+	data, err := os.ReadFile(path)
+	sample.Must(t, err)
+	key := string(data)
+	wantConcepts(t, planOf(t, sample.Files{"a": "", "bom": "\ufeff" + key, "noted": "for live\n" + key, "utf16": strings.Join(strings.Split(key, ""), "\x00") + "\x00"}), "a")
+}
+
+func TestWhatSatchelWroteIsNeverAnAsset(t *testing.T) {
+	head, err := (&release.Head{Channel: "live", Indexes: []release.Range{{Object: release.Object{SHA256: release.Sum(nil)}}}}).Encode(nil)
+	sample.Must(t, err)
+	dir := sample.Tree(t, sample.Files{"config/live.json": "{}"})
+	planner, _ := scan(t, Options{Source: dir})
+	sample.Write(t, dir, sample.Files{
+		"baked/head.json": string(head), "baked/objects/a": "", "copied/live.json": string(head), "killed/.satchel/busy/w": "", "killed/objects/a": "",
+	})
+	p, err := planner.Update(t.Context(), "baked/objects/a", "copied/live.json", "killed/objects")
+	sample.Must(t, err)
+	wantConcepts(t, p, "config/live.json +config")
+	_, p = scan(t, Options{Source: dir})
+	wantConcepts(t, p, "config/live.json +config")
+}
+
+func TestABrokenConceptIsDescribedWithWhatItLacks(t *testing.T) {
+	planner, p := scan(t, Options{Source: sample.Tree(t, sample.Files{
+		"satchel.toml": "core = 'ui'\nasset = [{ files = 'ui/{language}/*' }]\ngenerate = [{ files = '*.wav', concept = '*.ogg', command = ['./absent'] }]",
+		"ui/de/a.png":  "half", "b.wav": "",
+	})})
+	none := []release.Variant{}
+	want := []Broken{
+		{release.Concept{Name: "b.ogg", Template: "b.wav", Variants: none}, []Missing{{File: "b.wav"}}},
+		{release.Concept{Name: "ui/a.png", Template: "ui/{language}/a.png", Core: true, Bundles: []string{"ui"}, Variants: none},
+			[]Missing{{map[string]string{"language": "de"}, "ui/de/a.png", filepath.Join(planner.Root(), "ui", "de", "a.png")}}},
+	}
+	if !reflect.DeepEqual(p.Broken, want) {
+		t.Errorf("got %+v\nwant %+v", p.Broken, want)
+	}
+	sample.WantError(t, p.Problems.Err(), "./absent is not installed")
+}

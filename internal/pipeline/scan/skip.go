@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+)
+
+// IsLitter reports whether a file or folder of this name is an editor's or an
+// operating system's, and so never an asset.
+func IsLitter(name string) bool {
+	if name == "" || name[0] == '.' || strings.HasSuffix(name, "~") || strings.HasPrefix(name, "~$") || name[0] == '#' && strings.HasSuffix(name, "#") {
+		return true
+	}
+	name = strings.ToLower(name)
+	switch name {
+	case "thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "icon\r":
+		return true
+	}
+	switch path.Ext(name) {
+	case ".swp", ".swo", ".tmp", ".bak", ".orig", ".blend1", ".blend2", ".tiled-session", ".crdownload":
+		return true
+	}
+	return strings.HasSuffix(name, "___jb_tmp___") || strings.HasSuffix(name, "___jb_old___") || strings.HasSuffix(name, ":zone.identifier")
+}
+
+// outputMarks are the names of which a folder that Satchel wrote has at least one.
+var outputMarks = []string{site.StateFolder, site.HeadPath(site.DefaultChannel), release.BakedHead}
+
+// IsOutput reports whether a folder holds a built or a baked release, and not assets.
+func IsOutput(folder string) bool {
+	if site.NewFolder(folder).Used() {
+		return true
+	}
+	return slices.ContainsFunc(outputMarks[1:], func(name string) bool {
+		data, err := readAtMost(filepath.Join(folder, name), release.MaxHeadSize)
+		if err == nil {
+			_, err = release.DecodeHead(data)
+		}
+		return err == nil
+	})
+}
+
+// outputAround returns the folder of output that holds a path, or else the path.
+func (p *Planner) outputAround(rel string, known map[string]bool) string {
+	for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
+		if _, ok := known[dir]; !ok {
+			known[dir] = IsOutput(p.absolute(dir))
+		}
+		if known[dir] {
+			rel = dir
+		}
+	}
+	return rel
+}
+
+func (p *Planner) skips(rel, base string) bool {
+	return IsLitter(base) || p.skip[rel] || rel == p.manifest.Generated
+}
+
+// leftOut reports whether a path, or a folder above it, is skipped.
+func (p *Planner) leftOut(rel string) bool {
+	for ; rel != "."; rel = path.Dir(rel) {
+		if p.skips(rel, path.Base(rel)) {
+			return true
+		}
+	}
+	return false
+}
+
+// hidesAssets reports whether skipping a folder would leave out more than output.
+func hidesAssets(folder string) bool {
+	entries, _ := os.ReadDir(folder) // it need not exist
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return !IsLitter(e.Name()) && e.Name() != "packs" && e.Name() != "objects"
+	}) && !IsOutput(folder)
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+
+	"github.com/satchel/satchel/internal/testing/sample"
+)
+
+func TestUpdateAgreesWithAFreshScan(t *testing.T) {
+	manifests := []string{
+		"", "not TOML", "core = 'a'\nexclude = 'b/de'",
+		"asset = [{ files = '*/{language}/**' }]\ngenerate = [{ files = '**/*.png', scale = { low = 0.5 } }]",
+	}
+	contents := []string{"", sample.PNG(2, 2), sample.PNG(4, 4), `<map><image source="../x.png"/></map>`}
+	dice := rand.New(rand.NewPCG(1, 2))
+	pick := func(from ...string) string { return from[dice.IntN(len(from))] }
+	o := Options{Source: t.TempDir(), State: t.TempDir()}
+	planner, _ := scan(t, o)
+	for step := range 300 {
+		folder := pick("a", "b", "a/de", "b/de", "a/fr", ".hidden")
+		changed := []string{folder + "/" + pick("x.png", "y.png", "m.tmx", "x.png~")}
+		switch at := func(name string) string { return filepath.Join(o.Source, name) }; dice.IntN(12) {
+		case 0:
+			changed = []string{"satchel.toml"}
+			sample.Write(t, o.Source, sample.Files{"satchel.toml": pick(manifests...)})
+		case 1:
+			changed = []string{at(folder)}
+			sample.Must(t, os.RemoveAll(at(folder)))
+		case 2:
+			changed = []string{folder, pick("a", "b", "b/fr")}
+			_ = os.Rename(at(changed[0]), at(changed[1])) // a failure is no change
+		case 3, 4:
+			sample.Must(t, os.RemoveAll(at(changed[0])))
+		default:
+			sample.Write(t, o.Source, sample.Files{changed[0]: pick(contents...)})
+		}
+		got, err := planner.Update(t.Context(), changed...)
+		sample.Must(t, err)
+		if _, want := scan(t, o); !reflect.DeepEqual(got.Index, want.Index) || !reflect.DeepEqual(got.Problems, want.Problems) || !reflect.DeepEqual(got.Sources, want.Sources) {
+			t.Fatalf("step %d, after %v:\n got %+v %v\nwant %+v %v", step, changed, got.Index, got.Problems, want.Index, want.Problems)
+		}
+	}
+}
+
+func TestUpdateLooksOnlyWhereItIsTold(t *testing.T) {
+	dir := sample.Tree(t, sample.Files{"a": ""})
+	planner, _ := scan(t, Options{Source: dir})
+	sample.Write(t, dir, sample.Files{"b": "", "c": ""})
+	p, err := planner.Update(t.Context(), "b", "../elsewhere")
+	sample.Must(t, err)
+	wantConcepts(t, p, "a", "b")
+}
+
+func BenchmarkUpdateOneOf10000(b *testing.B) {
+	files := sample.Files{"satchel.toml": "core = 'd1/**'\nasset = [{ files = 'd2/{language}/*' }]", "d2/de/a": ""}
+	for i := range 10_000 {
+		files[fmt.Sprintf("d%d/file%d.bin", i%50, i)] = sample.Noise(i, 100)
+	}
+	dir := sample.Tree(b, files)
+	planner, _ := scan(b, Options{Source: dir})
+	for name, path := range map[string]func(int) string{
+		"edit": func(int) string { return "d7/file7.bin" },
+		"add":  func(i int) string { return fmt.Sprint("d7/new", i) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				sample.Write(b, dir, sample.Files{path(i): fmt.Sprint(i)})
+				_, err := planner.Update(b.Context(), path(i))
+				sample.Must(b, err)
+			}
+		})
+	}
+}

@@ -1,0 +1,287 @@
+//go:build !js
+
+// Package catalog is a checksummed, self-repairing table of small items in one
+// bbolt file, written by group commit.
+//
+// A write lands in a bounded pending set, where reads see it at once. A commit
+// takes the whole set in one transaction, so writes become durable in order.
+// bbolt does the writing, and is not even opened before the first commit; reads
+// go through package boltpage, which damage cannot crash.
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/satchel/satchel/internal/store/boltpage"
+	"github.com/satchel/satchel/internal/store/diskfs"
+)
+
+// Errors of a [Catalog].
+var (
+	ErrAbsent = errors.New("no such item")
+	ErrLost   = errors.New("its catalogue entry was damaged")
+	ErrClosed = errors.New("catalogue is closed")
+)
+
+// An Owner is the store around a catalogue. Its methods are called one at a
+// time, and must not call the catalogue.
+type Owner interface {
+	// Prepare runs before anything is written. It makes sure that the folder is
+	// there and ours, and that whatever the items refer to is durable.
+	Prepare() error
+
+	// Created runs when a new file has become durable.
+	Created()
+
+	// Damaged runs before an attempt to rebuild, which may lose items.
+	Damaged(cause error)
+}
+
+// A Catalog is safe for concurrent use. Keys must not be empty.
+type Catalog struct {
+	fs     diskfs.FS
+	dir    string
+	owner  Owner
+	opened time.Time
+
+	// writing is held by whoever changes the file. The locks nest in the order
+	// writing, mu, viewing.
+	writing    sync.Mutex
+	db         *bolt.DB // nil until a commit needs it
+	dbFile     *os.File
+	generation uint64 // the number in the file's name
+	damage     error  // why the file needs rebuilding
+	retry      backoff
+
+	mu          sync.Mutex
+	closed      bool
+	pending     [tableCount]map[string]*change
+	pendingSize int
+	failure     error // of the last commit
+	lastUse     int64
+	uses        map[[32]byte]int64 // use times of objects, not yet stored
+	delay       time.Duration      // from a write to its commit
+	commitTimer *time.Timer
+	commitDue   time.Time // zero if the timer is not running
+	usesTimer   *time.Timer
+
+	viewing sync.RWMutex
+	view    *snapshot // replaced under both writing and viewing
+}
+
+// Open opens the catalogue in dir without writing. If expected is set, the
+// absence of its file counts as damage.
+func Open(fsys diskfs.FS, dir string, owner Owner, expected bool) (*Catalog, error) {
+	c := &Catalog{
+		fs: fsys, dir: dir, owner: owner, opened: time.Now(), view: &snapshot{},
+		uses: map[[32]byte]int64{}, delay: minDelay,
+	}
+	for t := range c.pending {
+		c.pending[t] = map[string]*change{}
+	}
+	c.generation = newestGeneration(dir)
+	if c.generation > 0 {
+		if err := c.viewFile(); err != nil {
+			return nil, err
+		}
+		c.damage, c.lastUse = c.view.damage, c.view.state.lastUse
+	} else if expected {
+		c.damage = errors.New("the file is missing")
+	}
+	if c.damage != nil {
+		c.repair(c.view, c.damage)
+	}
+	return c, nil
+}
+
+// Exists reports whether there is a file yet.
+func (c *Catalog) Exists() bool {
+	c.viewing.RLock()
+	defer c.viewing.RUnlock()
+	return c.view != nil && c.view.file != nil
+}
+
+// now returns a time later than any before it, in this run or an earlier one,
+// whatever the wall clock does. The caller holds mu.
+func (c *Catalog) now() int64 {
+	c.lastUse = max(c.lastUse+1, c.opened.UnixNano()+int64(time.Since(c.opened)))
+	return c.lastUse
+}
+
+// A Part says how much of an item to read.
+type Part bool
+
+// The parts.
+const (
+	RowOnly  Part = false
+	WithData Part = true
+)
+
+// Stat returns an item without its data.
+func (c *Catalog) Stat(t Table, key []byte) (Item, error) { return c.Get(t, key, RowOnly) }
+
+// Get returns an item, whose data is a checked copy. If that is damaged, it deletes the
+// item and returns [ErrLost].
+func (c *Catalog) Get(t Table, key []byte, part Part) (Item, error) {
+	item, view, err := c.lookup(t, key, part)
+	if err == nil || view == nil {
+		return item, err
+	}
+	if isDamage(err) {
+		c.repair(view, err)
+		if item, view, err = c.lookup(t, key, part); err == nil || errors.Is(err, ErrClosed) {
+			return item, err
+		}
+	}
+	if errors.Is(err, errBadData) {
+		c.drop(t, string(key), view)
+	}
+	return Item{}, ErrLost
+}
+
+// lookup returns, if it meets damage, the snapshot in which it did.
+func (c *Catalog) lookup(t Table, key []byte, part Part) (item Item, damaged *snapshot, err error) {
+	var used int64
+	c.mu.Lock()
+	closed, ch := c.closed, c.pending[t][string(key)]
+	if t == Objects && part == RowOnly {
+		used = c.uses[[32]byte(key)]
+	}
+	c.mu.Unlock()
+	switch {
+	case closed:
+		return item, nil, ErrClosed
+	case ch != nil && ch.deletion:
+		return item, nil, ErrAbsent
+	case ch != nil:
+		item = Item{Used: max(ch.Used, used), Size: ch.Size}
+		if part == WithData {
+			item.Data = append([]byte{}, ch.Data...)
+		}
+		return item, nil, nil
+	}
+
+	c.viewing.RLock()
+	defer c.viewing.RUnlock()
+	view := c.view
+	if view == nil {
+		return item, nil, ErrClosed
+	}
+	err = boltpage.Protect(func() error {
+		r, short, err := view.row(t, key)
+		item = Item{Used: max(r.used, used), Size: r.size}
+		if err == nil && part == WithData {
+			item.Data, err = view.data(r, short)
+		}
+		return err
+	})
+	if err == nil || errors.Is(err, ErrAbsent) {
+		return item, nil, err
+	}
+	return item, view, err
+}
+
+// Scan returns the items whose keys start with prefix, without their data.
+func (c *Catalog) Scan(t Table, prefix string) (map[string]Item, error) {
+	items, view, err := c.scan(t, prefix)
+	if isDamage(err) {
+		c.repair(view, err)
+		if items, _, err = c.scan(t, prefix); isDamage(err) {
+			err = nil // it cannot be rebuilt now, so serve what is readable
+		}
+	}
+	return items, err
+}
+
+func (c *Catalog) scan(t Table, prefix string) (map[string]Item, *snapshot, error) {
+	// Take the pending set and the snapshot of one moment.
+	c.mu.Lock()
+	if c.closed {
+		c.mu.Unlock()
+		return nil, nil, ErrClosed
+	}
+	changes := c.changes()
+	var uses map[[32]byte]int64
+	if t == Objects {
+		uses = maps.Clone(c.uses)
+	}
+	c.viewing.RLock()
+	c.mu.Unlock()
+
+	view, items := c.view, map[string]Item{}
+	err := boltpage.Protect(func() error {
+		return view.walk(t, prefix, func(key string, r row, _ []byte) {
+			items[key] = Item{Used: r.used, Size: r.size}
+		})
+	})
+	c.viewing.RUnlock()
+
+	for _, ch := range changes {
+		if ch.table == t && ch.deletion {
+			delete(items, ch.key)
+		} else if ch.table == t && strings.HasPrefix(ch.key, prefix) {
+			items[ch.key] = Item{Used: ch.Used, Size: ch.Size}
+		}
+	}
+	for key, used := range uses {
+		if item, ok := items[string(key[:])]; ok && used > item.Used {
+			items[string(key[:])] = Item{Used: used, Size: item.Size}
+		}
+	}
+	return items, view, err
+}
+
+// Audit checks the whole file but for the items' data, and rebuilds it if need be.
+func (c *Catalog) Audit() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if c.view == nil {
+		return ErrClosed
+	}
+	if c.damage == nil && c.view.file != nil {
+		c.damage = boltpage.Protect(c.view.audit)
+	}
+	if c.damage == nil {
+		return nil
+	}
+	if err := c.rebuild(); err != nil {
+		return fmt.Errorf("rebuilding the damaged catalogue: %w", err)
+	}
+	return nil
+}
+
+// Close commits what is pending, and releases the file even if that fails.
+func (c *Catalog) Close() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	c.mu.Lock()
+	wasClosed := c.closed
+	c.closed = true
+	for _, timer := range []*time.Timer{c.commitTimer, c.usesTimer} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+	c.mu.Unlock()
+	if wasClosed {
+		return ErrClosed
+	}
+	err := c.commitPending()
+	if err == nil {
+		c.commitUses()
+	}
+	c.closeBolt()
+	c.viewing.Lock()
+	defer c.viewing.Unlock()
+	c.view.release(&snapshot{})
+	c.view = nil
+	return err
+}

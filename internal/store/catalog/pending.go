@@ -1,0 +1,286 @@
+//go:build !js
+
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/satchel/satchel/internal/store/boltpage"
+	"github.com/satchel/satchel/internal/store/diskfs"
+)
+
+const (
+	// A commit waits for more writes, so that one pair of syncs serves many. The
+	// wait is a multiple of the last commit's duration, which bounds the share of
+	// time that commits take as the tables grow.
+	minDelay    = 100 * time.Millisecond
+	maxDelay    = time.Second
+	delayFactor = 8
+
+	eagerSize   = 8 << 20  // a pending set this large is committed at once
+	maxPending  = 16 << 20 // and at this size, writers wait
+	changeExtra = 200      // memory that a change takes beside its key and data
+
+	// usesDelay is how long use times stay in memory. A crash that loses them only
+	// makes eviction less exact.
+	usesDelay = 2 * time.Minute
+)
+
+// A change is a pending write. It is not modified once it is in the set.
+type change struct {
+	Item
+	table    Table
+	key      string
+	deletion bool
+}
+
+func (ch *change) cost() int {
+	if ch == nil {
+		return 0
+	}
+	return len(ch.key) + len(ch.Data) + changeExtra
+}
+
+// Put stores an item and takes over data. It waits only if the pending set is
+// full, and is refused for as long as commits fail.
+func (c *Catalog) Put(t Table, key string, size int64, data []byte) error {
+	c.mu.Lock()
+	for !c.closed && (c.failure != nil || c.pendingSize >= maxPending) {
+		c.mu.Unlock()
+		if err := c.makeRoom(); err != nil {
+			return err
+		}
+		c.mu.Lock()
+	}
+	defer c.mu.Unlock()
+	return c.add(&change{Item: Item{c.now(), size, data}, table: t, key: key})
+}
+
+// Link stores an item that has no data. It never waits and is never refused.
+func (c *Catalog) Link(t Table, key string, size int64) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.add(&change{Item: Item{Used: c.now(), Size: size}, table: t, key: key})
+}
+
+// Delete removes an item. It never waits and is never refused.
+func (c *Catalog) Delete(t Table, key string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.add(&change{table: t, key: key, deletion: true})
+}
+
+// drop deletes an item found damaged in view, unless it may have been replaced.
+func (c *Catalog) drop(t Table, key string, view *snapshot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.viewing.RLock()
+	defer c.viewing.RUnlock()
+	if c.view == view && c.pending[t][key] == nil {
+		_ = c.add(&change{table: t, key: key, deletion: true})
+	}
+}
+
+// Use notes that an object was used now.
+func (c *Catalog) Use(key [32]byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.uses[key] = c.now()
+	if c.usesTimer == nil && !c.closed {
+		c.usesTimer = time.AfterFunc(usesDelay, func() {
+			c.writing.Lock()
+			defer c.writing.Unlock()
+			if c.view != nil {
+				c.commitUses()
+			}
+		})
+	}
+}
+
+// Sync commits every earlier write.
+func (c *Catalog) Sync() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if c.view == nil {
+		return ErrClosed
+	}
+	return c.commitPending()
+}
+
+// add, changes and schedule need mu.
+func (c *Catalog) add(ch *change) error {
+	if c.closed {
+		return ErrClosed
+	}
+	set := c.pending[ch.table]
+	c.pendingSize += ch.cost() - set[ch.key].cost()
+	set[ch.key] = ch
+	if c.pendingSize >= eagerSize && c.failure == nil {
+		c.schedule(0)
+	} else if c.commitDue.IsZero() {
+		c.schedule(c.delay)
+	}
+	return nil
+}
+
+func (c *Catalog) changes() []*change {
+	all := make([]*change, 0, len(c.pending[Objects])+len(c.pending[Records]))
+	for _, set := range c.pending {
+		for _, ch := range set {
+			all = append(all, ch)
+		}
+	}
+	return all
+}
+
+// schedule arranges for a commit to start within wait.
+func (c *Catalog) schedule(wait time.Duration) {
+	due := time.Now().Add(wait)
+	if c.closed || !c.commitDue.IsZero() && c.commitDue.Before(due) {
+		return
+	}
+	c.commitDue = due
+	if c.commitTimer == nil {
+		c.commitTimer = time.AfterFunc(wait, func() { _ = c.Sync() })
+	} else {
+		c.commitTimer.Reset(wait)
+	}
+}
+
+// makeRoom commits on behalf of a writer that cannot go on otherwise.
+func (c *Catalog) makeRoom() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	c.mu.Lock()
+	closed, failure, full := c.closed, c.failure, c.pendingSize >= maxPending
+	c.mu.Unlock()
+	switch {
+	case closed || failure == nil && !full:
+		return nil
+	case failure != nil && !c.retry.due(c.fs, c.dir):
+		return failure
+	}
+	return c.commitPending()
+}
+
+// commitPending commits the pending set, which stays readable if that fails.
+// Like the rest of this file, it needs writing.
+func (c *Catalog) commitPending() error {
+	c.mu.Lock()
+	changes := c.changes()
+	c.mu.Unlock()
+
+	start := time.Now()
+	err := c.commit(changes)
+	if diskfs.IsFull(err) && c.commitDeletions(changes) {
+		c.mu.Lock()
+		changes = c.changes()
+		c.mu.Unlock()
+		err = c.commit(changes)
+	}
+	if err != nil {
+		c.retry.failed(c.fs, c.dir, start)
+	} else if len(changes) > 0 {
+		c.retry = backoff{}
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failure, c.commitDue = err, time.Time{}
+	if c.commitTimer != nil {
+		c.commitTimer.Stop()
+	}
+	c.delay = min(max(delayFactor*time.Since(start), minDelay), maxDelay)
+	switch {
+	case err != nil:
+		c.schedule(c.retry.idle)
+	case c.pendingSize >= eagerSize:
+		c.schedule(0)
+	case c.pendingSize > 0:
+		c.schedule(c.delay)
+	}
+	return err
+}
+
+// commitDeletions lets deletions overtake writes that do not fit. Even deleting
+// needs free pages, so it takes smaller steps until one fits, which frees pages
+// for a larger one. It reports whether any went through.
+func (c *Catalog) commitDeletions(changes []*change) (progress bool) {
+	changes = slices.DeleteFunc(changes, func(ch *change) bool { return !ch.deletion })
+	// In the order of their bodies, deletions empty pages instead of rewriting them.
+	body := make(map[*change]uint64, len(changes))
+	_ = boltpage.Protect(func() error {
+		for _, ch := range changes {
+			r, _, _ := c.view.row(ch.table, []byte(ch.key))
+			body[ch] = r.body
+		}
+		return nil
+	})
+	slices.SortFunc(changes, func(a, b *change) int { return cmp.Compare(body[a], body[b]) })
+	for step := len(changes); len(changes) > 0; {
+		n := min(step, len(changes))
+		if c.commit(changes[:n]) == nil {
+			changes, step, progress = changes[n:], 2*n, true
+		} else if step = (n + 3) / 4; n == 1 {
+			break
+		}
+	}
+	return progress
+}
+
+func (c *Catalog) commit(changes []*change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	if err := c.transact(func(p *plan) error { return p.addChanges(changes) }); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	for _, ch := range changes {
+		if set := c.pending[ch.table]; set[ch.key] == ch {
+			delete(set, ch.key)
+			c.pendingSize -= ch.cost()
+		}
+	}
+	c.mu.Unlock()
+	c.compactIfWasteful()
+	return nil
+}
+
+// commitUses stores use times. Failing to is no error: a cache on a read-only
+// disk still serves.
+func (c *Catalog) commitUses() {
+	c.mu.Lock()
+	c.usesTimer = nil
+	uses := maps.Clone(c.uses)
+	// The use of a pending object must wait until the object has a row.
+	maps.DeleteFunc(uses, func(key [32]byte, _ int64) bool { return c.pending[Objects][string(key[:])] != nil })
+	c.mu.Unlock()
+	if len(uses) == 0 || c.transact(func(p *plan) error { return p.addUses(uses) }) != nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.uses, func(key [32]byte, used int64) bool { return uses[key] == used })
+}
+
+// A backoff keeps a failing disk from being tried by every writer in turn.
+type backoff struct {
+	notBefore time.Time
+	free      uint64
+	idle      time.Duration // until the next attempt if nobody asks for one
+}
+
+func (b *backoff) failed(fsys diskfs.FS, dir string, start time.Time) {
+	b.notBefore = time.Now().Add(min(max(delayFactor*time.Since(start), minDelay), maxDelay))
+	b.free = fsys.Free(dir)
+	b.idle = min(max(2*b.idle, time.Second), time.Minute)
+}
+
+// due reports whether time has passed or room has appeared since the failure.
+func (b *backoff) due(fsys diskfs.FS, dir string) bool {
+	return time.Now().After(b.notBefore) || fsys.Free(dir) > b.free
+}

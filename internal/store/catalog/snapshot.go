@@ -1,0 +1,178 @@
+//go:build !js
+
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/satchel/satchel/internal/store/boltpage"
+	"github.com/satchel/satchel/internal/store/diskfs"
+)
+
+var (
+	errBadRow  = fmt.Errorf("%w: a row fails its checksum", boltpage.ErrDamaged)
+	errBadData = errors.New("data fails its checksum")
+)
+
+func isDamage(err error) bool { return errors.Is(err, boltpage.ErrDamaged) }
+
+// A snapshot is one committed state, read straight from a mapping of the file.
+// bbolt leaves its pages alone during the next commit, and the snapshot is
+// replaced before the one after that. The zero snapshot is empty.
+type snapshot struct {
+	file    *os.File
+	mapping []byte
+	pages   *boltpage.File
+	buckets [bucketCount]boltpage.Bucket
+	broken  [bucketCount]error // why a bucket cannot be read
+	state   state
+	damage  error // what loading found
+}
+
+// load returns the newest state of file, as far as it can be read. It shares
+// mapping if that is long enough.
+func load(file *os.File, mapping []byte) (*snapshot, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	s := &snapshot{file: file, mapping: mapping}
+	if size := int(min(info.Size(), math.MaxInt)); size > len(mapping) {
+		if s.mapping, err = diskfs.Map(file, size); err != nil {
+			return nil, err
+		}
+	}
+	for i := range s.broken {
+		s.broken[i] = boltpage.ErrDamaged
+	}
+	s.damage = boltpage.Protect(s.parse)
+	return s, nil
+}
+
+func (s *snapshot) parse() (damage error) {
+	meta, intact := boltpage.ReadMeta(s.mapping)
+	s.pages = boltpage.NewFile(s.mapping, meta)
+	if intact < 2 {
+		damage = fmt.Errorf("%w: a meta page is unreadable", boltpage.ErrDamaged)
+	} else if s.pages.Truncated() {
+		damage = fmt.Errorf("%w: the file is cut short", boltpage.ErrDamaged)
+	}
+	for i, name := range bucketNames {
+		s.buckets[i], s.broken[i] = s.pages.Bucket(name)
+		damage = cmp.Or(damage, s.broken[i])
+	}
+	value, _ := s.buckets[states].Get(stateKey, nil)
+	st, ok := decodeState(value)
+	if !ok {
+		return cmp.Or(damage, errBadRow)
+	}
+	s.state = st
+	return damage
+}
+
+// release frees what the next snapshot does not share.
+func (s *snapshot) release(next *snapshot) {
+	if s.mapping != nil && (next.file != s.file || len(next.mapping) != len(s.mapping)) {
+		diskfs.Unmap(s.mapping)
+	}
+	if s.file != nil && next.file != s.file {
+		_ = s.file.Close()
+	}
+}
+
+// The methods below touch the mapping, and must run under [boltpage.Protect].
+
+// current fails if the file was deleted, replaced or changed behind our back.
+func (s *snapshot) current() error {
+	info, err := s.file.Stat()
+	if err != nil || !diskfs.Names(s.file.Name(), s.file) || uint64(info.Size()) < s.pages.Pages*boltpage.PageSize {
+		return fmt.Errorf("%w: the file was deleted, replaced or cut short", boltpage.ErrDamaged)
+	}
+	if meta, intact := boltpage.ReadMeta(s.mapping); intact < 2 || meta != s.pages.Meta {
+		return fmt.Errorf("%w: a meta page was overwritten", boltpage.ErrDamaged)
+	}
+	return nil
+}
+
+// row returns a checked row, and the unchecked data that follows it.
+func (s *snapshot) row(t Table, key []byte) (r row, short []byte, err error) {
+	if s.broken[t] != nil {
+		return r, nil, s.broken[t]
+	}
+	value, err := s.buckets[t].Get(key, func(key, value []byte) bool {
+		_, ok := decodeRow(t, key, value)
+		return ok
+	})
+	if value == nil {
+		return r, nil, cmp.Or(err, ErrAbsent)
+	}
+	r, ok := decodeRow(t, key, value)
+	if !ok {
+		return r, nil, errBadRow
+	}
+	return r, value[rowSize:], nil
+}
+
+// data copies a row's data, and checks the copy.
+func (s *snapshot) data(r row, short []byte) ([]byte, error) {
+	stored := short
+	if r.body != 0 {
+		var err error
+		if stored, err = s.buckets[bodies].Get(bodyKey(r.body), nil); stored == nil {
+			return nil, cmp.Or(err, errBadRow)
+		}
+	}
+	buf := append([]byte{}, stored...)
+	if xxhash.Sum64(buf) != r.dataSum {
+		return nil, errBadData
+	}
+	return buf, nil
+}
+
+// walk visits the intact rows whose keys start with prefix, and returns the
+// first damage that it passed.
+func (s *snapshot) walk(t Table, prefix string, visit func(key string, r row, short []byte)) error {
+	var rows int64
+	var key []byte
+	damage := s.broken[t]
+	err := s.buckets[t].Walk([]byte(prefix), func(k, value []byte) {
+		key = append(key[:0], k...)
+		if r, ok := decodeRow(t, key, value); ok {
+			rows++
+			visit(string(key), r, value[rowSize:])
+		} else {
+			damage = errBadRow
+		}
+	})
+	if err == nil && prefix == "" && rows != s.state.rows[t] {
+		err = fmt.Errorf("%w: %d rows instead of %d", boltpage.ErrDamaged, rows, s.state.rows[t])
+	}
+	return cmp.Or(damage, err)
+}
+
+// audit checks every page and row.
+func (s *snapshot) audit() error {
+	if err := s.current(); err != nil {
+		return err
+	}
+	guard, err := boltpage.NewGuard(s.pages)
+	for _, name := range bucketNames {
+		var b boltpage.Bucket
+		if err == nil {
+			b, err = s.pages.Bucket(name)
+		}
+		if err == nil {
+			err = guard.All(b)
+		}
+	}
+	for t := range Table(tableCount) {
+		err = cmp.Or(err, s.walk(t, "", func(string, row, []byte) {}))
+	}
+	return cmp.Or(err, boltpage.Protect((&snapshot{mapping: s.mapping}).parse))
+}

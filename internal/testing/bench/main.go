@@ -1,0 +1,76 @@
+// Bench measures Satchel beside its peers, in one run, and prints medians and ratios.
+//
+//	go run ./internal/testing/bench [-runs N] [-scale N] [CASE...]
+//
+// It runs on Linux, and needs nginx, curl, aria2c and unzip. docs/performance.md
+// describes the cases.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+)
+
+// A benchmark is one case.
+type benchmark struct {
+	name string
+	run  func(*lab) error
+}
+
+var benchmarks = []benchmark{
+	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged},
+	{"large", largeFile}, {"warm", warmStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
+}
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) > 1 && os.Args[1] == childArg {
+		if err := warmChild(os.Args[2:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
+	var o options
+	flag.IntVar(&o.runs, "runs", 5, "runs of each contender, of which the median counts")
+	flag.IntVar(&o.scale, "scale", 1, "multiply the number of files and concepts, and the large file's size")
+	flag.BoolVar(&o.skipSlow, "quick", false, "leave out the peers that take many times longer than the rest")
+	flag.Parse()
+	for _, name := range flag.Args() {
+		if !slices.ContainsFunc(benchmarks, func(b benchmark) bool { return b.name == name }) {
+			log.Fatalf("there is no case %q", name)
+		}
+	}
+	if o.runs < 1 || o.scale < 1 {
+		log.Fatal("-runs and -scale must be positive")
+	}
+	if err := run(o, flag.Args()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(o options, names []string) error {
+	var errs []error
+	for _, b := range benchmarks {
+		if len(names) > 0 && !slices.Contains(names, b.name) {
+			continue
+		}
+		fmt.Printf("== %s\n", b.name)
+		l, err := newLab(o)
+		if err != nil {
+			return err
+		}
+		if err := b.run(l); errors.Is(err, errSkipped) {
+			fmt.Println(err)
+		} else if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", b.name, err))
+			fmt.Println("failed:", err)
+		}
+		l.close()
+		fmt.Println()
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/loader"
+)
+
+// childArg makes the command time one start, in a process of its own: one that has
+// run before has its memory and its tables ready, and a game's has not.
+const childArg = "-child"
+
+var warmAsset = []byte("the first asset")
+
+// The shapes into which encoding/json parses each kind of index.
+type (
+	plainEntry struct {
+		Concept string `json:"concept"`
+		Asset   string `json:"concrete-asset"`
+		Size    int64  `json:"size,omitempty"`
+		SHA256  string `json:"sha256,omitempty"`
+	}
+	manifest struct {
+		AssetRoot string   `json:"assetRoot"`
+		Bundles   []bundle `json:"bundles"`
+	}
+	bundle struct {
+		Name     string   `json:"name"`
+		Contents []string `json:"contents"`
+	}
+)
+
+// writeIndexes writes an index of each kind, and returns the files of their texts. In
+// each, the concept of the middle number is warmAsset.
+func writeIndexes(www string, n int) (texts map[string]string, err error) {
+	var hashed, templated []plainEntry
+	var built release.Index
+	bundles := manifest{AssetRoot: "files/"}
+	for i := range n {
+		name, data := smallName(i), fmt.Append(nil, i)
+		if i == n/2 {
+			data = warmAsset
+		}
+		o := release.Object{SHA256: release.Sum(data), Size: int64(len(data))}
+		hashed = append(hashed, plainEntry{name, "files/" + name, o.Size, o.SHA256.String()})
+		templated = append(templated, plainEntry{Concept: name, Asset: "{language}/{quality}/" + name})
+		built.Concepts = append(built.Concepts, release.Concept{Name: name, Variants: []release.Variant{{Object: o}}})
+		if i%500 == 0 {
+			bundles.Bundles = append(bundles.Bundles, bundle{Name: fmt.Sprint("bundle", i)})
+		}
+		bundles.Bundles[i/500].Contents = append(bundles.Bundles[i/500].Contents, name)
+	}
+	write := func(name string, data []byte, encodeErr error) string {
+		path := filepath.Join(www, name)
+		err = errors.Join(err, encodeErr, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644))
+		return path
+	}
+	for _, name := range []string{"files/" + smallName(n/2), "en/high/" + smallName(n/2), built.Concepts[n/2].Variants[0].File().Path} {
+		write(name, warmAsset, nil)
+	}
+	texts = map[string]string{}
+	data, encodeErr := json.Marshal(hashed)
+	texts["hashed"] = write("hashed.json", data, encodeErr)
+	data, encodeErr = json.Marshal(templated)
+	texts["templated"] = write("templated.json", data, encodeErr)
+	data, encodeErr = json.Marshal(bundles)
+	texts["manifest"] = write("manifest.json", data, encodeErr)
+	data, encodeErr = built.Encode()
+	index := release.Object{SHA256: release.Sum(data), Size: int64(len(data))}
+	texts["built"] = write(index.File().Path, data, encodeErr)
+	data, encodeErr = (&release.Head{Channel: "built", Sequence: 1, Indexes: []release.Range{{Object: index}}}).Encode(nil)
+	write("built.json", data, encodeErr)
+	return texts, err
+}
+
+func warmStart(l *lab) error {
+	n := 100_000 * l.scale
+	texts, err := writeIndexes(l.www, n)
+	h, hostErr := l.bare()
+	self, selfErr := os.Executable()
+	if err = errors.Join(err, hostErr, selfErr); err != nil {
+		return err
+	}
+	child := func(name string, args ...string) contender {
+		return contender{name: name, run: func() (sample, error) {
+			s, err := l.exec(l.dir, self, append([]string{childArg}, args...)...)
+			if err == nil {
+				s.time, err = time.ParseDuration(strings.TrimSpace(s.output))
+			}
+			return sample{time: s.time}, err
+		}}
+	}
+	fmt.Printf("%d concepts\n", n)
+	for _, kind := range []string{"hashed", "templated", "manifest", "built"} {
+		args := []string{"open", h.url + "/" + kind + ".json", filepath.Join(l.dir, kind), smallName(n / 2)}
+		start, parse := child(kind+": Satchel", args...), child(kind+": encoding/json", kind, texts[kind])
+		cold, err := start.run()
+		if err != nil {
+			return err
+		}
+		contenders := []contender{start, parse}
+		if kind == "manifest" { // online, the first use of a file includes a request to revalidate it
+			contenders = append(contenders, child(kind+": Satchel, offline", append(args, "offline")...))
+		}
+		times, err := l.race(contenders...)
+		if err != nil {
+			return err
+		}
+		verdict(fmt.Sprintf("warm start / parse (the cold start took %v)", short(cold.time)), ratio(times[start.name], times[parse.name]), 1.0/25)
+	}
+	return nil
+}
+
+// warmChild prints how long one start, or one parse, took.
+func warmChild(args []string) error {
+	if args[0] == "open" {
+		start := time.Now()
+		config := loader.Config{IndexURL: args[1], CacheDir: args[2], Offline: len(args) > 4, Profile: loader.Profile{Language: "en", Quality: "high"}}
+		return with(config, func(l *loader.Loader) error {
+			data, err := l.Bytes(context.Background(), args[3])
+			if fmt.Println(time.Since(start)); err == nil && !bytes.Equal(data, warmAsset) {
+				err = errors.New("wrong bytes")
+			}
+			return err
+		})
+	}
+	text, err := os.ReadFile(args[1])
+	if err != nil {
+		return err
+	}
+	start := time.Now()
+	switch args[0] {
+	case "manifest":
+		err = json.Unmarshal(text, new(manifest))
+	case "built":
+		err = json.Unmarshal(text, new(release.Index))
+	default:
+		err = json.Unmarshal(text, new([]plainEntry))
+	}
+	fmt.Println(time.Since(start))
+	return err
+}

@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/satchel/satchel/internal/testing/testenv"
+)
+
+const module = "github.com/satchel/satchel/"
+
+// coreModules are the only modules that may reach a game's binary through the core.
+var coreModules = []string{
+	"github.com/cespare/xxhash/v2", "github.com/hashicorp/go-cleanhttp", "github.com/hashicorp/go-retryablehttp",
+	"github.com/klauspost/compress", "github.com/tailscale/hujson", "go.etcd.io/bbolt",
+	"golang.org/x/sync", "golang.org/x/sys", "golang.org/x/text", "golang.org/x/time",
+}
+
+// testModules may also be in the core's tests, some of which run the real build.
+var testModules = []string{
+	"go.uber.org/goleak", "pgregory.net/rapid", "github.com/pelletier/go-toml/v2", "github.com/bmatcuk/doublestar/v4",
+	"golang.org/x/image", "github.com/rogpeppe/go-internal",
+}
+
+func goTool(t *testing.T, env []string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("go", args...)
+	cmd.Dir, cmd.Env = testenv.ModuleRoot(), append(os.Environ(), env...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("go %s: %v\n%s", args[0], err, &stderr)
+	}
+	return string(out)
+}
+
+func TestTheCoreImportsOnlyWhatItMay(t *testing.T) {
+	core := []string{"index", "transport", "cache", "loader"}
+	for _, target := range []string{"linux/amd64", "windows/amd64", "js/wasm"} {
+		goos, goarch, _ := strings.Cut(target, "/")
+		for _, pkg := range core {
+			for _, withTests := range []string{"-test=false", "-test=true"} {
+				allowed := append([]string{strings.TrimSuffix(module, "/")}, coreModules...)
+				if withTests == "-test=true" {
+					allowed = append(allowed, testModules...)
+				}
+				list := goTool(t, []string{"GOOS=" + goos, "GOARCH=" + goarch}, "list", "-deps", withTests,
+					"-f", "{{with .Module}}{{.Path}} {{$.ImportPath}}{{end}}", "./"+pkg)
+				for line := range strings.Lines(list) {
+					fields := strings.Fields(line)
+					ours := strings.TrimPrefix(fields[1], module)
+					switch {
+					case !slices.Contains(allowed, fields[0]),
+						ours != pkg && pkg != "loader" && slices.Contains(core, ours),
+						ours == "loader/console" || ours == "loader/ebitenasset" || strings.HasPrefix(ours, "internal/cli"),
+						goos == "js" && fields[0] == "go.etcd.io/bbolt":
+						t.Errorf("%s imports %s on %s, with %s", pkg, fields[1], target, withTests)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestExamplesUseOnlyThePublicAPI(t *testing.T) {
+	for line := range strings.Lines(goTool(t, nil, "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./example/...")) {
+		pkg, imports, _ := strings.Cut(line, " ")
+		// The game's built-in origin and its web build stand in for the satchel command.
+		tool := strings.Contains(pkg, "/game/origin") || strings.Contains(pkg, "/game/web")
+		if !tool && strings.Contains(imports, module+"internal/") {
+			t.Errorf("%s imports an internal package", pkg)
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package policy
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/bake"
+	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/testing/testenv"
+	"github.com/satchel/satchel/loader/loadertest"
+)
+
+// firstRelease is the commit whose client is in players' hands.
+const firstRelease = "3de713d"
+
+// A releasedPlayer is the path of testdata/player, built against firstRelease.
+type releasedPlayer string
+
+func buildReleasedPlayer(t *testing.T) releasedPlayer {
+	t.Helper()
+	git := exec.Command(testenv.Program(t, "git"), "archive", "--format=zip", firstRelease)
+	git.Dir = testenv.ModuleRoot()
+	archive, err := git.Output()
+	if err != nil {
+		testenv.Missing(t, fmt.Errorf("this needs a clone with commit %s in its history: %w", firstRelease, err))
+	}
+	source, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	must(t, err)
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, source))
+	must(t, os.CopyFS(filepath.Join(dir, "player"), os.DirFS("testdata/player")))
+	program := filepath.Join(dir, "player.exe")
+	compile := exec.Command("go", "build", "-buildvcs=false", "-o", program, "./player")
+	compile.Dir = dir
+	if out, err := compile.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return releasedPlayer(program)
+}
+
+// wantContent runs the player, which must end with exactly that content at hand.
+func (p releasedPlayer) wantContent(t *testing.T, content map[string]string, args ...string) {
+	t.Helper()
+	var want strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(content)) {
+		fmt.Fprintf(&want, "%s %x\n", name, sha256.Sum256([]byte(content[name])))
+	}
+	if got, err := exec.Command(string(p), args...).CombinedOutput(); err != nil || string(got) != want.String() {
+		t.Errorf("the released client ended with %v and\n%s\nwant\n%s", err, got, &want)
+	}
+}
+
+func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
+	player, out, cacheDir := buildReleasedPlayer(t), t.TempDir(), t.TempDir()
+	origin := loadertest.NewOrigin()
+	defer origin.Close()
+	origin.ServeFS(os.DirFS(out))
+	key := release.FormatPublicKey(goldenKey.Public().(ed25519.PublicKey))
+
+	for edition, wanted := range []string{"packs/", ".patch"} {
+		_, err := build.Run(t.Context(), build.Options{Source: goldenSource(t, edition), Out: out, Key: goldenKey})
+		must(t, err)
+		origin.ClearLog()
+		player.wantContent(t, goldenContent(edition), "-index", origin.URL("live.json"), "-cache", cacheDir, "-key", key)
+		if requests := origin.Requests(loadertest.AnyPath); !slices.ContainsFunc(requests, func(r loadertest.Request) bool { return strings.Contains(r.Path, wanted) }) {
+			t.Errorf("edition %d came without %q: %+v", edition, wanted, requests)
+		}
+	}
+
+	baked := filepath.Join(t.TempDir(), "baked")
+	_, err := bake.Run(t.Context(), bake.Options{Release: site.NewFolder(out), Out: baked})
+	must(t, err)
+	player.wantContent(t, map[string]string{"menu/title": "title"}, "-baked", baked)
+}
