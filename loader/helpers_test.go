@@ -114,7 +114,7 @@ func (w *world) publish(content files, edit ...func(*build.Options)) {
 func (w *world) bake(pin bool) fs.FS {
 	w.Helper()
 	dir := w.TempDir()
-	_, err := bake.Run(w.ctx, bake.Options{Release: site.NewFolder(w.out), Out: dir, Profile: w.config.Profile, Pin: pin})
+	_, err := bake.Run(w.ctx, bake.Options{Release: destination.NewFolder(w.out), Out: dir, Profile: w.config.Profile, Pin: pin})
 	w.must(err)
 	return os.DirFS(dir)
 }

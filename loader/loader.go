@@ -166,7 +166,7 @@ func (c *Config) openStore(log *slog.Logger) (cache.Store, error) {
 }
 
 // The system is asked once: on some, that reads a file.
-var systemLanguage, systemQuality = sync.OnceValue(detect.Language), sync.OnceValue(detect.Quality)
+var systemLanguage, systemQuality = sync.OnceValue(device.Language), sync.OnceValue(device.Quality)
 
 // detected returns a copy of a profile with its empty fields filled in.
 func detected(p Profile) Profile {
@@ -176,7 +176,7 @@ func detected(p Profile) Profile {
 	if p.Quality == "" {
 		p.Quality = systemQuality()
 	}
-	p.Platform = cmp.Or(p.Platform, detect.Platform())
+	p.Platform = cmp.Or(p.Platform, device.Platform())
 	p.Variables, p.Qualities = maps.Clone(p.Variables), slices.Clone(p.Qualities)
 	return p
 }

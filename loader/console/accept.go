@@ -83,23 +83,23 @@ func (s *Server) accept() {
 func (t *tool) greet() error {
 	s := t.server
 	t.in.expect(s.helloTime)
-	_, body, err := t.packets.Next(ctlwire.FromStranger)
+	_, body, err := t.packets.Next(protocol.FromStranger)
 	if err != nil {
 		return err
 	}
-	var hello ctlwire.Hello
-	if err := ctlwire.Decode(body, &hello); err != nil {
+	var hello protocol.Hello
+	if err := protocol.Decode(body, &hello); err != nil {
 		return err
 	}
 	// Digests are compared, so that the time does not tell the token's length either.
 	got, want := sha256.Sum256([]byte(hello.Token)), sha256.Sum256([]byte(s.token))
 	switch {
-	case hello.Version != ctlwire.Version:
-		return ctlwire.Errorf(ctlwire.WrongVersion, "the game speaks version %d of the protocol, and the tool version %d: use matching releases", ctlwire.Version, hello.Version)
+	case hello.Version != protocol.Version:
+		return protocol.Errorf(protocol.WrongVersion, "the game speaks version %d of the protocol, and the tool version %d: use matching releases", protocol.Version, hello.Version)
 	case s.token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
-		return ctlwire.Errorf(ctlwire.Unauthorized, "the token is wrong or missing")
+		return protocol.Errorf(protocol.Unauthorized, "the token is wrong or missing")
 	case !s.door.admit(t.conn):
-		return ctlwire.Errorf(ctlwire.Busy, "the game has %d tools connected already: close one", maxTools)
+		return protocol.Errorf(protocol.Busy, "the game has %d tools connected already: close one", maxTools)
 	}
-	return t.send(ctlwire.Encode(ctlwire.Welcome{Version: ctlwire.Version, Name: s.name, PID: os.Getpid()}))
+	return t.send(protocol.Encode(protocol.Welcome{Version: protocol.Version, Name: s.name, PID: os.Getpid()}))
 }

@@ -36,12 +36,12 @@ func TestListSelectsAndLimits(t *testing.T) {
 	c := g.dial()
 	equal(t, c.run("list concepts text/"), `{"rows":[{"concept":"text/hello","size":5,"variant":{"language":"en"}}]}`)
 	equal(t, c.run("list --limit 1"), `{"rows":[{"concept":"forest/rock","size":7}],"more":true}`)
-	equal(t, result[ctlwire.List[ctlwire.Concept]](c, "list concepts forest --limit 2").More, false)
+	equal(t, result[protocol.List[protocol.Concept]](c, "list concepts forest --limit 2").More, false)
 	equal(t, c.run("list bundles"), `{"rows":[{"bundle":"forest","concepts":2,"auto":false}]}`)
 	equal(t, c.run("list loaded"), `{"rows":[]}`)
 
 	g.until("the tree shows", shows(loader.Load(g.NewScope(), "forest/tree", readText), "oak"))
-	row := result[ctlwire.List[probe.Handle]](c, "list loaded").Rows[0]
+	row := result[protocol.List[probe.Handle]](c, "list loaded").Rows[0]
 	equal(t, []string{row.Concept, row.Type, row.State}, []string{"forest/tree", "string", "ready"})
 }
 
@@ -53,18 +53,18 @@ func TestWrongArgumentsAreNamed(t *testing.T) {
 		"throttle fast": "not a size", "evict --bundle": "--all alone", "hold thing x": "kind", "push forest/tree": "needs data",
 		"drop concept forest/tree": "number",
 	} {
-		c.fails(line, ctlwire.Usage, text)
+		c.fails(line, protocol.Usage, text)
 	}
-	c.fails("dance", ctlwire.UnknownCommand, "help")
+	c.fails("dance", protocol.UnknownCommand, "help")
 	for _, name := range []string{"explain", "load", "reload", "push", "pull", "evict", "hold concept", "read download"} {
-		c.fails(name+" forest/tre", ctlwire.Failed, "forest/tree")
+		c.fails(name+" forest/tre", protocol.Failed, "forest/tree")
 	}
 }
 
 func TestExplainSaysWhy(t *testing.T) {
 	c := newGame(t, Config{}).dial()
 	c.run("profile language=de-AT")
-	if text := result[ctlwire.Explanation](c, "explain text/hello").String(); !strings.Contains(text, "de-AT falls back to de") {
+	if text := result[protocol.Explanation](c, "explain text/hello").String(); !strings.Contains(text, "de-AT falls back to de") {
 		t.Fatal(text)
 	}
 }
@@ -75,8 +75,8 @@ func TestLoadHoldsContentUntilUnload(t *testing.T) {
 	equal(t, c.run("load forest/tree forest/rock"), `[{"concept":"forest/tree","size":3},{"concept":"forest/rock","size":7}]`)
 	equal(t, c.run("evict --all"), `{"freedBytes":0}`)
 	g.dial().run("unload forest/rock")
-	g.until("the rock can be evicted", func() bool { return result[ctlwire.Evicted](c, "evict --bundle forest").FreedBytes == 7 })
-	c.fails("unload forest/rock", ctlwire.Failed, "no tool has loaded")
+	g.until("the rock can be evicted", func() bool { return result[protocol.Evicted](c, "evict --bundle forest").FreedBytes == 7 })
+	c.fails("unload forest/rock", protocol.Failed, "no tool has loaded")
 
 	check(t, g.server.Close())
 	equal(t, len(g.server.probe.Handles()), 0)
@@ -107,16 +107,16 @@ func TestPushOverridesUntilRevert(t *testing.T) {
 	check(t, c.push("push forest/tree", []byte("birch")))
 	g.until("the override shows", shows(h, "birch"))
 	equal(t, c.run("list overrides"), `{"rows":["forest/tree"]}`)
-	equal(t, result[ctlwire.Explanation](c, "explain forest/tree").Overridden, true)
+	equal(t, result[protocol.Explanation](c, "explain forest/tree").Overridden, true)
 	c.run("revert")
 	g.until("the tree is back", shows(h, "oak"))
-	c.fails("revert forest/tree", ctlwire.Failed, "not overridden")
+	c.fails("revert forest/tree", protocol.Failed, "not overridden")
 }
 
 func TestPayloadsOfEverySizeComeBackUnchanged(t *testing.T) {
 	c := newGame(t, Config{}).dial()
 	equal(t, string(c.pull("pull text/hello")), "hello")
-	for _, size := range []int{0, 1, ctlwire.DataSize - 1, ctlwire.DataSize, ctlwire.DataSize + 1, 5 * ctlwire.DataSize} {
+	for _, size := range []int{0, 1, protocol.DataSize - 1, protocol.DataSize, protocol.DataSize + 1, 5 * protocol.DataSize} {
 		data := make([]byte, size)
 		rand.Read(data)
 		check(t, c.push("push forest/tree", data))
@@ -141,14 +141,14 @@ func TestProfileArmAndDateChangeWhatTheGameGets(t *testing.T) {
 		c.run(step.line)
 		equal(t, g.text(step.concept), step.want)
 	}
-	c.fails("arm shopp cheap", ctlwire.Failed, `no split with the variable "shopp": it has shop`)
-	c.fails("arm language fr", ctlwire.Failed, "no split")
-	c.fails("arm shop Cheap", ctlwire.Failed, `no arm "Cheap": it has control, cheap`)
-	c.fails("profile language=en Quality=lo", ctlwire.Failed, `no quality "lo": it has high, low, medium`)
-	c.fails("profile language=en client-version=banana", ctlwire.Failed, "banana")
+	c.fails("arm shopp cheap", protocol.Failed, `no split with the variable "shopp": it has shop`)
+	c.fails("arm language fr", protocol.Failed, "no split")
+	c.fails("arm shop Cheap", protocol.Failed, `no arm "Cheap": it has control, cheap`)
+	c.fails("profile language=en Quality=lo", protocol.Failed, `no quality "lo": it has high, low, medium`)
+	c.fails("profile language=en client-version=banana", protocol.Failed, "banana")
 	p, err := c.SetVariable(t.Context(), "platform", "toaster")
 	check(t, err)
-	equal(t, p, ctlwire.Profile{Language: "de", Quality: "low", Platform: "toaster"})
+	equal(t, p, protocol.Profile{Language: "de", Quality: "low", Platform: "toaster"})
 }
 
 func TestAGamesOwnTiersCanBeChosen(t *testing.T) {
@@ -156,15 +156,15 @@ func TestAGamesOwnTiersCanBeChosen(t *testing.T) {
 	c := g.dial()
 	g.publish(map[string]string{"satchel.toml": "qualities = ['potato', 'ultra']\n" + sources["satchel.toml"]})
 	c.run("refresh")
-	equal(t, result[ctlwire.Profile](c, "profile quality=ultra").Quality, "ultra")
+	equal(t, result[protocol.Profile](c, "profile quality=ultra").Quality, "ultra")
 	check(t, g.SetProfile(loader.Profile{Qualities: []string{"retro", "modern"}}))
-	equal(t, result[ctlwire.Profile](c, "profile quality=retro").Quality, "retro")
+	equal(t, result[protocol.Profile](c, "profile quality=retro").Quality, "retro")
 }
 
 func TestStatusShowsTheBandwidthLimitWhoeverSetIt(t *testing.T) {
 	g := newGame(t, Config{})
 	c := g.dial()
-	limit := func() int64 { return result[ctlwire.Status](c, "status").BytesPerSecond }
+	limit := func() int64 { return result[protocol.Status](c, "status").BytesPerSecond }
 	g.SetBandwidth(123_456)
 	equal(t, limit(), 123_456)
 	c.run("throttle 2kB")
@@ -180,7 +180,7 @@ func TestOfflineCutsTheNetwork(t *testing.T) {
 	if _, err := g.Bytes(t.Context(), "forest/tree"); !errors.Is(err, loader.ErrOffline) {
 		t.Fatal(err)
 	}
-	c.fails("load forest/tree", ctlwire.Failed, "offline")
+	c.fails("load forest/tree", protocol.Failed, "offline")
 	check(t, c.SetOffline(t.Context(), false))
 	c.run("load forest/tree")
 }
@@ -191,18 +191,18 @@ func TestThrottleHoldsADownloadBackWhileAHandleFollowsIt(t *testing.T) {
 	film := make([]byte, 2<<20)
 	rand.Read(film)
 	g.publish(map[string]string{"film": string(film)})
-	equal(t, result[ctlwire.Refreshed](c, "refresh").Changed, true)
-	equal(t, result[ctlwire.Refreshed](c, "refresh").Changed, false)
+	equal(t, result[protocol.Refreshed](c, "refresh").Changed, true)
+	equal(t, result[protocol.Refreshed](c, "refresh").Changed, false)
 
 	equal(t, c.run("throttle 8 kbit"), `{"bytesPerSecond":1000}`)
 	c.run("hold download film")
-	state := func() ctlwire.DownloadState { return result[ctlwire.DownloadState](c, "read 1") }
+	state := func() protocol.DownloadState { return result[protocol.DownloadState](c, "read 1") }
 	equal(t, state().State, "idle")
 	loader.Load(g.NewScope(), "film", readText)
 	g.until("it runs", func() bool { return state().State == "running" })
-	equal(t, result[ctlwire.List[probe.Download]](c, "list downloads").Rows[0].Concept, "film")
+	equal(t, result[protocol.List[probe.Download]](c, "list downloads").Rows[0].Concept, "film")
 	c.run("throttle off")
-	g.until("it is done", func() bool { return state() == ctlwire.DownloadState{State: "done", Bytes: 2 << 20, Total: 2 << 20} })
+	g.until("it is done", func() bool { return state() == protocol.DownloadState{State: "done", Bytes: 2 << 20, Total: 2 << 20} })
 }
 
 func TestTraceHoldsRequestsAsBalancedSpans(t *testing.T) {
@@ -223,8 +223,8 @@ func TestTraceHoldsRequestsAsBalancedSpans(t *testing.T) {
 func TestTheManualNamesEveryCommand(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/console.md")
 	check(t, err)
-	rows := result[[]ctlwire.Help](newGame(t, Config{}).dial(), "help")
-	equal(t, slices.ContainsFunc(rows, func(h ctlwire.Help) bool { return h.Command == "status" }), true)
+	rows := result[[]protocol.Help](newGame(t, Config{}).dial(), "help")
+	equal(t, slices.ContainsFunc(rows, func(h protocol.Help) bool { return h.Command == "status" }), true)
 	for _, row := range rows {
 		if !bytes.Contains(manual, []byte("| `"+row.Command)) {
 			t.Errorf("no row for %s", row.Command)
@@ -255,8 +255,8 @@ func TestTheManualNamesEveryFieldOfAResult(t *testing.T) {
 		}
 	}
 	for _, result := range []any{
-		ctlwire.Status{}, ctlwire.Events{}, ctlwire.List[probe.Download]{}, ctlwire.Bundle{}, ctlwire.Sized{}, ctlwire.Help{}, ctlwire.Network{},
-		ctlwire.Refreshed{}, ctlwire.Evicted{}, ctlwire.Change{}, ctlwire.ConceptState{}, ctlwire.DownloadState{}, ctlwire.Explanation{},
+		protocol.Status{}, protocol.Events{}, protocol.List[probe.Download]{}, protocol.Bundle{}, protocol.Sized{}, protocol.Help{}, protocol.Network{},
+		protocol.Refreshed{}, protocol.Evicted{}, protocol.Change{}, protocol.ConceptState{}, protocol.DownloadState{}, protocol.Explanation{},
 	} {
 		visit(reflect.TypeOf(result))
 	}

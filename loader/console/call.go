@@ -19,7 +19,7 @@ const (
 
 // A call is one command of one tool, from its packet to its last answer.
 type call struct {
-	ctlwire.Command
+	protocol.Command
 	server *Server
 	tool   *tool
 	ctx    context.Context
@@ -28,11 +28,11 @@ type call struct {
 
 func (t *tool) newCall(body []byte) (*call, error) {
 	c := &call{server: t.server, tool: t}
-	if err := ctlwire.Decode(body, &c.Command); err != nil {
+	if err := protocol.Decode(body, &c.Command); err != nil {
 		return nil, err
 	}
 	if c.Name == "" || c.PatienceMS < 0 || c.Total != nil && *c.Total < 0 {
-		return nil, ctlwire.Errorf(ctlwire.Malformed, "a command has no name, or a negative number")
+		return nil, protocol.Errorf(protocol.Malformed, "a command has no name, or a negative number")
 	}
 	c.ctx, c.cancel = context.WithCancel(t.ctx)
 	t.mu.Lock()
@@ -48,11 +48,11 @@ func (c *call) serve() {
 	a := c.guard(c.run)
 	quiet()
 
-	packet := ctlwire.Packet(ctlwire.KindSucceeded, a.result)
+	packet := protocol.Packet(protocol.KindSucceeded, a.result)
 	if a.err != nil {
-		packet = ctlwire.Encode(c.describe(a.err))
+		packet = protocol.Encode(c.describe(a.err))
 	} else if a.result == nil {
-		packet = ctlwire.Packet(ctlwire.KindSucceeded, []byte("null"))
+		packet = protocol.Packet(protocol.KindSucceeded, []byte("null"))
 	}
 	c.tool.mu.Lock()
 	c.tool.running = nil
@@ -71,7 +71,7 @@ func (c *call) sayWorking() (stop func()) {
 			case <-done:
 				return
 			case <-every:
-				if c.tool.send(ctlwire.Packet(ctlwire.KindWorking, nil)) != nil {
+				if c.tool.send(protocol.Packet(protocol.KindWorking, nil)) != nil {
 					c.cancel()
 				}
 			}
@@ -124,7 +124,7 @@ func (c *call) guard(f func() Answer) (a Answer) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.server.log.Error("a console command panicked", "command", c.Name, "panic", cause, "stack", string(debug.Stack()))
-			a = Failed(ctlwire.Errorf(ctlwire.Panicked, "%s panicked: %v", c.Name, cause))
+			a = Failed(protocol.Errorf(protocol.Panicked, "%s panicked: %v", c.Name, cause))
 		}
 	}()
 	if a = f(); a.err != nil {
@@ -134,12 +134,12 @@ func (c *call) guard(f func() Answer) (a Answer) {
 }
 
 // describe returns an error as it travels.
-func (c *call) describe(err error) *ctlwire.Error {
-	e := &ctlwire.Error{Code: ctlwire.Failed, Message: err.Error()}
-	if known, ok := errors.AsType[*ctlwire.Error](err); ok {
+func (c *call) describe(err error) *protocol.Error {
+	e := &protocol.Error{Code: protocol.Failed, Message: err.Error()}
+	if known, ok := errors.AsType[*protocol.Error](err); ok {
 		e.Code = known.Code
 	} else if c.ctx.Err() != nil {
-		e = ctlwire.Errorf(ctlwire.Cancelled, "%s was cancelled", c.Name)
+		e = protocol.Errorf(protocol.Cancelled, "%s was cancelled", c.Name)
 	}
 	e.Message = shorten(e.Message, maxMessage)
 	return e
@@ -157,7 +157,7 @@ func (c *call) emit(event Answer) error {
 	if event.err != nil {
 		return event.err
 	}
-	return c.tool.send(ctlwire.Packet(ctlwire.KindEvent, event.result))
+	return c.tool.send(protocol.Packet(protocol.KindEvent, event.result))
 }
 
 // pause waits, and fails if the call ends first.

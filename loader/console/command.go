@@ -58,13 +58,13 @@ func Succeeded(result any) Answer {
 	case err != nil:
 		return Failed(fmt.Errorf("encode the result: %w", err))
 	case len(body) > maxResult:
-		return Failed(ctlwire.Errorf(ctlwire.Limit, "the result has %d bytes, and the limit is %d: ask for less", len(body), maxResult))
+		return Failed(protocol.Errorf(protocol.Limit, "the result has %d bytes, and the limit is %d: ask for less", len(body), maxResult))
 	}
 	return Answer{result: body}
 }
 
 // maxResult leaves room in a packet for what watch puts around a value.
-const maxResult = ctlwire.MaxAnswer - 1<<20
+const maxResult = protocol.MaxAnswer - 1<<20
 
 // Failed answers with an error, whose text the tool shows.
 func Failed(err error) Answer {

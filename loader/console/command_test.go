@@ -22,9 +22,9 @@ import (
 func TestACommandRunsInsideUpdateOrNotAtAll(t *testing.T) {
 	runs := 0 // unguarded: the race detector sees any other goroutine
 	g := newGame(t, Config{Commands: map[string]Factory{"count": plain(InUpdate(func() Answer { runs++; return Succeeded(runs) }))}})
-	impatient := g.connect().greet().send(ctlwire.Encode(ctlwire.Command{Name: "count", PatienceMS: 1}))
-	wantFailure(t, impatient.failure(), ctlwire.NotUpdating, "paused")
-	impatient.send(command(`{"name":"status"}`)).expect(ctlwire.KindSucceeded)
+	impatient := g.connect().greet().send(protocol.Encode(protocol.Command{Name: "count", PatienceMS: 1}))
+	wantFailure(t, impatient.failure(), protocol.NotUpdating, "paused")
+	impatient.send(command(`{"name":"status"}`)).expect(protocol.KindSucceeded)
 	g.Update(time.Second)
 	equal(t, runs, 0)
 
@@ -58,10 +58,10 @@ func TestAPanicFailsOnlyItsCommand(t *testing.T) {
 	c := g.dial()
 	for name := range commands {
 		_, err := c.Do(t.Context(), ctl.Request{Name: name, In: zeros{}, InSize: 1 << 20, Out: io.Discard})
-		wantFailure(t, err, ctlwire.Panicked, "boom")
+		wantFailure(t, err, protocol.Panicked, "boom")
 	}
 	g.server.Register("bomb", func() any { panic("boom") })
-	c.fails("read object bomb", ctlwire.Panicked, "boom")
+	c.fails("read object bomb", protocol.Panicked, "boom")
 	c.run("status")
 }
 
@@ -84,9 +84,9 @@ func TestMistakesInACommandAreAnswered(t *testing.T) {
 	c := g.dial()
 	for name := range commands {
 		_, err := c.Do(t.Context(), ctl.Request{Name: name, In: zeros{}, InSize: 1, Out: io.Discard})
-		wantFailure(t, err, ctlwire.Failed, name)
+		wantFailure(t, err, protocol.Failed, name)
 	}
-	wantFailure(t, Succeeded(strings.Repeat("x", ctlwire.MaxAnswer)).err, ctlwire.Limit, "ask for less")
+	wantFailure(t, Succeeded(strings.Repeat("x", protocol.MaxAnswer)).err, protocol.Limit, "ask for less")
 }
 
 func TestUsageBoundsTheArguments(t *testing.T) {
@@ -101,7 +101,7 @@ func TestUsageBoundsTheArguments(t *testing.T) {
 
 func TestProgressCountsEachPacket(t *testing.T) {
 	c := newGame(t, Config{}).dial()
-	const total = 2*ctlwire.DataSize + 1
+	const total = 2*protocol.DataSize + 1
 	for _, line := range []string{"push forest/tree", "pull forest/tree"} {
 		var steps [][2]int64
 		r := request(line)
@@ -109,7 +109,7 @@ func TestProgressCountsEachPacket(t *testing.T) {
 		r.Progress = func(done, total int64) { steps = append(steps, [2]int64{done, total}) }
 		_, err := c.Do(t.Context(), r)
 		check(t, err)
-		equal(t, steps, [][2]int64{{ctlwire.DataSize, total}, {2 * ctlwire.DataSize, total}, {total, total}})
+		equal(t, steps, [][2]int64{{protocol.DataSize, total}, {2 * protocol.DataSize, total}, {total, total}})
 	}
 }
 
@@ -129,7 +129,7 @@ func TestATransferThatEndsEarlyLeavesTheConnectionUsable(t *testing.T) {
 	}})
 	c := g.dial()
 	_, err := c.Do(t.Context(), ctl.Request{Name: "picky", In: zeros{}, InSize: endless})
-	wantFailure(t, err, ctlwire.Failed, "not a level")
+	wantFailure(t, err, protocol.Failed, "not a level")
 
 	_, err = c.Do(t.Context(), request("flood"))
 	equal(t, err, ctl.ErrNoOut)
@@ -149,9 +149,9 @@ func TestALongCommandKeepsSayingThatItWorks(t *testing.T) {
 		return Failed(ctx.Err())
 	})}})
 	tool := g.connect().greet().send(command(`{"name":"slow"}`))
-	tool.expect(ctlwire.KindWorking)
-	tool.expect(ctlwire.KindWorking)
-	wantFailure(t, tool.send(ctlwire.Packet(ctlwire.KindCancel, nil)).failure(), ctlwire.Cancelled, "slow")
+	tool.expect(protocol.KindWorking)
+	tool.expect(protocol.KindWorking)
+	wantFailure(t, tool.send(protocol.Packet(protocol.KindCancel, nil)).failure(), protocol.Cancelled, "slow")
 }
 
 func TestACommandEndsWithItsToolTheConsoleOrTheLoader(t *testing.T) {
@@ -187,7 +187,7 @@ func TestACommandInUpdateMayCloseTheConsole(t *testing.T) {
 		closed = true
 		return Answer{err: g.server.Close()}
 	}))}})
-	g.connect().greet().send(ctlwire.Encode(ctlwire.Command{Name: "bye", PatienceMS: 60_000}))
+	g.connect().greet().send(protocol.Encode(protocol.Command{Name: "bye", PatienceMS: 60_000}))
 	g.until("it has closed", func() bool { return closed })
 	<-g.server.stopped
 }

@@ -124,7 +124,7 @@ func newServer(l *loader.Loader, c Config) (_ *Server, err error) {
 		s.token = c.Token
 		s.listener, err = net.Listen("tcp", c.TCP)
 	} else {
-		s.listener, err = ctlsock.Listen()
+		s.listener, err = socket.Listen()
 	}
 	return s, err
 }

@@ -46,7 +46,7 @@ func (l *loads) add(concept string) (loader.Handle[opened], error) {
 	}
 	if _, ok := l.handles[concept]; !ok {
 		if len(l.handles) == maxLoads {
-			return loader.Handle[opened]{}, ctlwire.Errorf(ctlwire.Limit, "tools have loaded %d concepts already: unload some", maxLoads)
+			return loader.Handle[opened]{}, protocol.Errorf(protocol.Limit, "tools have loaded %d concepts already: unload some", maxLoads)
 		}
 		l.handles[concept] = loader.Load(l.scope, concept, keepOpen)
 	}
@@ -65,7 +65,7 @@ func (l *loads) remove(concept string) bool {
 }
 
 func (c *call) load() Answer {
-	rows := make([]ctlwire.Sized, len(c.Args))
+	rows := make([]protocol.Sized, len(c.Args))
 	for i, name := range c.Args {
 		var err error
 		if rows[i].Concept, err = c.known(name); err != nil {
@@ -131,7 +131,7 @@ func (c *call) push() Answer {
 		return Failed(err)
 	}
 	return NeedsData(func(ctx context.Context, r io.Reader, total int64) (Command, error) {
-		done := InBackground(func(context.Context) Answer { return Succeeded(ctlwire.Sized{Concept: concept, Size: total}) })
+		done := InBackground(func(context.Context) Answer { return Succeeded(protocol.Sized{Concept: concept, Size: total}) })
 		return done, c.server.probe.Override(ctx, concept, r)
 	})
 }
@@ -168,5 +168,5 @@ func (c *call) evict() Answer {
 		return c.misused("want concepts, or --bundle and names, or --all alone")
 	}
 	freed, err := c.server.loader.Remove(c.ctx, content)
-	return answer(ctlwire.Evicted{FreedBytes: freed}, err)
+	return answer(protocol.Evicted{FreedBytes: freed}, err)
 }

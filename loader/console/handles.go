@@ -22,7 +22,7 @@ const (
 
 // An item is something that a tool can hold.
 type item struct {
-	ctlwire.Held
+	protocol.Held
 	value func(*call) Answer
 }
 
@@ -73,7 +73,7 @@ func (c *call) items() ([]item, error) {
 func (c *call) hold() Answer {
 	held := &c.tool.held
 	if len(held.items) == maxHandles {
-		return Failed(ctlwire.Errorf(ctlwire.Limit, "this connection holds %d handles already: drop some", maxHandles))
+		return Failed(protocol.Errorf(protocol.Limit, "this connection holds %d handles already: drop some", maxHandles))
 	}
 	it, err := c.findItem(c.Args[0], c.Args[1])
 	if err != nil {
@@ -112,14 +112,14 @@ func (c *call) read() Answer {
 
 func (c *call) watch() Answer {
 	if len(c.Args) > maxWatched {
-		return Failed(ctlwire.Errorf(ctlwire.Limit, "one watch follows at most %d items", maxWatched))
+		return Failed(protocol.Errorf(protocol.Limit, "one watch follows at most %d items", maxWatched))
 	}
 	items, err := c.items()
-	sent := make([]ctlwire.Change, len(items))
+	sent := make([]protocol.Change, len(items))
 	for ; err == nil; err = c.pause(watchInterval) {
 		for i, it := range items {
 			a := it.value(c)
-			change := ctlwire.Change{Held: it.Held, Value: a.result}
+			change := protocol.Change{Held: it.Held, Value: a.result}
 			if a.err != nil {
 				change.Error = c.describe(a.err).Message
 			}
@@ -144,7 +144,7 @@ func (c *call) objectState(name string, o *object) Answer {
 	}))
 }
 
-func (c *call) conceptState(concept string) (state ctlwire.ConceptState, err error) {
+func (c *call) conceptState(concept string) (state protocol.ConceptState, err error) {
 	if state.Concept, state.Cached, err = c.locate(concept); err != nil {
 		return state, err
 	}
@@ -158,10 +158,10 @@ func (c *call) conceptState(concept string) (state ctlwire.ConceptState, err err
 	return state, nil
 }
 
-func (c *call) downloadState(concept string) (ctlwire.DownloadState, error) {
+func (c *call) downloadState(concept string) (protocol.DownloadState, error) {
 	for _, d := range c.server.probe.Downloads(maxQueueSearch) {
 		if d.Concept == concept {
-			state := ctlwire.DownloadState{State: "queued", Priority: d.Priority, Bytes: d.Bytes, Total: d.Total}
+			state := protocol.DownloadState{State: "queued", Priority: d.Priority, Bytes: d.Bytes, Total: d.Total}
 			if d.Running {
 				state.State = "running"
 			}
@@ -170,7 +170,7 @@ func (c *call) downloadState(concept string) (ctlwire.DownloadState, error) {
 	}
 	row, cached, err := c.locate(concept)
 	if cached {
-		return ctlwire.DownloadState{State: "done", Bytes: max(row.Size, 0), Total: row.Size}, err
+		return protocol.DownloadState{State: "done", Bytes: max(row.Size, 0), Total: row.Size}, err
 	}
-	return ctlwire.DownloadState{State: "idle", Total: row.Size}, err
+	return protocol.DownloadState{State: "idle", Total: row.Size}, err
 }

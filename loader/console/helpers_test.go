@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 	}
 	dir, err := os.MkdirTemp("", "s") // short, for the sockets' sake
 	if err == nil {
-		err = os.Setenv(ctlsock.FolderVariable, dir)
+		err = os.Setenv(socket.FolderVariable, dir)
 	}
 	if err != nil {
 		panic(err)
@@ -181,7 +181,7 @@ func (c client) run(line string) string {
 	return string(body)
 }
 
-func (c client) fails(line string, code ctlwire.Code, text string) {
+func (c client) fails(line string, code protocol.Code, text string) {
 	c.Helper()
 	_, err := c.Do(c.Context(), request(line))
 	wantFailure(c, err, code, text)
@@ -204,9 +204,9 @@ func (c client) pull(line string) []byte {
 	return data.Bytes()
 }
 
-func wantFailure(t testing.TB, err error, code ctlwire.Code, text string) {
+func wantFailure(t testing.TB, err error, code protocol.Code, text string) {
 	t.Helper()
-	if e, ok := errors.AsType[*ctlwire.Error](err); !ok || e.Code != code || !strings.Contains(e.Message, text) {
+	if e, ok := errors.AsType[*protocol.Error](err); !ok || e.Code != code || !strings.Contains(e.Message, text) {
 		t.Fatalf("got %#v (%v), want a failure %q with %q", e, err, code, text)
 	}
 }

@@ -24,10 +24,10 @@ var errNoIndex = errors.New("the game has no index yet: refresh says why")
 
 func (c *call) status() Answer { return answer(c.gameStatus()) }
 
-func (c *call) gameStatus() (ctlwire.Status, error) {
+func (c *call) gameStatus() (protocol.Status, error) {
 	l := c.server.loader
 	usage, err := l.Usage(c.ctx)
-	return ctlwire.Status{
+	return protocol.Status{
 		Name: c.server.name, PID: os.Getpid(), Profile: describeProfile(l.Profile()),
 		Index: present(l.Index()), Pending: present(l.PendingIndex()),
 		Stats: l.Stats(), Cache: usage, Overrides: c.server.probe.Overrides(), BytesPerSecond: c.server.probe.Bandwidth(),
@@ -43,7 +43,7 @@ func present(info loader.IndexInfo, ok bool) *loader.IndexInfo {
 
 func (c *call) explain() Answer {
 	e, err := c.server.loader.Explain(c.ctx, c.Args[0])
-	return answer(ctlwire.Explanation{Explanation: e, Overridden: slices.Contains(c.server.probe.Overrides(), e.Concept)}, err)
+	return answer(protocol.Explanation{Explanation: e, Overridden: slices.Contains(c.server.probe.Overrides(), e.Concept)}, err)
 }
 
 // known returns a concept's name as the index spells it, or an error that suggests another.
@@ -53,12 +53,12 @@ func (c *call) known(concept string) (string, error) {
 }
 
 // locate describes a concept, and reports whether its chosen variant is at hand.
-func (c *call) locate(concept string) (row ctlwire.Concept, cached bool, err error) {
+func (c *call) locate(concept string) (row protocol.Concept, cached bool, err error) {
 	e, err := c.server.loader.Explain(c.ctx, concept)
 	if err != nil {
 		return row, false, err
 	}
-	row = ctlwire.Concept{Concept: concept, Size: -1, Overridden: slices.Contains(c.server.probe.Overrides(), concept)}
+	row = protocol.Concept{Concept: concept, Size: -1, Overridden: slices.Contains(c.server.probe.Overrides(), concept)}
 	for _, choice := range e.Choices {
 		if choice.Chosen {
 			row.Size, row.Variant = choice.Size, choice.When
@@ -76,7 +76,7 @@ type query struct {
 }
 
 func selectRows[Row any](q query, rows []Row, name func(Row) string) Answer {
-	list := ctlwire.List[Row]{Rows: []Row{}}
+	list := protocol.List[Row]{Rows: []Row{}}
 	for _, row := range rows {
 		if !strings.HasPrefix(name(row), q.prefix) {
 			continue
@@ -119,11 +119,11 @@ func (c *call) list() Answer {
 	case "objects":
 		return selectRows(q, s.objects.names(), itself)
 	case "held":
-		var held []ctlwire.Held
+		var held []protocol.Held
 		for _, it := range c.tool.held.items {
 			held = append(held, it.Held)
 		}
-		return selectRows(q, held, func(h ctlwire.Held) string { return h.Name })
+		return selectRows(q, held, func(h protocol.Held) string { return h.Name })
 	}
 	return c.misused("cannot list %q: want %s", args[0], listKinds)
 }
@@ -134,12 +134,12 @@ func (c *call) listConcepts(q query) Answer {
 		return Failed(errNoIndex)
 	}
 	overrides := c.server.probe.Overrides()
-	var rows []ctlwire.Concept
+	var rows []protocol.Concept
 	for concept := range x.Concepts(q.prefix) {
 		if len(rows) > q.limit || !strings.HasPrefix(concept, q.prefix) {
 			break
 		}
-		row := ctlwire.Concept{Concept: concept, Size: -1}
+		row := protocol.Concept{Concept: concept, Size: -1}
 		_, row.Overridden = slices.BinarySearch(overrides, concept)
 		if v, err := resolver.Resolve(concept); err != nil {
 			row.Error = err.Error()
@@ -148,7 +148,7 @@ func (c *call) listConcepts(q query) Answer {
 		}
 		rows = append(rows, row)
 	}
-	return selectRows(q, rows, func(row ctlwire.Concept) string { return row.Concept })
+	return selectRows(q, rows, func(row protocol.Concept) string { return row.Concept })
 }
 
 func (c *call) listBundles(q query) Answer {
@@ -156,15 +156,15 @@ func (c *call) listBundles(q query) Answer {
 	if x == nil {
 		return Failed(errNoIndex)
 	}
-	var rows []ctlwire.Bundle
+	var rows []protocol.Bundle
 	for _, b := range x.Bundles() {
 		members, err := x.Members(b.Name)
 		if err != nil {
 			return Failed(err)
 		}
-		rows = append(rows, ctlwire.Bundle{Bundle: b.Name, Concepts: len(members), Auto: b.Auto})
+		rows = append(rows, protocol.Bundle{Bundle: b.Name, Concepts: len(members), Auto: b.Auto})
 	}
-	return selectRows(q, rows, func(b ctlwire.Bundle) string { return b.Bundle })
+	return selectRows(q, rows, func(b protocol.Bundle) string { return b.Bundle })
 }
 
 func (c *call) loaded() []probe.Handle {

@@ -36,11 +36,11 @@ func (j *journal) add(e probe.Event) {
 }
 
 // since returns up to limit events from number from on, and the number after them.
-func (j *journal) since(from uint64, limit int) (batch ctlwire.Events, next uint64) {
+func (j *journal) since(from uint64, limit int) (batch protocol.Events, next uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	next = max(from, j.count-min(j.count, journalSize))
-	batch = ctlwire.Events{Lost: next - from, Events: make([]probe.Event, min(j.count-next, uint64(limit)))}
+	batch = protocol.Events{Lost: next - from, Events: make([]probe.Event, min(j.count-next, uint64(limit)))}
 	for i := range batch.Events {
 		batch.Events[i] = j.ring[next%journalSize]
 		next++
@@ -52,7 +52,7 @@ func (c *call) events() Answer {
 	prefix := strings.Join(c.Args, "")
 	var next uint64
 	for first := true; c.ctx.Err() == nil; first = false {
-		var batch ctlwire.Events
+		var batch protocol.Events
 		batch, next = c.server.journal.since(next, batchSize)
 		caughtUp := len(batch.Events) < batchSize
 		batch.Events = slices.DeleteFunc(batch.Events, func(e probe.Event) bool { return !strings.HasPrefix(e.Concept, prefix) })

@@ -18,9 +18,9 @@ type upload struct {
 // take hands on one data packet. A nil upload expects none.
 func (u *upload) take(body []byte) error {
 	if u == nil {
-		return ctlwire.CheckData(body, 0)
+		return protocol.CheckData(body, 0)
 	}
-	if err := ctlwire.CheckData(body, u.left); err != nil {
+	if err := protocol.CheckData(body, u.left); err != nil {
 		return err
 	}
 	_, _ = u.pipe.Write(body) // what the command no longer wants is dropped
@@ -33,7 +33,7 @@ func (u *upload) take(body []byte) error {
 // receive carries out an answer of NeedsData, and returns the one that follows.
 func (c *call) receive(a Answer) Answer {
 	if c.Total == nil {
-		return Failed(ctlwire.Errorf(ctlwire.Usage, "%s needs data, and none was offered: give it a file", c.Name))
+		return Failed(protocol.Errorf(protocol.Usage, "%s needs data, and none was offered: give it a file", c.Name))
 	}
 	total := *c.Total
 	r, w := io.Pipe()
@@ -46,12 +46,12 @@ func (c *call) receive(a Answer) Answer {
 	c.tool.mu.Lock()
 	c.tool.upload = &upload{total, w}
 	c.tool.mu.Unlock()
-	if err := c.tool.send(ctlwire.Encode(ctlwire.NeedsData{Total: total})); err != nil {
+	if err := c.tool.send(protocol.Encode(protocol.NeedsData{Total: total})); err != nil {
 		return Failed(err)
 	}
 
 	stalled := time.AfterFunc(c.server.stallTime, func() {
-		c.tool.refuse(ctlwire.Errorf(ctlwire.Stalled, "no data came for %v", c.server.stallTime))
+		c.tool.refuse(protocol.Errorf(protocol.Stalled, "no data came for %v", c.server.stallTime))
 		c.tool.conn.Close()
 	})
 	stalled.Stop()
@@ -81,10 +81,10 @@ func (w watchedReader) Read(p []byte) (int, error) {
 
 // transmit carries out an answer of HasData.
 func (c *call) transmit(a Answer) error {
-	if err := c.tool.send(ctlwire.Encode(ctlwire.HasData{Total: a.total})); err != nil {
+	if err := c.tool.send(protocol.Encode(protocol.HasData{Total: a.total})); err != nil {
 		return err
 	}
-	return ctlwire.SendPayload(a.data, a.total, func(packet []byte) error {
+	return protocol.SendPayload(a.data, a.total, func(packet []byte) error {
 		if err := c.ctx.Err(); err != nil {
 			return err
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/satchel/satchel/loader"
 )
 
-func describeProfile(p loader.Profile) ctlwire.Profile {
-	return ctlwire.Profile{
+func describeProfile(p loader.Profile) protocol.Profile {
+	return protocol.Profile{
 		Language: p.Language, Quality: p.Quality, Platform: p.Platform, User: p.User,
 		ClientVersion: p.ClientVersion, Variables: p.Variables, Time: p.Time, Qualities: p.Qualities,
 	}
@@ -100,7 +100,7 @@ func (c *call) offline() Answer {
 		return c.misused("%q is neither on nor off", c.Args[0])
 	}
 	c.server.loader.SetOffline(offline)
-	return Succeeded(ctlwire.Network{Offline: &offline})
+	return Succeeded(protocol.Network{Offline: &offline})
 }
 
 func (c *call) throttle() Answer {
@@ -112,7 +112,7 @@ func (c *call) throttle() Answer {
 		}
 	}
 	c.server.loader.SetBandwidth(rate)
-	return Succeeded(ctlwire.Network{BytesPerSecond: &rate})
+	return Succeeded(protocol.Network{BytesPerSecond: &rate})
 }
 
 func (c *call) refresh() Answer {
@@ -120,5 +120,5 @@ func (c *call) refresh() Answer {
 	before, _ := l.Index()
 	err := l.Refresh(c.ctx)
 	after, ok := l.Index()
-	return answer(ctlwire.Refreshed{Changed: after.ID != before.ID, Index: present(after, ok), Pending: present(l.PendingIndex())}, err)
+	return answer(protocol.Refreshed{Changed: after.ID != before.ID, Index: present(after, ok), Pending: present(l.PendingIndex())}, err)
 }

@@ -93,14 +93,14 @@ func arity(usage string) (least, most int) {
 func (s *Server) lookUp(name string) (entry, error) {
 	e, ok := s.commands[name]
 	if !ok {
-		return e, ctlwire.Errorf(ctlwire.UnknownCommand, "the game has no command %q: help lists those that it has", name)
+		return e, protocol.Errorf(protocol.UnknownCommand, "the game has no command %q: help lists those that it has", name)
 	}
 	return e, nil
 }
 
 // misused answers that the arguments are wrong.
 func (c *call) misused(format string, args ...any) Answer {
-	return Failed(ctlwire.Errorf(ctlwire.Usage, "%s (usage: %s)", fmt.Sprintf(format, args...), strings.TrimSpace(c.Name+" "+c.server.commands[c.Name].usage)))
+	return Failed(protocol.Errorf(protocol.Usage, "%s (usage: %s)", fmt.Sprintf(format, args...), strings.TrimSpace(c.Name+" "+c.server.commands[c.Name].usage)))
 }
 
 func (c *call) help() Answer {
@@ -108,13 +108,13 @@ func (c *call) help() Answer {
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(c.server.commands))
 	}
-	var rows []ctlwire.Help
+	var rows []protocol.Help
 	for _, name := range names {
 		e, err := c.server.lookUp(name)
 		if err != nil {
 			return Failed(err)
 		}
-		rows = append(rows, ctlwire.Help{Command: name, Usage: e.usage, Help: e.help})
+		rows = append(rows, protocol.Help{Command: name, Usage: e.usage, Help: e.help})
 	}
 	return Succeeded(rows)
 }

@@ -22,7 +22,7 @@ type tool struct {
 	server  *Server
 	conn    net.Conn
 	in      pacedReader
-	packets *ctlwire.Reader
+	packets *protocol.Reader
 	ctx     context.Context
 	held    handles // used only by the running command
 
@@ -42,7 +42,7 @@ func (s *Server) serve(conn net.Conn) {
 
 	ctx, cancel := context.WithCancel(s.ctx)
 	t := &tool{server: s, conn: conn, in: pacedReader{conn: conn}, ctx: ctx}
-	t.packets = ctlwire.NewReader(&t.in)
+	t.packets = protocol.NewReader(&t.in)
 	calls := make(chan *call, 1)
 	var worker sync.WaitGroup
 	defer worker.Wait()
@@ -59,9 +59,9 @@ func (s *Server) serve(conn net.Conn) {
 		err = t.listen(calls)
 	}
 	if os.IsTimeout(err) {
-		err = ctlwire.Errorf(ctlwire.Stalled, "a packet did not arrive in time")
+		err = protocol.Errorf(protocol.Stalled, "a packet did not arrive in time")
 	}
-	if refusal, ok := errors.AsType[*ctlwire.Error](err); ok {
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
 		t.refuse(refusal)
 		cancel()
 		_ = conn.SetReadDeadline(time.Now().Add(lingerTime)) // if this fails, so does the read
@@ -74,7 +74,7 @@ func (s *Server) serve(conn net.Conn) {
 func (t *tool) listen(calls chan<- *call) error {
 	for {
 		t.in.idle(t.server.stallTime)
-		kind, body, err := t.packets.Next(ctlwire.FromTool)
+		kind, body, err := t.packets.Next(protocol.FromTool)
 		if err != nil {
 			return err
 		}
@@ -82,20 +82,20 @@ func (t *tool) listen(calls chan<- *call) error {
 		running, upload := t.running, t.upload
 		t.mu.Unlock()
 		switch kind {
-		case ctlwire.KindCommand:
+		case protocol.KindCommand:
 			if running != nil {
-				return ctlwire.Errorf(ctlwire.Malformed, "a command came before %q was answered", running.Name)
+				return protocol.Errorf(protocol.Malformed, "a command came before %q was answered", running.Name)
 			}
 			c, err := t.newCall(body)
 			if err != nil {
 				return err
 			}
 			calls <- c
-		case ctlwire.KindCancel:
+		case protocol.KindCancel:
 			if running != nil {
 				running.cancel()
 			}
-		case ctlwire.KindData:
+		case protocol.KindData:
 			if err := upload.take(body); err != nil {
 				return err
 			}
@@ -107,9 +107,9 @@ func (t *tool) listen(calls chan<- *call) error {
 func (t *tool) send(packet []byte) error { return t.write(packet, false) }
 
 // refuse sends the connection's last packet.
-func (t *tool) refuse(e *ctlwire.Error) {
+func (t *tool) refuse(e *protocol.Error) {
 	t.server.log.Warn("the console closed a connection", "from", t.conn.RemoteAddr(), "error", e)
-	_ = t.write(ctlwire.Encode(e), true) // the tool may have gone
+	_ = t.write(protocol.Encode(e), true) // the tool may have gone
 	if half, ok := t.conn.(interface{ CloseWrite() error }); ok {
 		_ = half.CloseWrite() // Close follows
 	}

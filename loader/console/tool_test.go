@@ -27,7 +27,7 @@ type rawTool struct {
 }
 
 func (g *game) connect() rawTool {
-	conn, err := ctlsock.Dial(g.Context(), g.server.Addr())
+	conn, err := socket.Dial(g.Context(), g.server.Addr())
 	check(g, err)
 	check(g, conn.SetDeadline(time.Now().Add(long)))
 	g.Cleanup(func() { conn.Close() })
@@ -41,33 +41,33 @@ func (r rawTool) send(packets ...[]byte) rawTool {
 }
 
 func (r rawTool) greet() rawTool {
-	r.send(ctlwire.Encode(ctlwire.Hello{Version: ctlwire.Version, Token: r.game.server.token})).expect(ctlwire.KindSucceeded)
+	r.send(protocol.Encode(protocol.Hello{Version: protocol.Version, Token: r.game.server.token})).expect(protocol.KindSucceeded)
 	return r
 }
 
-func (r rawTool) expect(want ctlwire.Kind) []byte {
+func (r rawTool) expect(want protocol.Kind) []byte {
 	r.game.Helper()
 	for {
-		kind, body, err := ctlwire.NewReader(r).Next(ctlwire.FromGame)
+		kind, body, err := protocol.NewReader(r).Next(protocol.FromGame)
 		check(r.game, err)
 		if kind == want {
 			return body
 		}
-		if kind != ctlwire.KindWorking && kind != ctlwire.KindEvent {
+		if kind != protocol.KindWorking && kind != protocol.KindEvent {
 			r.game.Fatalf("got a packet %c %s, want %c", kind, body, want)
 		}
 	}
 }
 
-func (r rawTool) failure() *ctlwire.Error {
+func (r rawTool) failure() *protocol.Error {
 	r.game.Helper()
-	e := new(ctlwire.Error)
-	check(r.game, ctlwire.Decode(r.expect(ctlwire.KindFailed), e))
+	e := new(protocol.Error)
+	check(r.game, protocol.Decode(r.expect(protocol.KindFailed), e))
 	return e
 }
 
 // refused expects an error, and then the connection's end.
-func (r rawTool) refused(code ctlwire.Code) {
+func (r rawTool) refused(code protocol.Code) {
 	r.game.Helper()
 	wantFailure(r.game, r.failure(), code, "")
 	r.closed()
@@ -81,33 +81,33 @@ func (r rawTool) closed() {
 }
 
 func (r rawTool) startPush(total int64) rawTool {
-	r.send(ctlwire.Encode(ctlwire.Command{Name: "push", Args: []string{"forest/tree"}, Total: &total})).expect(ctlwire.KindNeedsData)
+	r.send(protocol.Encode(protocol.Command{Name: "push", Args: []string{"forest/tree"}, Total: &total})).expect(protocol.KindNeedsData)
 	return r
 }
 
-func command(body string) []byte { return ctlwire.Packet(ctlwire.KindCommand, []byte(body)) }
-func data(size int) []byte       { return ctlwire.Packet(ctlwire.KindData, make([]byte, size)) }
+func command(body string) []byte { return protocol.Packet(protocol.KindCommand, []byte(body)) }
+func data(size int) []byte       { return protocol.Packet(protocol.KindData, make([]byte, size)) }
 
 func TestABadPacketGetsAnErrorAndAClosedConnection(t *testing.T) {
 	for name, config := range map[string]Config{"local": {}, "TCP": {TCP: "127.0.0.1:0", Token: token}} {
 		t.Run(name, func(t *testing.T) {
 			g := newGame(t, config)
-			g.connect().send([]byte("GET / HTTP/1.1\r\n\r\n")).refused(ctlwire.Malformed)
-			g.connect().send(command(`{"name":"offline"}`)).refused(ctlwire.Malformed)
-			g.connect().send([]byte("H\x00\x00\x04\x01")).refused(ctlwire.Oversized)
-			g.connect().send(ctlwire.Encode(ctlwire.Hello{Version: 2})).refused(ctlwire.WrongVersion)
+			g.connect().send([]byte("GET / HTTP/1.1\r\n\r\n")).refused(protocol.Malformed)
+			g.connect().send(command(`{"name":"offline"}`)).refused(protocol.Malformed)
+			g.connect().send([]byte("H\x00\x00\x04\x01")).refused(protocol.Oversized)
+			g.connect().send(protocol.Encode(protocol.Hello{Version: 2})).refused(protocol.WrongVersion)
 
 			for _, packet := range [][]byte{
 				[]byte("?\x00\x00\x00\x00"), command(`{"name":`), command(`{}`), command(`{"name":"list","args":[1]}`),
-				command(`{"name":"push","total":-1}`), data(0), data(1), ctlwire.Encode(ctlwire.Hello{Version: 1}),
+				command(`{"name":"push","total":-1}`), data(0), data(1), protocol.Encode(protocol.Hello{Version: 1}),
 				slices.Concat(command(`{"name":"events"}`), command(`{"name":"offline"}`)),
 			} {
-				g.connect().greet().send(packet).refused(ctlwire.Malformed)
+				g.connect().greet().send(packet).refused(protocol.Malformed)
 			}
-			g.connect().greet().send([]byte("C\xff\xff\xff\xff")).refused(ctlwire.Oversized)
-			g.connect().greet().startPush(1 << 20).send(data(ctlwire.DataSize + 1)).refused(ctlwire.Oversized)
-			g.connect().greet().startPush(1 << 20).send(data(10)).refused(ctlwire.Malformed)
-			g.connect().greet().startPush(5).send(data(6)).refused(ctlwire.Malformed)
+			g.connect().greet().send([]byte("C\xff\xff\xff\xff")).refused(protocol.Oversized)
+			g.connect().greet().startPush(1 << 20).send(data(protocol.DataSize + 1)).refused(protocol.Oversized)
+			g.connect().greet().startPush(1 << 20).send(data(10)).refused(protocol.Malformed)
+			g.connect().greet().startPush(5).send(data(6)).refused(protocol.Malformed)
 
 			g.until("their places are free", func() bool { return g.tools() < maxTools })
 			equal(t, string(g.dial().pull("pull forest/tree")), "oak")
@@ -118,16 +118,16 @@ func TestABadPacketGetsAnErrorAndAClosedConnection(t *testing.T) {
 func TestTCPWantsTheToken(t *testing.T) {
 	g := newGame(t, Config{TCP: "127.0.0.1:0", Token: token})
 	for _, wrong := range []string{"", token[:15], token + "0", "0123456789abcdeF"} {
-		hello := ctlwire.Encode(ctlwire.Hello{Version: ctlwire.Version, Token: wrong})
-		g.connect().send(hello, command(`{"name":"offline"}`)).refused(ctlwire.Unauthorized)
+		hello := protocol.Encode(protocol.Hello{Version: protocol.Version, Token: wrong})
+		g.connect().send(hello, command(`{"name":"offline"}`)).refused(protocol.Unauthorized)
 	}
-	equal(t, result[ctlwire.Status](g.dial(), "status").Stats.Offline, false)
+	equal(t, result[protocol.Status](g.dial(), "status").Stats.Offline, false)
 }
 
 func TestASilentStrangerIsDropped(t *testing.T) {
 	g := newGame(t, Config{}, func(s *Server) { s.helloTime = 50 * time.Millisecond })
-	g.connect().refused(ctlwire.Stalled)
-	g.connect().send([]byte("H\x00\x00")).refused(ctlwire.Stalled)
+	g.connect().refused(protocol.Stalled)
+	g.connect().send([]byte("H\x00\x00")).refused(protocol.Stalled)
 }
 
 func TestAToolThatStallsIsDroppedButAnIdleOneIsNot(t *testing.T) {
@@ -141,8 +141,8 @@ func TestAToolThatStallsIsDroppedButAnIdleOneIsNot(t *testing.T) {
 	g.connect().greet().send(command(`{"name":"flood"}`)) // and never reads
 
 	equal(t, string(idle.pull("pull forest/tree")), "oak")
-	inPacket.refused(ctlwire.Stalled)
-	inPayload.refused(ctlwire.Stalled)
+	inPacket.refused(protocol.Stalled)
+	inPayload.refused(protocol.Stalled)
 	<-flood.closed
 	g.until("only the idle tool is left", func() bool { return g.tools() == 1 })
 	equal(t, idle.run("list overrides"), `{"rows":[]}`)
@@ -150,9 +150,9 @@ func TestAToolThatStallsIsDroppedButAnIdleOneIsNot(t *testing.T) {
 
 func TestAToolThatDiesInAPushChangesNothing(t *testing.T) {
 	g := newGame(t, Config{})
-	check(t, g.connect().greet().startPush(1<<20).send(data(ctlwire.DataSize)).Close())
+	check(t, g.connect().greet().startPush(1<<20).send(data(protocol.DataSize)).Close())
 	g.until("it has gone", func() bool { return g.tools() == 0 })
-	status := result[ctlwire.Status](g.dial(), "status")
+	status := result[protocol.Status](g.dial(), "status")
 	equal(t, []int64{int64(len(status.Overrides)), status.Cache.Bytes, status.Cache.PartialBytes}, []int64{0, 0, 0})
 }
 
@@ -169,7 +169,7 @@ func TestConnectionsAreBounded(t *testing.T) {
 		last = g.dial()
 	}
 	_, err := ctl.Dial(t.Context(), g.server.Addr(), ctl.Options{Patience: long})
-	wantFailure(t, err, ctlwire.Busy, "close one")
+	wantFailure(t, err, protocol.Busy, "close one")
 	check(t, last.Close())
 	g.until("its place is free", func() bool { return g.tools() < maxTools })
 	g.dial().run("status")
@@ -194,19 +194,19 @@ func FuzzPackets(f *testing.F) {
 	f.Add(command(`{"name":"profile","args":["language=de"]}`))
 	f.Add(command(`{"name":"watch","args":["download","forest/tree"]}`))
 	f.Add(slices.Concat(command(`{"name":"push","args":["forest/tree"],"total":3}`), data(3)))
-	f.Add(slices.Concat(command(`{"name":"events"}`), ctlwire.Packet(ctlwire.KindCancel, nil)))
+	f.Add(slices.Concat(command(`{"name":"events"}`), protocol.Packet(protocol.KindCancel, nil)))
 	f.Add([]byte("D\xff\xff\xff\xff"))
 	g := newGame(f, Config{})
 	f.Fuzz(func(t *testing.T, input []byte) {
-		conn := &scriptedConn{in: bytes.NewReader(slices.Concat(ctlwire.Encode(ctlwire.Hello{Version: ctlwire.Version}), input))}
+		conn := &scriptedConn{in: bytes.NewReader(slices.Concat(protocol.Encode(protocol.Hello{Version: protocol.Version}), input))}
 		g.server.serve(conn)
-		for packets := ctlwire.NewReader(&conn.out); ; {
-			kind, body, err := packets.Next(ctlwire.FromGame)
+		for packets := protocol.NewReader(&conn.out); ; {
+			kind, body, err := packets.Next(protocol.FromGame)
 			if errors.Is(err, io.EOF) {
 				break
 			}
 			check(t, err)
-			if e := new(ctlwire.Error); kind == ctlwire.KindFailed && (ctlwire.Decode(body, e) != nil || e.Code == ctlwire.Panicked) {
+			if e := new(protocol.Error); kind == protocol.KindFailed && (protocol.Decode(body, e) != nil || e.Code == protocol.Panicked) {
 				t.Fatalf("%s", body)
 			}
 		}

@@ -18,10 +18,10 @@ type traceFile struct {
 	Version   int              `json:"version"`
 	Time      time.Time        `json:"time"`
 	System    string           `json:"system"`
-	Status    ctlwire.Status   `json:"status"`
+	Status    protocol.Status  `json:"status"`
 	Loaded    []probe.Handle   `json:"loaded"`
 	Downloads []probe.Download `json:"downloads"`
-	ctlwire.Events
+	protocol.Events
 	TraceEvents []traceEvent `json:"traceEvents"`
 }
 

@@ -38,7 +38,7 @@ func (u *updates) run(ctx context.Context, patience time.Duration, f func() Answ
 			return Failed(ctx.Err())
 		case <-timeout:
 			if u.withdraw(&work) {
-				return Failed(ctlwire.Errorf(ctlwire.NotUpdating, "the game did not call Update within %v, so nothing was done: is it paused?", patience))
+				return Failed(protocol.Errorf(protocol.NotUpdating, "the game did not call Update within %v, so nothing was done: is it paused?", patience))
 			}
 		}
 	}

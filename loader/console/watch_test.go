@@ -26,7 +26,7 @@ func TestAWatchedObjectReportsEachChangeAndItsEnd(t *testing.T) {
 
 	var seen []string
 	steps := []func(){func() { player.Health = 7 }, unregister}
-	equal(t, c.Watch(t.Context(), []string{"1"}, func(change ctlwire.Change) error {
+	equal(t, c.Watch(t.Context(), []string{"1"}, func(change protocol.Change) error {
 		if seen = append(seen, string(change.Value)+change.Error); len(seen) > len(steps) {
 			return errEnough
 		}
@@ -37,7 +37,7 @@ func TestAWatchedObjectReportsEachChangeAndItsEnd(t *testing.T) {
 
 	g.server.Register("player", func() any { return "another" })
 	unregister()
-	c.fails("read 1", ctlwire.Failed, "gone")
+	c.fails("read 1", protocol.Failed, "gone")
 	equal(t, c.run("read object player"), `"another"`)
 }
 
@@ -46,10 +46,10 @@ func TestAHeldConceptFollowsTheProfile(t *testing.T) {
 	c := g.dial()
 	c.run("hold concept text/hello")
 	c.run("load text/hello")
-	state := result[ctlwire.ConceptState](c, "read 1")
+	state := result[protocol.ConceptState](c, "read 1")
 	equal(t, state.Cached && state.Size == 5 && len(state.Loaded) == 1, true)
 	c.run("profile language=de")
-	equal(t, result[ctlwire.ConceptState](c, "read 1").Variant["language"], "de")
+	equal(t, result[protocol.ConceptState](c, "read 1").Variant["language"], "de")
 }
 
 func TestHandlesAreBoundedAndPrivateToAConnection(t *testing.T) {
@@ -58,13 +58,13 @@ func TestHandlesAreBoundedAndPrivateToAConnection(t *testing.T) {
 	for range maxHandles {
 		c.run("hold concept forest/tree")
 	}
-	c.fails("hold concept forest/tree", ctlwire.Limit, "drop some")
-	c.fails("watch"+strings.Repeat(" 1", maxWatched+1), ctlwire.Limit, "at most")
-	g.dial().fails("read 1", ctlwire.Failed, "no handle")
+	c.fails("hold concept forest/tree", protocol.Limit, "drop some")
+	c.fails("watch"+strings.Repeat(" 1", maxWatched+1), protocol.Limit, "at most")
+	g.dial().fails("read 1", protocol.Failed, "no handle")
 	c.run("drop 1 2")
-	c.fails("read 1", ctlwire.Failed, "no handle")
-	equal(t, result[ctlwire.Held](c, "hold concept forest/tree").Handle, maxHandles+1)
-	equal(t, len(result[ctlwire.List[ctlwire.Held]](c, "list held").Rows), maxHandles-1)
+	c.fails("read 1", protocol.Failed, "no handle")
+	equal(t, result[protocol.Held](c, "hold concept forest/tree").Handle, maxHandles+1)
+	equal(t, len(result[protocol.List[protocol.Held]](c, "list held").Rows), maxHandles-1)
 }
 
 func TestEventsStartWithTheBacklogAndLeaveTheClientFree(t *testing.T) {
@@ -72,7 +72,7 @@ func TestEventsStartWithTheBacklogAndLeaveTheClientFree(t *testing.T) {
 	g.text("forest/tree")
 	c := g.dial()
 	var arrived []string
-	equal(t, c.Events(t.Context(), func(batch ctlwire.Events) error {
+	equal(t, c.Events(t.Context(), func(batch protocol.Events) error {
 		for _, e := range batch.Events {
 			if e.Stage == probe.Local {
 				if arrived = append(arrived, e.Concept+" "+string(e.Source)); len(arrived) == 2 {
@@ -91,7 +91,7 @@ func TestASlowWatcherIsToldExactlyWhatItLost(t *testing.T) {
 	g := newGame(t, Config{})
 	var next, lost uint64
 	flooded := false
-	equal(t, g.dial().Events(t.Context(), func(batch ctlwire.Events) error {
+	equal(t, g.dial().Events(t.Context(), func(batch protocol.Events) error {
 		for i := 0; !flooded && i < total; i++ { // while this watcher reads nothing
 			g.server.journal.add(probe.Event{Concept: strconv.Itoa(i)})
 		}

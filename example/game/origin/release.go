@@ -19,7 +19,7 @@ import (
 // Build builds the game's content into a folder, whose live.json is then the index URL.
 // If the folder has a release already, this one follows it.
 func Build(ctx context.Context, out string, theme Theme) error {
-	path := filepath.Join(out, site.HeadPath(site.DefaultChannel))
+	path := filepath.Join(out, destination.HeadPath(destination.DefaultChannel))
 	_, err := os.Stat(path)
 	fresh := err != nil
 	if err := buildSource(ctx, out, theme); err != nil || !fresh {
@@ -70,6 +70,6 @@ func Bake(ctx context.Context, out string) error {
 	if err := buildSource(ctx, dir, Summer); err != nil {
 		return err
 	}
-	_, err = bake.Run(ctx, bake.Options{Release: site.NewFolder(dir), Out: out, Profile: index.Profile{Language: "en", Quality: "high"}})
+	_, err = bake.Run(ctx, bake.Options{Release: destination.NewFolder(dir), Out: out, Profile: index.Profile{Language: "en", Quality: "high"}})
 	return err
 }

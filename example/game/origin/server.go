@@ -36,7 +36,7 @@ func Start(bandwidth int64, failed func(error)) (*Server, error) {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
 	s := &Server{IndexURL: "http://" + listener.Addr().String() + "/live.json", dir: dir, http: &http.Server{
-		Handler:           serve.New(os.DirFS(dir), serve.Options{Latency: 30 * time.Millisecond, Bandwidth: bandwidth}),
+		Handler:           localhost.New(os.DirFS(dir), localhost.Options{Latency: 30 * time.Millisecond, Bandwidth: bandwidth}),
 		ReadHeaderTimeout: 10 * time.Second,
 	}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())

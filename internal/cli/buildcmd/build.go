@@ -35,7 +35,7 @@ head. If nothing changed there is no new release.`,
 	var o build.Options
 	flags := cmd.Flags()
 	flags.StringVar(&o.Out, "out", "", "write the release into `DIR`")
-	flags.StringVar(&o.Channel, "channel", site.DefaultChannel, "the `CHANNEL` whose head advances")
+	flags.StringVar(&o.Channel, "channel", destination.DefaultChannel, "the `CHANNEL` whose head advances")
 	flags.StringVar(&o.MinClientVersion, "min-client-version", "", "build for clients from this `VERSION` on, and keep what older ones have")
 	flags.BoolVar(&o.Rehash, "rehash", false, "read every file again, even if it seems unchanged")
 	flags.BoolVar(&o.WriteGenerated, "write-generated", false, "copy generated files into the manifest's folder for them, to commit")
@@ -84,11 +84,11 @@ func checkBuildFlags(o build.Options) error {
 			return err
 		}
 	}
-	return site.CheckChannel(o.Channel)
+	return destination.CheckChannel(o.Channel)
 }
 
 func openBase(ctx context.Context, sites *siteflag.Sites, arg, channel string) (*build.Base, error) {
-	l, err := site.ParseLocation(arg)
+	l, err := destination.ParseLocation(arg)
 	if err != nil {
 		return nil, verb.Usage(err)
 	}
@@ -104,7 +104,7 @@ func openBase(ctx context.Context, sites *siteflag.Sites, arg, channel string) (
 
 func reportBuild(w io.Writer, o build.Options, r *build.Result) {
 	siteflag.PrintWarnings(w, r.Warnings)
-	name, path := siteflag.DescribeHead(w, r.Outcome), filepath.Join(o.Out, site.HeadPath(o.Channel))
+	name, path := siteflag.DescribeHead(w, r.Outcome), filepath.Join(o.Out, destination.HeadPath(o.Channel))
 	written := fmt.Sprintf("%s written (%s)", units.Count(r.Files, "file"), units.Bytes(r.Bytes))
 	switch {
 	case r.Changed:
@@ -115,8 +115,8 @@ func reportBuild(w io.Writer, o build.Options, r *build.Result) {
 		fmt.Fprintf(w, "Nothing changed: %s is still %s.\n", path, name)
 	}
 	if others := len(r.Head.Indexes) - 1; others > 0 {
-		fmt.Fprintf(w, "This build is for %s; it keeps %s.\n", site.DescribeRange(r.MinVersion), units.Count(others, "other range"))
+		fmt.Fprintf(w, "This build is for %s; it keeps %s.\n", destination.DescribeRange(r.MinVersion), units.Count(others, "other range"))
 	} else if r.MinVersion != "" {
-		fmt.Fprintf(w, "This build is for %s; older ones get no content.\n", site.DescribeRange(r.MinVersion))
+		fmt.Fprintf(w, "This build is for %s; older ones get no content.\n", destination.DescribeRange(r.MinVersion))
 	}
 }

@@ -69,9 +69,9 @@ func indexOf(ctx context.Context, sites *siteflag.Sites, arg string) (*release.I
 	}
 	r, head, err := sites.ReleaseAt(ctx, l)
 	if err == nil {
-		return site.ReadIndex(ctx, r, head.Indexes[len(head.Indexes)-1].Object)
+		return destination.ReadIndex(ctx, r, head.Indexes[len(head.Indexes)-1].Object)
 	}
-	if l.Folder != arg || plan.IsOutput(arg) {
+	if l.Folder != arg || scan.IsOutput(arg) {
 		return nil, err
 	}
 	state, err := os.MkdirTemp("", "satchel-gen")
@@ -79,7 +79,7 @@ func indexOf(ctx context.Context, sites *siteflag.Sites, arg string) (*release.I
 		return nil, err
 	}
 	defer os.RemoveAll(state)
-	planner, err := plan.New(plan.Options{Source: arg, State: state, NamesOnly: true})
+	planner, err := scan.New(scan.Options{Source: arg, State: state, NamesOnly: true})
 	if err != nil {
 		return nil, err
 	}

@@ -28,11 +28,11 @@ top-level folder a bundle. It never replaces a manifest.`,
 			if len(args) > 0 {
 				source = args[0]
 			}
-			files, err := plan.List(source)
+			files, err := scan.List(source)
 			if err != nil {
 				return err
 			}
-			path := filepath.Join(source, manifest.FileName)
+			path := filepath.Join(source, config.FileName)
 			f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 			if errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("%s already exists: edit it, or remove it first", path)

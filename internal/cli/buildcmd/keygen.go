@@ -18,7 +18,7 @@ Give the public key to the game, and KEYFILE to --sign.`,
 		Example: "  satchel keygen release.key > release.pub",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			public, err := site.GenerateKey(args[0])
+			public, err := destination.GenerateKey(args[0])
 			if err != nil {
 				return err
 			}

@@ -32,7 +32,7 @@ func (s *session) choices(ctx context.Context, before []string, prefix string) [
 	case "hold object", "read object", "watch object", "list objects":
 		return listNames(ctx, s.client, "objects", prefix, func(name string) string { return name })
 	case "list bundles", "evict --bundle":
-		return listNames(ctx, s.client, "bundles", prefix, func(b ctlwire.Bundle) string { return b.Bundle })
+		return listNames(ctx, s.client, "bundles", prefix, func(b protocol.Bundle) string { return b.Bundle })
 	}
 	switch before[0] {
 	case "arm", "date", "drop", "help", "offline", "profile", "refresh", "status", "throttle", "trace":
@@ -42,11 +42,11 @@ func (s *session) choices(ctx context.Context, before []string, prefix string) [
 			return nil
 		}
 	}
-	return listNames(ctx, s.client, "concepts", prefix, func(c ctlwire.Concept) string { return c.Concept })
+	return listNames(ctx, s.client, "concepts", prefix, func(c protocol.Concept) string { return c.Concept })
 }
 
 func (s *session) commandNames(ctx context.Context) (names []string) {
-	rows, _ := ctl.Call[[]ctlwire.Help](ctx, s.client, "help") // a failure completes nothing
+	rows, _ := ctl.Call[[]protocol.Help](ctx, s.client, "help") // a failure completes nothing
 	for _, row := range rows {
 		names = append(names, row.Command)
 	}
@@ -55,7 +55,7 @@ func (s *session) commandNames(ctx context.Context) (names []string) {
 
 // listNames returns all the names of a kind that have a prefix, or none.
 func listNames[Row any](ctx context.Context, c *ctl.Client, kind, prefix string, name func(Row) string) (names []string) {
-	if list, err := ctl.Call[ctlwire.List[Row]](ctx, c, "list", kind, prefix); err == nil && !list.More {
+	if list, err := ctl.Call[protocol.List[Row]](ctx, c, "list", kind, prefix); err == nil && !list.More {
 		for _, row := range list.Rows {
 			names = append(names, name(row))
 		}

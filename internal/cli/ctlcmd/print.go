@@ -54,7 +54,7 @@ func (s *session) printResult(name string, result json.RawMessage) error {
 var emptyNotes = map[string]string{"games": "No game is listening.", "reload": "No scope holds that, so nothing was decoded."}
 
 func (s *session) printExplanation(result json.RawMessage) error {
-	var e ctlwire.Explanation
+	var e protocol.Explanation
 	if err := json.Unmarshal(result, &e); err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (s *session) printExplanation(result json.RawMessage) error {
 }
 
 func (s *session) printHelp(result json.RawMessage) error {
-	var rows []ctlwire.Help
+	var rows []protocol.Help
 	if err := json.Unmarshal(result, &rows); err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (s *session) printEvent(name string, event json.RawMessage) error {
 }
 
 func describeEvents(event json.RawMessage) (string, error) {
-	var batch ctlwire.Events
+	var batch protocol.Events
 	err := json.Unmarshal(event, &batch)
 	var b strings.Builder
 	if batch.Lost > 0 {

@@ -25,9 +25,9 @@ const (
 var half = console.Factory{New: func([]string) (console.Command, error) {
 	return console.InBackground(func(ctx context.Context) console.Answer {
 		r, w := io.Pipe()
-		go func() { _, _ = w.Write(make([]byte, ctlwire.DataSize)) }()
+		go func() { _, _ = w.Write(make([]byte, protocol.DataSize)) }()
 		context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
-		return console.HasData(r, 2*ctlwire.DataSize)
+		return console.HasData(r, 2*protocol.DataSize)
 	}), nil
 }}
 
@@ -36,7 +36,7 @@ func promptFor(t *testing.T) (term *terminal, restart func()) {
 	sockets, err := os.MkdirTemp("", "s")
 	sample.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(sockets) })
-	t.Setenv(ctlsock.FolderVariable, sockets)
+	t.Setenv(socket.FolderVariable, sockets)
 	l, err := loader.Open(loader.Config{IndexURL: filepath.Join(sample.Tree(t, sample.Files{"index.json": `{"bundles": [
 		{"name": "spring", "contents": ["sky/day", "sky/dawn", "title screen"]}]}`}), "index.json")})
 	sample.Must(t, err)

@@ -51,13 +51,13 @@ func startGame(ts *testscript.TestScript, _ bool, args []string) {
 	// The variable is the process's, and scripts run in parallel.
 	listening.Lock()
 	defer listening.Unlock()
-	if ts.Getenv(ctlsock.FolderVariable) == "" {
+	if ts.Getenv(socket.FolderVariable) == "" {
 		dir, err := os.MkdirTemp("", "s")
 		ts.Check(err)
 		ts.Defer(func() { os.RemoveAll(dir) })
-		ts.Setenv(ctlsock.FolderVariable, dir)
+		ts.Setenv(socket.FolderVariable, dir)
 	}
-	ts.Check(os.Setenv(ctlsock.FolderVariable, ts.Getenv(ctlsock.FolderVariable)))
+	ts.Check(os.Setenv(socket.FolderVariable, ts.Getenv(socket.FolderVariable)))
 
 	l, err := loader.Open(loader.Config{IndexURL: ts.MkAbs("index.json"), Profile: loader.Profile{Language: "en"}})
 	ts.Check(err)

@@ -35,11 +35,11 @@ func presentable(err error) error {
 		return nil
 	}
 	safe := errors.New(escapeLines(err.Error()))
-	refusal, _ := errors.AsType[*ctlwire.Error](err)
+	refusal, _ := errors.AsType[*protocol.Error](err)
 	switch {
-	case refusal != nil && refusal.Code == ctlwire.Unauthorized:
+	case refusal != nil && refusal.Code == protocol.Unauthorized:
 		return fmt.Errorf("%w: give the game's with --token or %s", safe, tokenVariable)
-	case refusal != nil && (refusal.Code == ctlwire.Usage || refusal.Code == ctlwire.UnknownCommand), errors.As(err, new(misuse)):
+	case refusal != nil && (refusal.Code == protocol.Usage || refusal.Code == protocol.UnknownCommand), errors.As(err, new(misuse)):
 		return verb.Usage(safe)
 	}
 	return safe

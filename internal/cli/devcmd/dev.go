@@ -179,7 +179,7 @@ func (d *dev) openBase(ctx context.Context) (*devserver.Base, error) {
 	if err != nil {
 		return nil, err
 	}
-	x, err := site.ReadIndex(ctx, reader, o)
+	x, err := destination.ReadIndex(ctx, reader, o)
 	if err != nil {
 		return nil, err
 	}

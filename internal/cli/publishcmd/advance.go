@@ -36,12 +36,12 @@ func (a *advancer) withDrop() *advancer {
 }
 
 // run does an operation on the channel at a location, and reports its result.
-func (a *advancer) run(l site.Location, operation func(publish.Options) (*publish.Result, error)) error {
+func (a *advancer) run(l destination.Location, operation func(publish.Options) (*publish.Result, error)) error {
 	key, err := a.loadKey()
 	if err != nil {
 		return err
 	}
-	return a.With(a.cmd.Context(), l, func(s site.Site) error {
+	return a.With(a.cmd.Context(), l, func(s destination.Site) error {
 		o, bar := a.options, verb.NewBar("Uploading ", true)
 		o.To, o.Channel, o.Key, o.Trust, o.Progress = s, l.Channel, key, a.Verify, bar.Set
 		result, err := operation(o)
@@ -77,23 +77,23 @@ func (a *advancer) report(o publish.Options, r *publish.Result) {
 	default:
 		fmt.Fprintf(w, "%s now has %s%s.\n", o.To, siteflag.DescribeHead(w, r.Outcome), content)
 	}
-	if len(site.MergeRanges(r.Before, r.After...)) > 1 {
+	if len(destination.MergeRanges(r.Before, r.After...)) > 1 {
 		printRanges(w, r.Before, r.After)
 	}
 }
 
 func printRanges(w io.Writer, before, after []release.Range) {
-	for _, r := range site.MergeRanges(before, after...) {
+	for _, r := range destination.MergeRanges(before, after...) {
 		fate := "unchanged"
-		switch old := site.FindRange(before, r.MinVersion); {
+		switch old := destination.FindRange(before, r.MinVersion); {
 		case old < 0:
 			fate = "added"
-		case site.FindRange(after, r.MinVersion) < 0:
+		case destination.FindRange(after, r.MinVersion) < 0:
 			fate = "removed"
 		case before[old].SHA256 != r.SHA256:
 			fate = "updated"
 		}
-		fmt.Fprintf(w, "  %s: %s\n", site.DescribeRange(r.MinVersion), fate)
+		fmt.Fprintf(w, "  %s: %s\n", destination.DescribeRange(r.MinVersion), fate)
 	}
 }
 

@@ -13,10 +13,10 @@ import (
 )
 
 // wholeSite reads an argument that stands for all the channels of a site.
-func wholeSite(arg string) (site.Location, error) {
-	l, err := site.ParseLocation(arg)
+func wholeSite(arg string) (destination.Location, error) {
+	l, err := destination.ParseLocation(arg)
 	if err == nil && l.Channel != "" {
-		err = fmt.Errorf("SITE is all of a site, not one channel: leave out %s", site.HeadPath(l.Channel))
+		err = fmt.Errorf("SITE is all of a site, not one channel: leave out %s", destination.HeadPath(l.Channel))
 	}
 	if err != nil {
 		return l, verb.Usage(err)
@@ -26,18 +26,18 @@ func wholeSite(arg string) (site.Location, error) {
 
 // builtHead returns the head to publish from a built folder: the one that the argument
 // named, else that of the destination's channel, else that of live.
-func builtHead(ctx context.Context, w io.Writer, from *site.Folder, named, destination string) (*release.Head, error) {
+func builtHead(ctx context.Context, w io.Writer, from *destination.Folder, named, channel string) (*release.Head, error) {
 	if named != "" {
-		return site.ReadHead(ctx, from, named)
+		return destination.ReadHead(ctx, from, named)
 	}
-	live, liveErr := site.ReadHead(ctx, from, site.DefaultChannel)
-	own, err := site.ReadHead(ctx, from, destination)
+	live, liveErr := destination.ReadHead(ctx, from, destination.DefaultChannel)
+	own, err := destination.ReadHead(ctx, from, channel)
 	if errors.Is(err, fs.ErrNotExist) {
 		return live, liveErr
 	}
-	if err == nil && liveErr == nil && live.Published.After(own.Published) && !site.SameContent(live.Indexes, own.Indexes) {
+	if err == nil && liveErr == nil && live.Published.After(own.Published) && !destination.SameContent(live.Indexes, own.Indexes) {
 		fmt.Fprintf(w, "warning: this publishes %s; to publish the later build, name %s\n",
-			from.Path(site.HeadPath(destination)), from.Path(site.HeadPath(site.DefaultChannel)))
+			from.Path(destination.HeadPath(channel)), from.Path(destination.HeadPath(destination.DefaultChannel)))
 	}
 	return own, err
 }

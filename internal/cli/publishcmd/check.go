@@ -26,7 +26,7 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 		Example: "  satchel check https://cdn.example.com/game/live.json --manifest assets/satchel.toml",
 		Args:    cobra.ExactArgs(1),
 	}
-	var o check.Options
+	var o audit.Options
 	flags := cmd.Flags()
 	declared := flags.String("manifest", "", "take the languages and platforms from this satchel.toml `FILE`")
 	flags.StringSliceVar(&o.Languages, "language", nil, "the `LANGUAGES` to check (default those that the release names)")
@@ -50,7 +50,7 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 		}
 		bar := verb.NewBar("Checking ", true)
 		o.Progress = bar.Set
-		report, err := check.Run(cmd.Context(), r, l.Channel, head, o)
+		report, err := audit.Run(cmd.Context(), r, l.Channel, head, o)
 		bar.Close()
 		if err != nil {
 			return err
@@ -69,18 +69,18 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 	return cmd
 }
 
-func addDeclared(o *check.Options, path string) error {
+func addDeclared(o *audit.Options, path string) error {
 	if path == "" {
 		return nil
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, manifest.FileName)
+		path = filepath.Join(path, config.FileName)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	m, problems := manifest.Parse(data)
+	m, problems := config.Parse(data)
 	if err := problems.Err(); err != nil {
 		return err
 	}

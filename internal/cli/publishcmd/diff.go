@@ -72,7 +72,7 @@ release before NEW.`,
 }
 
 // findRelease returns the release that an argument names, or the one before it.
-func findRelease(ctx context.Context, sites *siteflag.Sites, arg string, before bool) (r site.Reader, head *release.Head, err error) {
+func findRelease(ctx context.Context, sites *siteflag.Sites, arg string, before bool) (r destination.Reader, head *release.Head, err error) {
 	var sequence uint64
 	if m := numbered.FindStringSubmatch(arg); m != nil {
 		arg = m[1]
@@ -84,14 +84,14 @@ func findRelease(ctx context.Context, sites *siteflag.Sites, arg string, before 
 	if err != nil {
 		return nil, nil, err
 	}
-	err = sites.With(ctx, l, func(s site.Site) error {
+	err = sites.With(ctx, l, func(s destination.Site) error {
 		history, err := readHistory(ctx, s, l.Channel)
 		if err != nil {
 			return err
 		}
 		i := 0
 		if sequence != 0 {
-			i = slices.IndexFunc(history, func(r site.Record) bool { return r.Head.Sequence == sequence })
+			i = slices.IndexFunc(history, func(r destination.Record) bool { return r.Head.Sequence == sequence })
 		}
 		if before && i >= 0 {
 			if i++; i == len(history) {
@@ -109,7 +109,7 @@ func findRelease(ctx context.Context, sites *siteflag.Sites, arg string, before 
 
 func printDiff(w io.Writer, r *diff.Report) error {
 	for _, version := range r.OtherRanges {
-		fmt.Fprintf(w, "The content for %s differs, and is not shown: see --client-version %s.\n", site.DescribeRange(version), version)
+		fmt.Fprintf(w, "The content for %s differs, and is not shown: see --client-version %s.\n", destination.DescribeRange(version), version)
 	}
 	if same := len(r.Changes)+len(r.Settings) == 0; same && len(r.OtherRanges) > 0 {
 		fmt.Fprintln(w, "For this client version, the releases have the same content.")

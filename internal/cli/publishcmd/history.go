@@ -38,11 +38,11 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 	only := cmd.Flags().String("channel", "", "list only this `CHANNEL`")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		l, err := site.ParseLocation(args[0])
+		l, err := destination.ParseLocation(args[0])
 		if err != nil {
 			return err
 		}
-		return sites.With(cmd.Context(), l, func(s site.Site) error {
+		return sites.With(cmd.Context(), l, func(s destination.Site) error {
 			rows, err := historyRows(cmd.Context(), s, cmp.Or(*only, l.Channel))
 			if err != nil {
 				return err
@@ -56,21 +56,21 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 	return cmd
 }
 
-func readHistory(ctx context.Context, s site.Site, name string) ([]site.Record, error) {
-	channel, err := site.ReadChannel(ctx, s, name)
+func readHistory(ctx context.Context, s destination.Site, name string) ([]destination.Record, error) {
+	channel, err := destination.ReadChannel(ctx, s, name)
 	if err != nil {
 		return nil, err
 	}
 	if channel.Head == nil {
 		return nil, fmt.Errorf("%s has no channel %q", s, name)
 	}
-	return site.History(ctx, s, channel)
+	return destination.History(ctx, s, channel)
 }
 
-func historyRows(ctx context.Context, s site.Site, only string) (rows []historyRow, err error) {
+func historyRows(ctx context.Context, s destination.Site, only string) (rows []historyRow, err error) {
 	channels := []string{only}
 	if only == "" {
-		if channels, err = site.Channels(ctx, s); err != nil {
+		if channels, err = destination.Channels(ctx, s); err != nil {
 			return nil, err
 		}
 	}

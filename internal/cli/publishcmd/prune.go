@@ -63,7 +63,7 @@ folder with --keep-baked, or promote that release to a channel of its own.`,
 			printFiles(cmd.OutOrStdout(), g.Files)
 			return *yes && len(g.Files)+len(g.Releases) > 0
 		}
-		return sites.With(cmd.Context(), l, func(s site.Site) error {
+		return sites.With(cmd.Context(), l, func(s destination.Site) error {
 			g, deleted, err := publish.Prune(cmd.Context(), s, o)
 			if err != nil {
 				return err

@@ -29,7 +29,7 @@ usual AWS places, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`,
 	a := newAdvancer(cmd).withDrop()
 	a.WithChannel(cmd, "the `CHANNEL` at DEST")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		source, err := site.ParseLocation(args[0])
+		source, err := destination.ParseLocation(args[0])
 		if err != nil || source.URL != nil {
 			return verb.Usage(cmp.Or(err, errors.New("DIR must be a folder that satchel build wrote")))
 		}
@@ -37,7 +37,7 @@ usual AWS places, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`,
 		if err != nil {
 			return err
 		}
-		from := site.NewFolder(source.Folder)
+		from := destination.NewFolder(source.Folder)
 		head, err := builtHead(cmd.Context(), cmd.ErrOrStderr(), from, source.Channel, to.Channel)
 		if err != nil {
 			return fmt.Errorf("%w; run satchel build first", err)
@@ -68,7 +68,7 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(site.CheckChannel(args[1]), site.CheckChannel(args[2])); err != nil {
+		if err := cmp.Or(destination.CheckChannel(args[1]), destination.CheckChannel(args[2])); err != nil {
 			return verb.Usage(err)
 		}
 		l.Channel = args[2]

@@ -28,7 +28,7 @@ headers. The flags imitate a poor connection.`,
 		Example: "  satchel serve dist --latency 150ms --bandwidth 2Mbit --drop 0.1",
 		Args:    cobra.ExactArgs(1),
 	}
-	var o serve.Options
+	var o localhost.Options
 	flags := cmd.Flags()
 	addr := flags.String("addr", "127.0.0.1:8080", "listen on this loopback `HOST:PORT`; port 0 picks a free one")
 	bandwidth := flags.String("bandwidth", "", "the `RATE` a second that all connections share, such as 500kB or 10Mbit")
@@ -53,7 +53,7 @@ headers. The flags imitate a poor connection.`,
 		}
 		logger := log.New(cmd.ErrOrStderr(), "", 0)
 		if !*quiet {
-			o.Log = func(a serve.Access) { logger.Print(describeAccess(a)) }
+			o.Log = func(a localhost.Access) { logger.Print(describeAccess(a)) }
 		}
 		root, err := os.OpenRoot(args[0])
 		if err != nil {
@@ -64,14 +64,14 @@ headers. The flags imitate a poor connection.`,
 		if err != nil {
 			return fmt.Errorf("%w: choose another --addr", err)
 		}
-		head := site.HeadPath(site.DefaultChannel)
+		head := destination.HeadPath(destination.DefaultChannel)
 		_, noHead := root.Stat(head)
 		if _, noPage := root.Stat("index.html"); noHead != nil && noPage == nil {
 			logger.Printf("Serving %s. The page is at http://%s/", args[0], listener.Addr())
 		} else if logger.Printf("Serving %s. The index URL is http://%s/%s", args[0], listener.Addr(), head); noHead != nil {
 			logger.Printf("warning: %s has no %s yet", args[0], head)
 		}
-		server := &http.Server{Handler: serve.New(root.FS(), o), ReadHeaderTimeout: time.Minute, ErrorLog: logger}
+		server := &http.Server{Handler: localhost.New(root.FS(), o), ReadHeaderTimeout: time.Minute, ErrorLog: logger}
 		return serveUntil(cmd.Context(), server, listener)
 	}
 	return cmd
@@ -106,7 +106,7 @@ func loopback(addr string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-func describeAccess(a serve.Access) string {
+func describeAccess(a localhost.Access) string {
 	line := fmt.Sprintf("%d %9s  %s %s", a.Status, units.Bytes(a.Bytes), a.Method, a.Path)
 	if a.Range != "" {
 		line += fmt.Sprintf(" %.60q", a.Range)

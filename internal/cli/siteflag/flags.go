@@ -18,7 +18,7 @@ func Sign(cmd *cobra.Command) func() (ed25519.PrivateKey, error) {
 		if *path == "" && cmd.Flags().Changed("sign") { // an unset variable in a script
 			return nil, verb.Usage(errors.New("--sign is empty: name the key's file"))
 		}
-		return site.LoadKey(*path)
+		return destination.LoadKey(*path)
 	}
 }
 

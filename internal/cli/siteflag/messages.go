@@ -23,7 +23,7 @@ func PrintWarnings(w io.Writer, warnings problem.List) {
 
 // DescribeHead names a release, such as "signed release 3 of channel live", and
 // prints the warning that its outcome may call for.
-func DescribeHead(w io.Writer, o site.Outcome) string {
+func DescribeHead(w io.Writer, o destination.Outcome) string {
 	WarnOfKey(w, o)
 	kind := "release"
 	if len(o.Head.Signature) > 0 {
@@ -33,7 +33,7 @@ func DescribeHead(w io.Writer, o site.Outcome) string {
 }
 
 // WarnOfKey prints a warning if a head has another signer than the one before.
-func WarnOfKey(w io.Writer, o site.Outcome) {
+func WarnOfKey(w io.Writer, o destination.Outcome) {
 	if o.OtherKey {
 		fmt.Fprintln(w, "warning: the release before was not signed by this key; players accept this one only if their game trusts the new key")
 	}

@@ -18,7 +18,7 @@ import (
 
 // Sites opens the folders, buckets and hosts that arguments name.
 type Sites struct {
-	s3         s3site.Options
+	s3         bucket.Options
 	channel    string
 	publicKeys []string
 }
@@ -44,28 +44,28 @@ func (s *Sites) WithPublicKey(cmd *cobra.Command, usage string) *Sites {
 }
 
 // Locate reads an argument. The result's Channel is always set.
-func (s *Sites) Locate(arg string) (site.Location, error) {
-	l, err := site.ParseLocation(arg)
+func (s *Sites) Locate(arg string) (destination.Location, error) {
+	l, err := destination.ParseLocation(arg)
 	if err == nil && l.Channel != "" && s.channel != "" && l.Channel != s.channel {
 		err = fmt.Errorf("--channel is %s, but the argument names the channel %s", s.channel, l.Channel)
 	}
-	l.Channel = cmp.Or(l.Channel, s.channel, site.DefaultChannel)
-	if err = cmp.Or(err, site.CheckChannel(l.Channel)); err != nil {
+	l.Channel = cmp.Or(l.Channel, s.channel, destination.DefaultChannel)
+	if err = cmp.Or(err, destination.CheckChannel(l.Channel)); err != nil {
 		return l, verb.Usage(err)
 	}
 	return l, nil
 }
 
 // Reader opens any kind of site for reading.
-func (s *Sites) Reader(ctx context.Context, l site.Location) (site.Reader, error) {
+func (s *Sites) Reader(ctx context.Context, l destination.Location) (destination.Reader, error) {
 	if l.URL != nil && l.URL.Scheme == "s3" {
-		return s3site.Open(ctx, l.URL, s.s3)
+		return bucket.Open(ctx, l.URL, s.s3)
 	}
 	return l.Reader()
 }
 
 // Release opens the site that an argument names, and reads its head.
-func (s *Sites) Release(ctx context.Context, arg string) (site.Reader, *release.Head, error) {
+func (s *Sites) Release(ctx context.Context, arg string) (destination.Reader, *release.Head, error) {
 	l, err := s.Locate(arg)
 	if err != nil {
 		return nil, nil, err
@@ -74,12 +74,12 @@ func (s *Sites) Release(ctx context.Context, arg string) (site.Reader, *release.
 }
 
 // ReleaseAt is Release for an argument that is already read.
-func (s *Sites) ReleaseAt(ctx context.Context, l site.Location) (site.Reader, *release.Head, error) {
+func (s *Sites) ReleaseAt(ctx context.Context, l destination.Location) (destination.Reader, *release.Head, error) {
 	r, err := s.Reader(ctx, l)
 	if err != nil {
 		return nil, nil, err
 	}
-	head, err := site.ReadHead(ctx, r, l.Channel)
+	head, err := destination.ReadHead(ctx, r, l.Channel)
 	if err == nil {
 		err = s.Verify(l.Channel, head)
 	}
@@ -102,22 +102,22 @@ func (s *Sites) Verify(channel string, head *release.Head) error {
 		return fmt.Errorf("release %d of channel %q: %w", head.Sequence, head.Channel, err)
 	}
 	if head.Channel != channel {
-		return fmt.Errorf("%s was signed for channel %q: use satchel promote, not a copy", site.HeadPath(channel), head.Channel)
+		return fmt.Errorf("%s was signed for channel %q: use satchel promote, not a copy", destination.HeadPath(channel), head.Channel)
 	}
 	return nil
 }
 
 // With calls use on a site that can be listed and written.
-func (s *Sites) With(ctx context.Context, l site.Location, use func(site.Site) error) error {
+func (s *Sites) With(ctx context.Context, l destination.Location, use func(destination.Site) error) error {
 	if l.URL == nil {
-		folder := site.NewFolder(l.Folder)
+		folder := destination.NewFolder(l.Folder)
 		defer folder.Close()
 		return use(folder)
 	}
 	if l.URL.Scheme != "s3" {
 		return verb.Usage(errors.New("a web host can only be read: name the folder or the s3://BUCKET/PREFIX behind it"))
 	}
-	bucket, err := s3site.Open(ctx, l.URL, s.s3)
+	bucket, err := bucket.Open(ctx, l.URL, s.s3)
 	if err != nil {
 		return err
 	}

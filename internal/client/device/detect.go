@@ -1,5 +1,5 @@
-// Package detect finds the player's language, platform and quality tier.
-package detect
+// Package device finds the player's language, platform and quality tier.
+package device
 
 import (
 	"os"

@@ -1,6 +1,6 @@
 //go:build !linux && !darwin && !windows && !js
 
-package detect
+package device
 
 import "runtime"
 

@@ -42,7 +42,7 @@ type Client struct {
 
 	options Options
 	conn    net.Conn
-	packets *ctlwire.Reader
+	packets *protocol.Reader
 	turn    chan struct{} // held while a command runs
 	closed  atomic.Bool
 }
@@ -51,7 +51,7 @@ type Client struct {
 func Dial(ctx context.Context, address string, o Options) (*Client, error) {
 	dialing, cancel := context.WithTimeout(ctx, o.silence())
 	defer cancel()
-	conn, err := ctlsock.Dial(dialing, address)
+	conn, err := socket.Dial(dialing, address)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the game: %w", err)
 	}
@@ -60,7 +60,7 @@ func Dial(ctx context.Context, address string, o Options) (*Client, error) {
 
 // join greets the game at the other end of conn, which it closes if that fails.
 func join(ctx context.Context, conn net.Conn, address string, o Options) (*Client, error) {
-	c := &Client{options: o, conn: conn, packets: ctlwire.NewReader(conn), turn: make(chan struct{}, 1)}
+	c := &Client{options: o, conn: conn, packets: protocol.NewReader(conn), turn: make(chan struct{}, 1)}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	welcome, err := c.greet()
 	if !stop() {
@@ -74,18 +74,18 @@ func join(ctx context.Context, conn net.Conn, address string, o Options) (*Clien
 	return c, nil
 }
 
-func (c *Client) greet() (w ctlwire.Welcome, err error) {
-	if err := c.write(ctlwire.Encode(ctlwire.Hello{Version: ctlwire.Version, Token: c.options.Token})); err != nil {
+func (c *Client) greet() (w protocol.Welcome, err error) {
+	if err := c.write(protocol.Encode(protocol.Hello{Version: protocol.Version, Token: c.options.Token})); err != nil {
 		return w, err
 	}
-	kind, body, err := c.read(ctlwire.Limits{ctlwire.KindSucceeded: ctlwire.MaxCommand, ctlwire.KindFailed: ctlwire.MaxCommand})
+	kind, body, err := c.read(protocol.Limits{protocol.KindSucceeded: protocol.MaxCommand, protocol.KindFailed: protocol.MaxCommand})
 	if err != nil {
 		return w, err
 	}
-	if kind == ctlwire.KindFailed {
+	if kind == protocol.KindFailed {
 		return w, failure(body)
 	}
-	err = ctlwire.Decode(body, &w)
+	err = protocol.Decode(body, &w)
 	return w, err
 }
 
@@ -126,13 +126,13 @@ var ErrNoOut = errors.New("the command has data to send")
 // Do runs a command, and returns its result. A failure that the game reports is a
 // [*ctlwire.Error]. If ctx ends, the command is cancelled and the connection goes on.
 func (c *Client) Do(ctx context.Context, r Request) (json.RawMessage, error) {
-	command := ctlwire.Command{Name: r.Name, Args: r.Args, PatienceMS: int32(min(c.options.Patience, 24*time.Hour).Milliseconds())}
+	command := protocol.Command{Name: r.Name, Args: r.Args, PatienceMS: int32(min(c.options.Patience, 24*time.Hour).Milliseconds())}
 	if r.In != nil {
 		command.Total = &r.InSize
 	}
-	packet := ctlwire.Encode(command)
-	if len(packet) > ctlwire.HeaderSize+ctlwire.MaxCommand {
-		return nil, fmt.Errorf("the command is longer than %d bytes: split it", ctlwire.MaxCommand)
+	packet := protocol.Encode(command)
+	if len(packet) > protocol.HeaderSize+protocol.MaxCommand {
+		return nil, fmt.Errorf("the command is longer than %d bytes: split it", protocol.MaxCommand)
 	}
 	select {
 	case c.turn <- struct{}{}:
@@ -158,7 +158,7 @@ func (c *Client) write(packet []byte) error {
 	return err
 }
 
-func (c *Client) read(limits ctlwire.Limits) (ctlwire.Kind, []byte, error) {
+func (c *Client) read(limits protocol.Limits) (protocol.Kind, []byte, error) {
 	_ = c.conn.SetReadDeadline(time.Now().Add(c.options.silence())) // if this fails, so does the read
 	kind, body, err := c.packets.Next(limits)
 	if os.IsTimeout(err) {
@@ -176,10 +176,10 @@ func (c *Client) hangUp(cause error) error {
 }
 
 // failure returns the error in a packet of that kind.
-func failure(body []byte) *ctlwire.Error {
-	e := new(ctlwire.Error)
-	if err := ctlwire.Decode(body, e); err != nil {
-		return ctlwire.Errorf(ctlwire.Malformed, "%v", err)
+func failure(body []byte) *protocol.Error {
+	e := new(protocol.Error)
+	if err := protocol.Decode(body, e); err != nil {
+		return protocol.Errorf(protocol.Malformed, "%v", err)
 	}
 	return e
 }

@@ -24,10 +24,10 @@ func dialScripted(t *testing.T, patience time.Duration, parts ...[]byte) *Client
 	tool, game := net.Pipe()
 	go func() {
 		defer game.Close()
-		packets := ctlwire.NewReader(game)
-		_, _, _ = packets.Next(ctlwire.FromStranger)
-		_, _ = game.Write(ctlwire.Encode(ctlwire.Welcome{Version: ctlwire.Version}))
-		_, _, _ = packets.Next(ctlwire.FromTool)
+		packets := protocol.NewReader(game)
+		_, _, _ = packets.Next(protocol.FromStranger)
+		_, _ = game.Write(protocol.Encode(protocol.Welcome{Version: protocol.Version}))
+		_, _, _ = packets.Next(protocol.FromTool)
 		for _, part := range parts {
 			time.Sleep(time.Second) // of a synctest bubble
 			_, _ = game.Write(part)
@@ -50,17 +50,17 @@ func wantDisconnected(t *testing.T, err error, text string) {
 }
 
 func TestAGarbledGameEndsTheConnection(t *testing.T) {
-	has := ctlwire.Encode(ctlwire.HasData{Total: 3})
+	has := protocol.Encode(protocol.HasData{Total: 3})
 	for text, answer := range map[string][]byte{
 		"cannot come here": []byte("HTTP/1.1 400"),
 		"the limit is":     []byte("S\xff\xff\xff\xff"),
-		"not JSON":         ctlwire.Packet(ctlwire.KindSucceeded, []byte("{")),
-		"bad body":         ctlwire.Packet(ctlwire.KindFailed, []byte("[]")),
-		"not offered":      ctlwire.Encode(ctlwire.NeedsData{}),
-		"none was due":     ctlwire.Packet(ctlwire.KindData, []byte("x")),
-		"want 3":           slices.Concat(has, ctlwire.Packet(ctlwire.KindData, []byte("four"))),
+		"not JSON":         protocol.Packet(protocol.KindSucceeded, []byte("{")),
+		"bad body":         protocol.Packet(protocol.KindFailed, []byte("[]")),
+		"not offered":      protocol.Encode(protocol.NeedsData{}),
+		"none was due":     protocol.Packet(protocol.KindData, []byte("x")),
+		"want 3":           slices.Concat(has, protocol.Packet(protocol.KindData, []byte("four"))),
 		"twice":            slices.Concat(has, has),
-		"less data":        slices.Concat(has, ctlwire.Packet(ctlwire.KindSucceeded, []byte("null"))),
+		"less data":        slices.Concat(has, protocol.Packet(protocol.KindSucceeded, []byte("null"))),
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			c := dialScripted(t, time.Minute, answer)
@@ -77,8 +77,8 @@ func TestAStoppedGameTimesOutButOneAtWorkDoesNot(t *testing.T) {
 		_, err := dialScripted(t, time.Millisecond).Status(t.Context())
 		wantDisconnected(t, err, "debugger")
 
-		working := slices.Repeat([][]byte{ctlwire.Packet(ctlwire.KindWorking, nil)}, 60)
-		c := dialScripted(t, time.Millisecond, append(working, ctlwire.Packet(ctlwire.KindSucceeded, []byte("7")))...)
+		working := slices.Repeat([][]byte{protocol.Packet(protocol.KindWorking, nil)}, 60)
+		c := dialScripted(t, time.Millisecond, append(working, protocol.Packet(protocol.KindSucceeded, []byte("7")))...)
 		if got, err := Call[int](t.Context(), c, "slow"); got != 7 {
 			t.Errorf("after a minute's work: %d, %v", got, err)
 		}
@@ -89,7 +89,7 @@ func TestAGameThatIgnoresACancelIsLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		err := dialScripted(t, time.Hour, ctlwire.Packet(ctlwire.KindEvent, []byte("{}"))).Watch(ctx, nil, func(ctlwire.Change) error {
+		err := dialScripted(t, time.Hour, protocol.Packet(protocol.KindEvent, []byte("{}"))).Watch(ctx, nil, func(protocol.Change) error {
 			cancel()
 			return nil
 		})

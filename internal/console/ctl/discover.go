@@ -24,7 +24,7 @@ type Game struct {
 // Discover returns this user's games on this machine, by process ID. It asks them
 // all at once, and gives each about 2 seconds.
 func Discover(ctx context.Context) ([]Game, error) {
-	endpoints, err := ctlsock.List()
+	endpoints, err := socket.List()
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func Discover(ctx context.Context) ([]Game, error) {
 			if c, err := Dial(ctx, e.Address, Options{Patience: time.Second / 2}); err == nil {
 				games[i] = c.Game
 				c.Close()
-			} else if !ctlsock.IsAbsent(err) {
+			} else if !socket.IsAbsent(err) {
 				games[i] = Game{PID: e.PID, Address: e.Address, Problem: err.Error()}
 			}
 		})

@@ -64,14 +64,14 @@ func (f *flight) write() {
 	case <-f.ctx.Done():
 		giveUp := time.AfterFunc(cancelPatience, func() { f.client.Close() })
 		defer giveUp.Stop()
-		_ = f.client.write(ctlwire.Packet(ctlwire.KindCancel, nil)) // the reader sees a broken connection too
+		_ = f.client.write(protocol.Packet(protocol.KindCancel, nil)) // the reader sees a broken connection too
 		<-f.answered
 	}
 }
 
 func (f *flight) upload() error {
 	var sent int64
-	return ctlwire.SendPayload(f.request.In, f.request.InSize, func(packet []byte) error {
+	return protocol.SendPayload(f.request.In, f.request.InSize, func(packet []byte) error {
 		select {
 		case <-f.answered:
 			return errAnswered
@@ -82,7 +82,7 @@ func (f *flight) upload() error {
 		if err := f.client.write(packet); err != nil {
 			return err
 		}
-		sent += int64(len(packet) - ctlwire.HeaderSize)
+		sent += int64(len(packet) - protocol.HeaderSize)
 		f.progress(sent, f.request.InSize)
 		return nil
 	})
@@ -90,7 +90,7 @@ func (f *flight) upload() error {
 
 func (f *flight) read() (json.RawMessage, error) {
 	for {
-		kind, body, err := f.client.read(ctlwire.FromGame)
+		kind, body, err := f.client.read(protocol.FromGame)
 		if err == nil {
 			err = f.take(kind, body)
 		}
@@ -100,7 +100,7 @@ func (f *flight) read() (json.RawMessage, error) {
 				err = context.Cause(f.ctx)
 			}
 			return nil, f.client.hangUp(err)
-		case kind == ctlwire.KindFailed:
+		case kind == protocol.KindFailed:
 			refusal := failure(body)
 			if refusal.Code.Fatal() {
 				return nil, f.client.hangUp(refusal)
@@ -109,7 +109,7 @@ func (f *flight) read() (json.RawMessage, error) {
 				return nil, context.Cause(f.ctx)
 			}
 			return nil, refusal
-		case kind == ctlwire.KindSucceeded:
+		case kind == protocol.KindSucceeded:
 			if f.ctx.Err() != nil && f.announced { // some of the data may have been dropped
 				return nil, context.Cause(f.ctx)
 			}
@@ -119,20 +119,20 @@ func (f *flight) read() (json.RawMessage, error) {
 }
 
 // take checks a packet and acts on it. Its error ends the connection.
-func (f *flight) take(kind ctlwire.Kind, body []byte) error {
-	if (kind == ctlwire.KindSucceeded || kind == ctlwire.KindEvent) && !json.Valid(body) {
+func (f *flight) take(kind protocol.Kind, body []byte) error {
+	if (kind == protocol.KindSucceeded || kind == protocol.KindEvent) && !json.Valid(body) {
 		return errors.New("the game sent an answer that is not JSON")
 	}
 	switch kind {
-	case ctlwire.KindNeedsData:
+	case protocol.KindNeedsData:
 		if f.asked || f.request.In == nil {
 			return errors.New("the game asked for data that was not offered")
 		}
 		f.asked = true
 		close(f.wanted)
-	case ctlwire.KindHasData:
-		var has ctlwire.HasData
-		if err := ctlwire.Decode(body, &has); err != nil {
+	case protocol.KindHasData:
+		var has protocol.HasData
+		if err := protocol.Decode(body, &has); err != nil {
 			return err
 		}
 		if f.announced || has.Total < 0 {
@@ -143,8 +143,8 @@ func (f *flight) take(kind ctlwire.Kind, body []byte) error {
 		} else if f.request.Announced != nil {
 			f.request.Announced(has.Total)
 		}
-	case ctlwire.KindData:
-		if err := ctlwire.CheckData(body, f.total-f.received); err != nil {
+	case protocol.KindData:
+		if err := protocol.CheckData(body, f.total-f.received); err != nil {
 			return err
 		}
 		if f.received += int64(len(body)); f.ctx.Err() == nil {
@@ -153,13 +153,13 @@ func (f *flight) take(kind ctlwire.Kind, body []byte) error {
 			}
 			f.progress(f.received, f.total)
 		}
-	case ctlwire.KindEvent:
+	case protocol.KindEvent:
 		if f.request.Event != nil && f.ctx.Err() == nil {
 			if err := f.request.Event(bytes.Clone(body)); err != nil {
 				f.cancel(err)
 			}
 		}
-	case ctlwire.KindSucceeded:
+	case protocol.KindSucceeded:
 		if f.received != f.total {
 			return errors.New("the game sent less data than it declared")
 		}

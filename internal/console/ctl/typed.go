@@ -22,13 +22,13 @@ func Call[Result any](ctx context.Context, c *Client, name string, args ...strin
 }
 
 // Status returns the game's counters, cache use, profile and index.
-func (c *Client) Status(ctx context.Context) (ctlwire.Status, error) {
-	return Call[ctlwire.Status](ctx, c, "status")
+func (c *Client) Status(ctx context.Context) (protocol.Status, error) {
+	return Call[protocol.Status](ctx, c, "status")
 }
 
 // SetVariable sets "language", "quality" or another variable, and returns the new profile.
-func (c *Client) SetVariable(ctx context.Context, name, value string) (ctlwire.Profile, error) {
-	return Call[ctlwire.Profile](ctx, c, "profile", name+"="+value)
+func (c *Client) SetVariable(ctx context.Context, name, value string) (protocol.Profile, error) {
+	return Call[protocol.Profile](ctx, c, "profile", name+"="+value)
 }
 
 // SetOffline cuts the game's loader off from the network, or ends that.
@@ -37,14 +37,14 @@ func (c *Client) SetOffline(ctx context.Context, offline bool) error {
 	if offline {
 		state = "on"
 	}
-	_, err := Call[ctlwire.Network](ctx, c, "offline", state)
+	_, err := Call[protocol.Network](ctx, c, "offline", state)
 	return err
 }
 
 // Events hands f the game's recent requests and then new ones as they happen, until ctx
 // ends, f fails or the game goes. The first batch comes at once, even if it is empty.
 // Events opens a connection of its own, so c is free for other commands meanwhile.
-func (c *Client) Events(ctx context.Context, f func(ctlwire.Events) error) error {
+func (c *Client) Events(ctx context.Context, f func(protocol.Events) error) error {
 	own, err := Dial(ctx, c.Game.Address, c.options)
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (c *Client) Events(ctx context.Context, f func(ctlwire.Events) error) error
 
 // Watch hands f the value of each item, and then each change, until ctx ends, f fails or
 // the game goes. Items are handles of this client, or a kind and a name.
-func (c *Client) Watch(ctx context.Context, items []string, f func(ctlwire.Change) error) error {
+func (c *Client) Watch(ctx context.Context, items []string, f func(protocol.Change) error) error {
 	return stream(ctx, c, "watch", items, f)
 }
 

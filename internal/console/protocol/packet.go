@@ -1,6 +1,6 @@
-// Package ctlwire is the protocol between a tool and a game's console: packets, the
+// Package protocol is the protocol between a tool and a game's console: packets, the
 // messages in them, and the results of the built-in commands. docs/console.md specifies it.
-package ctlwire
+package protocol
 
 import (
 	"encoding/binary"

@@ -1,4 +1,4 @@
-package ctlwire
+package protocol
 
 import (
 	"encoding/json"

@@ -1,6 +1,6 @@
-// Package ctlsock makes and finds the local addresses of games' consoles: Unix sockets,
+// Package socket makes and finds the local addresses of games' consoles: Unix sockets,
 // or named pipes on Windows, that only the same user can open.
-package ctlsock
+package socket
 
 import (
 	"context"

@@ -1,6 +1,6 @@
 //go:build unix
 
-package ctlsock
+package socket
 
 import (
 	"fmt"

@@ -1,6 +1,6 @@
 //go:build !unix && !windows
 
-package ctlsock
+package socket
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package ctlsock
+package socket
 
 import (
 	"context"

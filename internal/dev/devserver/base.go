@@ -16,7 +16,7 @@ const basePatience = 3 * time.Second
 
 // A Base is a published release.
 type Base struct {
-	Site  site.Reader
+	Site  destination.Reader
 	Index *release.Index
 }
 
@@ -62,7 +62,7 @@ func (s *Server) isSound(ctx context.Context, o release.Object, file string) boo
 	if !known && o.Size <= maxExamined {
 		ctx, cancel := context.WithTimeout(ctx, basePatience)
 		defer cancel()
-		data, err := site.ReadObject(ctx, s.options.Base.Site, o)
+		data, err := destination.ReadObject(ctx, s.options.Base.Site, o)
 		sound, known = err != nil || examinerFor(file)(data) == nil, true
 		s.examined[key] = sound
 	}

@@ -14,7 +14,7 @@ import (
 // restoreDropped gives back the variants that the planner left out, because a file is
 // unreadable, a generator failed, or a folder with a manifest holds a broken file. Each
 // gets its last good object, or for want of one its file as it is.
-func (m *mender) restoreDropped(x *release.Index, p *plan.Plan, problems problem.List) {
+func (m *mender) restoreDropped(x *release.Index, p *scan.Plan, problems problem.List) {
 	restored, kept := map[string]bool{}, map[string]bool{}
 	for _, broken := range p.Broken {
 		c := broken.Concept
@@ -49,7 +49,7 @@ func (m *mender) restoreDropped(x *release.Index, p *plan.Plan, problems problem
 }
 
 // readAsIs makes an object of a broken file, if it is a plain file in the tree.
-func readAsIs(p *plan.Plan, missing plan.Missing) (release.Object, bool) {
+func readAsIs(p *scan.Plan, missing scan.Missing) (release.Object, bool) {
 	if info, err := os.Lstat(missing.StandIn); err != nil || !info.Mode().IsRegular() || examinerFor(missing.File) == nil {
 		return release.Object{}, false
 	}

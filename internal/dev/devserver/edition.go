@@ -63,7 +63,7 @@ func (s *Server) publish(e *Edition, began time.Time) (err error) {
 		e.Sequence = max(e.Sequence, old.Sequence+1)
 	}
 	head := release.Head{
-		Channel: site.DefaultChannel, Sequence: e.Sequence, Published: e.Built.UTC(), Dev: true,
+		Channel: destination.DefaultChannel, Sequence: e.Sequence, Published: e.Built.UTC(), Dev: true,
 		Problems: summarize(e.Problems), Indexes: []release.Range{{Object: e.text.Object}},
 	}
 	if e.head, err = head.Encode(nil); err != nil {

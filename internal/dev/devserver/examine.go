@@ -36,7 +36,7 @@ func examinerFor(name string) func(data []byte) error {
 		return examineOgg
 	case ext == ".gif":
 		return examineGIF
-	case mapdeps.MayRefer(name):
+	case references.MayRefer(name):
 		return func(data []byte) error { return examineMap(name, data) }
 	}
 	return nil
@@ -46,7 +46,7 @@ func examineMap(name string, data []byte) error {
 	if len(data) == 0 {
 		return errCutShort
 	}
-	if _, err := mapdeps.Find(name, data); err != nil {
+	if _, err := references.Find(name, data); err != nil {
 		return fmt.Errorf("the map is broken (%w): save it again, or exclude it", err)
 	}
 	return nil

@@ -30,7 +30,7 @@ const (
 )
 
 // HeadPath is the path of the index URL.
-const HeadPath = "/" + site.DefaultChannel + ".json"
+const HeadPath = "/" + destination.DefaultChannel + ".json"
 
 // ServeHTTP serves the head and the objects. A request must name the server by an IP
 // address, as localhost, or as one of Options.Hosts: any other name may be one that a
@@ -163,7 +163,7 @@ func (s *Server) relay(w http.ResponseWriter, r *http.Request, f release.File) {
 	if f.Size > maxBuffered {
 		out = w
 	}
-	err := site.CopyFile(r.Context(), out, s.options.Base.Site, f)
+	err := destination.CopyFile(r.Context(), out, s.options.Base.Site, f)
 	if err != nil && r.Context().Err() == nil {
 		s.options.Warn(err)
 	}
@@ -188,7 +188,7 @@ func (s *Server) ReadObject(ctx context.Context, o release.Object) ([]byte, erro
 		return io.ReadAll(content)
 	}
 	if _, ok := s.published[o.File().Path]; ok {
-		return site.ReadObject(ctx, s.options.Base.Site, o)
+		return destination.ReadObject(ctx, s.options.Base.Site, o)
 	}
 	return nil, err
 }

@@ -47,7 +47,7 @@ func objectPath(content string) string {
 func serveFolder(t *testing.T, folder, addr string) (stop func()) {
 	listener, err := net.Listen("tcp", addr)
 	sample.Must(t, err)
-	host := &http.Server{Handler: serve.New(os.DirFS(folder), serve.Options{}), ReadHeaderTimeout: patience}
+	host := &http.Server{Handler: localhost.New(os.DirFS(folder), localhost.Options{}), ReadHeaderTimeout: patience}
 	go func() { _ = host.Serve(listener) }()
 	return func() { _ = host.Close() }
 }
@@ -120,10 +120,10 @@ func TestAFewFilesLieOverAPublishedRelease(t *testing.T) {
 	})})
 	sample.Must(t, err)
 	sample.Write(t, out, sample.Files{objectPath("sound")[1:]: "wrong"})
-	folder := site.NewFolder(out)
-	head, err := site.ReadHead(t.Context(), folder, "live")
+	folder := destination.NewFolder(out)
+	head, err := destination.ReadHead(t.Context(), folder, "live")
 	sample.Must(t, err)
-	x, err := site.ReadIndex(t.Context(), folder, head.Indexes[0].Object)
+	x, err := destination.ReadIndex(t.Context(), folder, head.Indexes[0].Object)
 	sample.Must(t, err)
 
 	r := startRig(t, devserver.Options{Source: sample.Tree(t, sample.Files{"text/de/hi.txt": "servus"}), Base: &devserver.Base{Site: folder, Index: x}})

@@ -65,7 +65,7 @@ func (f *fresh) object() release.Object { return f.concept.Variants[f.variant].O
 
 // mend returns the index to serve, its problems, and the objects that are still to be
 // copied into the vault.
-func (m *mender) mend(ctx context.Context, p *plan.Plan) (*release.Index, problem.List, []release.Object) {
+func (m *mender) mend(ctx context.Context, p *scan.Plan) (*release.Index, problem.List, []release.Object) {
 	x, problems := new(*p.Index), slices.Clone(p.Problems)
 	x.Concepts = slices.Clone(x.Concepts)
 	if len(p.Broken) > 0 {
@@ -97,7 +97,7 @@ func sizeOf(changes []*fresh) (total int64) {
 }
 
 // compare lists the variants that differ from those served, and notes what has left.
-func (m *mender) compare(x *release.Index, p *plan.Plan) (changes []*fresh) {
+func (m *mender) compare(x *release.Index, p *scan.Plan) (changes []*fresh) {
 	now, before := time.Now(), m.last.Concepts
 	maps.DeleteFunc(m.departed, func(_ string, d departure) bool { return now.Sub(d.at) > retention })
 	for i := range x.Concepts {

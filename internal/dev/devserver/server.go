@@ -56,13 +56,13 @@ type Server struct {
 	recent []*indexText // for a game that has just read an earlier head
 
 	// These belong to the goroutine that rebuilds.
-	planner   *plan.Planner
+	planner   *scan.Planner
 	watcher   *treewatch.Watcher
 	mender    *mender
 	overlay   *overlay.Base
 	examined  map[use]bool // published objects, by whether they are sound
 	encoder   encoder
-	plan      *plan.Plan
+	plan      *scan.Plan
 	needsScan bool
 	blockers  problem.List // why the manifest on disk is not in use
 }
@@ -78,7 +78,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	}
 	s := &Server{options: o, published: map[string]release.File{}}
 	var err error
-	if s.planner, err = plan.New(plan.Options{Source: o.Source, State: o.State, Lenient: o.Base != nil}); err != nil {
+	if s.planner, err = scan.New(scan.Options{Source: o.Source, State: o.State, Lenient: o.Base != nil}); err != nil {
 		return nil, err
 	}
 	if s.vault, err = newVault(filepath.Join(o.State, "served")); err != nil {
@@ -92,7 +92,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 		}
 	}
 	// The watch comes first, so that no save falls between it and the scan.
-	s.watcher = treewatch.New(s.planner.Root(), treewatch.Options{Ignore: plan.IsLitter, Poll: o.Poll, FellBack: func(err error) {
+	s.watcher = treewatch.New(s.planner.Root(), treewatch.Options{Ignore: scan.IsLitter, Poll: o.Poll, FellBack: func(err error) {
 		o.Warn(fmt.Errorf("changes will show more slowly, as the folder has to be polled: %w", err))
 	}})
 	ctx, s.stop = context.WithCancel(ctx)
@@ -177,7 +177,7 @@ func (s *Server) rebuild(ctx context.Context, paths []string) error {
 // replan tells the planner of changes. A broken manifest is kept from it, so that the
 // last good one stays in force and other saves still show.
 func (s *Server) replan(ctx context.Context, paths []string) (err error) {
-	isGlobal := func(p string) bool { return p == treewatch.Everything || p == manifest.FileName }
+	isGlobal := func(p string) bool { return p == treewatch.Everything || p == config.FileName }
 	if s.needsScan = s.needsScan || slices.ContainsFunc(paths, isGlobal); s.needsScan {
 		if s.blockers = s.findBlockers(); len(s.blockers) == 0 || s.plan == nil {
 			paths, s.needsScan, s.blockers = []string{treewatch.Everything}, false, nil
@@ -201,11 +201,11 @@ func (s *Server) findBlockers() (found problem.List) {
 		found.Add("", 0, "the source folder is gone%s", keptNote)
 		return found
 	}
-	data, err := os.ReadFile(filepath.Join(s.planner.Root(), manifest.FileName))
+	data, err := os.ReadFile(filepath.Join(s.planner.Root(), config.FileName))
 	if err != nil || len(s.mender.last.Concepts) == 0 {
 		return nil // the planner reports it, and there is nothing to lose
 	}
-	_, problems := manifest.Parse(data)
+	_, problems := config.Parse(data)
 	for _, p := range problems {
 		if !p.Warning {
 			found.Add(p.File, p.Line, "%s%s", p.Message, keptNote)

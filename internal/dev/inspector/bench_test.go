@@ -24,7 +24,7 @@ func serveMany(t testing.TB, n int) string {
 		o := release.Object{SHA256: release.Sum([]byte(name)), Size: int64(i)}
 		x.Concepts = append(x.Concepts, release.Concept{Name: name, Bundles: []string{bundle}, Variants: []release.Variant{{Object: o}}})
 	}
-	return serve(t, devserver.Options{Source: t.TempDir(), Base: &devserver.Base{Site: site.NewFolder(t.TempDir()), Index: x}}, inspector.Options{})
+	return serve(t, devserver.Options{Source: t.TempDir(), Base: &devserver.Base{Site: destination.NewFolder(t.TempDir()), Index: x}}, inspector.Options{})
 }
 
 // BenchmarkPage times, in Chromium, from opening, searching and jumping in the list to the

@@ -48,11 +48,11 @@ func (in *inspector) serveGames(w http.ResponseWriter, r *http.Request) {
 func (in *inspector) dial(ctx context.Context, address string) (*ctl.Client, error) {
 	offered := address == in.Game
 	if in.Game == "" {
-		endpoints, err := ctlsock.List()
+		endpoints, err := socket.List()
 		if err != nil {
 			return nil, err
 		}
-		offered = slices.ContainsFunc(endpoints, func(e ctlsock.Endpoint) bool { return e.Address == address })
+		offered = slices.ContainsFunc(endpoints, func(e socket.Endpoint) bool { return e.Address == address })
 	}
 	if !offered {
 		return nil, errors.New("that game is not running")
@@ -62,8 +62,8 @@ func (in *inspector) dial(ctx context.Context, address string) (*ctl.Client, err
 
 // An update is one message of a game's stream. One of its fields is set.
 type update struct {
-	Status   *ctlwire.Status `json:"status,omitempty"`
-	Requests *ctlwire.Events `json:"requests,omitempty"`
+	Status   *protocol.Status `json:"status,omitempty"`
+	Requests *protocol.Events `json:"requests,omitempty"`
 }
 
 // streamGame sends a game's requests and status as server-sent events, until either side goes.
@@ -88,7 +88,7 @@ func (in *inspector) streamGame(w http.ResponseWriter, r *http.Request) {
 	}
 	group, ctx := errgroup.WithContext(r.Context())
 	group.Go(func() error {
-		return c.Events(ctx, func(events ctlwire.Events) error { return send(update{Requests: &events}) })
+		return c.Events(ctx, func(events protocol.Events) error { return send(update{Requests: &events}) })
 	})
 	group.Go(func() error {
 		for tick := time.Tick(statusEvery); ; {

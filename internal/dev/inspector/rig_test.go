@@ -29,7 +29,7 @@ func serve(t testing.TB, o devserver.Options, page inspector.Options) string {
 	sockets, err := os.MkdirTemp("", "games") // a socket's path must be short
 	sample.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
-	t.Setenv(ctlsock.FolderVariable, sockets)
+	t.Setenv(socket.FolderVariable, sockets)
 
 	o.State = t.TempDir()
 	page.Server, err = devserver.Start(t.Context(), o)

@@ -1,6 +1,6 @@
-// Package serve is a local CDN for a folder of releases, which can be made slow and
+// Package localhost is a local CDN for a folder of releases, which can be made slow and
 // unreliable on purpose.
-package serve
+package localhost
 
 import (
 	"context"
@@ -123,10 +123,10 @@ func (s *server) sendFile(w http.ResponseWriter, r *http.Request, name string) e
 		return errors.Join(err, fs.ErrNotExist)
 	}
 	h := w.Header()
-	h.Set("Cache-Control", site.HeadCacheControl)
+	h.Set("Cache-Control", destination.HeadCacheControl)
 	h.Set("ETag", fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), info.Size()))
 	if release.IsFilePath(name) {
-		h.Set("Cache-Control", site.FileCacheControl)
+		h.Set("Cache-Control", destination.FileCacheControl)
 		h.Set("Content-Type", "application/octet-stream")
 	}
 	// Last-Modified counts whole seconds, and two heads may share one.

@@ -109,7 +109,7 @@ func (b *Base) match(template, file string) (map[string]string, bool) {
 	}
 	// A template is a path, so what would be a wildcard in a pattern is escaped.
 	literal := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(template)
-	pattern, err := (&manifest.Manifest{Qualities: b.index.Qualities}).Compile(literal)
+	pattern, err := (&config.Manifest{Qualities: b.index.Qualities}).Compile(literal)
 	if err != nil {
 		return nil, false
 	}

@@ -60,7 +60,7 @@ func (b *Base) Apply(local Local) (*release.Index, problem.List) {
 			at = b.locate(c.Name)
 		}
 		if at.warning != "" {
-			problems.Warn(c.Name, 0, "%s; copy %s and the other files that it needs here to build it as released", at.warning, manifest.FileName)
+			problems.Warn(c.Name, 0, "%s; copy %s and the other files that it needs here to build it as released", at.warning, config.FileName)
 		}
 		if at.concept == nil {
 			c.Needs, targets[c.Name], edited[c.Name] = nil, c.Name, &c
@@ -143,8 +143,8 @@ func put(c *release.Concept, v release.Variant) {
 // satisfies reports whether when has all of the wanted conditions, however spelt.
 func satisfies(when, wanted map[string]string) bool {
 	for name, value := range wanted {
-		a, errA := manifest.SameValue(name, value)
-		b, errB := manifest.SameValue(name, when[name])
+		a, errA := config.SameValue(name, value)
+		b, errB := config.SameValue(name, when[name])
 		if errA != nil || errB != nil || !strings.EqualFold(a, b) {
 			return false
 		}

@@ -40,8 +40,8 @@ include = ["text/**", "art/**"]
 "hero" = ["tiles.png"]
 `
 
-func planOf(t *testing.T, files sample.Files, lenient bool) *plan.Plan {
-	planner, err := plan.New(plan.Options{Source: sample.Tree(t, files), State: t.TempDir(), Lenient: lenient})
+func planOf(t *testing.T, files sample.Files, lenient bool) *scan.Plan {
+	planner, err := scan.New(scan.Options{Source: sample.Tree(t, files), State: t.TempDir(), Lenient: lenient})
 	sample.Must(t, err)
 	p, err := planner.Scan(t.Context())
 	sample.Must(t, err)

@@ -1,6 +1,6 @@
-// Package check proves that a release is whole: that every concept resolves for
+// Package audit proves that a release is whole: that every concept resolves for
 // every profile, and that its site serves every file as players need it.
-package check
+package audit
 
 import (
 	"context"
@@ -43,10 +43,10 @@ type Report struct {
 
 // Run checks every range of a channel's head. An error means that it could not
 // finish.
-func Run(ctx context.Context, r site.Reader, channel string, head *release.Head, o Options) (*Report, error) {
+func Run(ctx context.Context, r destination.Reader, channel string, head *release.Head, o Options) (*Report, error) {
 	report := new(Report)
 	if head.Channel != channel {
-		report.Problems.Add(site.HeadPath(channel), 0, "it is a head of channel %q, which players refuse under this name: use satchel promote, not a copy", head.Channel)
+		report.Problems.Add(destination.HeadPath(channel), 0, "it is a head of channel %q, which players refuse under this name: use satchel promote, not a copy", head.Channel)
 	}
 	owners := map[release.File]string{}
 	var files []release.File
@@ -61,7 +61,7 @@ func Run(ctx context.Context, r site.Reader, channel string, head *release.Head,
 	for _, rng := range head.Indexes {
 		suffix := ""
 		if len(head.Indexes) > 1 {
-			suffix = " (for " + site.DescribeRange(rng.MinVersion) + ")"
+			suffix = " (for " + destination.DescribeRange(rng.MinVersion) + ")"
 		}
 		s, err := inspect.Open(ctx, r, rng.Object)
 		if err != nil {
@@ -83,12 +83,12 @@ func Run(ctx context.Context, r site.Reader, channel string, head *release.Head,
 
 	var mu sync.Mutex
 	var done int64
-	host, isHost := r.(*site.Host)
+	host, isHost := r.(*destination.Host)
 	err := parallel.Each(ctx, downloads, files, func(ctx context.Context, f release.File) (err error) {
 		if isHost && o.Quick {
 			err = checkSize(ctx, host, f)
 		} else {
-			err = site.CopyFile(ctx, io.Discard, r, f)
+			err = destination.CopyFile(ctx, io.Discard, r, f)
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -98,7 +98,7 @@ func Run(ctx context.Context, r site.Reader, channel string, head *release.Head,
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			report.Problems.Add(f.Path, 0, "missing (%s): publish again", owners[f])
-		case errors.Is(err, site.ErrDamaged):
+		case errors.Is(err, destination.ErrDamaged):
 			report.Problems.Add(f.Path, 0, "wrong content (%s): delete it and publish again, or stop the host from altering files", owners[f])
 		default:
 			return err

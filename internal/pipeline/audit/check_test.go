@@ -1,4 +1,4 @@
-package check
+package audit
 
 import (
 	"net/http"
@@ -23,22 +23,22 @@ func built(t *testing.T, files sample.Files) string {
 	return out
 }
 
-func host(t *testing.T, address string) site.Reader {
+func host(t *testing.T, address string) destination.Reader {
 	u, err := url.Parse(address)
 	sample.Must(t, err)
-	return site.NewHost(u)
+	return destination.NewHost(u)
 }
 
-func serving(t *testing.T, h http.Handler) site.Reader {
+func serving(t *testing.T, h http.Handler) destination.Reader {
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
 	return host(t, server.URL)
 }
 
 // expect runs a check, which must find one problem for each of want.
-func expect(t *testing.T, r site.Reader, o Options, want ...string) (fails bool) {
+func expect(t *testing.T, r destination.Reader, o Options, want ...string) (fails bool) {
 	t.Helper()
-	head, err := site.ReadHead(t.Context(), r, "live")
+	head, err := destination.ReadHead(t.Context(), r, "live")
 	sample.Must(t, err)
 	report, err := Run(t.Context(), r, "live", head, o)
 	sample.Must(t, err)
@@ -57,17 +57,17 @@ func TestGapsInProfilesAreFound(t *testing.T) {
 		"l/de/a": "", "l/en/a": "", "l/de/b": "", "p/web/c": "", "s/winter/d": "", "s/winter/e": "", "s/e": "", "x/new/f": "",
 	})
 	seasonal, arm := "s/d: warning: it has no variant outside", "x/f: no variant suits shop=old:"
-	expect(t, site.NewFolder(out), Options{}, "l/b: no variant suits language=en:", seasonal, arm)
-	expect(t, site.NewFolder(out), Options{Languages: []string{"de-AT"}, Platforms: []string{"web", "linux"}}, "p/c: no variant suits platform=linux:", seasonal, arm)
+	expect(t, destination.NewFolder(out), Options{}, "l/b: no variant suits language=en:", seasonal, arm)
+	expect(t, destination.NewFolder(out), Options{Languages: []string{"de-AT"}, Platforms: []string{"web", "linux"}}, "p/c: no variant suits platform=linux:", seasonal, arm)
 }
 
 func TestMissingAndAlteredFilesAreFound(t *testing.T) {
 	out := built(t, sample.Files{"gone": "one", "flipped": "two", "cut": "three"})
 	path := func(content string) string { return release.Object{SHA256: release.Sum([]byte(content))}.File().Path }
-	cdn := serving(t, serve.New(os.DirFS(out), serve.Options{}))
+	cdn := serving(t, localhost.New(os.DirFS(out), localhost.Options{}))
 	expect(t, cdn, Options{})
 
-	sample.Must(t, site.NewFolder(out).Delete(t.Context(), path("one")))
+	sample.Must(t, destination.NewFolder(out).Delete(t.Context(), path("one")))
 	sample.Write(t, out, sample.Files{path("two"): "owt", path("three"): "th"})
 	expect(t, cdn, Options{}, "missing (gone)", "wrong content (flipped)", "wrong content (cut)")
 	expect(t, cdn, Options{Quick: true}, "missing (gone)", "wrong content (cut)")

@@ -1,4 +1,4 @@
-package check
+package audit
 
 import (
 	"cmp"
@@ -27,7 +27,7 @@ type answer struct {
 	length int64
 }
 
-func ask(ctx context.Context, h *site.Host, method, path string, header http.Header) (answer, error) {
+func ask(ctx context.Context, h *destination.Host, method, path string, header http.Header) (answer, error) {
 	resp, err := h.Do(ctx, method, path, header)
 	if err != nil {
 		return answer{}, err
@@ -36,26 +36,26 @@ func ask(ctx context.Context, h *site.Host, method, path string, header http.Hea
 	return answer{resp.Header, resp.StatusCode, resp.ContentLength}, nil
 }
 
-func checkSize(ctx context.Context, h *site.Host, f release.File) error {
+func checkSize(ctx context.Context, h *destination.Host, f release.File) error {
 	a, err := ask(ctx, h, http.MethodHead, f.Path, nil)
 	switch {
 	case err != nil:
 		return err
 	case a.status != http.StatusOK:
-		return &site.StatusError{Path: f.Path, Host: h.String(), Status: a.status}
+		return &destination.StatusError{Path: f.Path, Host: h.String(), Status: a.status}
 	case a.length >= 0 && a.length != f.Size, strings.HasPrefix(a.Get("Content-Type"), "text/html") && a.length < 0:
-		return site.ErrDamaged
+		return destination.ErrDamaged
 	}
 	return nil
 }
 
 // probeHost warns of what a host lacks.
-func (o Options) probeHost(ctx context.Context, h *site.Host, channel string, files []release.File, problems *problem.List) error {
+func (o Options) probeHost(ctx context.Context, h *destination.Host, channel string, files []release.File, problems *problem.List) error {
 	origin := cmp.Or(o.Origin, "https://game.example")
 	allows := func(a answer) bool {
 		return slices.Contains([]string{"*", origin}, a.Get("Access-Control-Allow-Origin"))
 	}
-	head, err := ask(ctx, h, http.MethodGet, site.HeadPath(channel), http.Header{"Origin": {origin}})
+	head, err := ask(ctx, h, http.MethodGet, destination.HeadPath(channel), http.Header{"Origin": {origin}})
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (o Options) probeHost(ctx context.Context, h *site.Host, channel string, fi
 		stale = stale || seconds > maxHeadAge && !strings.Contains(caching, "no-cache")
 	}
 	if stale {
-		problems.Warn("", 0, "caches may keep %s, which delays updates: serve it with Cache-Control: no-cache", site.HeadPath(channel))
+		problems.Warn("", 0, "caches may keep %s, which delays updates: serve it with Cache-Control: no-cache", destination.HeadPath(channel))
 	}
 	if len(files) == 0 {
 		return nil

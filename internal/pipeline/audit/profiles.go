@@ -1,4 +1,4 @@
-package check
+package audit
 
 import (
 	"cmp"
@@ -29,7 +29,7 @@ func (o Options) valuesByVariable(s *inspect.Index) map[string][]string {
 			}
 		}
 	}
-	named[release.Quality] = new(manifest.Manifest).Tiers()
+	named[release.Quality] = new(config.Manifest).Tiers()
 	for variable, declared := range map[string][]string{release.Language: o.Languages, release.Platform: o.Platforms, release.Quality: s.Qualities} {
 		if len(declared) > 0 {
 			named[variable] = declared

@@ -22,7 +22,7 @@ import (
 // Options configures a bake.
 type Options struct {
 	// Release holds the files of Head, such as site.NewFolder of a build's output.
-	Release site.Reader
+	Release destination.Reader
 
 	// Head is the release to bake. Nil means that of the channel "live".
 	Head *release.Head
@@ -48,7 +48,7 @@ type Result struct {
 func Run(ctx context.Context, o Options) (*Result, error) {
 	var err error
 	if o.Head == nil {
-		if o.Head, err = site.ReadHead(ctx, o.Release, site.DefaultChannel); err != nil {
+		if o.Head, err = destination.ReadHead(ctx, o.Release, destination.DefaultChannel); err != nil {
 			return nil, err
 		}
 	}
@@ -92,7 +92,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		if digest, _, err := statcache.HashFile(target); err == nil && digest == object.SHA256 {
 			continue
 		}
-		if err := replace(target, func(w io.Writer) error { return site.CopyObject(ctx, w, o.Release, object) }); err != nil {
+		if err := replace(target, func(w io.Writer) error { return destination.CopyObject(ctx, w, o.Release, object) }); err != nil {
 			return nil, err
 		}
 	}
@@ -116,7 +116,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 // checkProfile refuses values that a client would fall back from in silence. A game
 // baked for those lacks its core assets, which shows only offline.
 func checkProfile(p index.Profile, x *release.Index) error {
-	tiers := (&manifest.Manifest{Qualities: x.Qualities}).Tiers()
+	tiers := (&config.Manifest{Qualities: x.Qualities}).Tiers()
 	if p.Quality != "" && !slices.ContainsFunc(tiers, func(tier string) bool { return strings.EqualFold(tier, p.Quality) }) {
 		return fmt.Errorf("%q is not a quality of this release: want one of %s", p.Quality, strings.Join(tiers, ", "))
 	}

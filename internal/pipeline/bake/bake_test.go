@@ -24,7 +24,7 @@ func built(t *testing.T) (Options, *release.Head) {
 	dist := t.TempDir()
 	r, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, files), Out: dist})
 	sample.Must(t, err)
-	return Options{Release: site.NewFolder(dist), Out: t.TempDir()}, r.Head
+	return Options{Release: destination.NewFolder(dist), Out: t.TempDir()}, r.Head
 }
 
 func TestABakeHoldsOneProfileAtEveryDateAndInEveryArm(t *testing.T) {

@@ -27,7 +27,7 @@ func objectsFolder(out string) string {
 
 // checkFolder refuses to replace a file that an earlier bake did not write.
 func checkFolder(out string) error {
-	if _, err := os.Stat(filepath.Join(out, site.StateFolder)); err == nil {
+	if _, err := os.Stat(filepath.Join(out, destination.StateFolder)); err == nil {
 		return fmt.Errorf("%s holds a built release: bake into a folder of its own", out)
 	}
 	path := filepath.Join(out, release.BakedHead)

@@ -1,4 +1,4 @@
-package s3site
+package bucket
 
 import (
 	"context"

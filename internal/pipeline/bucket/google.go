@@ -1,4 +1,4 @@
-package s3site
+package bucket
 
 import (
 	"cmp"
@@ -25,7 +25,7 @@ func generation(result middleware.Metadata) string {
 }
 
 // ifGeneration makes a write conditional. Generation 0 is a file that does not exist.
-func ifGeneration(old site.Version) func(*s3.Options) {
+func ifGeneration(old destination.Version) func(*s3.Options) {
 	return s3.WithAPIOptions(smithyhttp.SetHeaderValue("X-Goog-If-Generation-Match", cmp.Or(string(old), "0")))
 }
 

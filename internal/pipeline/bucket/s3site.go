@@ -1,6 +1,6 @@
-// Package s3site is a [site.Site] in a bucket of S3, or of a store that speaks its
+// Package bucket is a [destination.Site] in a bucket of S3, or of a store that speaks its
 // protocol. It is the only package that uses the AWS SDK.
-package s3site
+package bucket
 
 import (
 	"bytes"
@@ -79,7 +79,7 @@ func (b *Bucket) String() string { return strings.TrimSuffix("s3://"+b.name+"/"+
 
 func (b *Bucket) key(path string) *string { return aws.String(b.prefix + path) }
 
-// Open implements [site.Reader].
+// Open implements [destination.Reader].
 func (b *Bucket) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(path)})
 	if err != nil {
@@ -88,13 +88,13 @@ func (b *Bucket) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	return out.Body, nil
 }
 
-// List implements [site.Site].
-func (b *Bucket) List(ctx context.Context, folder string) ([]site.Entry, error) {
+// List implements [destination.Site].
+func (b *Bucket) List(ctx context.Context, folder string) ([]destination.Entry, error) {
 	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: b.key(folder + "/")}
 	if folder == "" {
 		in.Prefix, in.Delimiter = b.key(""), aws.String("/")
 	}
-	var entries []site.Entry
+	var entries []destination.Entry
 	for pages := s3.NewListObjectsV2Paginator(b.client, in); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -102,17 +102,17 @@ func (b *Bucket) List(ctx context.Context, folder string) ([]site.Entry, error) 
 		}
 		for _, o := range page.Contents {
 			file := release.File{Path: strings.TrimPrefix(aws.ToString(o.Key), b.prefix), Size: aws.ToInt64(o.Size)}
-			entries = append(entries, site.Entry{File: file, Modified: aws.ToTime(o.LastModified)})
+			entries = append(entries, destination.Entry{File: file, Modified: aws.ToTime(o.LastModified)})
 		}
 	}
 	return entries, nil
 }
 
-// Flush implements [site.Site]. A file is durable as soon as Put returns.
+// Flush implements [destination.Site]. A file is durable as soon as Put returns.
 func (b *Bucket) Flush(context.Context) error { return nil }
 
-// Get implements [site.Site].
-func (b *Bucket) Get(ctx context.Context, path string) ([]byte, site.Version, error) {
+// Get implements [destination.Site].
+func (b *Bucket) Get(ctx context.Context, path string) ([]byte, destination.Version, error) {
 	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(path)})
 	if err != nil {
 		return nil, "", b.describe("get", path, err)
@@ -122,15 +122,15 @@ func (b *Bucket) Get(ctx context.Context, path string) ([]byte, site.Version, er
 	if b.google {
 		version = generation(out.ResultMetadata)
 	}
-	data, err := io.ReadAll(io.LimitReader(out.Body, site.MaxSmallFile))
-	return data, site.Version(version), b.describe("get", path, err)
+	data, err := io.ReadAll(io.LimitReader(out.Body, destination.MaxSmallFile))
+	return data, destination.Version(version), b.describe("get", path, err)
 }
 
-// Swap implements [site.Site] with a conditional write.
-func (b *Bucket) Swap(ctx context.Context, path string, data []byte, old site.Version) error {
+// Swap implements [destination.Site] with a conditional write.
+func (b *Bucket) Swap(ctx context.Context, path string, data []byte, old destination.Version) error {
 	in := &s3.PutObjectInput{
 		Bucket: &b.name, Key: b.key(path), Body: bytes.NewReader(data),
-		CacheControl: aws.String(site.HeadCacheControl), ContentType: aws.String("application/json"),
+		CacheControl: aws.String(destination.HeadCacheControl), ContentType: aws.String("application/json"),
 	}
 	var options []func(*s3.Options)
 	switch {
@@ -148,13 +148,13 @@ func (b *Bucket) Swap(ctx context.Context, path string, data []byte, old site.Ve
 			if current, _, err := b.Get(ctx, path); err == nil && bytes.Equal(current, data) {
 				return nil
 			}
-			return site.ErrConflict
+			return destination.ErrConflict
 		}
 	}
 	return b.describe("put", path, err)
 }
 
-// Delete implements [site.Site].
+// Delete implements [destination.Site].
 func (b *Bucket) Delete(ctx context.Context, path string) error {
 	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(path)})
 	if err = b.describe("delete", path, err); !errors.Is(err, fs.ErrNotExist) {

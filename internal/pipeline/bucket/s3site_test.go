@@ -1,4 +1,4 @@
-package s3site
+package bucket
 
 import (
 	"context"
@@ -27,18 +27,18 @@ func TestAgainstARealServer(t *testing.T) {
 		sample.Must(t, err)
 		return b
 	}
-	sitetest.Run(t, func() site.Site { return open(server.Bucket, "/my game+1/") })
+	destinationtest.Run(t, func() destination.Site { return open(server.Bucket, "/my game+1/") })
 
 	t.Run("a large file goes in parts, and all have their cache headers", func(t *testing.T) {
 		b := open(server.Bucket, "/p")
 		b.partSize = 5 << 20
-		want := map[string]string{"live.json": site.HeadCacheControl}
+		want := map[string]string{"live.json": destination.HeadCacheControl}
 		sample.Must(t, b.Swap(t.Context(), "live.json", []byte("{}"), ""))
 		for _, content := range []string{"small", sample.Noise(1, 11<<20)} {
 			f := release.Object{SHA256: release.Sum([]byte(content)), Size: int64(len(content))}.File()
 			sample.Must(t, b.Put(t.Context(), f, strings.NewReader(content)))
-			sample.Must(t, site.CopyFile(t.Context(), io.Discard, b, f))
-			want[f.Path] = site.FileCacheControl
+			sample.Must(t, destination.CopyFile(t.Context(), io.Discard, b, f))
+			want[f.Path] = destination.FileCacheControl
 		}
 		for path, header := range want {
 			resp, err := http.Head(server.URL("p/" + path))
@@ -81,7 +81,7 @@ func TestGoogleGetsGenerationsInPlaceOfETags(t *testing.T) {
 	_, version, err := b.Get(t.Context(), "live.json")
 	sample.Must(t, err)
 	sample.Must(t, b.Swap(t.Context(), "live.json", []byte("{}"), version))
-	if err := b.Swap(t.Context(), "live.json", []byte("{}"), ""); !errors.Is(err, site.ErrConflict) {
+	if err := b.Swap(t.Context(), "live.json", []byte("{}"), ""); !errors.Is(err, destination.ErrConflict) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package s3site
+package bucket
 
 import (
 	"context"
@@ -34,7 +34,7 @@ func section(content io.ReaderAt, offset, size int64) (io.ReadSeeker, *string, e
 	return io.NewSectionReader(content, offset, size), aws.String(base64.StdEncoding.EncodeToString(h.Sum(nil))), err
 }
 
-// Put implements [site.Site].
+// Put implements [destination.Site].
 func (b *Bucket) Put(ctx context.Context, f release.File, content io.ReaderAt) error {
 	if f.Size > b.partSize {
 		return b.describe("put", f.Path, b.putParts(ctx, f, content))
@@ -43,7 +43,7 @@ func (b *Bucket) Put(ctx context.Context, f release.File, content io.ReaderAt) e
 	if err == nil {
 		_, err = b.client.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &b.name, Key: b.key(f.Path), Body: body, ContentLength: &f.Size, ContentMD5: sum,
-			CacheControl: aws.String(site.FileCacheControl), ContentType: aws.String(objectType),
+			CacheControl: aws.String(destination.FileCacheControl), ContentType: aws.String(objectType),
 		})
 	}
 	return b.describe("put", f.Path, err)
@@ -52,7 +52,7 @@ func (b *Bucket) Put(ctx context.Context, f release.File, content io.ReaderAt) e
 func (b *Bucket) putParts(ctx context.Context, f release.File, content io.ReaderAt) error {
 	key := b.key(f.Path)
 	upload, err := b.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-		Bucket: &b.name, Key: key, CacheControl: aws.String(site.FileCacheControl), ContentType: aws.String(objectType),
+		Bucket: &b.name, Key: key, CacheControl: aws.String(destination.FileCacheControl), ContentType: aws.String(objectType),
 	})
 	if err != nil {
 		return err

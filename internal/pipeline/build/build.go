@@ -44,13 +44,13 @@ type Options struct {
 
 // A Base is a head, and the site that has its files.
 type Base struct {
-	Site site.Reader
+	Site destination.Reader
 	Head *release.Head
 }
 
 // A Result describes a finished build.
 type Result struct {
-	site.Outcome
+	destination.Outcome
 
 	// MinVersion names the range of the head that holds the build.
 	MinVersion string
@@ -67,11 +67,11 @@ type Result struct {
 // Run builds the folder Source into the folder Out. For bad input the error is a
 // [problem.List], and the release in Out is untouched.
 func Run(ctx context.Context, o Options) (*Result, error) {
-	if plan.IsOutput(o.Source) {
+	if scan.IsOutput(o.Source) {
 		return nil, fmt.Errorf("%s holds a built release: name the folder that holds the assets", o.Source)
 	}
-	planner, err := plan.New(plan.Options{
-		Source: o.Source, State: filepath.Join(o.Out, site.StateFolder, "build"), Skip: []string{o.Out}, Rehash: o.Rehash,
+	planner, err := scan.New(scan.Options{
+		Source: o.Source, State: filepath.Join(o.Out, destination.StateFolder, "build"), Skip: []string{o.Out}, Rehash: o.Rehash,
 	})
 	if err != nil {
 		return nil, err
@@ -99,7 +99,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 }
 
 // Write writes a plan into the folder Out. It does not use Source or WriteGenerated.
-func Write(ctx context.Context, p *plan.Plan, o Options) (*Result, error) {
+func Write(ctx context.Context, p *scan.Plan, o Options) (*Result, error) {
 	if err := p.Problems.Err(); err != nil {
 		return nil, err
 	}
@@ -108,15 +108,15 @@ func Write(ctx context.Context, p *plan.Plan, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	o.Channel = cmp.Or(o.Channel, site.DefaultChannel)
-	folder := site.NewFolder(o.Out)
+	o.Channel = cmp.Or(o.Channel, destination.DefaultChannel)
+	folder := destination.NewFolder(o.Out)
 	defer folder.Close()
 	unlock, err := folder.Lock("build")
 	if err != nil {
 		return nil, fmt.Errorf("open the output folder: %w", err)
 	}
 	defer unlock()
-	channel, err := site.ReadChannel(ctx, folder, o.Channel)
+	channel, err := destination.ReadChannel(ctx, folder, o.Channel)
 	if err != nil {
 		return nil, err
 	}

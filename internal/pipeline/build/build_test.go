@@ -25,20 +25,20 @@ import (
 type built struct {
 	*Result
 	*inspect.Index
-	folder *site.Folder
+	folder *destination.Folder
 }
 
 func run(t testing.TB, o Options) built {
 	t.Helper()
 	result, err := Run(t.Context(), o)
 	sample.Must(t, err)
-	folder := site.NewFolder(o.Out)
-	head, err := site.ReadHead(t.Context(), folder, result.Head.Channel)
+	folder := destination.NewFolder(o.Out)
+	head, err := destination.ReadHead(t.Context(), folder, result.Head.Channel)
 	sample.Must(t, err)
-	report, err := check.Run(t.Context(), folder, head.Channel, head, check.Options{})
+	report, err := audit.Run(t.Context(), folder, head.Channel, head, audit.Options{})
 	sample.Must(t, err)
 	sample.Must(t, report.Problems.Err())
-	x, err := inspect.Open(t.Context(), folder, head.Indexes[site.FindRange(head.Indexes, result.MinVersion)].Object)
+	x, err := inspect.Open(t.Context(), folder, head.Indexes[destination.FindRange(head.Indexes, result.MinVersion)].Object)
 	sample.Must(t, err)
 	return built{result, x, folder}
 }
@@ -131,7 +131,7 @@ func TestEveryFileOfTheOutputIsRepaired(t *testing.T) {
 	run(t, o)
 	edit(t, o, 1)
 	b := run(t, o)
-	files, err := site.Files(t.Context(), b.folder, b.Head.Indexes)
+	files, err := destination.Files(t.Context(), b.folder, b.Head.Indexes)
 	sample.Must(t, err)
 	paths := []string{"live.json", ".satchel/build/live.receipt", ".satchel/build/live.files", ".satchel/build/sources"}
 	for _, f := range files {
@@ -212,7 +212,7 @@ func TestAFreshMachineContinuesFromTheBase(t *testing.T) {
 	u, err := url.Parse(server.URL)
 	sample.Must(t, err)
 
-	fresh := Options{Source: o.Source, Out: t.TempDir(), Base: &Base{site.NewHost(u), published.Head}}
+	fresh := Options{Source: o.Source, Out: t.TempDir(), Base: &Base{destination.NewHost(u), published.Head}}
 	if b := run(t, fresh); b.Changed || !reflect.DeepEqual(b.Head, published.Head) {
 		t.Errorf("an unchanged tree gave %+v", b.Head)
 	}
@@ -236,7 +236,7 @@ func TestLargeFilesStreamInLittleMemory(t *testing.T) {
 	}
 	o.Source = sample.Tree(t, sample.Files{"text": strings.Repeat(sample.Text(1, 1<<10), 9<<10)})
 	b = run(t, o)
-	if data, err := site.ReadObject(t.Context(), b.folder, b.object("text")); err != nil || len(data) != 9<<20 || !b.object("text").Compressed() {
+	if data, err := destination.ReadObject(t.Context(), b.folder, b.object("text")); err != nil || len(data) != 9<<20 || !b.object("text").Compressed() {
 		t.Errorf("got %d bytes of %+v, %v", len(data), b.object("text"), err)
 	}
 }

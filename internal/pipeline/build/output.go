@@ -23,8 +23,8 @@ var errLacking = errors.New("missing or damaged")
 // An output is the folder being built into. It knows which of its files are sound,
 // and fetches others from the base.
 type output struct {
-	folder  *site.Folder
-	base    site.Reader // may be nil
+	folder  *destination.Folder
+	base    destination.Reader // may be nil
 	channel string
 	ledger  *statcache.Cache
 
@@ -33,7 +33,7 @@ type output struct {
 	written []release.File
 }
 
-func newOutput(folder *site.Folder, o Options) *output {
+func newOutput(folder *destination.Folder, o Options) *output {
 	out := &output{folder: folder, channel: o.Channel, ledger: new(statcache.Cache), sound: map[string]bool{}}
 	if o.Base != nil {
 		out.base = o.Base.Site
@@ -45,7 +45,7 @@ func newOutput(folder *site.Folder, o Options) *output {
 }
 
 func (o *output) statePath(kind string) string {
-	return o.folder.Path(site.StateFolder + "/build/" + o.channel + "." + kind)
+	return o.folder.Path(destination.StateFolder + "/build/" + o.channel + "." + kind)
 }
 
 // verify reports whether the file at path has the content that its name stands
@@ -115,7 +115,7 @@ func (o *output) obtain(ctx context.Context, f release.File) error {
 	}
 	err := fs.ErrNotExist
 	if o.base != nil {
-		err = o.stage(func(w io.Writer) (release.File, error) { return f, site.CopyFile(ctx, w, o.base, f) })
+		err = o.stage(func(w io.Writer) (release.File, error) { return f, destination.CopyFile(ctx, w, o.base, f) })
 	}
 	if lacking(err) {
 		return fmt.Errorf("%s is %w", f.Path, errLacking)
@@ -124,7 +124,7 @@ func (o *output) obtain(ctx context.Context, f release.File) error {
 }
 
 func lacking(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, site.ErrDamaged)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, destination.ErrDamaged)
 }
 
 func (o *output) obtainAll(ctx context.Context, files []release.File) error {
@@ -132,7 +132,7 @@ func (o *output) obtainAll(ctx context.Context, files []release.File) error {
 }
 
 // read tries the folder, and then the base.
-func (o *output) read(from func(site.Reader) ([]byte, error)) ([]byte, error) {
+func (o *output) read(from func(destination.Reader) ([]byte, error)) ([]byte, error) {
 	data, err := from(o.folder)
 	if err == nil {
 		return data, nil
@@ -146,7 +146,7 @@ func (o *output) read(from func(site.Reader) ([]byte, error)) ([]byte, error) {
 }
 
 func (o *output) readObject(ctx context.Context, object release.Object) ([]byte, error) {
-	return o.read(func(r site.Reader) ([]byte, error) { return site.ReadObject(ctx, r, object) })
+	return o.read(func(r destination.Reader) ([]byte, error) { return destination.ReadObject(ctx, r, object) })
 }
 
 func (o *output) totals() (files int, bytes int64) {

@@ -42,7 +42,7 @@ func (w *writer) makePatch(ctx context.Context, t *task, p release.Patch) error 
 	if limit <= 0 {
 		return nil
 	}
-	from, err := w.out.read(func(r site.Reader) ([]byte, error) { return site.ReadPatchSource(ctx, r, p) })
+	from, err := w.out.read(func(r destination.Reader) ([]byte, error) { return destination.ReadPatchSource(ctx, r, p) })
 	if errors.Is(err, errLacking) {
 		return nil // pruned
 	}

@@ -33,7 +33,7 @@ func TestPatchesLeadStraightFromTheLastThreeVersions(t *testing.T) {
 		t.Fatalf("the object has %d patches, and the index %d", len(object.Patches), len(b.Object.Patches))
 	}
 	for i, p := range object.Patches {
-		from, err := site.ReadPatchSource(t.Context(), b.folder, p)
+		from, err := destination.ReadPatchSource(t.Context(), b.folder, p)
 		sample.Must(t, err)
 		patch, err := os.ReadFile(b.folder.Path(object.PatchFile(p).Path))
 		sample.Must(t, err)
@@ -49,7 +49,7 @@ func TestPatchesLeadStraightFromTheLastThreeVersions(t *testing.T) {
 
 func TestAFileThatChangesDuringABuildIsNotPublished(t *testing.T) {
 	o := mixed(t)
-	planner, err := plan.New(plan.Options{Source: o.Source, State: t.TempDir()})
+	planner, err := scan.New(scan.Options{Source: o.Source, State: t.TempDir()})
 	sample.Must(t, err)
 	p, err := planner.Scan(t.Context())
 	sample.Must(t, err)

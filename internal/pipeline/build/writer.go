@@ -16,16 +16,16 @@ import (
 // A writer writes one release.
 type writer struct {
 	Options
-	plan    *plan.Plan
+	plan    *scan.Plan
 	out     *output
-	channel *site.Channel
+	channel *destination.Channel
 	result  *Result
 
 	ranges []release.Range // of the release that this one follows
 	before *release.Object // the index that this range's clients have; may be nil
 }
 
-func newWriter(p *plan.Plan, o Options, folder *site.Folder, channel *site.Channel) *writer {
+func newWriter(p *scan.Plan, o Options, folder *destination.Folder, channel *destination.Channel) *writer {
 	w := &writer{
 		Options: o, plan: p, out: newOutput(folder, o), channel: channel, ranges: channel.Ranges(),
 		result: &Result{Concepts: len(p.Index.Concepts), Warnings: slices.Clone(p.Problems)},
@@ -34,7 +34,7 @@ func newWriter(p *plan.Plan, o Options, folder *site.Folder, channel *site.Chann
 		w.ranges = o.Base.Head.Indexes // a range that only the folder has was dropped, rolled back or never published
 	}
 	if o.MinClientVersion != "" {
-		w.result.MinVersion = site.RangeName(strings.TrimSpace(o.MinClientVersion))
+		w.result.MinVersion = destination.RangeName(strings.TrimSpace(o.MinClientVersion))
 	} else if len(w.ranges) > 0 {
 		w.result.MinVersion = w.ranges[len(w.ranges)-1].MinVersion
 	}
@@ -53,7 +53,7 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 		w.result.Head = w.channel.Head
 		return w.result, w.out.saveLedger()
 	}
-	leave, err := site.Enter(ctx, w.out.folder, site.Writer)
+	leave, err := destination.Enter(ctx, w.out.folder, destination.Writer)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +63,8 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	change := site.Change{Key: w.Key, Action: "build"}
-	change.Ranges = site.MergeRanges(w.ranges, release.Range{MinVersion: w.result.MinVersion, Object: object})
+	change := destination.Change{Key: w.Key, Action: "build"}
+	change.Ranges = destination.MergeRanges(w.ranges, release.Range{MinVersion: w.result.MinVersion, Object: object})
 	if w.Base != nil {
 		change.Base = w.Base.Head
 	}
@@ -80,7 +80,7 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 	if err := w.out.folder.Flush(ctx); err != nil {
 		return nil, err
 	}
-	if w.result.Outcome, err = site.Advance(ctx, w.out.folder, w.channel, change); err != nil {
+	if w.result.Outcome, err = destination.Advance(ctx, w.out.folder, w.channel, change); err != nil {
 		return nil, err
 	}
 	w.result.Files, w.result.Bytes = w.out.totals()
@@ -139,20 +139,20 @@ func (w *writer) writeRelease(ctx context.Context) (release.Object, error) {
 func (w *writer) keepOtherRanges(ctx context.Context, ranges []release.Range) (bool, error) {
 	whole := true
 	for i, r := range ranges {
-		if i == site.FindRange(ranges, w.result.MinVersion) {
+		if i == destination.FindRange(ranges, w.result.MinVersion) {
 			continue
 		}
 		err := w.out.obtainAll(ctx, r.Files())
 		if err == nil {
 			var files []release.File
-			if files, err = site.Files(ctx, w.out.folder, ranges[i:i+1]); err == nil {
+			if files, err = destination.Files(ctx, w.out.folder, ranges[i:i+1]); err == nil {
 				err = w.out.obtainAll(ctx, files)
 			}
 		}
 		if errors.Is(err, errLacking) {
 			whole = false
 			w.result.Warnings.Warn("", 0, "the release for %s is incomplete (%v): build it again from its own source, or use --base",
-				site.DescribeRange(r.MinVersion), err)
+				destination.DescribeRange(r.MinVersion), err)
 		} else if err != nil {
 			return false, err
 		}

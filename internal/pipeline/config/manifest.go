@@ -1,6 +1,6 @@
-// Package manifest reads satchel.toml, which says how files become concepts.
+// Package config reads satchel.toml, which says how files become concepts.
 // docs/manifest.md describes its keys.
-package manifest
+package config
 
 import (
 	"cmp"

@@ -1,6 +1,6 @@
-// Package site reads and writes the places that hold releases: a build's output
+// Package destination reads and writes the places that hold releases: a build's output
 // folder, a bucket, or a host. [Advance] is the one way to write a head.
-package site
+package destination
 
 import (
 	"context"

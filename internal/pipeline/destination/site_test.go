@@ -1,4 +1,4 @@
-package site_test
+package destination_test
 
 import (
 	"errors"
@@ -21,74 +21,74 @@ import (
 
 func TestAFolderConforms(t *testing.T) {
 	dir := t.TempDir()
-	sitetest.Run(t, func() site.Site { return site.NewFolder(dir) })
+	destinationtest.Run(t, func() destination.Site { return destination.NewFolder(dir) })
 }
 
-func change(content string) site.Change {
-	return site.Change{Ranges: []release.Range{{Object: release.Object{SHA256: release.Sum([]byte(content))}}}}
+func change(content string) destination.Change {
+	return destination.Change{Ranges: []release.Range{{Object: release.Object{SHA256: release.Sum([]byte(content))}}}}
 }
 
-func live(t *testing.T, s site.Site) *site.Channel {
+func live(t *testing.T, s destination.Site) *destination.Channel {
 	t.Helper()
-	c, err := site.ReadChannel(t.Context(), s, "live")
+	c, err := destination.ReadChannel(t.Context(), s, "live")
 	sample.Must(t, err)
 	return c
 }
 
 func TestHeadsGrowInSequenceAndTimeEvenAfterAWrongClock(t *testing.T) {
-	s := site.NewFolder(t.TempDir())
+	s := destination.NewFolder(t.TempDir())
 	last := &release.Head{Channel: "live", Sequence: 7, Published: time.Now().AddDate(1, 0, 0), Indexes: change("").Ranges}
 	data, err := last.Encode(nil)
 	sample.Must(t, err)
 	sample.Must(t, s.Swap(t.Context(), "live.json", data, ""))
 	for _, content := range []string{"a", "b", "a"} {
-		o, err := site.Advance(t.Context(), s, live(t, s), change(content))
+		o, err := destination.Advance(t.Context(), s, live(t, s), change(content))
 		sample.Must(t, err)
 		if o.Head.Sequence != last.Sequence+1 || !o.Head.Published.After(last.Published) {
 			t.Fatalf("%+v follows %+v", o.Head, last)
 		}
 		last = o.Head
 	}
-	if history, err := site.History(t.Context(), s, live(t, s)); err != nil || len(history) != 4 || history[3].Head.Sequence != 7 {
+	if history, err := destination.History(t.Context(), s, live(t, s)); err != nil || len(history) != 4 || history[3].Head.Sequence != 7 {
 		t.Errorf("the history is %+v, %v; want it to go back to the unrecorded head", history, err)
 	}
 }
 
 func TestTheSlowerOfTwoWritersFails(t *testing.T) {
-	s := site.NewFolder(t.TempDir())
+	s := destination.NewFolder(t.TempDir())
 	slow := live(t, s)
-	_, err := site.Advance(t.Context(), s, live(t, s), change("fast"))
+	_, err := destination.Advance(t.Context(), s, live(t, s), change("fast"))
 	sample.Must(t, err)
-	if _, err := site.Advance(t.Context(), s, slow, change("slow")); !errors.Is(err, site.ErrConflict) || !live(t, s).Holds(change("fast").Ranges, nil) {
+	if _, err := destination.Advance(t.Context(), s, slow, change("slow")); !errors.Is(err, destination.ErrConflict) || !live(t, s).Holds(change("fast").Ranges, nil) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestWritersAndPrunersExcludeEachOtherUntilAMarkerExpires(t *testing.T) {
-	s := site.NewFolder(t.TempDir())
-	enter := func(role site.Role) error {
-		leave, err := site.Enter(t.Context(), s, role)
+	s := destination.NewFolder(t.TempDir())
+	enter := func(role destination.Role) error {
+		leave, err := destination.Enter(t.Context(), s, role)
 		if err == nil {
 			t.Cleanup(leave)
 		}
 		return err
 	}
-	sample.Must(t, enter(site.Writer))
-	sample.Must(t, enter(site.Writer))
-	sample.WantError(t, enter(site.Pruner), "a release is being written")
+	sample.Must(t, enter(destination.Writer))
+	sample.Must(t, enter(destination.Writer))
+	sample.WantError(t, enter(destination.Pruner), "a release is being written")
 
 	markers, err := s.List(t.Context(), ".satchel/busy")
 	sample.Must(t, err)
 	for _, m := range markers {
-		sample.Must(t, os.Chtimes(s.Path(m.Path), time.Time{}, time.Now().Add(-2*site.MarkerLife)))
+		sample.Must(t, os.Chtimes(s.Path(m.Path), time.Time{}, time.Now().Add(-2*destination.MarkerLife)))
 	}
-	sample.Must(t, enter(site.Pruner))
-	sample.WantError(t, enter(site.Writer), "a prune is running")
+	sample.Must(t, enter(destination.Pruner))
+	sample.WantError(t, enter(destination.Writer), "a prune is running")
 }
 
 func TestAKeyIsPrivateAndSurvivesAnEditor(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "key")
-	public, err := site.GenerateKey(path)
+	public, err := destination.GenerateKey(path)
 	sample.Must(t, err)
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("got %v, %v", info.Mode(), err)
@@ -101,12 +101,12 @@ func TestAKeyIsPrivateAndSurvivesAnEditor(t *testing.T) {
 	}
 	for _, text := range texts {
 		sample.Must(t, os.WriteFile(path, []byte(text), 0o600))
-		if key, err := site.LoadKey(path); err != nil || !public.Equal(key.Public()) {
+		if key, err := destination.LoadKey(path); err != nil || !public.Equal(key.Public()) {
 			t.Errorf("%q gave another key, or %v", text, err)
 		}
 	}
 	sample.Must(t, os.WriteFile(path, []byte("\n"), 0o600))
-	_, err = site.LoadKey(path)
+	_, err = destination.LoadKey(path)
 	sample.WantError(t, err, "is empty")
 }
 
@@ -115,7 +115,7 @@ func TestLocationsMayEndInAHead(t *testing.T) {
 		"dist": "dist ", "dist/qa.json": "dist qa", "live.json": ". live", "s3://b/p/": "s3://b/p/ ", "s3://b/qa.json": "s3://b/ qa",
 		"https://h.example/a%20b/live.json?k=v": "https://h.example/a%20b?k=v live", "ftp://h.example": "", "s3:///p": "", "s3:/b/p": "", "a/b c.json": "", "": "",
 	} {
-		l, err := site.ParseLocation(text)
+		l, err := destination.ParseLocation(text)
 		got := l.Folder + " " + l.Channel
 		if err != nil {
 			got = ""
@@ -136,9 +136,9 @@ func TestAHostGetsItsQueryAndErrorsDoNot(t *testing.T) {
 	}))
 	u, err := url.Parse(server.URL + "/game?token=secret")
 	sample.Must(t, err)
-	_, missing := site.ReadHead(t.Context(), site.NewHost(u), "live")
+	_, missing := destination.ReadHead(t.Context(), destination.NewHost(u), "live")
 	server.Close()
-	_, down := site.ReadHead(t.Context(), site.NewHost(u), "live")
+	_, down := destination.ReadHead(t.Context(), destination.NewHost(u), "live")
 	if !errors.Is(missing, fs.ErrNotExist) || down == nil || errors.Is(down, fs.ErrNotExist) || strings.Contains(missing.Error()+down.Error(), "secret") {
 		t.Errorf("got %v, and then %v", missing, down)
 	}

@@ -16,7 +16,7 @@ func OtherRanges(old, next *release.Head, clientVersion string) []string {
 		return [2]release.Digest{before.SHA256, after.SHA256}
 	}
 	versions := []string{}
-	for _, r := range site.MergeRanges(old.Indexes, next.Indexes...) {
+	for _, r := range destination.MergeRanges(old.Indexes, next.Indexes...) {
 		version := cmp.Or(r.MinVersion, "0")
 		if pair := indexes(version); pair[0] != pair[1] && pair != indexes(clientVersion) {
 			versions = append(versions, version)

@@ -27,9 +27,9 @@ type Index struct {
 }
 
 // Open reads an index from a site, and checks it as a client would.
-func Open(ctx context.Context, r site.Reader, o release.Object) (*Index, error) {
+func Open(ctx context.Context, r destination.Reader, o release.Object) (*Index, error) {
 	x := &Index{Object: o, resolvers: map[string]*index.Resolver{}}
-	data, err := site.ReadObject(ctx, r, o)
+	data, err := destination.ReadObject(ctx, r, o)
 	if err == nil {
 		x.Index, err = release.DecodeIndex(data)
 	}

@@ -34,22 +34,22 @@ func TestMain(m *testing.M) {
 	}})
 }
 
-func open(ctx context.Context, location string) (site.Site, error) {
-	l, err := site.ParseLocation(location)
+func open(ctx context.Context, location string) (destination.Site, error) {
+	l, err := destination.ParseLocation(location)
 	if err != nil || l.URL == nil {
-		return site.NewFolder(l.Folder), err
+		return destination.NewFolder(l.Folder), err
 	}
-	return s3site.Open(ctx, l.URL, s3site.Options{Endpoint: os.Getenv("AWS_ENDPOINT_URL")})
+	return bucket.Open(ctx, l.URL, bucket.Options{Endpoint: os.Getenv("AWS_ENDPOINT_URL")})
 }
 
 // publisher is the process that gets killed. It prints a line as it starts to work.
-func publisher(ctx context.Context, source, destination string) error {
-	to, err := open(ctx, destination)
+func publisher(ctx context.Context, source, address string) error {
+	to, err := open(ctx, address)
 	if err != nil {
 		return err
 	}
-	from := site.NewFolder(source)
-	head, err := site.ReadHead(ctx, from, "live")
+	from := destination.NewFolder(source)
+	head, err := destination.ReadHead(ctx, from, "live")
 	if err != nil {
 		return err
 	}
@@ -67,8 +67,8 @@ func killPublishers(t *testing.T, root string) {
 	old, oldHead := version(t, 1, 8)
 	next, nextHead := version(t, 2, 8)
 	// runFor reports how long the process worked, and whether it was killed.
-	runFor := func(destination string, limit time.Duration) (time.Duration, bool) {
-		cmd := exec.Command("publisher", next.String(), destination)
+	runFor := func(address string, limit time.Duration) (time.Duration, bool) {
+		cmd := exec.Command("publisher", next.String(), address)
 		cmd.Stderr = os.Stderr
 		out, err := cmd.StdoutPipe()
 		sample.Must(t, err)
@@ -84,8 +84,8 @@ func killPublishers(t *testing.T, root string) {
 	dice := rand.New(rand.NewPCG(*seed, 0))
 	span, kills, afterHead := time.Hour, 0, 0
 	for round := 0; kills < *campaign; round++ {
-		destination := fmt.Sprint(root, "/", round)
-		to, err := open(t.Context(), destination)
+		address := fmt.Sprint(root, "/", round)
+		to, err := open(t.Context(), address)
 		sample.Must(t, err)
 		o := Options{To: to, Channel: "live"}
 		_, err = Publish(t.Context(), old, oldHead, o)
@@ -95,9 +95,9 @@ func killPublishers(t *testing.T, root string) {
 		if round > 0 {
 			limit = time.Duration(dice.Int64N(int64(span)))
 		}
-		took, killed := runFor(destination, limit)
+		took, killed := runFor(address, limit)
 		head := whole(t, to, "live")
-		if !site.SameContent(head.Indexes, [][]release.Range{oldHead.Indexes, nextHead.Indexes}[head.Sequence-1]) {
+		if !destination.SameContent(head.Indexes, [][]release.Range{oldHead.Indexes, nextHead.Indexes}[head.Sequence-1]) {
 			t.Fatalf("round %d left %+v", round, head)
 		}
 		// The span follows the machine's pace, so that kills reach the last step too.

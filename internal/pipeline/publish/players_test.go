@@ -94,15 +94,15 @@ func TestTheCorpusGoesLiveOnS3IsUpdatedAndRollsBack(t *testing.T) {
 	public, private, err := ed25519.GenerateKey(nil)
 	sample.Must(t, err)
 	o := Options{To: bucket, Channel: "live", Key: private}
-	location, err := site.ParseLocation(server.URL("game"))
+	location, err := destination.ParseLocation(server.URL("game"))
 	sample.Must(t, err)
-	cdn := site.NewHost(location.URL)
+	cdn := destination.NewHost(location.URL)
 	// ship builds and publishes on a fresh machine.
 	ship := func(files sample.Files, base *build.Base) *Result {
 		out := t.TempDir()
 		built, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, files), Out: out, Base: base})
 		sample.Must(t, err)
-		r, err := Publish(t.Context(), site.NewFolder(out), built.Head, o)
+		r, err := Publish(t.Context(), destination.NewFolder(out), built.Head, o)
 		sample.Must(t, err)
 		return r
 	}
@@ -117,7 +117,7 @@ func TestTheCorpusGoesLiveOnS3IsUpdatedAndRollsBack(t *testing.T) {
 	play(t, regular, one).wantOnly(t, "the first player", first.Uploads)
 
 	second := ship(two, &build.Base{Site: cdn, Head: whole(t, cdn, "live")})
-	x, err := site.ReadIndex(t.Context(), cdn, second.After[0].Object)
+	x, err := destination.ReadIndex(t.Context(), cdn, second.After[0].Object)
 	sample.Must(t, err)
 	changed := second.After[0].Files()
 	for _, c := range x.Concepts {
@@ -156,7 +156,7 @@ func TestPlayersGetTheirSeasonArmAndVersionOverABadLink(t *testing.T) {
 	o.MinClientVersion = "2"
 	_, err = build.Run(t.Context(), o)
 	sample.Must(t, err)
-	cdn := httptest.NewServer(serve.New(os.DirFS(o.Out), serve.Options{Drop: 0.2, Seed: 1}))
+	cdn := httptest.NewServer(localhost.New(os.DirFS(o.Out), localhost.Options{Drop: 0.2, Seed: 1}))
 	defer cdn.Close()
 
 	winter, summer := time.Date(2030, 12, 24, 0, 0, 0, 0, time.UTC), time.Date(2031, 7, 1, 0, 0, 0, 0, time.UTC)
@@ -167,7 +167,7 @@ func TestPlayersGetTheirSeasonArmAndVersionOverABadLink(t *testing.T) {
 	play(t, player(loader.Profile{Time: winter, User: "ana", ClientVersion: "2.1"}), sample.Files{"title": "snow", "price": "5", "level": "for new code"})
 
 	baked, offline := t.TempDir(), player(loader.Profile{Time: winter})
-	_, err = bake.Run(t.Context(), bake.Options{Release: site.NewFolder(o.Out), Out: baked})
+	_, err = bake.Run(t.Context(), bake.Options{Release: destination.NewFolder(o.Out), Out: baked})
 	sample.Must(t, err)
 	offline.Baked, offline.Offline = os.DirFS(baked), true
 	play(t, offline, sample.Files{"title": "snow"})

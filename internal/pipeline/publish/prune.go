@@ -38,12 +38,12 @@ type Garbage struct {
 
 // Prune finds a site's garbage, and deletes it if o.Confirm agrees. It deletes
 // nothing unless it could read every retained index, and never a foreign file.
-func Prune(ctx context.Context, s site.Site, o PruneOptions) (garbage *Garbage, deleted bool, err error) {
+func Prune(ctx context.Context, s destination.Site, o PruneOptions) (garbage *Garbage, deleted bool, err error) {
 	shown, err := findGarbage(ctx, s, o)
 	if err != nil || !o.Confirm(shown) {
 		return shown, false, err
 	}
-	leave, err := site.Enter(ctx, s, site.Pruner)
+	leave, err := destination.Enter(ctx, s, destination.Pruner)
 	if err != nil {
 		return nil, false, err
 	}
@@ -61,7 +61,7 @@ func Prune(ctx context.Context, s site.Site, o PruneOptions) (garbage *Garbage, 
 	}
 	// Records go first, so that the history never offers a release with holes.
 	for _, head := range garbage.Releases {
-		if err := s.Delete(ctx, site.RecordPath(head.Channel, head.Sequence)); err != nil {
+		if err := s.Delete(ctx, destination.RecordPath(head.Channel, head.Sequence)); err != nil {
 			return nil, false, err
 		}
 	}
@@ -72,7 +72,7 @@ func Prune(ctx context.Context, s site.Site, o PruneOptions) (garbage *Garbage, 
 func (g *Garbage) paths() []string {
 	var paths []string
 	for _, head := range g.Releases {
-		paths = append(paths, site.RecordPath(head.Channel, head.Sequence))
+		paths = append(paths, destination.RecordPath(head.Channel, head.Sequence))
 	}
 	for _, f := range g.Files {
 		paths = append(paths, f.Path)
@@ -81,13 +81,13 @@ func (g *Garbage) paths() []string {
 	return paths
 }
 
-func findGarbage(ctx context.Context, s site.Site, o PruneOptions) (*Garbage, error) {
+func findGarbage(ctx context.Context, s destination.Site, o PruneOptions) (*Garbage, error) {
 	// Files are listed before heads are read, so that none is newer than they are.
-	present, err := site.Inventory(ctx, s)
+	present, err := destination.Inventory(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	channels, err := site.Channels(ctx, s)
+	channels, err := destination.Channels(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -96,11 +96,11 @@ func findGarbage(ctx context.Context, s site.Site, o PruneOptions) (*Garbage, er
 	}
 	g, retained, cutoff := new(Garbage), slices.Clone(o.Pinned), time.Now().Add(-o.Grace)
 	for _, name := range channels {
-		channel, err := site.ReadChannel(ctx, s, name)
+		channel, err := destination.ReadChannel(ctx, s, name)
 		if err != nil {
 			return nil, err
 		}
-		history, err := site.History(ctx, s, channel)
+		history, err := destination.History(ctx, s, channel)
 		if err != nil {
 			return nil, err
 		}
@@ -116,7 +116,7 @@ func findGarbage(ctx context.Context, s site.Site, o PruneOptions) (*Garbage, er
 			}
 		}
 	}
-	named, err := site.Files(ctx, s, retained)
+	named, err := destination.Files(ctx, s, retained)
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell what a retained release needs, so nothing was deleted: %w", err)
 	}

@@ -13,7 +13,7 @@ import (
 
 // Options is what Publish, Promote and Rollback have in common.
 type Options struct {
-	To      site.Site
+	To      destination.Site
 	Channel string
 	Key     ed25519.PrivateKey // nil leaves the head unsigned
 
@@ -33,7 +33,7 @@ type Options struct {
 // A Result describes what was done, or in a dry run what would be.
 type Result struct {
 	// Outcome has no Head in a dry run that would change the channel.
-	site.Outcome
+	destination.Outcome
 
 	Before, After []release.Range
 	Uploads       []release.File
@@ -44,25 +44,25 @@ type Result struct {
 
 // Publish copies the release that a head names from a built folder to a site: what
 // the site lacks first, and the head last. Ranges that only the site has stay.
-func Publish(ctx context.Context, from *site.Folder, head *release.Head, o Options) (*Result, error) {
-	return o.advance(ctx, from, func(c *site.Channel) (site.Change, error) {
+func Publish(ctx context.Context, from *destination.Folder, head *release.Head, o Options) (*Result, error) {
+	return o.advance(ctx, from, func(c *destination.Channel) (destination.Change, error) {
 		ranges, err := o.merge(ctx, c, head.Indexes)
-		return site.Change{Ranges: ranges, Action: "publish"}, err
+		return destination.Change{Ranges: ranges, Action: "publish"}, err
 	})
 }
 
 // Promote gives a channel the release of another at the same site.
 func Promote(ctx context.Context, from string, o Options) (*Result, error) {
-	return o.advance(ctx, nil, func(c *site.Channel) (site.Change, error) {
-		head, err := site.ReadHead(ctx, o.To, from)
+	return o.advance(ctx, nil, func(c *destination.Channel) (destination.Change, error) {
+		head, err := destination.ReadHead(ctx, o.To, from)
 		if err == nil {
 			err = o.trust(from, head)
 		}
 		if err != nil {
-			return site.Change{}, err
+			return destination.Change{}, err
 		}
 		ranges, err := o.merge(ctx, c, head.Indexes)
-		return site.Change{Ranges: ranges, Action: fmt.Sprintf("promote from %s %d", from, head.Sequence)}, err
+		return destination.Change{Ranges: ranges, Action: fmt.Sprintf("promote from %s %d", from, head.Sequence)}, err
 	})
 }
 
@@ -75,8 +75,8 @@ func (o Options) trust(channel string, head *release.Head) error {
 
 // advance writes the head that decide asks for, after making sure that the site has
 // every file that it names. from, which may be nil, supplies missing ones.
-func (o Options) advance(ctx context.Context, from *site.Folder, decide func(*site.Channel) (site.Change, error)) (*Result, error) {
-	channel, err := site.ReadChannel(ctx, o.To, o.Channel)
+func (o Options) advance(ctx context.Context, from *destination.Folder, decide func(*destination.Channel) (destination.Change, error)) (*Result, error) {
+	channel, err := destination.ReadChannel(ctx, o.To, o.Channel)
 	if err != nil {
 		return nil, err
 	}
@@ -91,14 +91,14 @@ func (o Options) advance(ctx context.Context, from *site.Folder, decide func(*si
 	}
 	change.Key = o.Key
 	result := &Result{Before: channel.Ranges(), After: change.Ranges, Restores: change.Restores}
-	result.OtherKey = site.SignedByOther(channel.Head, o.Key)
+	result.OtherKey = destination.SignedByOther(channel.Head, o.Key)
 	if result.Changed = !channel.Holds(change.Ranges, o.Key); !result.Changed {
 		result.Head = channel.Head
 	} else if err := channel.CheckKey(o.Key); err != nil {
 		return nil, err
 	}
 	if !o.DryRun {
-		leave, err := site.Enter(ctx, o.To, site.Writer)
+		leave, err := destination.Enter(ctx, o.To, destination.Writer)
 		if err != nil {
 			return nil, err
 		}
@@ -110,6 +110,6 @@ func (o Options) advance(ctx context.Context, from *site.Folder, decide func(*si
 	if err := o.upload(ctx, from, result.Uploads); err != nil {
 		return nil, err
 	}
-	result.Outcome, err = site.Advance(ctx, o.To, channel, change)
+	result.Outcome, err = destination.Advance(ctx, o.To, channel, change)
 	return result, err
 }

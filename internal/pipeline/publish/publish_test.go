@@ -19,7 +19,7 @@ import (
 )
 
 // version builds a tree in which some files depend on n, in a folder of its own.
-func version(t testing.TB, n, files int) (*site.Folder, *release.Head) {
+func version(t testing.TB, n, files int) (*destination.Folder, *release.Head) {
 	t.Helper()
 	tree := sample.Files{"constant": "the same"}
 	for i := range files {
@@ -28,10 +28,10 @@ func version(t testing.TB, n, files int) (*site.Folder, *release.Head) {
 	out := t.TempDir()
 	r, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, tree), Out: out})
 	sample.Must(t, err)
-	return site.NewFolder(out), r.Head
+	return destination.NewFolder(out), r.Head
 }
 
-func publishVersion(t *testing.T, to site.Site, channel string, n int) *Result {
+func publishVersion(t *testing.T, to destination.Site, channel string, n int) *Result {
 	t.Helper()
 	from, head := version(t, n, 2)
 	r, err := Publish(t.Context(), from, head, Options{To: to, Channel: channel})
@@ -40,11 +40,11 @@ func publishVersion(t *testing.T, to site.Site, channel string, n int) *Result {
 }
 
 // whole returns a channel's head, after checking every file that it names.
-func whole(t testing.TB, s site.Reader, channel string) *release.Head {
+func whole(t testing.TB, s destination.Reader, channel string) *release.Head {
 	t.Helper()
-	head, err := site.ReadHead(t.Context(), s, channel)
+	head, err := destination.ReadHead(t.Context(), s, channel)
 	sample.Must(t, err)
-	report, err := check.Run(t.Context(), s, channel, head, check.Options{})
+	report, err := audit.Run(t.Context(), s, channel, head, audit.Options{})
 	sample.Must(t, err)
 	sample.Must(t, report.Problems.Err())
 	return head
@@ -52,7 +52,7 @@ func whole(t testing.TB, s site.Reader, channel string) *release.Head {
 
 // gated runs a function before the first upload.
 type gated struct {
-	site.Site
+	destination.Site
 	once   sync.Once
 	before func()
 }
@@ -63,7 +63,7 @@ func (g *gated) Put(ctx context.Context, f release.File, content io.ReaderAt) er
 }
 
 func TestOnlyWhatIsMissingMoves(t *testing.T) {
-	to := site.NewFolder(t.TempDir())
+	to := destination.NewFolder(t.TempDir())
 	first := publishVersion(t, to, "live", 1)
 	if second := publishVersion(t, to, "live", 2); len(second.Uploads) != len(first.Uploads)-1 {
 		t.Errorf("%d files moved, and then %d", len(first.Uploads), len(second.Uploads))
@@ -75,7 +75,7 @@ func TestOnlyWhatIsMissingMoves(t *testing.T) {
 }
 
 func TestADamagedFileIsNeverPublished(t *testing.T) {
-	to := site.NewFolder(t.TempDir())
+	to := destination.NewFolder(t.TempDir())
 	from, head := version(t, 1, 2)
 	sample.Write(t, from.String(), sample.Files{release.Object{SHA256: release.Sum([]byte("the same"))}.File().Path: "not same"})
 	_, err := Publish(t.Context(), from, head, Options{To: to, Channel: "live"})
@@ -86,19 +86,19 @@ func TestADamagedFileIsNeverPublished(t *testing.T) {
 }
 
 func TestAPublisherWhoIsOvertakenFails(t *testing.T) {
-	to := site.NewFolder(t.TempDir())
+	to := destination.NewFolder(t.TempDir())
 	publishVersion(t, to, "live", 1)
 	var fast *Result
 	from, head := version(t, 2, 2)
-	slow := &gated{Site: site.NewFolder(to.String()), before: func() { fast = publishVersion(t, to, "live", 3) }}
+	slow := &gated{Site: destination.NewFolder(to.String()), before: func() { fast = publishVersion(t, to, "live", 3) }}
 	_, err := Publish(t.Context(), from, head, Options{To: slow, Channel: "live"})
-	if !errors.Is(err, site.ErrConflict) || !site.SameContent(whole(t, to, "live").Indexes, fast.After) {
+	if !errors.Is(err, destination.ErrConflict) || !destination.SameContent(whole(t, to, "live").Indexes, fast.After) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestRollingBackAgainGoesFurtherAndSkipsWhatWasRolledBack(t *testing.T) {
-	to := site.NewFolder(t.TempDir())
+	to := destination.NewFolder(t.TempDir())
 	o := Options{To: to, Channel: "live"}
 	back := func(want uint64) {
 		t.Helper()
@@ -115,13 +115,13 @@ func TestRollingBackAgainGoesFurtherAndSkipsWhatWasRolledBack(t *testing.T) {
 	back(1)
 	_, err := Rollback(t.Context(), 0, o)
 	sample.WantError(t, err, "no earlier release")
-	if head := whole(t, to, "live"); head.Sequence != 7 || !site.SameContent(head.Indexes, first.After) {
+	if head := whole(t, to, "live"); head.Sequence != 7 || !destination.SameContent(head.Indexes, first.After) {
 		t.Errorf("got %+v", head)
 	}
 }
 
 func TestARollbackToAReleaseWithHolesIsRefused(t *testing.T) {
-	to := site.NewFolder(t.TempDir())
+	to := destination.NewFolder(t.TempDir())
 	publishVersion(t, to, "live", 1)
 	publishVersion(t, to, "live", 2)
 	sample.Must(t, to.Delete(t.Context(), release.Object{SHA256: release.Sum([]byte("1 0"))}.File().Path))
@@ -132,7 +132,7 @@ func TestARollbackToAReleaseWithHolesIsRefused(t *testing.T) {
 func agree(*Garbage) bool { return true }
 
 func TestPruneKeepsWhatAnyChannelRetains(t *testing.T) {
-	to := site.NewFolder(t.TempDir())
+	to := destination.NewFolder(t.TempDir())
 	publishVersion(t, to, "qa", 0)
 	var releases []*Result
 	for n := range 4 {
@@ -158,12 +158,12 @@ func TestPruneKeepsWhatAnyChannelRetains(t *testing.T) {
 }
 
 func TestPruneDeletesNothingWhenItCannotBeSure(t *testing.T) {
-	to := site.NewFolder(t.TempDir())
+	to := destination.NewFolder(t.TempDir())
 	publishVersion(t, to, "live", 1)
 	current := publishVersion(t, to, "live", 2)
 	o := PruneOptions{Keep: 1, Confirm: agree}
 	from, head := version(t, 1, 3)
-	inFlight := &gated{Site: site.NewFolder(to.String()), before: func() {
+	inFlight := &gated{Site: destination.NewFolder(to.String()), before: func() {
 		_, _, err := Prune(t.Context(), to, o)
 		sample.WantError(t, err, "a release is being written")
 	}}

@@ -13,8 +13,8 @@ import (
 )
 
 // merge returns a channel's ranges once it has taken those of a source.
-func (o Options) merge(ctx context.Context, c *site.Channel, source []release.Range) ([]release.Range, error) {
-	ranges, err := drop(site.MergeRanges(c.Ranges(), source...), o.Drop)
+func (o Options) merge(ctx context.Context, c *destination.Channel, source []release.Range) ([]release.Range, error) {
+	ranges, err := drop(destination.MergeRanges(c.Ranges(), source...), o.Drop)
 	if err != nil {
 		return nil, err
 	}
@@ -24,21 +24,21 @@ func (o Options) merge(ctx context.Context, c *site.Channel, source []release.Ra
 // refuseStale stops an update of one range from undoing that of another. A build is
 // for one range and carries copies of the rest, which the channel may have replaced
 // or dropped since.
-func refuseStale(ctx context.Context, s site.Site, c *site.Channel, next []release.Range) error {
+func refuseStale(ctx context.Context, s destination.Site, c *destination.Channel, next []release.Range) error {
 	changed := slices.DeleteFunc(slices.Clone(next), func(r release.Range) bool { return holds(c.Ranges(), r) })
 	if len(changed) < 2 {
 		return nil
 	}
-	history, err := site.History(ctx, s, c)
+	history, err := destination.History(ctx, s, c)
 	if err != nil {
 		return err
 	}
 	var stale []string
-	advice := "build again with --base " + strings.TrimSuffix(s.String(), "/") + "/" + site.HeadPath(c.Name)
+	advice := "build again with --base " + strings.TrimSuffix(s.String(), "/") + "/" + destination.HeadPath(c.Name)
 	for _, r := range changed {
-		if i := slices.IndexFunc(history, func(old site.Record) bool { return holds(old.Head.Indexes, r) }); i >= 0 {
-			stale = append(stale, fmt.Sprintf("%s back to release %d", site.DescribeRange(r.MinVersion), history[i].Head.Sequence))
-			if site.FindRange(c.Ranges(), r.MinVersion) < 0 {
+		if i := slices.IndexFunc(history, func(old destination.Record) bool { return holds(old.Head.Indexes, r) }); i >= 0 {
+			stale = append(stale, fmt.Sprintf("%s back to release %d", destination.DescribeRange(r.MinVersion), history[i].Head.Sequence))
+			if destination.FindRange(c.Ranges(), r.MinVersion) < 0 {
 				advice += ", or add --drop-range " + cmp.Or(r.MinVersion, "0")
 			}
 		}
@@ -50,13 +50,13 @@ func refuseStale(ctx context.Context, s site.Site, c *site.Channel, next []relea
 }
 
 func holds(ranges []release.Range, r release.Range) bool {
-	i := site.FindRange(ranges, r.MinVersion)
+	i := destination.FindRange(ranges, r.MinVersion)
 	return i >= 0 && ranges[i].SHA256 == r.SHA256
 }
 
 func drop(ranges []release.Range, versions []string) ([]release.Range, error) {
 	for _, version := range versions {
-		i := site.FindRange(ranges, site.RangeName(version))
+		i := destination.FindRange(ranges, destination.RangeName(version))
 		if i < 0 {
 			return nil, fmt.Errorf("no range starts at version %s: satchel history lists them", version)
 		}

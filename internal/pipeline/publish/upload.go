@@ -24,20 +24,20 @@ const (
 )
 
 // missing returns the files of the ranges that the site lacks and from can supply.
-func (o Options) missing(ctx context.Context, from *site.Folder, ranges []release.Range) ([]release.File, error) {
-	var indexes site.Reader = o.To
+func (o Options) missing(ctx context.Context, from *destination.Folder, ranges []release.Range) ([]release.File, error) {
+	var indexes destination.Reader = o.To
 	advice := "it has been pruned or lost; build and publish that release again"
 	if from != nil {
-		indexes, advice = site.Either(from, o.To), "run satchel build to repair "+from.String()
+		indexes, advice = destination.Either(from, o.To), "run satchel build to repair "+from.String()
 	}
-	files, err := site.Files(ctx, indexes, ranges)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, site.ErrDamaged) {
+	files, err := destination.Files(ctx, indexes, ranges)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, destination.ErrDamaged) {
 		return nil, fmt.Errorf("%w: %s", err, advice)
 	}
 	if err != nil {
 		return nil, err
 	}
-	present, err := site.Inventory(ctx, o.To)
+	present, err := destination.Inventory(ctx, o.To)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (o Options) missing(ctx context.Context, from *site.Folder, ranges []releas
 	return files, nil
 }
 
-func (o Options) upload(ctx context.Context, from *site.Folder, files []release.File) error {
+func (o Options) upload(ctx context.Context, from *destination.Folder, files []release.File) error {
 	var total int64
 	for _, f := range files {
 		total += f.Size
@@ -62,7 +62,7 @@ func (o Options) upload(ctx context.Context, from *site.Folder, files []release.
 	for batch := range slices.Chunk(files, batchSize) {
 		err := parallel.Each(ctx, transfers, batch, func(ctx context.Context, f release.File) error {
 			// A published file is cached for good, so a damaged one must never leave.
-			if err := site.CopyFile(ctx, io.Discard, from, f); err != nil {
+			if err := destination.CopyFile(ctx, io.Discard, from, f); err != nil {
 				return fmt.Errorf("%w: run satchel build --rehash to repair it", err)
 			}
 			content, err := os.Open(from.Path(f.Path))

@@ -1,5 +1,5 @@
-// Package mapdeps finds the files that Tiled and LDtk maps refer to.
-package mapdeps
+// Package references finds the files that Tiled and LDtk maps refer to.
+package references
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package mapdeps
+package references
 
 import (
 	"slices"

@@ -18,7 +18,7 @@ import (
 var (
 	workFiles   = []string{".psd", ".xcf", ".kra", ".aseprite", ".ase", ".blend", ".ai", ".aup3", ".flp"}
 	coreFolders = []string{"core", "boot", "splash", "menu", "ui", "fonts"}
-	tiers       = new(manifest.Manifest).Tiers()
+	tiers       = new(config.Manifest).Tiers()
 	platforms   = []string{"windows", "linux", "darwin", "android", "ios", "web"}
 
 	commonLanguages = strings.Fields("ar cs da de el en es fi fr he hi hu id it ja ko nl no pl pt ro ru sv th tr uk vi zh")
@@ -149,7 +149,7 @@ func plausible(pattern string, words []string) bool {
 
 // takesOnly reports whether the pattern matches, with nothing but words as values.
 func takesOnly(pattern string, words, files []string) bool {
-	compiled, err := new(manifest.Manifest).Compile(pattern)
+	compiled, err := new(config.Manifest).Compile(pattern)
 	if err != nil {
 		return false
 	}

@@ -18,7 +18,7 @@ func concepts(t *testing.T, names []string) (got []string) {
 	for _, name := range names {
 		files[name] = ""
 	}
-	planner, err := plan.New(plan.Options{Source: sample.Tree(t, files), State: t.TempDir(), NamesOnly: true})
+	planner, err := scan.New(scan.Options{Source: sample.Tree(t, files), State: t.TempDir(), NamesOnly: true})
 	sample.Must(t, err)
 	p, err := planner.Scan(t.Context())
 	if err != nil || len(p.Problems) > 0 {
@@ -56,7 +56,7 @@ func TestAFolderThatStartsWithASpaceIsStillMatched(t *testing.T) {
 }
 
 func TestTheCorpusHasVariantsOnlyInItsLocales(t *testing.T) {
-	names, err := plan.List(filepath.Join(testenv.Corpus(t), "game"))
+	names, err := scan.List(filepath.Join(testenv.Corpus(t), "game"))
 	sample.Must(t, err)
 	if got := concepts(t, names); len(got) != 811-25+2 || !slices.Contains(got, "locales/game.po") {
 		t.Errorf("got %d concepts from\n%s", len(got), Manifest(names))

@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"cmp"
@@ -18,9 +18,9 @@ type assembly struct {
 	problems problem.List
 
 	chosen   []*output // one for each variant, by concept and then condition
-	used     map[*manifest.Pattern]bool
-	members  map[*manifest.Pattern][]int // the concepts that each selector picks
-	variants [][]*output                 // of each concept of the index
+	used     map[*config.Pattern]bool
+	members  map[*config.Pattern][]int // the concepts that each selector picks
+	variants [][]*output               // of each concept of the index
 
 	folders     map[string][]string // the bundles that folders make, each as a list of itself
 	byLowerName map[string]string   // the files' names; nil until it is needed
@@ -31,9 +31,9 @@ func newAssembly(p *Planner) *assembly {
 	return &assembly{
 		Planner:  p,
 		problems: slices.Clone(p.manifestProblems),
-		used:     map[*manifest.Pattern]bool{},
+		used:     map[*config.Pattern]bool{},
 		folders:  map[string][]string{},
-		members:  map[*manifest.Pattern][]int{},
+		members:  map[*config.Pattern][]int{},
 		plan: &Plan{
 			Manifest: m,
 			Sources:  make(map[release.Digest]string, len(p.sorted)),

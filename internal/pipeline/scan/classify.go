@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"maps"
@@ -27,8 +27,8 @@ type output struct {
 	when     map[string]string
 	whenKey  string // equal for conditions that a client treats alike
 	rank     rank
-	selected []*manifest.Pattern // the selectors that match it
-	job      *job                // nil for the file's own bytes
+	selected []*config.Pattern // the selectors that match it
+	job      *job              // nil for the file's own bytes
 }
 
 // classify works out a file's outputs from its name.
@@ -41,16 +41,16 @@ func (p *Planner) classify(f *file) {
 	if f.excluded {
 		return
 	}
-	if err := manifest.CheckName(f.name); err != nil {
+	if err := config.CheckName(f.name); err != nil {
 		f.fail(0, "%v: rename it, or exclude it", err)
 		return
 	}
 	// Publishing a manifest in place of obeying it would publish what it excludes.
-	if strings.TrimSuffix(strings.ToLower(f.name), ".txt") == manifest.FileName {
-		f.fail(0, "a manifest's name must be exactly %s: rename it", manifest.FileName)
+	if strings.TrimSuffix(strings.ToLower(f.name), ".txt") == config.FileName {
+		f.fail(0, "a manifest's name must be exactly %s: rename it", config.FileName)
 		return
 	}
-	if !p.configured && path.Base(f.name) == manifest.FileName {
+	if !p.configured && path.Base(f.name) == config.FileName {
 		f.problems.Warn(f.name, 0, "only a manifest at the top of the source folder is read: did you mean to build %s?", path.Dir(f.name))
 	}
 	own := &output{file: f, concept: f.name, template: f.name}
@@ -74,7 +74,7 @@ func (p *Planner) classify(f *file) {
 }
 
 // match returns the match of the first pattern that has one.
-func (f *file) match(patterns []*manifest.Pattern) (first manifest.Match, found bool) {
+func (f *file) match(patterns []*config.Pattern) (first config.Match, found bool) {
 	for _, pattern := range patterns {
 		if match, ok := pattern.Match(f.name); ok {
 			f.matched = append(f.matched, pattern)
@@ -88,7 +88,7 @@ func (f *file) match(patterns []*manifest.Pattern) (first manifest.Match, found 
 
 // derive adds what a generator makes of a file, and reports whether the file's own
 // output stays.
-func (p *Planner) derive(own *output, g *manifest.Generator, match manifest.Match) bool {
+func (p *Planner) derive(own *output, g *config.Generator, match config.Match) bool {
 	source := *own
 	if source.when == nil && match.When != nil {
 		source.concept, source.template = match.Name(""), match.Template
@@ -153,14 +153,14 @@ func rankFor(source, run map[string]string) (rank, bool) {
 func (p *Planner) complete(o *output) bool {
 	f := o.file
 	if o.concept != f.name {
-		if err := manifest.CheckName(o.concept); err != nil {
-			f.fail(0, "its concept would be %q, but %v: set concept in %s", o.concept, err, manifest.FileName)
+		if err := config.CheckName(o.concept); err != nil {
+			f.fail(0, "its concept would be %q, but %v: set concept in %s", o.concept, err, config.FileName)
 			return false
 		}
 	}
 	var conditions []string
 	for variable, value := range o.when {
-		same, err := manifest.SameValue(variable, value)
+		same, err := config.SameValue(variable, value)
 		if err != nil {
 			f.fail(0, "%v; rename it, or exclude it", err)
 			return false

@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 
 // A job is one run of a generator on one file.
 type job struct {
-	generator *manifest.Generator
+	generator *config.Generator
 	factor    float64 // for scaling
 
 	inputs  string         // as of when recipe was worked out
@@ -75,7 +75,7 @@ func (a *assembly) generate(ctx context.Context) error {
 	a.made = made
 	for _, o := range jobs {
 		if err := o.job.product.err; err != nil {
-			a.problems.Add(o.file.name, 0, "[[generate]] at %s:%d: %v", manifest.FileName, o.job.generator.Line, err)
+			a.problems.Add(o.file.name, 0, "[[generate]] at %s:%d: %v", config.FileName, o.job.generator.Line, err)
 		}
 	}
 	return nil
@@ -111,7 +111,7 @@ type input struct {
 	when map[string]string
 }
 
-type inputLists map[*manifest.Generator][]input
+type inputLists map[*config.Generator][]input
 
 func (a *assembly) listInputs() inputLists {
 	lists := inputLists{}

@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"fmt"
@@ -53,12 +53,12 @@ func (a *assembly) checkPatterns() {
 	if a.options.Lenient {
 		return
 	}
-	check := func(report func(string, int, string, ...any), patterns []*manifest.Pattern, what string) {
+	check := func(report func(string, int, string, ...any), patterns []*config.Pattern, what string) {
 		for _, p := range patterns {
 			if a.used[p] {
 				continue
 			}
-			report(manifest.FileName, p.Line, "%q matches no %s: %s", p, what, a.hint(p.String()))
+			report(config.FileName, p.Line, "%q matches no %s: %s", p, what, a.hint(p.String()))
 		}
 	}
 	// Excluded files are often not in version control either, so CI lacks them.
@@ -73,7 +73,7 @@ func (a *assembly) checkPatterns() {
 	}
 	for _, g := range a.manifest.Generators {
 		check(a.problems.Add, g.Files, "file")
-		if !a.options.NamesOnly && slices.ContainsFunc(g.Files, func(p *manifest.Pattern) bool { return a.used[p] }) {
+		if !a.options.NamesOnly && slices.ContainsFunc(g.Files, func(p *config.Pattern) bool { return a.used[p] }) {
 			check(a.problems.Add, g.Inputs, "file")
 		}
 	}
@@ -121,7 +121,7 @@ func (a *assembly) checkValues() {
 				a.problems.Warn(o.file.name, 0, "clients call the platform %q %s: rename it, or if the game sets that name, list it in platforms", value, detected)
 			} else if len(known) > 0 && !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, value) }) {
 				a.problems.Warn(o.file.name, 0, "no player gets this variant, as %s gives %s the values %s, and not %q",
-					manifest.FileName, variable, strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", "), value)
+					config.FileName, variable, strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", "), value)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"os"
@@ -48,7 +48,7 @@ func TestAGitLFSPointerOfAnyKindIsAnError(t *testing.T) {
 
 func TestASigningKeyIsLeftOutHoweverItWasSaved(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "key")
-	_, err := site.GenerateKey(path)
+	_, err := destination.GenerateKey(path)
 	sample.Must(t, err)
 	data, err := os.ReadFile(path)
 	sample.Must(t, err)

@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"fmt"
@@ -69,7 +69,7 @@ func (a *assembly) linkConcepts() {
 	}
 }
 
-func (a *assembly) linkDeclared(g graph, from int, subject, pattern *manifest.Pattern) {
+func (a *assembly) linkDeclared(g graph, from int, subject, pattern *config.Pattern) {
 	if !a.used[pattern] && pattern.Literal() {
 		a.noteAbsent(from, pattern.String())
 	}
@@ -82,7 +82,7 @@ func (a *assembly) linkDeclared(g graph, from int, subject, pattern *manifest.Pa
 			for i, c := range cycle {
 				names[i] = a.plan.Index.Concepts[c].Name
 			}
-			a.problems.Add(manifest.FileName, pattern.Line, "dependency cycle: %s; remove one of these, or put them in a bundle", strings.Join(names, " needs "))
+			a.problems.Add(config.FileName, pattern.Line, "dependency cycle: %s; remove one of these, or put them in a bundle", strings.Join(names, " needs "))
 			return
 		}
 	}
@@ -93,7 +93,7 @@ func (a *assembly) linkDeclared(g graph, from int, subject, pattern *manifest.Pa
 func (a *assembly) linkReference(g graph, from int, f *file, ref reference) {
 	target := a.fileNamed(ref.target)
 	// A door to another level is no dependency, or the first would bring them all.
-	door := ref.Custom && mapdeps.IsLevel(ref.target, target != nil && len(target.refs) > 0)
+	door := ref.Custom && references.IsLevel(ref.target, target != nil && len(target.refs) > 0)
 	found := target != nil // perhaps excluded on purpose, or broken and reported
 	link := func(concept string) {
 		to, ok := slices.BinarySearchFunc(a.plan.Index.Concepts, concept, func(c release.Concept, name string) int {

@@ -1,9 +1,9 @@
-// Package plan is the first stage of a build: it turns a source folder into an
+// Package scan is the first stage of a build: it turns a source folder into an
 // index of uncompressed objects, and says which file holds each.
 //
 // A [Planner] may live long. Told which paths changed, it plans again without
 // looking at the rest of the tree.
-package plan
+package scan
 
 import (
 	"cmp"
@@ -70,7 +70,7 @@ type Plan struct {
 	Absent map[string][]string
 
 	// Manifest is empty, not nil, if the folder has none.
-	Manifest *manifest.Manifest
+	Manifest *config.Manifest
 }
 
 // A Broken concept is in the index only if it has a sound variant too.
@@ -98,13 +98,13 @@ type Planner struct {
 	skip    map[string]bool // by path relative to root
 	digests *statcache.Cache
 
-	manifest         *manifest.Manifest
+	manifest         *config.Manifest
 	configured       bool // there is a manifest file
 	unparsed         bool // and it is not even TOML
 	manifestProblems problem.List
-	selectors        []*manifest.Pattern // every pattern that picks concepts
-	core             map[*manifest.Pattern]bool
-	bundleOf         map[*manifest.Pattern]int // by place in the manifest
+	selectors        []*config.Pattern // every pattern that picks concepts
+	core             map[*config.Pattern]bool
+	bundleOf         map[*config.Pattern]int // by place in the manifest
 
 	scanned bool
 	files   map[string]*file // by path relative to root, as the disk spells it
@@ -125,7 +125,7 @@ func New(o Options) (*Planner, error) {
 		return nil, errors.New("plan: Options.State is empty")
 	}
 	o.State = resolve(o.State)
-	p := &Planner{options: o, root: root, skip: map[string]bool{manifest.FileName: true}, digests: new(statcache.Cache)}
+	p := &Planner{options: o, root: root, skip: map[string]bool{config.FileName: true}, digests: new(statcache.Cache)}
 	for _, path := range append([]string{o.State}, o.Skip...) {
 		if rel, ok := p.relative(resolve(path)); ok {
 			if rel == "." {
@@ -145,16 +145,16 @@ func New(o Options) (*Planner, error) {
 
 // List returns the names of a folder's files, without litter, in no order.
 func List(source string) ([]string, error) {
-	p, err := New(Options{Source: source, State: filepath.Join(source, site.StateFolder), Rehash: true})
+	p, err := New(Options{Source: source, State: filepath.Join(source, destination.StateFolder), Rehash: true})
 	if err != nil {
 		return nil, err
 	}
-	p.manifest, p.links = new(manifest.Manifest), map[string]bool{}
+	p.manifest, p.links = new(config.Manifest), map[string]bool{}
 	found := map[string]*file{}
 	p.walk(".", nil, found)
 	var names []string
 	for _, f := range found {
-		if !f.broken && manifest.CheckName(f.name) == nil {
+		if !f.broken && config.CheckName(f.name) == nil {
 			names = append(names, f.name)
 		}
 	}
@@ -186,7 +186,7 @@ func (p *Planner) Update(ctx context.Context, changed ...string) (*Plan, error) 
 		if !ok {
 			rel, ok = p.relative(filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path)))
 		}
-		if rel == "." || rel == manifest.FileName {
+		if rel == "." || rel == config.FileName {
 			return p.Scan(ctx)
 		}
 		if ok && !p.leftOut(rel) {
@@ -235,22 +235,22 @@ func (p *Planner) Save() error {
 func (p *Planner) digestsPath() string { return filepath.Join(p.options.State, "sources") }
 
 func (p *Planner) readManifest() {
-	p.manifest, p.manifestProblems, p.selectors, p.unparsed = new(manifest.Manifest), nil, nil, false
-	data, err := readAtMost(filepath.Join(p.root, manifest.FileName), manifest.MaxSize+1)
+	p.manifest, p.manifestProblems, p.selectors, p.unparsed = new(config.Manifest), nil, nil, false
+	data, err := readAtMost(filepath.Join(p.root, config.FileName), config.MaxSize+1)
 	if p.configured = !errors.Is(err, fs.ErrNotExist); !p.configured {
 		return
 	}
-	var m *manifest.Manifest
+	var m *config.Manifest
 	if err != nil {
-		p.manifestProblems.Add(manifest.FileName, 0, "%s", unreadable(err))
+		p.manifestProblems.Add(config.FileName, 0, "%s", unreadable(err))
 	} else {
-		m, p.manifestProblems = manifest.Parse(data)
+		m, p.manifestProblems = config.Parse(data)
 	}
 	if p.unparsed = m == nil; p.unparsed {
 		return
 	}
 	p.manifest, p.selectors = m, slices.Clone(m.Core)
-	p.core, p.bundleOf = map[*manifest.Pattern]bool{}, map[*manifest.Pattern]int{}
+	p.core, p.bundleOf = map[*config.Pattern]bool{}, map[*config.Pattern]int{}
 	for _, s := range m.Core {
 		p.core[s] = true
 	}

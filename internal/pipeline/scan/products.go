@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"context"
@@ -71,7 +71,7 @@ func (p *Planner) measure(location string) (content, error) {
 // for them, and deletes stale ones there. It returns how many that folder holds.
 func (p *Planner) WriteGenerated() (int, error) {
 	if p.manifest.Generated == "" {
-		return 0, fmt.Errorf(`%s names no folder for generated files: add a line such as generated = "generated"`, manifest.FileName)
+		return 0, fmt.Errorf(`%s names no folder for generated files: add a line such as generated = "generated"`, config.FileName)
 	}
 	folder := p.absolute(p.manifest.Generated)
 	for _, made := range p.made {

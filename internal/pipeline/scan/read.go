@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"bytes"
@@ -26,15 +26,15 @@ const (
 
 // findings is what reading a file showed, besides its digest.
 type findings struct {
-	Fault      string        `json:",omitempty"`
-	Refs       []mapdeps.Ref `json:",omitempty"`
-	Pointer    bool          `json:",omitempty"` // the Fault is that Git LFS has not fetched the file
-	PrivateKey bool          `json:",omitempty"`
+	Fault      string           `json:",omitempty"`
+	Refs       []references.Ref `json:",omitempty"`
+	Pointer    bool             `json:",omitempty"` // the Fault is that Git LFS has not fetched the file
+	PrivateKey bool             `json:",omitempty"`
 }
 
 // A reference is a path that a map names.
 type reference struct {
-	mapdeps.Ref
+	references.Ref
 	target string // its name in the tree
 }
 
@@ -66,7 +66,7 @@ func (p *Planner) read(f *file) {
 	}
 	for _, ref := range found.Refs {
 		target := ref.Path
-		if !mapdeps.IsAbs(target) {
+		if !references.IsAbs(target) {
 			target = path.Join(path.Dir(f.name), target)
 		}
 		f.refs = append(f.refs, reference{ref, norm.NFC.String(target)})
@@ -88,7 +88,7 @@ func (p *Planner) lookUp(key, location string) (statcache.Entry, error) {
 		return entry, nil
 	}
 	entry, readAt := statcache.Entry{Stamp: stamp}, time.Now()
-	if stamp.Size <= maxStubSize || stamp.Size <= maxInspected && (imaging.IsImage(key) || mapdeps.MayRefer(key)) {
+	if stamp.Size <= maxStubSize || stamp.Size <= maxInspected && (imaging.IsImage(key) || references.MayRefer(key)) {
 		var data []byte
 		data, err = os.ReadFile(location)
 		entry.Digest, entry.Size, entry.Note = release.Sum(data), int64(len(data)), examine(key, data)
@@ -114,8 +114,8 @@ func examine(name string, data []byte) string {
 		if err = imaging.Check(data); err != nil {
 			found.Fault = err.Error()
 		}
-	case mapdeps.MayRefer(name):
-		if found.Refs, err = mapdeps.Find(name, data); err != nil {
+	case references.MayRefer(name):
+		if found.Refs, err = references.Find(name, data); err != nil {
 			found.Fault = "the map is broken (" + err.Error() + "): save it again, or exclude it"
 		}
 	}
@@ -127,6 +127,6 @@ func examine(name string, data []byte) string {
 }
 
 func isPrivateKey(data []byte) bool {
-	_, signs := site.ParseKey(data)
+	_, signs := destination.ParseKey(data)
 	return signs || bytes.HasPrefix(data, []byte("-----BEGIN PRIVATE KEY-----"))
 }

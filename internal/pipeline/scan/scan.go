@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"context"
@@ -25,7 +25,7 @@ type file struct {
 	name string // rel in NFC
 
 	excluded bool
-	matched  []*manifest.Pattern // the patterns over files that it satisfies
+	matched  []*config.Pattern // the patterns over files that it satisfies
 	outputs  []*output
 
 	read     bool

@@ -1,4 +1,4 @@
-package plan
+package scan
 
 import (
 	"io/fs"
@@ -31,11 +31,11 @@ func IsLitter(name string) bool {
 }
 
 // outputMarks are the names of which a folder that Satchel wrote has at least one.
-var outputMarks = []string{site.StateFolder, site.HeadPath(site.DefaultChannel), release.BakedHead}
+var outputMarks = []string{destination.StateFolder, destination.HeadPath(destination.DefaultChannel), release.BakedHead}
 
 // IsOutput reports whether a folder holds a built or a baked release, and not assets.
 func IsOutput(folder string) bool {
-	if site.NewFolder(folder).Used() {
+	if destination.NewFolder(folder).Used() {
 		return true
 	}
 	return slices.ContainsFunc(outputMarks[1:], func(name string) bool {

@@ -1,5 +1,5 @@
-// Package sitetest is the conformance suite that every [site.Site] passes.
-package sitetest
+// Package destinationtest is the conformance suite that every [destination.Site] passes.
+package destinationtest
 
 import (
 	"errors"
@@ -17,18 +17,18 @@ import (
 )
 
 // Run tests an empty site. Each call of open returns another client of it.
-func Run(t *testing.T, open func() site.Site) {
+func Run(t *testing.T, open func() destination.Site) {
 	t.Run("a file is put, listed, read and deleted", func(t *testing.T) { lifeOfAFile(t, open()) })
 	t.Run("of racing swaps exactly one wins", func(t *testing.T) { racingSwaps(t, open) })
 }
 
-func lifeOfAFile(t *testing.T, s site.Site) {
+func lifeOfAFile(t *testing.T, s destination.Site) {
 	for _, content := range []string{"", "content"} {
 		f := release.Object{SHA256: release.Sum([]byte(content)), Size: int64(len(content))}.File()
 		sample.Must(t, s.Put(t.Context(), f, strings.NewReader(content)))
 		sample.Must(t, s.Flush(t.Context()))
-		sample.Must(t, site.CopyFile(t.Context(), io.Discard, s, f))
-		if files, err := site.Inventory(t.Context(), s); err != nil || len(files) != 1 || files[f.Path].File != f || files[f.Path].Modified.IsZero() {
+		sample.Must(t, destination.CopyFile(t.Context(), io.Discard, s, f))
+		if files, err := destination.Inventory(t.Context(), s); err != nil || len(files) != 1 || files[f.Path].File != f || files[f.Path].Modified.IsZero() {
 			t.Errorf("the inventory is %v, %v", files, err)
 		}
 		if top, err := s.List(t.Context(), ""); err != nil || len(top) != 0 {
@@ -42,8 +42,8 @@ func lifeOfAFile(t *testing.T, s site.Site) {
 	}
 }
 
-func racingSwaps(t *testing.T, open func() site.Site) {
-	var version site.Version
+func racingSwaps(t *testing.T, open func() destination.Site) {
+	var version destination.Version
 	for round := range 5 {
 		var winners atomic.Int32
 		var winner atomic.Value
@@ -54,7 +54,7 @@ func racingSwaps(t *testing.T, open func() site.Site) {
 				if err := s.Swap(t.Context(), "live.json", []byte(data), version); err == nil {
 					winners.Add(1)
 					winner.Store(data)
-				} else if !errors.Is(err, site.ErrConflict) {
+				} else if !errors.Is(err, destination.ErrConflict) {
 					t.Error(err)
 				}
 			})

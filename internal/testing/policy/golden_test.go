@@ -125,7 +125,7 @@ func makeGolden(t *testing.T) {
 		if must(t, err); edition == 2 {
 			break
 		}
-		_, err = bake.Run(ctx, bake.Options{Release: site.NewFolder(out), Out: filepath.Join(golden, "baked")})
+		_, err = bake.Run(ctx, bake.Options{Release: destination.NewFolder(out), Out: filepath.Join(golden, "baked")})
 		must(t, err)
 		writeFiles(t, filepath.Join(golden, "plain"), map[string]string{"plain.json": `[{"concept": "p", "concrete-asset": "{language}.txt"}]`, "en.txt": "plain"})
 		for _, url := range []string{releaseURL, plainURL} {
@@ -134,10 +134,10 @@ func makeGolden(t *testing.T) {
 			})
 		}
 	}
-	private, err := os.ReadDir(filepath.Join(out, site.StateFolder))
+	private, err := os.ReadDir(filepath.Join(out, destination.StateFolder))
 	for _, entry := range private {
 		if entry.Name() != "history" {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(out, site.StateFolder, entry.Name())))
+			err = errors.Join(err, os.RemoveAll(filepath.Join(out, destination.StateFolder, entry.Name())))
 		}
 	}
 	must(t, err)
@@ -187,10 +187,10 @@ func TestABuildContinuesFromTheGoldenRelease(t *testing.T) {
 	writeFiles(t, source, goldenContent(3))
 	_, err := build.Run(ctx, build.Options{Source: source, Out: out, Key: goldenKey})
 	must(t, err)
-	folder := site.NewFolder(out)
-	channel, err := site.ReadChannel(ctx, folder, "live")
+	folder := destination.NewFolder(out)
+	channel, err := destination.ReadChannel(ctx, folder, "live")
 	must(t, err)
-	if history, err := site.History(ctx, folder, channel); len(history) != 3 {
+	if history, err := destination.History(ctx, folder, channel); len(history) != 3 {
 		t.Errorf("the history has %d records, %v", len(history), err)
 	}
 }

@@ -80,7 +80,7 @@ func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	}
 
 	baked := filepath.Join(t.TempDir(), "baked")
-	_, err := bake.Run(t.Context(), bake.Options{Release: site.NewFolder(out), Out: baked})
+	_, err := bake.Run(t.Context(), bake.Options{Release: destination.NewFolder(out), Out: baked})
 	must(t, err)
 	player.wantContent(t, map[string]string{"menu/title": "title"}, "-baked", baked)
 }
