@@ -12,6 +12,8 @@ import (
 	"math"
 	"os"
 	"strings"
+
+	"github.com/satchel/satchel/internal/base/atomicfile"
 )
 
 // An FS changes files. Reading folders and file sizes needs no FS.
@@ -53,7 +55,7 @@ type osFile struct{ *os.File }
 // OpenFile implements [FS].
 func (OS) OpenFile(name string, flag int) (File, error) {
 	var f *os.File
-	err := retry(func() (err error) {
+	err := atomicfile.Retry(func() (err error) {
 		f, err = os.OpenFile(name, flag, 0o666)
 		return err
 	})
@@ -65,16 +67,19 @@ func (OS) OpenFile(name string, flag int) (File, error) {
 
 // Rename implements [FS].
 func (OS) Rename(from, to string) error {
-	return retry(func() error { return os.Rename(from, to) })
+	return atomicfile.Retry(func() error { return os.Rename(from, to) })
 }
 
 // Remove implements [FS]. A file that is already gone is not an error.
 func (OS) Remove(name string) error {
-	if err := retry(func() error { return os.Remove(name) }); !os.IsNotExist(err) {
+	if err := atomicfile.Retry(func() error { return os.Remove(name) }); !os.IsNotExist(err) {
 		return err
 	}
 	return nil
 }
+
+// SyncDir implements [FS].
+func (OS) SyncDir(dir string) error { return atomicfile.SyncDir(dir) }
 
 // Transact implements [FS].
 func (OS) Transact(_ string, commit func() error) error { return commit() }

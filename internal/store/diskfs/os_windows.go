@@ -1,9 +1,7 @@
 package diskfs
 
 import (
-	"errors"
 	"os"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -13,22 +11,6 @@ var fullCodes = []error{
 	windows.ERROR_DISK_FULL, windows.ERROR_HANDLE_DISK_FULL,
 	windows.ERROR_DISK_QUOTA_EXCEEDED, windows.ERROR_NOT_ENOUGH_QUOTA,
 }
-
-// retry outlasts a virus scanner or an indexer that has a file open for a moment.
-func retry(op func() error) error {
-	for wait := time.Millisecond; ; wait *= 2 {
-		err := op()
-		busy := errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
-		if !busy || wait > 200*time.Millisecond {
-			return err
-		}
-		time.Sleep(wait)
-	}
-}
-
-// SyncDir implements [FS]. Windows cannot sync a folder; NTFS journals names in
-// order, and the next sync of a file flushes that journal.
-func (OS) SyncDir(string) error { return nil }
 
 // Free implements [FS].
 func (OS) Free(dir string) uint64 {
@@ -56,16 +38,3 @@ func Map(f *os.File, size int) ([]byte, error) {
 
 // Unmap ends a mapping that [Map] returned.
 func Unmap(data []byte) { _ = windows.UnmapViewOfFile(uintptr(unsafe.Pointer(&data[0]))) }
-
-func tryLock(f *os.File) error {
-	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
-	err := windows.LockFileEx(windows.Handle(f.Fd()), flags, 0, 1, 0, &windows.Overlapped{})
-	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
-		return ErrLocked
-	}
-	return os.NewSyscallError("LockFileEx", err)
-}
-
-func unlock(f *os.File) {
-	_ = windows.UnlockFileEx(windows.Handle(f.Fd()), 0, 1, 0, &windows.Overlapped{})
-}
