@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/base/units"
-	"github.com/satchel/satchel/internal/cli/siteflag"
+	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/pipeline/bake"
 )
 
@@ -25,8 +25,8 @@ RELEASE is the folder that satchel build wrote, or a published URL.`,
 	cmd.Flags().StringVar(&o.Out, "out", "", "write into `DIR`")
 	cmd.Flags().BoolVar(&o.Pin, "pin", false, "keep the game on this index, whatever is published later")
 	require(cmd, "out")
-	profile := siteflag.Profile(cmd)
-	sites := siteflag.Add(cmd).WithChannel(cmd, "the `CHANNEL` to bake").WithPublicKey(cmd, "refuse a release that this `KEY` did not sign")
+	profile := verb.Profile(cmd)
+	sites := verb.Add(cmd).WithChannel(cmd, "the `CHANNEL` to bake").WithPublicKey(cmd, "refuse a release that this `KEY` did not sign")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if o.Release, o.Head, err = sites.Release(cmd.Context(), args[0]); err != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/base/units"
-	"github.com/satchel/satchel/internal/cli/siteflag"
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
@@ -42,8 +41,8 @@ head. If nothing changed there is no new release.`,
 	base := flags.String("base", "", "continue from the release at this `URL` or folder")
 	baseOptional := flags.Bool("base-optional", false, "start afresh if nothing is published at --base yet")
 	require(cmd, "out")
-	loadKey := siteflag.Sign(cmd)
-	sites := siteflag.Add(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
+	loadKey := verb.Sign(cmd)
+	sites := verb.Add(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		o.Source = args[0]
@@ -87,7 +86,7 @@ func checkBuildFlags(o build.Options) error {
 	return destination.CheckChannel(o.Channel)
 }
 
-func openBase(ctx context.Context, sites *siteflag.Sites, arg, channel string) (*build.Base, error) {
+func openBase(ctx context.Context, sites *verb.Sites, arg, channel string) (*build.Base, error) {
 	l, err := destination.ParseLocation(arg)
 	if err != nil {
 		return nil, verb.Usage(err)
@@ -103,8 +102,8 @@ func openBase(ctx context.Context, sites *siteflag.Sites, arg, channel string) (
 }
 
 func reportBuild(w io.Writer, o build.Options, r *build.Result) {
-	siteflag.PrintWarnings(w, r.Warnings)
-	name, path := siteflag.DescribeHead(w, r.Outcome), filepath.Join(o.Out, destination.HeadPath(o.Channel))
+	verb.PrintWarnings(w, r.Warnings)
+	name, path := verb.DescribeHead(w, r.Outcome), filepath.Join(o.Out, destination.HeadPath(o.Channel))
 	written := fmt.Sprintf("%s written (%s)", units.Count(r.Files, "file"), units.Bytes(r.Bytes))
 	switch {
 	case r.Changed:

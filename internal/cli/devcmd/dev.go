@@ -18,7 +18,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/satchel/satchel/internal/cli/siteflag"
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/dev/inspector"
@@ -37,7 +36,7 @@ type dev struct {
 	addr                string
 	base, clientVersion string
 	game, token         string
-	sites               *siteflag.Sites
+	sites               *verb.Sites
 	log                 *log.Logger
 }
 
@@ -64,7 +63,7 @@ what a running game is loading.`,
 	flags.StringArrayVar(&d.options.Hosts, "allow-host", nil, "serve content under this host `NAME`, besides localhost and IP addresses")
 	flags.StringVar(&d.game, "game", "", "inspect the game whose console is at this `HOST:PORT` (default those on this machine)")
 	flags.StringVar(&d.token, "token", "", "the `TOKEN` for --game (default $"+tokenVariable+")")
-	d.sites = siteflag.Add(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
+	d.sites = verb.Add(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		d.options.Source, d.log = args[0], log.New(cmd.ErrOrStderr(), "", 0)

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/base/units"
-	"github.com/satchel/satchel/internal/cli/siteflag"
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/pipeline/audit"
 	"github.com/satchel/satchel/internal/pipeline/config"
@@ -34,7 +33,7 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 	flags.BoolVar(&o.Quick, "quick", false, "ask the host for each file's size, and download none")
 	flags.StringVar(&o.Origin, "origin", "", "test CORS for the web page at this `ORIGIN`")
 	strict := flags.Bool("strict", false, "fail on warnings too")
-	sites := siteflag.Add(cmd).WithChannel(cmd, "the `CHANNEL` to check").WithPublicKey(cmd, "demand a signature by this `KEY`")
+	sites := verb.Add(cmd).WithChannel(cmd, "the `CHANNEL` to check").WithPublicKey(cmd, "demand a signature by this `KEY`")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := addDeclared(&o, *declared); err != nil {

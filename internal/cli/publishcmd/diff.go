@@ -12,10 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/base/units"
-	"github.com/satchel/satchel/internal/cli/siteflag"
+	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
-	"github.com/satchel/satchel/internal/pipeline/diff"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
 
@@ -35,7 +34,7 @@ release before NEW.`,
   satchel diff dist@3 dist`,
 		Args: cobra.RangeArgs(1, 2),
 	}
-	sites, profile := siteflag.Add(cmd), siteflag.Profile(cmd)
+	sites, profile := verb.Add(cmd), verb.Profile(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
@@ -58,11 +57,11 @@ release before NEW.`,
 				return err
 			}
 		}
-		report, err := diff.Compare(sides[0], sides[1], *profile)
+		report, err := inspect.Compare(sides[0], sides[1], *profile)
 		if err != nil {
 			return err
 		}
-		report.OtherRanges = diff.OtherRanges(heads[0], heads[1], profile.ClientVersion)
+		report.OtherRanges = inspect.OtherRanges(heads[0], heads[1], profile.ClientVersion)
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), report)
 		}
@@ -72,7 +71,7 @@ release before NEW.`,
 }
 
 // findRelease returns the release that an argument names, or the one before it.
-func findRelease(ctx context.Context, sites *siteflag.Sites, arg string, before bool) (r destination.Reader, head *release.Head, err error) {
+func findRelease(ctx context.Context, sites *verb.Sites, arg string, before bool) (r destination.Reader, head *release.Head, err error) {
 	var sequence uint64
 	if m := numbered.FindStringSubmatch(arg); m != nil {
 		arg = m[1]
@@ -107,7 +106,7 @@ func findRelease(ctx context.Context, sites *siteflag.Sites, arg string, before 
 	return r, head, err
 }
 
-func printDiff(w io.Writer, r *diff.Report) error {
+func printDiff(w io.Writer, r *inspect.Report) error {
 	for _, version := range r.OtherRanges {
 		fmt.Fprintf(w, "The content for %s differs, and is not shown: see --client-version %s.\n", destination.DescribeRange(version), version)
 	}
@@ -117,7 +116,7 @@ func printDiff(w io.Writer, r *diff.Report) error {
 		fmt.Fprintln(w, "The releases have the same content.")
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	counts := map[diff.Kind]int{}
+	counts := map[inspect.Kind]int{}
 	for _, c := range r.Changes {
 		counts[c.Kind]++
 		name, cost := c.Concept, ""
@@ -129,7 +128,7 @@ func printDiff(w io.Writer, r *diff.Report) error {
 			cost = "\tpatch " + units.Bytes(c.Download)
 		case c.Download > 0:
 			cost = "\tdownload " + units.Bytes(c.Download)
-		case c.Kind != diff.Removed:
+		case c.Kind != inspect.Removed:
 			cost = "\tno download"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s%s\n", c.Kind, name, units.Bytes(c.Size), cost)
@@ -141,9 +140,9 @@ func printDiff(w io.Writer, r *diff.Report) error {
 		fmt.Fprintln(w, "changed: ", setting)
 	}
 	if len(r.Changes) > 0 {
-		fmt.Fprintf(w, "\nVariants: %d added, %d changed, %d removed.\n", counts[diff.Added], counts[diff.Changed], counts[diff.Removed])
+		fmt.Fprintf(w, "\nVariants: %d added, %d changed, %d removed.\n", counts[inspect.Added], counts[inspect.Changed], counts[inspect.Removed])
 	}
-	describe := func(c diff.Cost) string {
+	describe := func(c inspect.Cost) string {
 		return fmt.Sprintf("%s (%s, and %s of index)", units.Bytes(c.Bytes), units.Count(c.Objects, "object"), units.Bytes(c.IndexBytes))
 	}
 	_, err := fmt.Fprintf(w, "A player who has everything downloads %s.\nA new player downloads at most %s.\n", describe(r.Update), describe(r.Fresh))

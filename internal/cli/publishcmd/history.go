@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/satchel/satchel/internal/cli/siteflag"
+	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
@@ -34,7 +34,7 @@ func historyVerb() *cobra.Command {
 SITE is a folder or s3://BUCKET/PREFIX.`,
 		Args: cobra.ExactArgs(1),
 	}
-	sites := siteflag.Add(cmd)
+	sites := verb.Add(cmd)
 	only := cmd.Flags().String("channel", "", "list only this `CHANNEL`")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/base/units"
-	"github.com/satchel/satchel/internal/cli/siteflag"
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -31,7 +30,7 @@ folder with --keep-baked, or promote that release to a channel of its own.`,
 		Args:    cobra.ExactArgs(1),
 	}
 	var o publish.PruneOptions
-	flags, sites := cmd.Flags(), siteflag.Add(cmd)
+	flags, sites := cmd.Flags(), verb.Add(cmd)
 	flags.IntVar(&o.Keep, "keep", 10, "retain this `NUMBER` of releases of each channel")
 	flags.DurationVar(&o.Grace, "grace", 24*time.Hour, "spare what was written, or was current, within this `TIME`")
 	baked := flags.StringArray("keep-baked", nil, "also retain the release that is baked into `DIR`; may be repeated")

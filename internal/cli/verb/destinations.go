@@ -1,5 +1,4 @@
-// Package siteflag holds the flags and messages that the pipeline's verbs share.
-package siteflag
+package verb
 
 import (
 	"cmp"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/bucket"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -51,7 +49,7 @@ func (s *Sites) Locate(arg string) (destination.Location, error) {
 	}
 	l.Channel = cmp.Or(l.Channel, s.channel, destination.DefaultChannel)
 	if err = cmp.Or(err, destination.CheckChannel(l.Channel)); err != nil {
-		return l, verb.Usage(err)
+		return l, Usage(err)
 	}
 	return l, nil
 }
@@ -95,7 +93,7 @@ func (s *Sites) Verify(channel string, head *release.Head) error {
 	for i, text := range s.publicKeys {
 		var err error
 		if keys[i], err = release.ParsePublicKey(text); err != nil {
-			return verb.Usage(fmt.Errorf("--public-key: %w", err))
+			return Usage(fmt.Errorf("--public-key: %w", err))
 		}
 	}
 	if err := head.Verify(keys); err != nil {
@@ -115,7 +113,7 @@ func (s *Sites) With(ctx context.Context, l destination.Location, use func(desti
 		return use(folder)
 	}
 	if l.URL.Scheme != "s3" {
-		return verb.Usage(errors.New("a web host can only be read: name the folder or the s3://BUCKET/PREFIX behind it"))
+		return Usage(errors.New("a web host can only be read: name the folder or the s3://BUCKET/PREFIX behind it"))
 	}
 	bucket, err := bucket.Open(ctx, l.URL, s.s3)
 	if err != nil {

@@ -1,4 +1,4 @@
-package siteflag
+package verb
 
 import (
 	"fmt"

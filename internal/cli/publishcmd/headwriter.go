@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/base/units"
-	"github.com/satchel/satchel/internal/cli/siteflag"
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -17,15 +16,15 @@ import (
 
 // An advancer holds the flags of a verb that writes a head.
 type advancer struct {
-	*siteflag.Sites
+	*verb.Sites
 	cmd     *cobra.Command
 	options publish.Options
 	loadKey func() (ed25519.PrivateKey, error)
 }
 
 func newAdvancer(cmd *cobra.Command) *advancer {
-	a := &advancer{cmd: cmd, loadKey: siteflag.Sign(cmd)}
-	a.Sites = siteflag.Add(cmd).WithPublicKey(cmd, "refuse to build on a published head that this `KEY` did not sign")
+	a := &advancer{cmd: cmd, loadKey: verb.Sign(cmd)}
+	a.Sites = verb.Add(cmd).WithPublicKey(cmd, "refuse to build on a published head that this `KEY` did not sign")
 	cmd.Flags().BoolVar(&a.options.DryRun, "dry-run", false, "show what would happen, and write nothing")
 	return a
 }
@@ -69,13 +68,13 @@ func (a *advancer) report(o publish.Options, r *publish.Result) {
 	}
 	switch {
 	case !r.Changed:
-		fmt.Fprintf(w, "Nothing changed: %s still has %s.\n", o.To, siteflag.DescribeHead(w, r.Outcome))
+		fmt.Fprintf(w, "Nothing changed: %s still has %s.\n", o.To, verb.DescribeHead(w, r.Outcome))
 		return
 	case o.DryRun:
-		siteflag.WarnOfKey(w, r.Outcome)
+		verb.WarnOfKey(w, r.Outcome)
 		fmt.Fprintf(w, "Would give channel %s at %s a new release%s.\n", o.Channel, o.To, content)
 	default:
-		fmt.Fprintf(w, "%s now has %s%s.\n", o.To, siteflag.DescribeHead(w, r.Outcome), content)
+		fmt.Fprintf(w, "%s now has %s%s.\n", o.To, verb.DescribeHead(w, r.Outcome), content)
 	}
 	if len(destination.MergeRanges(r.Before, r.After...)) > 1 {
 		printRanges(w, r.Before, r.After)

@@ -1,5 +1,4 @@
-// Package diff compares two releases, and works out what an update costs a player.
-package diff
+package inspect
 
 import (
 	"errors"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/format/release"
-	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
 
 // A Kind says what happened to a variant.
@@ -76,7 +74,7 @@ func (h holdings) price(o release.Object) (bytes int64, patch bool) {
 }
 
 // Compare returns what changed from one release to another.
-func Compare(old, next *inspect.Index, p index.Profile) (*Report, error) {
+func Compare(old, next *Index, p index.Profile) (*Report, error) {
 	r := &Report{Changes: []Change{}, Settings: []string{}}
 	r.compareVariants(old, next)
 	r.compareSettings(old, next)
@@ -108,7 +106,7 @@ func (h holdings) cost(indexObject release.Object, wanted map[release.Digest]rel
 	return c
 }
 
-func objectsFor(s *inspect.Index, p index.Profile) (map[release.Digest]release.Object, error) {
+func objectsFor(s *Index, p index.Profile) (map[release.Digest]release.Object, error) {
 	objects := map[release.Digest]release.Object{}
 	for i := range s.Concepts {
 		o, err := s.Resolve(p, &s.Concepts[i])
@@ -121,17 +119,17 @@ func objectsFor(s *inspect.Index, p index.Profile) (map[release.Digest]release.O
 	return objects, nil
 }
 
-func (r *Report) compareVariants(old, next *inspect.Index) {
+func (r *Report) compareVariants(old, next *Index) {
 	type key struct{ concept, when string }
 	held, before := holdings{}, map[key]release.Object{}
 	for _, c := range old.Concepts {
 		for _, v := range c.Variants {
-			held[v.SHA256], before[key{c.Name, inspect.Describe(v.When)}] = true, v.Object
+			held[v.SHA256], before[key{c.Name, Describe(v.When)}] = true, v.Object
 		}
 	}
 	for _, c := range next.Concepts {
 		for _, v := range c.Variants {
-			k := key{c.Name, inspect.Describe(v.When)}
+			k := key{c.Name, Describe(v.When)}
 			was, existed := before[k]
 			delete(before, k)
 			if was.SHA256 == v.SHA256 {
@@ -151,7 +149,7 @@ func (r *Report) compareVariants(old, next *inspect.Index) {
 	slices.SortFunc(r.Changes, func(a, b Change) int { return strings.Compare(a.Concept+"\x00"+a.When, b.Concept+"\x00"+b.When) })
 }
 
-func (r *Report) compareSettings(old, next *inspect.Index) {
+func (r *Report) compareSettings(old, next *Index) {
 	note := func(what string, same bool) {
 		if !same {
 			r.Settings = append(r.Settings, what)

@@ -1,4 +1,4 @@
-package siteflag
+package verb
 
 import (
 	"crypto/ed25519"
@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
@@ -16,7 +15,7 @@ func Sign(cmd *cobra.Command) func() (ed25519.PrivateKey, error) {
 	path := cmd.Flags().String("sign", "", "sign the head with the key in `KEYFILE`")
 	return func() (ed25519.PrivateKey, error) {
 		if *path == "" && cmd.Flags().Changed("sign") { // an unset variable in a script
-			return nil, verb.Usage(errors.New("--sign is empty: name the key's file"))
+			return nil, Usage(errors.New("--sign is empty: name the key's file"))
 		}
 		return destination.LoadKey(*path)
 	}
