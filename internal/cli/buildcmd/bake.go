@@ -25,8 +25,8 @@ RELEASE is the folder that satchel build wrote, or a published URL.`,
 	cmd.Flags().StringVar(&o.Out, "out", "", "write into `DIR`")
 	cmd.Flags().BoolVar(&o.Pin, "pin", false, "keep the game on this index, whatever is published later")
 	require(cmd, "out")
-	profile := verb.Profile(cmd)
-	sites := verb.Add(cmd).WithChannel(cmd, "the `CHANNEL` to bake").WithPublicKey(cmd, "refuse a release that this `KEY` did not sign")
+	profile := verb.ProfileFlags(cmd)
+	sites := verb.DestinationFlags(cmd).WithChannel(cmd, "the `CHANNEL` to bake").WithPublicKey(cmd, "refuse a release that this `KEY` did not sign")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if o.Release, o.Head, err = sites.Release(cmd.Context(), args[0]); err != nil {

@@ -41,8 +41,8 @@ head. If nothing changed there is no new release.`,
 	base := flags.String("base", "", "continue from the release at this `URL` or folder")
 	baseOptional := flags.Bool("base-optional", false, "start afresh if nothing is published at --base yet")
 	require(cmd, "out")
-	loadKey := verb.Sign(cmd)
-	sites := verb.Add(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
+	loadKey := verb.SignFlag(cmd)
+	sites := verb.DestinationFlags(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		o.Source = args[0]
@@ -86,7 +86,7 @@ func checkBuildFlags(o build.Options) error {
 	return destination.CheckChannel(o.Channel)
 }
 
-func openBase(ctx context.Context, sites *verb.Sites, arg, channel string) (*build.Base, error) {
+func openBase(ctx context.Context, sites *verb.Destinations, arg, channel string) (*build.Base, error) {
 	l, err := destination.ParseLocation(arg)
 	if err != nil {
 		return nil, verb.Usage(err)

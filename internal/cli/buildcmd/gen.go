@@ -31,7 +31,7 @@ to compile. The names come from a source folder, a built folder or a published U
 	}
 	out := cmd.Flags().String("out", "", "write to `FILE` (default stdout)")
 	pkg := cmd.Flags().String("package", "", "the Go package's `NAME` (default that of the files beside FILE, or assets)")
-	sites := verb.Add(cmd).WithChannel(cmd, "the `CHANNEL` of a release")
+	sites := verb.DestinationFlags(cmd).WithChannel(cmd, "the `CHANNEL` of a release")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		x, err := indexOf(cmd.Context(), sites, args[0])
@@ -62,7 +62,7 @@ to compile. The names come from a source folder, a built folder or a published U
 }
 
 // indexOf returns a release's newest index, or a source folder's.
-func indexOf(ctx context.Context, sites *verb.Sites, arg string) (*release.Index, error) {
+func indexOf(ctx context.Context, sites *verb.Destinations, arg string) (*release.Index, error) {
 	l, err := sites.Locate(arg)
 	if err != nil {
 		return nil, err

@@ -36,7 +36,7 @@ type dev struct {
 	addr                string
 	base, clientVersion string
 	game, token         string
-	sites               *verb.Sites
+	sites               *verb.Destinations
 	log                 *log.Logger
 }
 
@@ -63,7 +63,7 @@ what a running game is loading.`,
 	flags.StringArrayVar(&d.options.Hosts, "allow-host", nil, "serve content under this host `NAME`, besides localhost and IP addresses")
 	flags.StringVar(&d.game, "game", "", "inspect the game whose console is at this `HOST:PORT` (default those on this machine)")
 	flags.StringVar(&d.token, "token", "", "the `TOKEN` for --game (default $"+tokenVariable+")")
-	d.sites = verb.Add(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
+	d.sites = verb.DestinationFlags(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		d.options.Source, d.log = args[0], log.New(cmd.ErrOrStderr(), "", 0)

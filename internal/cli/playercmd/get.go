@@ -57,15 +57,15 @@ func (p *player) get(ctx context.Context, cmd *cobra.Command, concept string) er
 	return nil
 }
 
-// improvePatience is how long get waits, with no progress, for a better form of what it has served.
-const improvePatience = time.Second
+// improveStallLimit is how long get waits, with no progress, for a better form of what it has served.
+const improveStallLimit = time.Second
 
 // finishBackgroundWork waits for the dependencies and better variants that a game would
 // bring in the background, since this process is about to end.
 func (p *player) finishBackgroundWork(ctx context.Context, cmd *cobra.Command, concept string) {
 	x, _ := p.probe.Resolver()
 	onlyImproves := func() bool { return x.Kind() != index.Built }
-	err := p.whileMoving(ctx, improvePatience, onlyImproves, p.Prefetch(loader.Concepts(concept)).Wait)
+	err := p.waitUnlessStalled(ctx, improveStallLimit, onlyImproves, p.Prefetch(loader.Concepts(concept)).Wait)
 	if err != nil && !errors.Is(err, errNoProgress) {
 		cmd.PrintErrf("satchel: not all that %s depends on has arrived: %v\n", concept, err)
 	}

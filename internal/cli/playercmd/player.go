@@ -137,16 +137,16 @@ func (p *player) preferKept(c loader.Content) {
 	}
 }
 
-// refreshPatience is how long a refresh may make no progress, if there is a cached index.
-const refreshPatience = 3 * time.Second
+// refreshStallLimit is how long a refresh may make no progress, if there is a cached index.
+const refreshStallLimit = 3 * time.Second
 
 func (p *player) refresh(cmd *cobra.Command) error {
-	err := p.whileMoving(cmd.Context(), refreshPatience, p.probe.HasIndex, p.probe.AwaitRefresh)
+	err := p.waitUnlessStalled(cmd.Context(), refreshStallLimit, p.probe.HasIndex, p.probe.AwaitRefresh)
 	if cmd.Context().Err() != nil {
 		return err
 	}
 	if errors.Is(err, errNoProgress) {
-		err = fmt.Errorf("gave up on a newer index after %v without progress", refreshPatience)
+		err = fmt.Errorf("gave up on a newer index after %v without progress", refreshStallLimit)
 	}
 	switch p.stale = err; {
 	case err == nil:

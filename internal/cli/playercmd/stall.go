@@ -8,9 +8,9 @@ import (
 
 var errNoProgress = errors.New("no progress")
 
-// whileMoving returns the result of wait, which must be able to wait again after its
+// waitUnlessStalled returns the result of wait, which must be able to wait again after its
 // context has ended. If no byte arrives for that long, and mayGiveUp, it returns errNoProgress.
-func (p *player) whileMoving(ctx context.Context, patience time.Duration, mayGiveUp func() bool, wait func(context.Context) error) error {
+func (p *player) waitUnlessStalled(ctx context.Context, limit time.Duration, mayGiveUp func() bool, wait func(context.Context) error) error {
 	const step = 100 * time.Millisecond
 	for moved, bytes := time.Now(), p.Stats().Bytes; ; {
 		stepCtx, cancel := context.WithTimeout(ctx, step)
@@ -25,7 +25,7 @@ func (p *player) whileMoving(ctx context.Context, patience time.Duration, mayGiv
 		if now := p.Stats().Bytes; now != bytes {
 			moved, bytes = time.Now(), now
 		}
-		if time.Since(moved) >= patience && mayGiveUp() {
+		if time.Since(moved) >= limit && mayGiveUp() {
 			return errNoProgress
 		}
 	}

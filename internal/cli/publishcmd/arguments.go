@@ -12,11 +12,11 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
-// wholeSite reads an argument that stands for all the channels of a site.
-func wholeSite(arg string) (destination.Location, error) {
+// wholeDestination reads an argument that stands for all the channels of a destination.
+func wholeDestination(arg string) (destination.Location, error) {
 	l, err := destination.ParseLocation(arg)
 	if err == nil && l.Channel != "" {
-		err = fmt.Errorf("SITE is all of a site, not one channel: leave out %s", destination.HeadPath(l.Channel))
+		err = fmt.Errorf("SITE is a whole destination, not one channel: leave out %s", destination.HeadPath(l.Channel))
 	}
 	if err != nil {
 		return l, verb.Usage(err)

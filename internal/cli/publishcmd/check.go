@@ -33,17 +33,17 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 	flags.BoolVar(&o.Quick, "quick", false, "ask the host for each file's size, and download none")
 	flags.StringVar(&o.Origin, "origin", "", "test CORS for the web page at this `ORIGIN`")
 	strict := flags.Bool("strict", false, "fail on warnings too")
-	sites := verb.Add(cmd).WithChannel(cmd, "the `CHANNEL` to check").WithPublicKey(cmd, "demand a signature by this `KEY`")
+	destinations := verb.DestinationFlags(cmd).WithChannel(cmd, "the `CHANNEL` to check").WithPublicKey(cmd, "demand a signature by this `KEY`")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := addDeclared(&o, *declared); err != nil {
 			return err
 		}
-		l, err := sites.Locate(args[0])
+		l, err := destinations.Locate(args[0])
 		if err != nil {
 			return err
 		}
-		r, head, err := sites.ReleaseAt(cmd.Context(), l)
+		r, head, err := destinations.ReleaseAt(cmd.Context(), l)
 		if err != nil {
 			return err
 		}

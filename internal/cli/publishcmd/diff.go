@@ -34,7 +34,7 @@ release before NEW.`,
   satchel diff dist@3 dist`,
 		Args: cobra.RangeArgs(1, 2),
 	}
-	sites, profile := verb.Add(cmd), verb.Profile(cmd)
+	destinations, profile := verb.DestinationFlags(cmd), verb.ProfileFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
@@ -44,7 +44,7 @@ release before NEW.`,
 		var heads [2]*release.Head
 		var sides [2]*inspect.Index
 		for i, arg := range []string{args[0], args[len(args)-1]} {
-			r, head, err := findRelease(ctx, sites, arg, i == 0 && len(args) == 1)
+			r, head, err := findRelease(ctx, destinations, arg, i == 0 && len(args) == 1)
 			if err != nil {
 				return err
 			}
@@ -71,19 +71,19 @@ release before NEW.`,
 }
 
 // findRelease returns the release that an argument names, or the one before it.
-func findRelease(ctx context.Context, sites *verb.Sites, arg string, before bool) (r destination.Reader, head *release.Head, err error) {
+func findRelease(ctx context.Context, destinations *verb.Destinations, arg string, before bool) (r destination.Reader, head *release.Head, err error) {
 	var sequence uint64
 	if m := numbered.FindStringSubmatch(arg); m != nil {
 		arg = m[1]
 		sequence, _ = strconv.ParseUint(m[2], 10, 64) // the pattern admits only numbers that fit
 	} else if !before {
-		return sites.Release(ctx, arg)
+		return destinations.Release(ctx, arg)
 	}
-	l, err := sites.Locate(arg)
+	l, err := destinations.Locate(arg)
 	if err != nil {
 		return nil, nil, err
 	}
-	err = sites.With(ctx, l, func(s destination.Site) error {
+	err = destinations.With(ctx, l, func(s destination.ReadWriter) error {
 		history, err := readHistory(ctx, s, l.Channel)
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ func findRelease(ctx context.Context, sites *verb.Sites, arg string, before bool
 	return r, head, err
 }
 
-func printDiff(w io.Writer, r *inspect.Report) error {
+func printDiff(w io.Writer, r *inspect.Difference) error {
 	for _, version := range r.OtherRanges {
 		fmt.Fprintf(w, "The content for %s differs, and is not shown: see --client-version %s.\n", destination.DescribeRange(version), version)
 	}
@@ -116,7 +116,7 @@ func printDiff(w io.Writer, r *inspect.Report) error {
 		fmt.Fprintln(w, "The releases have the same content.")
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	counts := map[inspect.Kind]int{}
+	counts := map[inspect.ChangeKind]int{}
 	for _, c := range r.Changes {
 		counts[c.Kind]++
 		name, cost := c.Concept, ""

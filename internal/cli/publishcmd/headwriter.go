@@ -14,33 +14,33 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/publish"
 )
 
-// An advancer holds the flags of a verb that writes a head.
-type advancer struct {
-	*verb.Sites
+// A headWriter holds the flags of a verb that writes a head.
+type headWriter struct {
+	*verb.Destinations
 	cmd     *cobra.Command
 	options publish.Options
 	loadKey func() (ed25519.PrivateKey, error)
 }
 
-func newAdvancer(cmd *cobra.Command) *advancer {
-	a := &advancer{cmd: cmd, loadKey: verb.Sign(cmd)}
-	a.Sites = verb.Add(cmd).WithPublicKey(cmd, "refuse to build on a published head that this `KEY` did not sign")
+func newHeadWriter(cmd *cobra.Command) *headWriter {
+	a := &headWriter{cmd: cmd, loadKey: verb.SignFlag(cmd)}
+	a.Destinations = verb.DestinationFlags(cmd).WithPublicKey(cmd, "refuse to build on a published head that this `KEY` did not sign")
 	cmd.Flags().BoolVar(&a.options.DryRun, "dry-run", false, "show what would happen, and write nothing")
 	return a
 }
 
-func (a *advancer) withDrop() *advancer {
+func (a *headWriter) withDrop() *headWriter {
 	a.cmd.Flags().StringArrayVar(&a.options.Drop, "drop-range", nil, "remove the range of clients that starts at `VERSION`")
 	return a
 }
 
 // run does an operation on the channel at a location, and reports its result.
-func (a *advancer) run(l destination.Location, operation func(publish.Options) (*publish.Result, error)) error {
+func (a *headWriter) run(l destination.Location, operation func(publish.Options) (*publish.Result, error)) error {
 	key, err := a.loadKey()
 	if err != nil {
 		return err
 	}
-	return a.With(a.cmd.Context(), l, func(s destination.Site) error {
+	return a.With(a.cmd.Context(), l, func(s destination.ReadWriter) error {
 		o, bar := a.options, verb.NewBar("Uploading ", true)
 		o.To, o.Channel, o.Key, o.Trust, o.Progress = s, l.Channel, key, a.Verify, bar.Set
 		result, err := operation(o)
@@ -52,7 +52,7 @@ func (a *advancer) run(l destination.Location, operation func(publish.Options) (
 	})
 }
 
-func (a *advancer) report(o publish.Options, r *publish.Result) {
+func (a *headWriter) report(o publish.Options, r *publish.Result) {
 	w := a.cmd.ErrOrStderr()
 	if o.DryRun {
 		printFiles(a.cmd.OutOrStdout(), r.Uploads)

@@ -34,7 +34,7 @@ func historyVerb() *cobra.Command {
 SITE is a folder or s3://BUCKET/PREFIX.`,
 		Args: cobra.ExactArgs(1),
 	}
-	sites := verb.Add(cmd)
+	destinations := verb.DestinationFlags(cmd)
 	only := cmd.Flags().String("channel", "", "list only this `CHANNEL`")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -42,7 +42,7 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 		if err != nil {
 			return err
 		}
-		return sites.With(cmd.Context(), l, func(s destination.Site) error {
+		return destinations.With(cmd.Context(), l, func(s destination.ReadWriter) error {
 			rows, err := historyRows(cmd.Context(), s, cmp.Or(*only, l.Channel))
 			if err != nil {
 				return err
@@ -56,7 +56,7 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 	return cmd
 }
 
-func readHistory(ctx context.Context, s destination.Site, name string) ([]destination.Record, error) {
+func readHistory(ctx context.Context, s destination.ReadWriter, name string) ([]destination.Record, error) {
 	channel, err := destination.ReadChannel(ctx, s, name)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func readHistory(ctx context.Context, s destination.Site, name string) ([]destin
 	return destination.History(ctx, s, channel)
 }
 
-func historyRows(ctx context.Context, s destination.Site, only string) (rows []historyRow, err error) {
+func historyRows(ctx context.Context, s destination.ReadWriter, only string) (rows []historyRow, err error) {
 	channels := []string{only}
 	if only == "" {
 		if channels, err = destination.Channels(ctx, s); err != nil {

@@ -30,7 +30,7 @@ folder with --keep-baked, or promote that release to a channel of its own.`,
 		Args:    cobra.ExactArgs(1),
 	}
 	var o publish.PruneOptions
-	flags, sites := cmd.Flags(), verb.Add(cmd)
+	flags, destinations := cmd.Flags(), verb.DestinationFlags(cmd)
 	flags.IntVar(&o.Keep, "keep", 10, "retain this `NUMBER` of releases of each channel")
 	flags.DurationVar(&o.Grace, "grace", 24*time.Hour, "spare what was written, or was current, within this `TIME`")
 	baked := flags.StringArray("keep-baked", nil, "also retain the release that is baked into `DIR`; may be repeated")
@@ -40,7 +40,7 @@ folder with --keep-baked, or promote that release to a channel of its own.`,
 		if o.Keep < 1 || o.Grace < 0 {
 			return verb.Usage(errors.New("--keep must be at least 1, and --grace cannot be negative"))
 		}
-		l, err := wholeSite(args[0])
+		l, err := wholeDestination(args[0])
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ folder with --keep-baked, or promote that release to a channel of its own.`,
 			printFiles(cmd.OutOrStdout(), g.Files)
 			return *yes && len(g.Files)+len(g.Releases) > 0
 		}
-		return sites.With(cmd.Context(), l, func(s destination.Site) error {
+		return destinations.With(cmd.Context(), l, func(s destination.ReadWriter) error {
 			g, deleted, err := publish.Prune(cmd.Context(), s, o)
 			if err != nil {
 				return err

@@ -14,20 +14,20 @@ import (
 
 func publishVerb() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "publish DIR DEST",
+		Use:   "publish DIR SITE",
 		Short: "Upload a built release to a folder or a bucket",
 		Long: `Upload a built release to a folder or to s3://BUCKET/PREFIX. Only missing files
 move, and the head goes last, so players never see half a release. If someone else
 publishes meanwhile, this fails and theirs stays.
 
-Ranges of client versions that only DEST has are kept. Credentials come from the
+Ranges of client versions that only SITE has are kept. Credentials come from the
 usual AWS places, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`,
 		Example: `  satchel publish dist s3://my-bucket/game --channel qa --sign release.key
   satchel publish dist /srv/www/game --dry-run`,
 		Args: cobra.ExactArgs(2),
 	}
-	a := newAdvancer(cmd).withDrop()
-	a.WithChannel(cmd, "the `CHANNEL` at DEST")
+	a := newHeadWriter(cmd).withDrop()
+	a.WithChannel(cmd, "the `CHANNEL` at SITE")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		source, err := destination.ParseLocation(args[0])
 		if err != nil || source.URL != nil {
@@ -62,9 +62,9 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 		Example: "  satchel promote s3://my-bucket/game qa live --sign release.key",
 		Args:    cobra.ExactArgs(3),
 	}
-	a := newAdvancer(cmd).withDrop()
+	a := newHeadWriter(cmd).withDrop()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		l, err := wholeSite(args[0])
+		l, err := wholeDestination(args[0])
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ again goes further back. SITE is a folder or s3://BUCKET/PREFIX.`,
 		Example: "  satchel rollback s3://my-bucket/game --sign release.key",
 		Args:    cobra.ExactArgs(1),
 	}
-	a := newAdvancer(cmd)
+	a := newHeadWriter(cmd)
 	a.WithChannel(cmd, "the `CHANNEL` to roll back")
 	to := cmd.Flags().Uint64("to", 0, "go back to this `RELEASE` number (default the one before)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

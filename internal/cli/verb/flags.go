@@ -10,8 +10,8 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
-// Sign adds --sign, and returns a function that loads the key, or gives nil.
-func Sign(cmd *cobra.Command) func() (ed25519.PrivateKey, error) {
+// SignFlag adds --sign, and returns a function that loads the key, or gives nil.
+func SignFlag(cmd *cobra.Command) func() (ed25519.PrivateKey, error) {
 	path := cmd.Flags().String("sign", "", "sign the head with the key in `KEYFILE`")
 	return func() (ed25519.PrivateKey, error) {
 		if *path == "" && cmd.Flags().Changed("sign") { // an unset variable in a script
@@ -21,8 +21,8 @@ func Sign(cmd *cobra.Command) func() (ed25519.PrivateKey, error) {
 	}
 }
 
-// Profile adds the flags that describe a player.
-func Profile(cmd *cobra.Command) *index.Profile {
+// ProfileFlags adds the flags that describe a player.
+func ProfileFlags(cmd *cobra.Command) *index.Profile {
 	p, flags := new(index.Profile), cmd.Flags()
 	flags.StringVar(&p.Language, "language", "", "the player's `LANGUAGE` (default the release's default)")
 	flags.StringVar(&p.Quality, "quality", "", "the player's quality `TIER` (default the highest)")

@@ -1,5 +1,5 @@
-// Package verb holds what the satchel command's verbs share: the root command,
-// exit statuses, and progress and size display.
+// Package verb holds what the satchel command's verbs share: the root command, exit
+// statuses, the flags for destinations, keys and profiles, and progress bars.
 package verb
 
 import (

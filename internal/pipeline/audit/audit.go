@@ -1,5 +1,5 @@
 // Package audit proves that a release is whole: that every concept resolves for
-// every profile, and that its site serves every file as players need it.
+// every profile, and that its destination serves every file as players need it.
 package audit
 
 import (

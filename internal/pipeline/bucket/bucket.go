@@ -1,4 +1,4 @@
-// Package bucket is a [destination.Site] in a bucket of S3, or of a store that speaks its
+// Package bucket is a [destination.ReadWriter] in a bucket of S3, or of a store that speaks its
 // protocol. It is the only package that uses the AWS SDK.
 package bucket
 
@@ -32,7 +32,7 @@ type Options struct {
 	Region string
 }
 
-// A Bucket is a site under one prefix of a bucket.
+// A Bucket is a destination under one prefix of a bucket.
 type Bucket struct {
 	client       *s3.Client
 	name, prefix string
@@ -40,7 +40,7 @@ type Bucket struct {
 	partSize     int64
 }
 
-// Open returns the site at a URL of the form s3://BUCKET/PREFIX. It sends nothing.
+// Open returns the destination at a URL of the form s3://BUCKET/PREFIX. It sends nothing.
 func Open(ctx context.Context, location *url.URL, o Options) (*Bucket, error) {
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout, t.DisableCompression = 64, responseTimeout, true
@@ -88,7 +88,7 @@ func (b *Bucket) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	return out.Body, nil
 }
 
-// List implements [destination.Site].
+// List implements [destination.ReadWriter].
 func (b *Bucket) List(ctx context.Context, folder string) ([]destination.Entry, error) {
 	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: b.key(folder + "/")}
 	if folder == "" {
@@ -108,10 +108,10 @@ func (b *Bucket) List(ctx context.Context, folder string) ([]destination.Entry, 
 	return entries, nil
 }
 
-// Flush implements [destination.Site]. A file is durable as soon as Put returns.
+// Flush implements [destination.ReadWriter]. A file is durable as soon as Put returns.
 func (b *Bucket) Flush(context.Context) error { return nil }
 
-// Get implements [destination.Site].
+// Get implements [destination.ReadWriter].
 func (b *Bucket) Get(ctx context.Context, path string) ([]byte, destination.Version, error) {
 	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(path)})
 	if err != nil {
@@ -126,7 +126,7 @@ func (b *Bucket) Get(ctx context.Context, path string) ([]byte, destination.Vers
 	return data, destination.Version(version), b.describe("get", path, err)
 }
 
-// Swap implements [destination.Site] with a conditional write.
+// Swap implements [destination.ReadWriter] with a conditional write.
 func (b *Bucket) Swap(ctx context.Context, path string, data []byte, old destination.Version) error {
 	in := &s3.PutObjectInput{
 		Bucket: &b.name, Key: b.key(path), Body: bytes.NewReader(data),
@@ -154,7 +154,7 @@ func (b *Bucket) Swap(ctx context.Context, path string, data []byte, old destina
 	return b.describe("put", path, err)
 }
 
-// Delete implements [destination.Site].
+// Delete implements [destination.ReadWriter].
 func (b *Bucket) Delete(ctx context.Context, path string) error {
 	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(path)})
 	if err = b.describe("delete", path, err); !errors.Is(err, fs.ErrNotExist) {

@@ -27,7 +27,7 @@ func TestAgainstARealServer(t *testing.T) {
 		sample.Must(t, err)
 		return b
 	}
-	destinationtest.Run(t, func() destination.Site { return open(server.Bucket, "/my game+1/") })
+	destinationtest.Run(t, func() destination.ReadWriter { return open(server.Bucket, "/my game+1/") })
 
 	t.Run("a large file goes in parts, and all have their cache headers", func(t *testing.T) {
 		b := open(server.Bucket, "/p")

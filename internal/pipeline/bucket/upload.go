@@ -34,7 +34,7 @@ func section(content io.ReaderAt, offset, size int64) (io.ReadSeeker, *string, e
 	return io.NewSectionReader(content, offset, size), aws.String(base64.StdEncoding.EncodeToString(h.Sum(nil))), err
 }
 
-// Put implements [destination.Site].
+// Put implements [destination.ReadWriter].
 func (b *Bucket) Put(ctx context.Context, f release.File, content io.ReaderAt) error {
 	if f.Size > b.partSize {
 		return b.describe("put", f.Path, b.putParts(ctx, f, content))

@@ -13,7 +13,7 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/codec"
 	"github.com/satchel/satchel/internal/pipeline/destination"
-	"github.com/satchel/satchel/internal/pipeline/diff"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
 	"github.com/satchel/satchel/internal/pipeline/scan"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
@@ -136,7 +136,7 @@ func TestUpdatingTheCorpusCostsUnder50000Bytes(t *testing.T) {
 	sample.Write(t, o.Source, sample.Read(t, filepath.Join(corpus, "older")))
 	first := run(t, o)
 	o.Source = filepath.Join(corpus, "game")
-	report, err := diff.Compare(first.Index, run(t, o).Index, index.Profile{})
+	report, err := inspect.Compare(first.Index, run(t, o).Index, index.Profile{})
 	sample.Must(t, err)
 	head, err := os.Stat(first.folder.Path("live.json"))
 	sample.Must(t, err)

@@ -53,7 +53,7 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 		w.result.Head = w.channel.Head
 		return w.result, w.out.saveLedger()
 	}
-	leave, err := destination.Enter(ctx, w.out.folder, destination.Writer)
+	leave, err := destination.MarkBusy(ctx, w.out.folder, destination.Writer)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 	if err := w.out.folder.Flush(ctx); err != nil {
 		return nil, err
 	}
-	if w.result.Outcome, err = destination.Advance(ctx, w.out.folder, w.channel, change); err != nil {
+	if w.result.Outcome, err = destination.WriteHead(ctx, w.out.folder, w.channel, change); err != nil {
 		return nil, err
 	}
 	w.result.Files, w.result.Bytes = w.out.totals()

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// A writer relies on files that it finds at a site, which a prune could be about
+// A writer relies on files that it finds at a destination, which a prune could be about
 // to delete. So each puts down a marker and then looks for the other's: at least
 // one of the two sees the other, and stands back.
 
@@ -23,7 +23,7 @@ const (
 	MarkerLife = 5 * time.Minute
 )
 
-// A Role is what a process does at a site.
+// A Role is what a process does at a destination.
 type Role string
 
 // Any number of writers may work at once, but not beside a pruner.
@@ -33,17 +33,17 @@ const (
 )
 
 // ErrBusy means that a process in the other role is at work.
-var ErrBusy = errors.New("the site is busy")
+var ErrBusy = errors.New("the destination is busy")
 
-// Enter marks a site as in use until leave is called.
-func Enter(ctx context.Context, s Site, role Role) (leave func(), err error) {
+// MarkBusy marks a destination as in use until done is called.
+func MarkBusy(ctx context.Context, s ReadWriter, role Role) (done func(), err error) {
 	own := busyFolder + "/" + string(role) + "-" + rand.Text()
 	if err := renew(ctx, s, own); err != nil {
 		return nil, fmt.Errorf("write to %s: %w", s, err)
 	}
 	renewing, stop := context.WithCancel(ctx)
-	var done sync.WaitGroup
-	done.Go(func() {
+	var renewer sync.WaitGroup
+	renewer.Go(func() {
 		for tick := time.Tick(MarkerLife / 5); ; {
 			select {
 			case <-tick:
@@ -53,21 +53,21 @@ func Enter(ctx context.Context, s Site, role Role) (leave func(), err error) {
 			}
 		}
 	})
-	leave = func() {
+	done = func() {
 		stop()
-		done.Wait()
+		renewer.Wait()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
 		_ = s.Delete(ctx, own) // else it expires
 	}
 	if err := lookForOthers(ctx, s, own, role); err != nil {
-		leave()
+		done()
 		return nil, err
 	}
-	return leave, nil
+	return done, nil
 }
 
-func renew(ctx context.Context, s Site, marker string) error {
+func renew(ctx context.Context, s ReadWriter, marker string) error {
 	_, version, err := s.Get(ctx, marker)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -75,7 +75,7 @@ func renew(ctx context.Context, s Site, marker string) error {
 	return s.Swap(ctx, marker, []byte(`{"format":1}`), version)
 }
 
-func lookForOthers(ctx context.Context, s Site, own string, role Role) error {
+func lookForOthers(ctx context.Context, s ReadWriter, own string, role Role) error {
 	markers, err := s.List(ctx, busyFolder)
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func lookForOthers(ctx context.Context, s Site, own string, role Role) error {
 	now := time.Now()
 	for _, m := range markers {
 		if m.Path == own {
-			now = m.Modified // the site's clock, which may differ from ours
+			now = m.Modified // the destination's clock, which may differ from ours
 		}
 	}
 	other := "a release is being written to"

@@ -12,7 +12,7 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// A Channel is what a site held for one channel when it was read.
+// A Channel is what a destination held for one channel when it was read.
 type Channel struct {
 	Name string
 
@@ -25,8 +25,8 @@ type Channel struct {
 	version Version
 }
 
-// ReadChannel reads a channel in order to advance it.
-func ReadChannel(ctx context.Context, s Site, name string) (*Channel, error) {
+// ReadChannel reads a channel in order to write its next head.
+func ReadChannel(ctx context.Context, s ReadWriter, name string) (*Channel, error) {
 	if err := CheckChannel(name); err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ type Change struct {
 	Base *release.Head
 }
 
-// An Outcome is the result of [Advance].
+// An Outcome is the result of [WriteHead].
 type Outcome struct {
 	Head *release.Head
 
@@ -115,10 +115,10 @@ type Outcome struct {
 	OtherKey bool
 }
 
-// Advance gives a channel its next head, once every file that the head names is in
-// place. It numbers and signs the head for this site, and fails with [ErrConflict]
+// WriteHead gives a channel its next head, once every file that the head names is in
+// place. It numbers and signs the head for this destination, and fails with [ErrConflict]
 // if the channel has moved since it was read.
-func Advance(ctx context.Context, s Site, c *Channel, change Change) (Outcome, error) {
+func WriteHead(ctx context.Context, s ReadWriter, c *Channel, change Change) (Outcome, error) {
 	if c.Holds(change.Ranges, change.Key) {
 		return Outcome{Head: c.Head}, nil
 	}

@@ -1,5 +1,5 @@
 // Package destination reads and writes the places that hold releases: a build's output
-// folder, a bucket, or a host. [Advance] is the one way to write a head.
+// folder, a bucket, or a host. [WriteHead] is the one way to write a head.
 package destination
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// StateFolder holds what tools keep at a site, and no client reads.
+// StateFolder holds what tools keep at a destination, and no client reads.
 const StateFolder = ".satchel"
 
 // What a host should tell caches. No-transform stops image optimisers.
@@ -23,12 +23,12 @@ const (
 // ErrConflict means that a file changed between being read and being replaced.
 var ErrConflict = errors.New("someone else wrote it in the meantime")
 
-// A Reader gives a site's files by their paths, which have slashes. For a missing
+// A Reader gives a destination's files by their paths, which have slashes. For a missing
 // file the error matches [io/fs.ErrNotExist]. It is safe for concurrent use.
 type Reader interface {
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
 
-	// String names the site in messages.
+	// String names the destination in messages.
 	String() string
 }
 
@@ -42,8 +42,8 @@ type Entry struct {
 	Modified time.Time
 }
 
-// A Site can be listed and written too.
-type Site interface {
+// A ReadWriter can be listed and written too.
+type ReadWriter interface {
 	Reader
 
 	// List returns the files in a folder and below it, in no order. For "" it
@@ -66,8 +66,8 @@ type Site interface {
 	Delete(ctx context.Context, path string) error
 }
 
-// Inventory returns every object, patch and pack at a site, by path.
-func Inventory(ctx context.Context, s Site) (map[string]Entry, error) {
+// Inventory returns every object, patch and pack at a destination, by path.
+func Inventory(ctx context.Context, s ReadWriter) (map[string]Entry, error) {
 	files := map[string]Entry{}
 	for _, folder := range []string{"objects", "packs"} {
 		entries, err := s.List(ctx, folder)

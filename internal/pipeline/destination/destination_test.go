@@ -21,14 +21,14 @@ import (
 
 func TestAFolderConforms(t *testing.T) {
 	dir := t.TempDir()
-	destinationtest.Run(t, func() destination.Site { return destination.NewFolder(dir) })
+	destinationtest.Run(t, func() destination.ReadWriter { return destination.NewFolder(dir) })
 }
 
 func change(content string) destination.Change {
 	return destination.Change{Ranges: []release.Range{{Object: release.Object{SHA256: release.Sum([]byte(content))}}}}
 }
 
-func live(t *testing.T, s destination.Site) *destination.Channel {
+func live(t *testing.T, s destination.ReadWriter) *destination.Channel {
 	t.Helper()
 	c, err := destination.ReadChannel(t.Context(), s, "live")
 	sample.Must(t, err)
@@ -42,7 +42,7 @@ func TestHeadsGrowInSequenceAndTimeEvenAfterAWrongClock(t *testing.T) {
 	sample.Must(t, err)
 	sample.Must(t, s.Swap(t.Context(), "live.json", data, ""))
 	for _, content := range []string{"a", "b", "a"} {
-		o, err := destination.Advance(t.Context(), s, live(t, s), change(content))
+		o, err := destination.WriteHead(t.Context(), s, live(t, s), change(content))
 		sample.Must(t, err)
 		if o.Head.Sequence != last.Sequence+1 || !o.Head.Published.After(last.Published) {
 			t.Fatalf("%+v follows %+v", o.Head, last)
@@ -57,9 +57,9 @@ func TestHeadsGrowInSequenceAndTimeEvenAfterAWrongClock(t *testing.T) {
 func TestTheSlowerOfTwoWritersFails(t *testing.T) {
 	s := destination.NewFolder(t.TempDir())
 	slow := live(t, s)
-	_, err := destination.Advance(t.Context(), s, live(t, s), change("fast"))
+	_, err := destination.WriteHead(t.Context(), s, live(t, s), change("fast"))
 	sample.Must(t, err)
-	if _, err := destination.Advance(t.Context(), s, slow, change("slow")); !errors.Is(err, destination.ErrConflict) || !live(t, s).Holds(change("fast").Ranges, nil) {
+	if _, err := destination.WriteHead(t.Context(), s, slow, change("slow")); !errors.Is(err, destination.ErrConflict) || !live(t, s).Holds(change("fast").Ranges, nil) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -67,9 +67,9 @@ func TestTheSlowerOfTwoWritersFails(t *testing.T) {
 func TestWritersAndPrunersExcludeEachOtherUntilAMarkerExpires(t *testing.T) {
 	s := destination.NewFolder(t.TempDir())
 	enter := func(role destination.Role) error {
-		leave, err := destination.Enter(t.Context(), s, role)
+		done, err := destination.MarkBusy(t.Context(), s, role)
 		if err == nil {
-			t.Cleanup(leave)
+			t.Cleanup(done)
 		}
 		return err
 	}

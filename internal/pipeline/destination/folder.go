@@ -23,7 +23,7 @@ import (
 // abandonedAfter is the age at which a killed writer's staged files are deleted.
 const abandonedAfter = 6 * time.Hour
 
-// A Folder is a [Site] on disk. New files are staged, and Flush syncs them all at
+// A Folder is a [ReadWriter] on disk. New files are staged, and Flush syncs them all at
 // once before it moves them into place, so a name never stands for torn content.
 type Folder struct {
 	root   string
@@ -34,13 +34,13 @@ type Folder struct {
 	staged  map[string]string // from a file's path to its staged copy
 }
 
-// NewFolder returns the site in a folder, which is made when it is first written.
+// NewFolder returns the destination in a folder, which is made when it is first written.
 // A caller that writes must Close it.
 func NewFolder(root string) *Folder { return &Folder{root: root, staged: map[string]string{}} }
 
 func (f *Folder) String() string { return f.root }
 
-// Path returns where a file of the site is on disk.
+// Path returns where a file of the destination is on disk.
 func (f *Folder) Path(path string) string {
 	return f.root + string(filepath.Separator) + filepath.FromSlash(path)
 }
@@ -67,7 +67,7 @@ func (f *Folder) Open(_ context.Context, path string) (io.ReadCloser, error) {
 	return file, nil
 }
 
-// List implements [Site].
+// List implements [ReadWriter].
 func (f *Folder) List(ctx context.Context, folder string) ([]Entry, error) {
 	children, err := os.ReadDir(f.Path(folder))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -97,7 +97,7 @@ func (f *Folder) List(ctx context.Context, folder string) ([]Entry, error) {
 	return entries, nil
 }
 
-// Put implements [Site].
+// Put implements [ReadWriter].
 func (f *Folder) Put(_ context.Context, file release.File, content io.ReaderAt) error {
 	return f.Stage(func(w io.Writer) (string, error) {
 		_, err := io.CopyN(w, io.NewSectionReader(content, 0, file.Size), file.Size)
@@ -152,7 +152,7 @@ func (f *Folder) stagingFolder() (string, error) {
 	return f.staging, err
 }
 
-// Flush implements [Site]. It must not run during a Put.
+// Flush implements [ReadWriter]. It must not run during a Put.
 func (f *Folder) Flush(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -184,7 +184,7 @@ func (f *Folder) Flush(ctx context.Context) error {
 	return syncAll(ctx, f.root, folders, syncFolder)
 }
 
-// Get implements [Site].
+// Get implements [ReadWriter].
 func (f *Folder) Get(ctx context.Context, path string) ([]byte, Version, error) {
 	data, err := readSmall(ctx, f, path)
 	if err != nil {
@@ -193,7 +193,7 @@ func (f *Folder) Get(ctx context.Context, path string) ([]byte, Version, error) 
 	return data, Version(release.Sum(data).String()), nil
 }
 
-// Swap implements [Site], under a lock that the system frees if its holder dies.
+// Swap implements [ReadWriter], under a lock that the system frees if its holder dies.
 func (f *Folder) Swap(ctx context.Context, path string, data []byte, old Version) error {
 	unlock, err := f.Lock("swap")
 	if err != nil {
@@ -228,7 +228,7 @@ func (f *Folder) Lock(name string) (unlock func(), err error) {
 	return lockedfile.MutexAt(f.Path(StateFolder + "/" + name + ".lock")).Lock()
 }
 
-// Delete implements [Site].
+// Delete implements [ReadWriter].
 func (f *Folder) Delete(_ context.Context, path string) error {
 	if err := os.Remove(f.Path(path)); !errors.Is(err, fs.ErrNotExist) {
 		return err

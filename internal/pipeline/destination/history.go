@@ -30,13 +30,13 @@ type recordFile struct {
 	Head     json.RawMessage `json:"head"`
 }
 
-// RecordPath returns where a site keeps one record.
+// RecordPath returns where a destination keeps one record.
 func RecordPath(channel string, sequence uint64) string {
 	return fmt.Sprintf("%s/%s/%08d.json", historyFolder, channel, sequence)
 }
 
 // recorded returns the sequences in a channel's history, lowest first.
-func recorded(ctx context.Context, s Site, channel string) ([]uint64, error) {
+func recorded(ctx context.Context, s ReadWriter, channel string) ([]uint64, error) {
 	entries, err := s.List(ctx, historyFolder+"/"+channel)
 	var sequences []uint64
 	for _, e := range entries {
@@ -48,7 +48,7 @@ func recorded(ctx context.Context, s Site, channel string) ([]uint64, error) {
 	return sequences, err
 }
 
-func writeRecord(ctx context.Context, s Site, channel string, sequence uint64, r recordFile) error {
+func writeRecord(ctx context.Context, s ReadWriter, channel string, sequence uint64, r recordFile) error {
 	r.Format = release.Format
 	data, err := json.Marshal(r)
 	if err != nil {
@@ -60,7 +60,7 @@ func writeRecord(ctx context.Context, s Site, channel string, sequence uint64, r
 	return nil // the next writer has recorded it
 }
 
-func readRecord(ctx context.Context, s Site, channel string, sequence uint64) (Record, error) {
+func readRecord(ctx context.Context, s ReadWriter, channel string, sequence uint64) (Record, error) {
 	data, _, err := s.Get(ctx, RecordPath(channel, sequence))
 	if err != nil {
 		return Record{}, err
@@ -80,7 +80,7 @@ func readRecord(ctx context.Context, s Site, channel string, sequence uint64) (R
 }
 
 // History returns the heads that a channel has had, the newest first.
-func History(ctx context.Context, s Site, c *Channel) ([]Record, error) {
+func History(ctx context.Context, s ReadWriter, c *Channel) ([]Record, error) {
 	sequences, err := recorded(ctx, s, c.Name)
 	if err != nil {
 		return nil, err
@@ -103,7 +103,7 @@ func History(ctx context.Context, s Site, c *Channel) ([]Record, error) {
 
 // Channels returns the names of all channels that have a head or a history. It
 // passes over other JSON files, unless they may be damaged heads.
-func Channels(ctx context.Context, s Site) ([]string, error) {
+func Channels(ctx context.Context, s ReadWriter) ([]string, error) {
 	top, err := s.List(ctx, "")
 	if err != nil {
 		return nil, err

@@ -16,13 +16,13 @@ import (
 // stallTimeout ends a request that makes no progress.
 const stallTimeout = 30 * time.Second
 
-// A Host is a [Reader] over HTTP, which sees a site as players do.
+// A Host is a [Reader] over HTTP, which sees a destination as players do.
 type Host struct {
 	base   url.URL
 	client *http.Client
 }
 
-// NewHost returns the site whose heads lie in the folder at base. A query there
+// NewHost returns the destination whose heads lie in the folder at base. A query there
 // goes with every request.
 func NewHost(base *url.URL) *Host {
 	c := retryablehttp.NewClient()

@@ -29,16 +29,16 @@ func CheckChannel(name string) error {
 // HeadPath returns the path of a channel's head.
 func HeadPath(channel string) string { return channel + ".json" }
 
-// A Location is a site as a user names it, perhaps with one of its heads.
+// A Location is a destination as a user names it, perhaps with one of its heads.
 type Location struct {
-	Folder string   // set for a site on disk
+	Folder string   // set for a destination on disk
 	URL    *url.URL // else this is, with the scheme http, https or s3
 
 	// Channel is empty unless the text ended in the name of a head.
 	Channel string
 }
 
-// ParseLocation reads a path or a URL, of a site or of a head in one.
+// ParseLocation reads a path or a URL, of a destination or of a head in one.
 func ParseLocation(text string) (Location, error) {
 	if text == "" {
 		return Location{}, errors.New("the name of a folder or URL is empty")
@@ -72,7 +72,7 @@ func ParseLocation(text string) (Location, error) {
 	return Location{URL: u}, nil
 }
 
-// Reader opens a folder or a host. Package s3site opens a bucket.
+// Reader opens a folder or a host. Package bucket opens a bucket.
 func (l Location) Reader() (Reader, error) {
 	switch {
 	case l.URL == nil:

@@ -30,15 +30,15 @@ func readSmall(ctx context.Context, r Reader, path string) ([]byte, error) {
 }
 
 type noHeadError struct {
-	channel, site string
-	forbidden     bool
+	channel, where string
+	forbidden      bool
 }
 
 func (e noHeadError) Error() string {
 	if e.forbidden {
-		return fmt.Sprintf("%s answers 403 for %s: the channel does not exist, or its files are not public", e.site, HeadPath(e.channel))
+		return fmt.Sprintf("%s answers 403 for %s: the channel does not exist, or its files are not public", e.where, HeadPath(e.channel))
 	}
-	return fmt.Sprintf("%s has no channel %q: there is no %s", e.site, e.channel, HeadPath(e.channel))
+	return fmt.Sprintf("%s has no channel %q: there is no %s", e.where, e.channel, HeadPath(e.channel))
 }
 
 func (noHeadError) Is(target error) bool { return target == fs.ErrNotExist }

@@ -11,22 +11,22 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// A Kind says what happened to a variant.
-type Kind string
+// A ChangeKind says what happened to a variant.
+type ChangeKind string
 
 // The kinds of change.
 const (
-	Added   Kind = "added"
-	Changed Kind = "changed"
-	Removed Kind = "removed"
+	Added   ChangeKind = "added"
+	Changed ChangeKind = "changed"
+	Removed ChangeKind = "removed"
 )
 
 // A Change is one variant that differs.
 type Change struct {
-	Kind    Kind   `json:"kind"`
-	Concept string `json:"concept"`
-	When    string `json:"when,omitempty"`
-	Size    int64  `json:"size"`
+	Kind    ChangeKind `json:"kind"`
+	Concept string     `json:"concept"`
+	When    string     `json:"when,omitempty"`
+	Size    int64      `json:"size"`
 
 	// Download is what the variant costs a player who has the old release.
 	Download int64 `json:"download"`
@@ -40,8 +40,8 @@ type Cost struct {
 	IndexBytes int64 `json:"indexBytes"`
 }
 
-// A Report is the difference between two releases.
-type Report struct {
+// A Difference is what changed between two releases.
+type Difference struct {
 	Changes []Change `json:"changes"`
 
 	// Settings names what changed besides content, such as "date windows".
@@ -74,8 +74,8 @@ func (h holdings) price(o release.Object) (bytes int64, patch bool) {
 }
 
 // Compare returns what changed from one release to another.
-func Compare(old, next *Index, p index.Profile) (*Report, error) {
-	r := &Report{Changes: []Change{}, Settings: []string{}}
+func Compare(old, next *Index, p index.Profile) (*Difference, error) {
+	r := &Difference{Changes: []Change{}, Settings: []string{}}
 	r.compareVariants(old, next)
 	r.compareSettings(old, next)
 	had, err := objectsFor(old, p)
@@ -119,7 +119,7 @@ func objectsFor(s *Index, p index.Profile) (map[release.Digest]release.Object, e
 	return objects, nil
 }
 
-func (r *Report) compareVariants(old, next *Index) {
+func (r *Difference) compareVariants(old, next *Index) {
 	type key struct{ concept, when string }
 	held, before := holdings{}, map[key]release.Object{}
 	for _, c := range old.Concepts {
@@ -149,7 +149,7 @@ func (r *Report) compareVariants(old, next *Index) {
 	slices.SortFunc(r.Changes, func(a, b Change) int { return strings.Compare(a.Concept+"\x00"+a.When, b.Concept+"\x00"+b.When) })
 }
 
-func (r *Report) compareSettings(old, next *Index) {
+func (r *Difference) compareSettings(old, next *Index) {
 	note := func(what string, same bool) {
 		if !same {
 			r.Settings = append(r.Settings, what)

@@ -1,5 +1,5 @@
-// Package inspect opens one index of a release for tools, and resolves concepts in
-// it with the client's own code.
+// Package inspect opens the indexes of releases for tools. It resolves concepts with the
+// client's own code, and works out what changed and what an update costs a player.
 package inspect
 
 import (
@@ -26,7 +26,7 @@ type Index struct {
 	resolvers map[string]*index.Resolver
 }
 
-// Open reads an index from a site, and checks it as a client would.
+// Open reads an index from a destination, and checks it as a client would.
 func Open(ctx context.Context, r destination.Reader, o release.Object) (*Index, error) {
 	x := &Index{Object: o, resolvers: map[string]*index.Resolver{}}
 	data, err := destination.ReadObject(ctx, r, o)

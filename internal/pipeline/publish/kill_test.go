@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	campaign = flag.Int("campaign", 12, "the number of kills for each kind of site")
+	campaign = flag.Int("campaign", 12, "the number of kills for each kind of destination")
 	seed     = flag.Uint64("seed", 1, "the seed of the kills")
 )
 
@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 	}})
 }
 
-func open(ctx context.Context, location string) (destination.Site, error) {
+func open(ctx context.Context, location string) (destination.ReadWriter, error) {
 	l, err := destination.ParseLocation(location)
 	if err != nil || l.URL == nil {
 		return destination.NewFolder(l.Folder), err

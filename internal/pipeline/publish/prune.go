@@ -12,7 +12,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
-// PruneOptions says which releases a site retains.
+// PruneOptions says which releases a destination retains.
 type PruneOptions struct {
 	// Keep is how many releases of each channel stay. The current one always does.
 	Keep int
@@ -36,18 +36,18 @@ type Garbage struct {
 	Spared   int             // files that only their age keeps
 }
 
-// Prune finds a site's garbage, and deletes it if o.Confirm agrees. It deletes
+// Prune finds a destination's garbage, and deletes it if o.Confirm agrees. It deletes
 // nothing unless it could read every retained index, and never a foreign file.
-func Prune(ctx context.Context, s destination.Site, o PruneOptions) (garbage *Garbage, deleted bool, err error) {
+func Prune(ctx context.Context, s destination.ReadWriter, o PruneOptions) (garbage *Garbage, deleted bool, err error) {
 	shown, err := findGarbage(ctx, s, o)
 	if err != nil || !o.Confirm(shown) {
 		return shown, false, err
 	}
-	leave, err := destination.Enter(ctx, s, destination.Pruner)
+	done, err := destination.MarkBusy(ctx, s, destination.Pruner)
 	if err != nil {
 		return nil, false, err
 	}
-	defer leave()
+	defer done()
 
 	// A release may have come out since, and only now can no other begin.
 	if garbage, err = findGarbage(ctx, s, o); err != nil {
@@ -81,7 +81,7 @@ func (g *Garbage) paths() []string {
 	return paths
 }
 
-func findGarbage(ctx context.Context, s destination.Site, o PruneOptions) (*Garbage, error) {
+func findGarbage(ctx context.Context, s destination.ReadWriter, o PruneOptions) (*Garbage, error) {
 	// Files are listed before heads are read, so that none is newer than they are.
 	present, err := destination.Inventory(ctx, s)
 	if err != nil {

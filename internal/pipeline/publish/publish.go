@@ -1,4 +1,4 @@
-// Package publish moves releases to a site and between its channels, and prunes
+// Package publish moves releases to a destination and between its channels, and prunes
 // what none of them needs.
 package publish
 
@@ -13,7 +13,7 @@ import (
 
 // Options is what Publish, Promote and Rollback have in common.
 type Options struct {
-	To      destination.Site
+	To      destination.ReadWriter
 	Channel string
 	Key     ed25519.PrivateKey // nil leaves the head unsigned
 
@@ -23,7 +23,7 @@ type Options struct {
 	// Drop lists ranges to remove from the channel, by their lowest version.
 	Drop []string
 
-	// Trust, if set, must accept each head at the site that the new one draws on.
+	// Trust, if set, must accept each head at the destination that the new one draws on.
 	Trust func(channel string, head *release.Head) error
 
 	// Progress, if set, is told from any goroutine how many bytes are uploaded.
@@ -42,18 +42,18 @@ type Result struct {
 	Restores uint64
 }
 
-// Publish copies the release that a head names from a built folder to a site: what
-// the site lacks first, and the head last. Ranges that only the site has stay.
+// Publish copies the release that a head names from a built folder to a destination: what
+// the destination lacks first, and the head last. Ranges that only the destination has stay.
 func Publish(ctx context.Context, from *destination.Folder, head *release.Head, o Options) (*Result, error) {
-	return o.advance(ctx, from, func(c *destination.Channel) (destination.Change, error) {
+	return o.update(ctx, from, func(c *destination.Channel) (destination.Change, error) {
 		ranges, err := o.merge(ctx, c, head.Indexes)
 		return destination.Change{Ranges: ranges, Action: "publish"}, err
 	})
 }
 
-// Promote gives a channel the release of another at the same site.
+// Promote gives a channel the release of another at the same destination.
 func Promote(ctx context.Context, from string, o Options) (*Result, error) {
-	return o.advance(ctx, nil, func(c *destination.Channel) (destination.Change, error) {
+	return o.update(ctx, nil, func(c *destination.Channel) (destination.Change, error) {
 		head, err := destination.ReadHead(ctx, o.To, from)
 		if err == nil {
 			err = o.trust(from, head)
@@ -73,9 +73,9 @@ func (o Options) trust(channel string, head *release.Head) error {
 	return o.Trust(channel, head)
 }
 
-// advance writes the head that decide asks for, after making sure that the site has
+// update writes the head that decide asks for, after making sure that the destination has
 // every file that it names. from, which may be nil, supplies missing ones.
-func (o Options) advance(ctx context.Context, from *destination.Folder, decide func(*destination.Channel) (destination.Change, error)) (*Result, error) {
+func (o Options) update(ctx context.Context, from *destination.Folder, decide func(*destination.Channel) (destination.Change, error)) (*Result, error) {
 	channel, err := destination.ReadChannel(ctx, o.To, o.Channel)
 	if err != nil {
 		return nil, err
@@ -98,11 +98,11 @@ func (o Options) advance(ctx context.Context, from *destination.Folder, decide f
 		return nil, err
 	}
 	if !o.DryRun {
-		leave, err := destination.Enter(ctx, o.To, destination.Writer)
+		done, err := destination.MarkBusy(ctx, o.To, destination.Writer)
 		if err != nil {
 			return nil, err
 		}
-		defer leave()
+		defer done()
 	}
 	if result.Uploads, err = o.missing(ctx, from, change.Ranges); err != nil || o.DryRun {
 		return result, err
@@ -110,6 +110,6 @@ func (o Options) advance(ctx context.Context, from *destination.Folder, decide f
 	if err := o.upload(ctx, from, result.Uploads); err != nil {
 		return nil, err
 	}
-	result.Outcome, err = destination.Advance(ctx, o.To, channel, change)
+	result.Outcome, err = destination.WriteHead(ctx, o.To, channel, change)
 	return result, err
 }

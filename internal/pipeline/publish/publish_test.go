@@ -31,7 +31,7 @@ func version(t testing.TB, n, files int) (*destination.Folder, *release.Head) {
 	return destination.NewFolder(out), r.Head
 }
 
-func publishVersion(t *testing.T, to destination.Site, channel string, n int) *Result {
+func publishVersion(t *testing.T, to destination.ReadWriter, channel string, n int) *Result {
 	t.Helper()
 	from, head := version(t, n, 2)
 	r, err := Publish(t.Context(), from, head, Options{To: to, Channel: channel})
@@ -52,14 +52,14 @@ func whole(t testing.TB, s destination.Reader, channel string) *release.Head {
 
 // gated runs a function before the first upload.
 type gated struct {
-	destination.Site
+	destination.ReadWriter
 	once   sync.Once
 	before func()
 }
 
 func (g *gated) Put(ctx context.Context, f release.File, content io.ReaderAt) error {
 	g.once.Do(g.before)
-	return g.Site.Put(ctx, f, content)
+	return g.ReadWriter.Put(ctx, f, content)
 }
 
 func TestOnlyWhatIsMissingMoves(t *testing.T) {
@@ -90,7 +90,7 @@ func TestAPublisherWhoIsOvertakenFails(t *testing.T) {
 	publishVersion(t, to, "live", 1)
 	var fast *Result
 	from, head := version(t, 2, 2)
-	slow := &gated{Site: destination.NewFolder(to.String()), before: func() { fast = publishVersion(t, to, "live", 3) }}
+	slow := &gated{ReadWriter: destination.NewFolder(to.String()), before: func() { fast = publishVersion(t, to, "live", 3) }}
 	_, err := Publish(t.Context(), from, head, Options{To: slow, Channel: "live"})
 	if !errors.Is(err, destination.ErrConflict) || !destination.SameContent(whole(t, to, "live").Indexes, fast.After) {
 		t.Errorf("got %v", err)
@@ -163,7 +163,7 @@ func TestPruneDeletesNothingWhenItCannotBeSure(t *testing.T) {
 	current := publishVersion(t, to, "live", 2)
 	o := PruneOptions{Keep: 1, Confirm: agree}
 	from, head := version(t, 1, 3)
-	inFlight := &gated{Site: destination.NewFolder(to.String()), before: func() {
+	inFlight := &gated{ReadWriter: destination.NewFolder(to.String()), before: func() {
 		_, _, err := Prune(t.Context(), to, o)
 		sample.WantError(t, err, "a release is being written")
 	}}

@@ -24,7 +24,7 @@ func (o Options) merge(ctx context.Context, c *destination.Channel, source []rel
 // refuseStale stops an update of one range from undoing that of another. A build is
 // for one range and carries copies of the rest, which the channel may have replaced
 // or dropped since.
-func refuseStale(ctx context.Context, s destination.Site, c *destination.Channel, next []release.Range) error {
+func refuseStale(ctx context.Context, s destination.ReadWriter, c *destination.Channel, next []release.Range) error {
 	changed := slices.DeleteFunc(slices.Clone(next), func(r release.Range) bool { return holds(c.Ranges(), r) })
 	if len(changed) < 2 {
 		return nil

@@ -11,7 +11,7 @@ import (
 // with this sequence. Zero means the one before the current, so that rolling back
 // twice goes back twice.
 func Rollback(ctx context.Context, sequence uint64, o Options) (*Result, error) {
-	return o.advance(ctx, nil, func(c *destination.Channel) (destination.Change, error) {
+	return o.update(ctx, nil, func(c *destination.Channel) (destination.Change, error) {
 		history, err := destination.History(ctx, o.To, c)
 		if err != nil {
 			return destination.Change{}, err

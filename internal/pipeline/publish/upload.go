@@ -23,7 +23,7 @@ const (
 	batchSize = 10_000
 )
 
-// missing returns the files of the ranges that the site lacks and from can supply.
+// missing returns the files of the ranges that the destination lacks and from can supply.
 func (o Options) missing(ctx context.Context, from *destination.Folder, ranges []release.Range) ([]release.File, error) {
 	var indexes destination.Reader = o.To
 	advice := "it has been pruned or lost; build and publish that release again"

@@ -1,4 +1,4 @@
-// Package destinationtest is the conformance suite that every [destination.Site] passes.
+// Package destinationtest is the conformance suite that every [destination.ReadWriter] passes.
 package destinationtest
 
 import (
@@ -16,13 +16,13 @@ import (
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
-// Run tests an empty site. Each call of open returns another client of it.
-func Run(t *testing.T, open func() destination.Site) {
+// Run tests an empty destination. Each call of open returns another client of it.
+func Run(t *testing.T, open func() destination.ReadWriter) {
 	t.Run("a file is put, listed, read and deleted", func(t *testing.T) { lifeOfAFile(t, open()) })
 	t.Run("of racing swaps exactly one wins", func(t *testing.T) { racingSwaps(t, open) })
 }
 
-func lifeOfAFile(t *testing.T, s destination.Site) {
+func lifeOfAFile(t *testing.T, s destination.ReadWriter) {
 	for _, content := range []string{"", "content"} {
 		f := release.Object{SHA256: release.Sum([]byte(content)), Size: int64(len(content))}.File()
 		sample.Must(t, s.Put(t.Context(), f, strings.NewReader(content)))
@@ -42,7 +42,7 @@ func lifeOfAFile(t *testing.T, s destination.Site) {
 	}
 }
 
-func racingSwaps(t *testing.T, open func() destination.Site) {
+func racingSwaps(t *testing.T, open func() destination.ReadWriter) {
 	var version destination.Version
 	for round := range 5 {
 		var winners atomic.Int32
