@@ -1,4 +1,4 @@
-package constgen
+package scaffold
 
 import (
 	"go/ast"

@@ -1,6 +1,4 @@
-// Package constgen writes Go constants for the names in an index, so that a
-// mistyped name fails to compile.
-package constgen
+package scaffold
 
 import (
 	"bytes"
