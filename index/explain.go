@@ -51,7 +51,7 @@ func (r *Resolver) Explain(concept string) (Explanation, error) {
 	e := Explanation{Concept: c.Name(), Template: c.Template(), Profile: r.describeProfile(), Needs: names(c.Needs())}
 	var rest []Choice
 	for _, listed := range r.ranked(c) {
-		rank, why := r.judge(listed.selector())
+		rank, why := r.rankConditions(listed.selector())
 		if err := listed.check(); listed.v.Flags() != 0 && err != nil {
 			rest = append(rest, Choice{When: listed.When(), Path: withoutQuery(listed.typedPath()), Size: -1, Reason: err.Error()})
 			continue

@@ -95,8 +95,8 @@ func qualityOrder(wanted string, tiers []string) []string {
 	return append(order, tiers[at+1:]...)
 }
 
-// judge ranks a variant's conditions. If they are unsuitable it says why.
-func (r *Resolver) judge(when map[string]string) (result rank, why string) {
+// rankConditions ranks a variant's conditions. If they are unsuitable it says why.
+func (r *Resolver) rankConditions(when map[string]string) (result rank, why string) {
 	matched, unset := 0, 0
 	for _, name := range slices.Sorted(maps.Keys(when)) {
 		switch value := r.Variable(name); {

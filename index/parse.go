@@ -10,8 +10,8 @@ import (
 )
 
 // Parse reads a plain index, a bundle manifest, or the index of a built release.
-// It accepts comments, trailing commas, a byte order mark and UTF-16. An error
-// names the line and the cause. The result does not refer to data.
+// It accepts comments, trailing commas, and UTF-8 or UTF-16 with a byte order mark.
+// An error names the line and the cause. The result does not refer to data.
 func Parse(data []byte) (*Index, error) {
 	if len(data) > release.MaxIndexSize {
 		return nil, fmt.Errorf("the index is larger than the limit of %d bytes", release.MaxIndexSize)

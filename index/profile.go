@@ -98,7 +98,7 @@ func (x *Index) ruleVariables(p Profile) map[string]string {
 	return values
 }
 
-// arm deals a user into a split. The hash is scaled to the total weight, not
+// arm picks a user's arm of a split. The hash is scaled to the total weight, not
 // reduced modulo it, so that moving a boundary moves only the users it passes.
 func arm(s release.Split, user string) string {
 	var point uint64

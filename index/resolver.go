@@ -41,7 +41,7 @@ func (x *Index) For(p Profile) (*Resolver, error) {
 	r := &Resolver{x: x, profile: p, rules: x.ruleVariables(p), fallback: newFallback(p, &x.t.Rules)}
 	r.ranks = make([]rank, len(x.t.Rules.Selectors))
 	for i, when := range x.t.Rules.Selectors {
-		r.ranks[i], _ = r.judge(when)
+		r.ranks[i], _ = r.rankConditions(when)
 	}
 	r.unfilled = slices.ContainsFunc(x.t.Rules.Variables, func(name string) bool {
 		return urlpath.CheckValue(name, Variant{r: r}.lookup(name)) != nil

@@ -38,7 +38,7 @@ to compile. The names come from a source folder, a built folder or a published U
 		if err != nil {
 			return err
 		}
-		source, err := scaffold.Source(x, cmp.Or(*pkg, packageBeside(*out), "assets"))
+		source, err := scaffold.Constants(x, cmp.Or(*pkg, packageBeside(*out), "assets"))
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ to compile. The names come from a source folder, a built folder or a published U
 			_, err := cmd.OutOrStdout().Write(source)
 			return err
 		}
-		if old, err := os.ReadFile(*out); err == nil && len(old) > 0 && !bytes.HasPrefix(old, []byte(strings.TrimSpace(scaffold.Header))) {
+		if old, err := os.ReadFile(*out); err == nil && len(old) > 0 && !bytes.HasPrefix(old, []byte(strings.TrimSpace(scaffold.ConstantsHeader))) {
 			return fmt.Errorf("satchel gen did not write %s, so it will not replace it: choose another file", *out)
 		}
 		if err := os.MkdirAll(filepath.Dir(*out), 0o777); err != nil {

@@ -53,8 +53,7 @@ func Parse(data []byte) (Value, error) {
 
 // standardize blanks comments and trailing commas, which leaves offsets as they are.
 func standardize(text []byte) ([]byte, error) {
-	// hujson writes to its input, and wants a newline after a last comment.
-	text = append(bytes.Clone(text), '\n')
+	text = append(text, '\n') // hujson wants a newline after a last comment
 	if bytes.Count(text, []byte("\n")) == 1 {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}

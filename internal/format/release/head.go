@@ -1,7 +1,6 @@
 package release
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"encoding/base64"
 	"encoding/json"
@@ -10,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/satchel/satchel/internal/base/textfile"
 )
 
 // MaxHeadSize bounds a head. One with a hundred version ranges takes a tenth.
@@ -93,7 +94,11 @@ func DecodeHead(data []byte) (*Head, error) {
 	if len(data) > MaxHeadSize {
 		return nil, fmt.Errorf("the head is larger than the limit of %d bytes", MaxHeadSize)
 	}
-	signed, signature, err := splitSignature(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")))
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("read the head: %w", err)
+	}
+	signed, signature, err := splitSignature(text)
 	if err != nil {
 		return nil, fmt.Errorf("read the head: %w", err)
 	}

@@ -88,7 +88,7 @@ type Window struct {
 type Split struct {
 	Variable string `json:"variable"`
 
-	// Salt deals the users anew when it changes.
+	// Salt is hashed with the user, so changing it puts users into new arms.
 	Salt string `json:"salt,omitempty"`
 
 	// Arms holds the control first: a player with no user gets it.

@@ -1,13 +1,17 @@
 package release
 
 import (
-	"bytes"
 	"encoding/json"
+
+	"github.com/satchel/satchel/internal/base/textfile"
 )
 
 // LooksLikeHead tells a head, of whatever format version, from the kinds of index.
 func LooksLikeHead(data []byte) bool {
+	if len(data) > MaxHeadSize {
+		return false
+	}
 	var top struct{ Format, Concepts, Bundles json.RawMessage }
-	return len(data) <= MaxHeadSize && json.Unmarshal(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), &top) == nil &&
-		top.Format != nil && top.Concepts == nil && top.Bundles == nil
+	text, _ := textfile.Decode(data) // what is not text is no head
+	return json.Unmarshal(text, &top) == nil && top.Format != nil && top.Concepts == nil && top.Bundles == nil
 }

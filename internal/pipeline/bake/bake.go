@@ -21,7 +21,7 @@ import (
 
 // Options configures a bake.
 type Options struct {
-	// Release holds the files of Head, such as site.NewFolder of a build's output.
+	// Release holds the files of Head, such as destination.NewFolder of a build's output.
 	Release destination.Reader
 
 	// Head is the release to bake. Nil means that of the channel "live".

@@ -23,23 +23,23 @@ var errLacking = errors.New("missing or damaged")
 // An output is the folder being built into. It knows which of its files are sound,
 // and fetches others from the base.
 type output struct {
-	folder  *destination.Folder
-	base    destination.Reader // may be nil
-	channel string
-	ledger  *statcache.Cache
+	folder   *destination.Folder
+	base     destination.Reader // may be nil
+	channel  string
+	verified *statcache.Cache // the files whose content has been checked
 
-	mu      sync.Mutex
+	mu      sync.Mutex      // guards sound and written
 	sound   map[string]bool // the files of this release that are in place or staged
 	written []release.File
 }
 
 func newOutput(folder *destination.Folder, o Options) *output {
-	out := &output{folder: folder, channel: o.Channel, ledger: new(statcache.Cache), sound: map[string]bool{}}
+	out := &output{folder: folder, channel: o.Channel, verified: new(statcache.Cache), sound: map[string]bool{}}
 	if o.Base != nil {
 		out.base = o.Base.Site
 	}
 	if !o.Rehash {
-		out.ledger = statcache.Load(out.statePath("files"))
+		out.verified = statcache.Load(out.statePath("files"))
 	}
 	return out
 }
@@ -56,7 +56,7 @@ func (o *output) verify(path string) bool {
 	if err != nil {
 		return false
 	}
-	if _, ok := o.ledger.Get(path, stamp); ok {
+	if _, ok := o.verified.Get(path, stamp); ok {
 		return true
 	}
 	readAt := time.Now()
@@ -64,7 +64,7 @@ func (o *output) verify(path string) bool {
 	if err != nil || !(release.File{Path: path}).Matches(digest) {
 		return false
 	}
-	o.ledger.Put(path, statcache.Entry{Stamp: stamp}, readAt)
+	o.verified.Put(path, statcache.Entry{Stamp: stamp}, readAt)
 	return true
 }
 

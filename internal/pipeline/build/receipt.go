@@ -87,7 +87,7 @@ func (o *output) save(key string, whole bool) error {
 	now := time.Now()
 	for _, f := range o.written {
 		if stamp, err := statcache.Stat(o.folder.Path(f.Path)); err == nil {
-			o.ledger.Put(f.Path, statcache.Entry{Stamp: stamp}, now)
+			o.verified.Put(f.Path, statcache.Entry{Stamp: stamp}, now)
 		}
 	}
 	receipt := ""
@@ -101,7 +101,7 @@ func (o *output) save(key string, whole bool) error {
 	if err := os.WriteFile(o.statePath("receipt"), []byte(receipt), 0o666); err != nil {
 		return err
 	}
-	return o.saveLedger()
+	return o.saveVerified()
 }
 
-func (o *output) saveLedger() error { return o.ledger.Save(o.statePath("files")) }
+func (o *output) saveVerified() error { return o.verified.Save(o.statePath("files")) }

@@ -51,7 +51,7 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 	planned := fingerprint(w.plan.Index, w.result.MinVersion)
 	if w.channel.Holds(w.ranges, w.Key) && w.out.intact(ctx, receiptKey(planned, w.ranges)) {
 		w.result.Head = w.channel.Head
-		return w.result, w.out.saveLedger()
+		return w.result, w.out.saveVerified()
 	}
 	leave, err := destination.MarkBusy(ctx, w.out.folder, destination.Writer)
 	if err != nil {

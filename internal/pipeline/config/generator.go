@@ -115,7 +115,7 @@ func (r *reader) readCommand(t *table, g *Generator) {
 	g.Each = []map[string]string{{}}
 	for _, n := range r.members(t.take("each")) {
 		variable := r.variable(n, n.key)
-		r.doubt(n, variable)
+		r.warnIfMistyped(n, variable)
 		values := r.values(variable, n)
 		if count := len(values) * len(g.Each); count == 0 || count > maxVariants {
 			r.fail(n, "each must make from 1 to %d variants of a file", maxVariants)

@@ -129,7 +129,7 @@ func (r *reader) readAsset(t *table) {
 			a.When = map[string]string{}
 		}
 		variable := r.variable(n, n.key)
-		r.doubt(n, variable)
+		r.warnIfMistyped(n, variable)
 		a.When[variable] = r.value(variable, n)
 		for _, p := range a.Files {
 			if slices.Contains(p.Variables(), variable) {

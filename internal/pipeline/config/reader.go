@@ -172,7 +172,7 @@ func (r *reader) pattern(n *node, text string) *Pattern {
 	}
 	p.Line = n.line
 	for _, variable := range p.Variables() {
-		r.doubt(n, variable)
+		r.warnIfMistyped(n, variable)
 	}
 	return p
 }

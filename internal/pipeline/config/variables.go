@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/satchel/satchel/internal/base/typo"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/urlpath"
 )
@@ -72,9 +73,17 @@ func (r *reader) variable(n *node, name string) string {
 	return urlpath.VariableName(name)
 }
 
-// doubt warns of a variable that is one slip away from a known one. Left alone, it
-// is the game's own, and no player gets its variants.
-func (r *reader) doubt(n *node, variable string) {
+// mistyped returns the known word that is one mistake away from an unknown one. Short
+// words are often a letter apart on purpose, so they are never suggested.
+func mistyped(word string, known []string) (meant string, ok bool) {
+	long := slices.DeleteFunc(slices.Clone(known), func(k string) bool { return len(k) < 5 })
+	meant = typo.Nearest(word, slices.Values(long), 1)
+	return meant, meant != "" && !slices.Contains(known, word)
+}
+
+// warnIfMistyped warns of a variable that looks like a typo. It would be taken for one
+// that the game sets, and no player would get its variants.
+func (r *reader) warnIfMistyped(n *node, variable string) {
 	if meant, ok := mistyped(variable, r.m.variables()); ok {
 		r.problems.Warn(FileName, n.line, "nothing but the game itself sets the variable %s: did you mean %s?", variable, meant)
 	}

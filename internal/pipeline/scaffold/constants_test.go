@@ -17,7 +17,7 @@ func TestAnyNamesCompileToExportedConstants(t *testing.T) {
 	for _, name := range []string{"ui/main-menu.png", "a-b", "a_b", "bundle/menu", "1-12", "11-2", "音楽", "+", `"quoted" */`, "étoile"} {
 		x.Concepts = append(x.Concepts, release.Concept{Name: name})
 	}
-	source, err := Source(x, "assets")
+	source, err := Constants(x, "assets")
 	sample.Must(t, err)
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, "", source, parser.ParseComments)

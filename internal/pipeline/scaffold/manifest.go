@@ -1,4 +1,5 @@
-// Package scaffold drafts a manifest from the names of a folder's files.
+// Package scaffold writes files for a game's project: a first manifest, and Go
+// constants for the names in an index.
 package scaffold
 
 import (
@@ -132,8 +133,8 @@ func findTemplates(files []string) (templates, languages []string) {
 	return templates, sortedSet(languages)
 }
 
-// plausible weeds out accidents: "bg" and "fx", or the compass points "ne", "se" and
-// "sw", are languages too.
+// plausible rejects words that are language codes by accident, such as "bg" for
+// background, or the compass points "ne", "se" and "sw".
 func plausible(pattern string, words []string) bool {
 	if localeFolder.MatchString(pattern) {
 		return true

@@ -92,14 +92,15 @@ func (a *assembly) linkDeclared(g graph, from int, subject, pattern *config.Patt
 // that would close a cycle is dropped in silence.
 func (a *assembly) linkReference(g graph, from int, f *file, ref reference) {
 	target := a.fileNamed(ref.target)
-	// A door to another level is no dependency, or the first would bring them all.
-	door := ref.Custom && references.IsLevel(ref.target, target != nil && len(target.refs) > 0)
+	// A property that names another level is no dependency: if it were, loading the
+	// first level would load them all.
+	nextLevel := ref.Custom && references.IsLevel(ref.target, target != nil && len(target.refs) > 0)
 	found := target != nil // perhaps excluded on purpose, or broken and reported
 	link := func(concept string) {
 		to, ok := slices.BinarySearchFunc(a.plan.Index.Concepts, concept, func(c release.Concept, name string) int {
 			return strings.Compare(c.Name, name)
 		})
-		if found = found || ok; ok && !door {
+		if found = found || ok; ok && !nextLevel {
 			g.add(from, to)
 		}
 	}
@@ -112,7 +113,7 @@ func (a *assembly) linkReference(g graph, from int, f *file, ref reference) {
 	switch {
 	case found, ref.Custom && a.isFolder(ref.target):
 	case a.options.Lenient:
-		if !door {
+		if !nextLevel {
 			a.noteAbsent(from, ref.target)
 		}
 	case !a.configured:

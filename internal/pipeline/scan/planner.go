@@ -122,7 +122,7 @@ func New(o Options) (*Planner, error) {
 		return nil, fmt.Errorf("%s is not a folder: name the folder that holds the assets", o.Source)
 	}
 	if o.State == "" {
-		return nil, errors.New("plan: Options.State is empty")
+		return nil, errors.New("scan: Options.State is empty")
 	}
 	o.State = resolve(o.State)
 	p := &Planner{options: o, root: root, skip: map[string]bool{config.FileName: true}, digests: new(statcache.Cache)}

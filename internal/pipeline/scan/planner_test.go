@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
+	"github.com/satchel/satchel/internal/pipeline/statcache"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
 )
@@ -154,20 +156,25 @@ func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no change time that a program cannot set back")
 	}
-	o := Options{Source: sample.Tree(t, sample.Files{"a": "one"}), State: t.TempDir()}
-	then := time.Now().Add(-time.Hour)
-	for i, content := range []string{"two", "six", "ten", "tan"} {
-		sample.Write(t, o.Source, sample.Files{"a": content})
-		sample.Must(t, os.Chtimes(filepath.Join(o.Source, "a"), then, then))
-		if i == 1 {
-			time.Sleep(50 * time.Millisecond) // old enough to be remembered; the others are not
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(200 * 365 * 24 * time.Hour) // on the fake clock, every file is now old enough to be remembered
+		o := Options{Source: t.TempDir(), State: t.TempDir()}
+		path, then := filepath.Join(o.Source, "a"), time.Unix(1e9, 0)
+		var stamp statcache.Stamp
+		for _, content := range []string{"one", "two", "six"} {
+			// The edit is repeated until the file system's clock has ticked.
+			for before := stamp; stamp.Changed == before.Changed; {
+				sample.Must(t, os.WriteFile(path, []byte(content), 0o666))
+				sample.Must(t, os.Chtimes(path, then, then))
+				stamp, _ = statcache.Stat(path)
+			}
+			planner, p := scan(t, o)
+			sample.Must(t, planner.Save())
+			if _, remembered := planner.digests.Get("a", stamp); !remembered || p.Index.Concepts[0].Variants[0].SHA256 != release.Sum([]byte(content)) {
+				t.Fatalf("the edit to %q was missed, or not remembered", content)
+			}
 		}
-		planner, p := scan(t, o)
-		sample.Must(t, planner.Save())
-		if p.Index.Concepts[0].Variants[0].SHA256 != release.Sum([]byte(content)) {
-			t.Fatalf("the edit to %q was missed", content)
-		}
-	}
+	})
 }
 
 func TestTheCorpusHasItsLanguagesAndMapDependencies(t *testing.T) {

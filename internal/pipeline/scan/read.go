@@ -128,5 +128,6 @@ func examine(name string, data []byte) string {
 
 func isPrivateKey(data []byte) bool {
 	_, signs := destination.ParseKey(data)
-	return signs || bytes.HasPrefix(data, []byte("-----BEGIN PRIVATE KEY-----"))
+	// A key is secret even in an encoding that Satchel cannot read.
+	return signs || bytes.HasPrefix(bytes.ReplaceAll(data, []byte{0}, nil), []byte("-----BEGIN PRIVATE KEY-----"))
 }

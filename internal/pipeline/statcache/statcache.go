@@ -56,7 +56,7 @@ type record struct {
 // A Cache maps names to entries. The zero value is empty, and it is safe for
 // concurrent use.
 type Cache struct {
-	mu      sync.Mutex
+	mu      sync.Mutex // guards records and dirty
 	records map[string]*record
 	dirty   bool
 }
