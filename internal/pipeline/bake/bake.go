@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/format/locale"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/config"
@@ -92,7 +93,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		if digest, _, err := statcache.HashFile(target); err == nil && digest == object.SHA256 {
 			continue
 		}
-		if err := replace(target, func(w io.Writer) error { return destination.CopyObject(ctx, w, o.Release, object) }); err != nil {
+		if err := atomicfile.Write(target, func(w io.Writer) error { return destination.CopyObject(ctx, w, o.Release, object) }); err != nil {
 			return nil, err
 		}
 	}
@@ -103,11 +104,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = replace(filepath.Join(o.Out, release.BakedHead), func(w io.Writer) error {
-		_, err := w.Write(head)
-		return err
-	})
-	if err != nil {
+	if err := writeFile(filepath.Join(o.Out, release.BakedHead), head); err != nil {
 		return nil, err
 	}
 	return result, removeStale(o.Out, objects)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
@@ -15,10 +16,7 @@ import (
 // guardLineEnds keeps Git from converting committed objects, which on Windows it does
 // by default. They would no longer match their digests.
 func guardLineEnds(out string) error {
-	return replace(filepath.Join(objectsFolder(out), ".gitattributes"), func(w io.Writer) error {
-		_, err := io.WriteString(w, "* -text\n")
-		return err
-	})
+	return writeFile(filepath.Join(objectsFolder(out), ".gitattributes"), []byte("* -text\n"))
 }
 
 func objectsFolder(out string) string {
@@ -44,26 +42,17 @@ func checkFolder(out string) error {
 	return nil
 }
 
-// replace writes a file under a hidden name, which go:embed skips, and renames it.
-func replace(target string, write func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+func writeFile(target string, data []byte) error {
+	return atomicfile.Write(target, func(w io.Writer) error {
+		_, err := w.Write(data)
 		return err
-	}
-	f, err := os.Create(filepath.Join(filepath.Dir(target), ".baking"))
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(write(f), f.Close()); err == nil {
-		err = os.Rename(f.Name(), target)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
+	})
 }
 
 func removeStale(out string, keep map[release.Digest]release.Object) error {
 	folder := objectsFolder(out)
+	atomicfile.RemoveAbandoned(out)
+	atomicfile.RemoveAbandoned(folder)
 	entries, err := os.ReadDir(folder)
 	for _, e := range entries {
 		var digest release.Digest

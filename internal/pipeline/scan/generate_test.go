@@ -12,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
@@ -158,9 +159,9 @@ func TestACommandThatCannotMeanWhatItSaysIsAProblem(t *testing.T) {
 }
 
 func TestWhatAKilledBuildLeftHalfMadeIsSweptLater(t *testing.T) {
-	killed, running := "generated/a/"+tempPrefix+"1", "generated/a/"+tempPrefix+"2"
+	killed, running := "generated/a/"+atomicfile.TempPrefix+"1", "generated/a/"+atomicfile.TempPrefix+"2"
 	o := Options{Source: sample.Tree(t, sample.Files{"a": ""}), State: sample.Tree(t, sample.Files{killed + "/output": "", running + "/output": ""})}
-	sample.Must(t, os.Chtimes(filepath.Join(o.State, killed), time.Time{}, time.Now().Add(-2*abandonedAfter)))
+	sample.Must(t, os.Chtimes(filepath.Join(o.State, killed), time.Time{}, time.Now().Add(-24*time.Hour)))
 	planner, _ := scan(t, o)
 	sample.Must(t, planner.Save())
 	left, err := filepath.Glob(filepath.Join(o.State, "generated", "a", "*"))

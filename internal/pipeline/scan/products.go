@@ -10,17 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/pipeline/config"
-)
-
-const (
-	// tempPrefix starts the name of a folder in which a product is being made.
-	tempPrefix = ".tmp-product"
-
-	// abandonedAfter is far longer than any generator runs.
-	abandonedAfter = 6 * time.Hour
 )
 
 func (p *Planner) cacheFolder() string { return filepath.Join(p.options.State, "generated") }
@@ -45,8 +37,7 @@ func (p *Planner) produce(ctx context.Context, want *product) (content, error) {
 			return c, nil
 		}
 	}
-	err := writeAtomically(cached, func(temp string) error { return p.run(ctx, want.maker, temp) })
-	if err != nil {
+	if err := p.runInto(ctx, want.maker, cached); err != nil {
 		return content{}, err
 	}
 	c, err := p.measure(cached)
@@ -79,7 +70,7 @@ func (p *Planner) WriteGenerated() (int, error) {
 		if made.err != nil || made.content.path == target {
 			continue
 		}
-		if err := writeAtomically(target, func(temp string) error { return copyFile(temp, made.content.path) }); err != nil {
+		if err := copyFile(target, made.content.path); err != nil {
 			return 0, err
 		}
 	}
@@ -98,10 +89,7 @@ func (p *Planner) sweepGenerated(folder string) error {
 		if err != nil {
 			return err
 		}
-		if e.IsDir() && strings.HasPrefix(e.Name(), tempPrefix) {
-			if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-				_ = os.RemoveAll(location) // else the next build tries
-			}
+		if e.IsDir() && strings.HasPrefix(e.Name(), atomicfile.TempPrefix) {
 			return fs.SkipDir
 		} else if e.IsDir() {
 			folders = append(folders, location)
@@ -111,6 +99,7 @@ func (p *Planner) sweepGenerated(folder string) error {
 		return nil
 	})
 	for _, location := range slices.Backward(folders) {
+		atomicfile.RemoveAbandoned(location)
 		_ = os.Remove(location) // succeeds only if it is empty
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -119,29 +108,20 @@ func (p *Planner) sweepGenerated(folder string) error {
 	return err
 }
 
-// writeAtomically has write make a file, which appears at target only when it is
-// whole and on disk.
-func writeAtomically(target string, write func(temp string) error) error {
-	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
-		return err
-	}
-	folder, err := os.MkdirTemp(filepath.Dir(target), tempPrefix)
-	if err != nil {
+// runInto runs a generator and moves its result to target. The generator writes into a
+// folder of its own, under a fixed name: some tools leave other files beside their
+// output, or put its name into it.
+func (p *Planner) runInto(ctx context.Context, o *output, target string) error {
+	folder := atomicfile.TempName(target)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
 	temp := filepath.Join(folder, "output"+filepath.Ext(target))
-	if err := write(temp); err != nil {
+	if err := p.run(ctx, o, temp); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(temp, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp, target)
+	return atomicfile.Replace(temp, target)
 }
 
 func copyFile(to, from string) error {
@@ -150,10 +130,8 @@ func copyFile(to, from string) error {
 		return err
 	}
 	defer in.Close()
-	out, err := os.Create(to)
-	if err != nil {
+	return atomicfile.Write(to, func(w io.Writer) error {
+		_, err := io.Copy(w, in)
 		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
+	})
 }
