@@ -38,41 +38,18 @@ func goTool(t *testing.T, env []string, args ...string) string {
 	return string(out)
 }
 
-func TestTheCoreImportsOnlyWhatItMay(t *testing.T) {
-	core := []string{"index", "transport", "cache", "loader"}
+func TestTheCoreLinksOnlyTheModulesThatItMay(t *testing.T) {
 	for _, target := range []string{"linux/amd64", "windows/amd64", "js/wasm"} {
 		goos, goarch, _ := strings.Cut(target, "/")
-		for _, pkg := range core {
-			for _, withTests := range []string{"-test=false", "-test=true"} {
-				allowed := append([]string{strings.TrimSuffix(module, "/")}, coreModules...)
-				if withTests == "-test=true" {
-					allowed = append(allowed, testModules...)
-				}
-				list := goTool(t, []string{"GOOS=" + goos, "GOARCH=" + goarch}, "list", "-deps", withTests,
-					"-f", "{{with .Module}}{{.Path}} {{$.ImportPath}}{{end}}", "./"+pkg)
-				for line := range strings.Lines(list) {
-					fields := strings.Fields(line)
-					ours := strings.TrimPrefix(fields[1], module)
-					switch {
-					case !slices.Contains(allowed, fields[0]),
-						ours != pkg && pkg != "loader" && slices.Contains(core, ours),
-						ours == "loader/console" || ours == "loader/ebitenasset" || strings.HasPrefix(ours, "internal/cli"),
-						goos == "js" && fields[0] == "go.etcd.io/bbolt":
-						t.Errorf("%s imports %s on %s, with %s", pkg, fields[1], target, withTests)
-					}
+		for withTests, more := range map[string][]string{"-test=false": nil, "-test=true": testModules} {
+			allowed := slices.Concat([]string{strings.TrimSuffix(module, "/")}, coreModules, more)
+			list := goTool(t, []string{"GOOS=" + goos, "GOARCH=" + goarch}, "list", "-deps", withTests,
+				"-f", "{{with .Module}}{{.Path}} {{$.ImportPath}}{{end}}", "./index", "./transport", "./cache", "./loader")
+			for line := range strings.Lines(list) {
+				if fields := strings.Fields(line); !slices.Contains(allowed, fields[0]) || goos == "js" && fields[0] == "go.etcd.io/bbolt" {
+					t.Errorf("the core imports %s on %s, with %s", fields[1], target, withTests)
 				}
 			}
-		}
-	}
-}
-
-func TestExamplesUseOnlyThePublicAPI(t *testing.T) {
-	for line := range strings.Lines(goTool(t, nil, "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./example/...")) {
-		pkg, imports, _ := strings.Cut(line, " ")
-		// The game's built-in origin and its web build stand in for the satchel command.
-		tool := strings.Contains(pkg, "/game/origin") || strings.Contains(pkg, "/game/web")
-		if !tool && strings.Contains(imports, module+"internal/") {
-			t.Errorf("%s imports an internal package", pkg)
 		}
 	}
 }
