@@ -33,7 +33,7 @@ func game() {
 		log.Fatal(err)
 	}
 	p := l.Prefetch(loader.Everything())
-	for ; !p.Progress().Done; time.Sleep(20 * time.Millisecond) {
+	for frames := time.Tick(20 * time.Millisecond); !p.Progress().Done; <-frames {
 		_ = json.NewEncoder(os.Stdout).Encode(p.Progress())
 	}
 	if err := errors.Join(p.Err(), l.Close()); err != nil {

@@ -148,7 +148,8 @@ func (p *player) refresh(cmd *cobra.Command) error {
 	if errors.Is(err, errNoProgress) {
 		err = fmt.Errorf("gave up on a newer index after %v without progress", refreshStallLimit)
 	}
-	switch p.stale = err; {
+	p.stale = err
+	switch {
 	case err == nil:
 	case !p.probe.HasIndex() && p.config.Offline:
 		return fmt.Errorf("%w, and the cache has no index for this URL", loader.ErrOffline)

@@ -51,7 +51,8 @@ It resumes where an earlier run stopped. An asset that fails does not stop the o
 	cmd.RunE = func(cmd *cobra.Command, bundles []string) error {
 		err := p.run(cmd, func(ctx context.Context) error {
 			content := loader.Content{Bundles: bundles, All: p.all}
-			if p.preferKept(content); p.dryRun {
+			p.preferKept(content)
+			if p.dryRun {
 				return p.measure(ctx, cmd, content)
 			}
 			return p.download(ctx, cmd, content)
@@ -60,7 +61,8 @@ It resumes where an earlier run stopped. An asset that fails does not stop the o
 			return err
 		}
 		line := progressLine{Progress: p.progress}
-		if line.Done = true; err != nil {
+		line.Done = true
+		if err != nil {
 			line.Error = err.Error()
 		}
 		return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(line))
@@ -105,7 +107,8 @@ func (p *prefetcher) download(ctx context.Context, cmd *cobra.Command, content l
 	} else if progress.Failed > 0 {
 		err = fmt.Errorf("%d of %s failed:\n%w", progress.Failed, units.Count(progress.TotalFiles, "file"), err)
 	}
-	if p.progress = progress; err == nil && !p.asJSON {
+	p.progress = progress
+	if err == nil && !p.asJSON {
 		cmd.PrintErrf("fetched %s (%s) in %v; %d cached already\n", units.Count(progress.Files-progress.Unchanged, "file"),
 			units.Bytes(progress.Bytes), time.Since(start).Round(time.Millisecond), progress.Cached+progress.Unchanged)
 	}
@@ -131,7 +134,8 @@ func (p *prefetcher) show(job *loader.Prefetch, lines *json.Encoder) {
 		if !now.Planned || now.Done || now == last {
 			continue
 		}
-		if last = now; p.asJSON {
+		last = now
+		if p.asJSON {
 			_ = lines.Encode(now) // the last line reports a broken pipe
 			continue
 		}

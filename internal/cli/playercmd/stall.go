@@ -16,7 +16,8 @@ func (p *player) waitUnlessStalled(ctx context.Context, limit time.Duration, may
 		stepCtx, cancel := context.WithTimeout(ctx, step)
 		err := wait(stepCtx)
 		waiting := stepCtx.Err() != nil && errors.Is(err, stepCtx.Err())
-		if cancel(); ctx.Err() != nil {
+		cancel()
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		if !waiting {

@@ -93,7 +93,8 @@ func findRelease(ctx context.Context, destinations *verb.Destinations, arg strin
 			i = slices.IndexFunc(history, func(r destination.Record) bool { return r.Head.Sequence == sequence })
 		}
 		if before && i >= 0 {
-			if i++; i == len(history) {
+			i++
+			if i == len(history) {
 				return fmt.Errorf("channel %q at %s keeps no release before that one: name both OLD and NEW", l.Channel, s)
 			}
 		}

@@ -66,9 +66,13 @@ headers. The flags imitate a poor connection.`,
 		}
 		head := destination.HeadPath(destination.DefaultChannel)
 		_, noHead := root.Stat(head)
-		if _, noPage := root.Stat("index.html"); noHead != nil && noPage == nil {
+		_, noPage := root.Stat("index.html")
+		if noHead != nil && noPage == nil {
 			logger.Printf("Serving %s. The page is at http://%s/", args[0], listener.Addr())
-		} else if logger.Printf("Serving %s. The index URL is http://%s/%s", args[0], listener.Addr(), head); noHead != nil {
+		} else {
+			logger.Printf("Serving %s. The index URL is http://%s/%s", args[0], listener.Addr(), head)
+		}
+		if noHead != nil && noPage != nil {
 			logger.Printf("warning: %s has no %s yet", args[0], head)
 		}
 		server := &http.Server{Handler: localhost.New(root.FS(), o), ReadHeaderTimeout: time.Minute, ErrorLog: logger}

@@ -81,7 +81,7 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 		}
 	}
 
-	var mu sync.Mutex
+	var mu sync.Mutex // guards done and report.Problems
 	var done int64
 	host, isHost := r.(*destination.Host)
 	err := parallel.Each(ctx, downloads, files, func(ctx context.Context, f release.File) (err error) {
@@ -92,7 +92,8 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if done += f.Size; o.Progress != nil {
+		done += f.Size
+		if o.Progress != nil {
 			o.Progress(done, report.Bytes)
 		}
 		switch {

@@ -1,7 +1,6 @@
 package destination
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -11,17 +10,13 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/rogpeppe/go-internal/lockedfile"
-	"github.com/rogpeppe/go-internal/robustio"
+	"github.com/gofrs/flock"
 
+	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/format/release"
 )
-
-// abandonedAfter is the age at which a killed writer's staged files are deleted.
-const abandonedAfter = 6 * time.Hour
 
 // A Folder is a [ReadWriter] on disk. New files are staged, and Flush syncs them all at
 // once before it moves them into place, so a name never stands for torn content.
@@ -29,7 +24,7 @@ type Folder struct {
 	root   string
 	serial atomic.Int64
 
-	mu      sync.Mutex
+	mu      sync.Mutex        // guards staging and staged
 	staging string            // this writer's own folder, once it exists
 	staged  map[string]string // from a file's path to its staged copy
 }
@@ -141,14 +136,9 @@ func (f *Folder) stagingFolder() (string, error) {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return "", err
 	}
-	others, _ := os.ReadDir(parent) // what cannot be tidied now can wait
-	for _, other := range others {
-		if info, err := other.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-			_ = os.RemoveAll(filepath.Join(parent, other.Name()))
-		}
-	}
+	atomicfile.RemoveAbandoned(parent)
 	var err error
-	f.staging, err = os.MkdirTemp(parent, "")
+	f.staging, err = os.MkdirTemp(parent, atomicfile.TempPrefix)
 	return f.staging, err
 }
 
@@ -171,7 +161,7 @@ func (f *Folder) Flush(ctx context.Context) error {
 			}
 		}
 	}
-	if err := syncAll(ctx, f.root, temps, syncFile); err != nil {
+	if err := syncAll(ctx, f.root, temps, atomicfile.SyncFile); err != nil {
 		return err
 	}
 	err := parallel.Each(ctx, parallel.Cores(), paths, func(_ context.Context, path string) error {
@@ -181,7 +171,7 @@ func (f *Folder) Flush(ctx context.Context) error {
 		return err
 	}
 	clear(f.staged)
-	return syncAll(ctx, f.root, folders, syncFolder)
+	return syncAll(ctx, f.root, folders, atomicfile.SyncDir)
 }
 
 // Get implements [ReadWriter].
@@ -200,24 +190,26 @@ func (f *Folder) Swap(ctx context.Context, path string, data []byte, old Version
 		return err
 	}
 	defer unlock()
-	if _, current, err := f.Get(ctx, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	_, current, err := f.Get(ctx, path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
-	} else if current != old {
+	}
+	if current != old {
 		return ErrConflict
 	}
 	temp, err := f.createTemp()
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(temp, bytes.NewReader(data))
+	_, err = temp.Write(data)
 	target := f.Path(path)
-	if err := errors.Join(err, temp.Sync(), temp.Close(), os.MkdirAll(filepath.Dir(target), 0o777)); err != nil {
+	if err := errors.Join(err, temp.Close(), os.MkdirAll(filepath.Dir(target), 0o777)); err != nil {
 		return err
 	}
-	if err := robustio.Rename(temp.Name(), target); err != nil {
+	if err := atomicfile.Replace(temp.Name(), target); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(target))
+	return atomicfile.SyncDir(filepath.Dir(target))
 }
 
 // Lock waits for an exclusive lock of the given name, across processes.
@@ -225,7 +217,8 @@ func (f *Folder) Lock(name string) (unlock func(), err error) {
 	if err := os.MkdirAll(f.Path(StateFolder), 0o777); err != nil {
 		return nil, err
 	}
-	return lockedfile.MutexAt(f.Path(StateFolder + "/" + name + ".lock")).Lock()
+	lock := flock.New(f.Path(StateFolder+"/"+name+".lock"), flock.SetPermissions(0o666), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	return func() { _ = lock.Unlock() }, lock.Lock()
 }
 
 // Delete implements [ReadWriter].

@@ -92,7 +92,8 @@ func (o Options) update(ctx context.Context, from *destination.Folder, decide fu
 	change.Key = o.Key
 	result := &Result{Before: channel.Ranges(), After: change.Ranges, Restores: change.Restores}
 	result.OtherKey = destination.SignedByOther(channel.Head, o.Key)
-	if result.Changed = !channel.Holds(change.Ranges, o.Key); !result.Changed {
+	result.Changed = !channel.Holds(change.Ranges, o.Key)
+	if !result.Changed {
 		result.Head = channel.Head
 	} else if err := channel.CheckKey(o.Key); err != nil {
 		return nil, err
