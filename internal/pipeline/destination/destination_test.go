@@ -95,7 +95,7 @@ func TestAKeyIsPrivateAndSurvivesAnEditor(t *testing.T) {
 	}
 	data, err := os.ReadFile(path)
 	sample.Must(t, err)
-	texts := []string{"\ufeff" + string(data), strings.Join(strings.Split(string(data), ""), "\x00") + "\x00"}
+	texts := []string{"\ufeff" + string(data), "\xff\xfe" + strings.Join(strings.Split(string(data), ""), "\x00") + "\x00"}
 	for _, lineEnd := range []string{"\r\n", "\r", " ", `\n`, "\n\t"} {
 		texts = append(texts, strings.ReplaceAll(string(data), "\n", lineEnd))
 	}
@@ -105,9 +105,11 @@ func TestAKeyIsPrivateAndSurvivesAnEditor(t *testing.T) {
 			t.Errorf("%q gave another key, or %v", text, err)
 		}
 	}
-	sample.Must(t, os.WriteFile(path, []byte("\n"), 0o600))
-	_, err = destination.LoadKey(path)
-	sample.WantError(t, err, "is empty")
+	for text, want := range map[string]string{"\n": "is empty", "-\x00-\x00": "save the file as UTF-8", "0123": "not the public key"} {
+		sample.Must(t, os.WriteFile(path, []byte(text), 0o600))
+		_, err = destination.LoadKey(path)
+		sample.WantError(t, err, want)
+	}
 }
 
 func TestLocationsMayEndInAHead(t *testing.T) {

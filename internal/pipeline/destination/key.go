@@ -62,7 +62,11 @@ func LoadKey(path string) (ed25519.PrivateKey, error) {
 	if key, ok := ParseKey(data); ok {
 		return key, nil
 	}
-	if len(bytes.TrimSpace(data)) == 0 {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a signing key: %w", path, err)
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, fmt.Errorf("%s is empty, not a signing key: in CI, check that the secret is set", path)
 	}
 	return nil, fmt.Errorf("%s is not a signing key: want the file that satchel keygen wrote, not the public key that it printed", path)
