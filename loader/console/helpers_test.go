@@ -20,6 +20,7 @@ import (
 	"github.com/satchel/satchel/internal/console/protocol"
 	"github.com/satchel/satchel/internal/console/socket"
 	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/testing/gameloop"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -113,25 +114,12 @@ func (g *game) publish(files map[string]string) {
 }
 
 // play calls Update until the test ends.
-func (g *game) play() {
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for ; g.Context().Err() == nil; time.Sleep(time.Millisecond) {
-			g.Update(time.Millisecond)
-		}
-	}()
-	g.Cleanup(func() { <-stopped })
-}
+func (g *game) play() { g.Cleanup(gameloop.Start(g)) }
 
 // until calls Update until a condition holds.
 func (g *game) until(what string, holds func() bool) {
 	g.Helper()
-	for deadline := time.Now().Add(long); !holds(); time.Sleep(time.Millisecond) {
-		if g.Update(time.Millisecond); time.Now().After(deadline) {
-			g.Fatalf("waited in vain until %s", what)
-		}
-	}
+	gameloop.Until(g, g, what, holds)
 }
 
 func (g *game) text(concept string) string {

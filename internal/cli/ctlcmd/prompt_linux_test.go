@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/satchel/satchel/internal/console/protocol"
 	"github.com/satchel/satchel/internal/console/socket"
+	"github.com/satchel/satchel/internal/testing/gameloop"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/console"
@@ -42,11 +42,7 @@ func promptFor(t *testing.T) (term *terminal, restart func()) {
 	sample.Must(t, err)
 	t.Cleanup(func() { l.Close() })
 	sample.Must(t, l.Refresh(t.Context()))
-	go func() {
-		for ; t.Context().Err() == nil; time.Sleep(time.Millisecond) {
-			l.Update(time.Millisecond)
-		}
-	}()
+	t.Cleanup(gameloop.Start(l))
 
 	commands := maps.Clone(gameCommands)
 	commands["half"] = half

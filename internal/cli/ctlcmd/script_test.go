@@ -7,12 +7,12 @@ import (
 	"os"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/console/socket"
+	"github.com/satchel/satchel/internal/testing/gameloop"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/console"
 )
@@ -72,13 +72,10 @@ func startGame(ts *testscript.TestScript, _ bool, args []string) {
 	server.Register("sign", func() any { return map[string]string{hostile: hostile} })
 	ts.Setenv("ADDR", server.Addr())
 
-	ctx, stop := context.WithCancel(context.Background())
-	ts.Defer(func() { stop(); server.Close() })
-	go func() {
-		for ; mode != "paused" && ctx.Err() == nil; time.Sleep(time.Millisecond) {
-			l.Update(time.Millisecond)
-		}
-	}()
+	ts.Defer(func() { server.Close() })
+	if mode != "paused" {
+		ts.Defer(gameloop.Start(l))
+	}
 }
 
 var listening sync.Mutex

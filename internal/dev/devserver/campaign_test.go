@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/format/release"
@@ -35,8 +34,9 @@ func TestAfterAnyBurstOfEditsTheGameShowsTheFolder(t *testing.T) {
 				_ = os.Rename(r.path(a[:2]), r.path(b[:2]))
 			case 3:
 				_ = os.RemoveAll(r.path([]string{a, path.Dir(a), a[:2]}[dice.IntN(3)]))
-			case 4:
-				time.Sleep(time.Duration(dice.IntN(40)) * time.Millisecond) // it varies where rebuilds fall
+			case 4: // a rebuild falls here, with earlier deletions still held back
+				r.save("marker.txt", fmt.Sprint(seed, i))
+				g.shows("marker.txt", fmt.Sprint(seed, i))
 			default:
 				r.save(a, fmt.Sprint(seed, i))
 			}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/satchel/satchel/internal/dev/devserver"
@@ -24,12 +25,6 @@ func TestEveryWayOfSavingReachesEveryScope(t *testing.T) {
 	other := &game{g.Loader, t, g.NewScope()}
 	g.shows("ui/a.txt", "start")
 	other.shows("ui/a.txt", "start")
-	stalled := false // a save that outlasts the watcher's grace may rightly be seen
-	loader.Load(g.scope, "ui/a.txt", text).OnChange(func(value string, err error) {
-		if !stalled && (value == "" || err != nil) {
-			t.Errorf("the game saw the middle of a save: %q, %v", value, err)
-		}
-	})
 	file := r.path("ui/a.txt")
 	for content, save := range map[string]func(string){
 		"in place": func(s string) { r.save("ui/a.txt", s) },
@@ -56,11 +51,28 @@ func TestEveryWayOfSavingReachesEveryScope(t *testing.T) {
 			sample.Must(t, f.Close())
 		},
 	} {
-		began := time.Now()
 		save(content)
-		stalled = time.Since(began) > 250*time.Millisecond
 		g.shows("ui/a.txt", content)
 		other.shows("ui/a.txt", content)
+	}
+}
+
+func TestTheMiddleOfASaveIsNeverServed(t *testing.T) {
+	for way, begin := range map[string]func(file string) error{
+		"in place":            func(file string) error { return os.Truncate(file, 0) },
+		"with a backup":       func(file string) error { return os.Rename(file, file+"~") },
+		"delete, then create": os.Remove,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRigInBubble(t, sample.Files{"a.txt": "start"})
+			first := r.Edition()
+			sample.Must(t, begin(r.path("a.txt")))
+			time.AfterFunc(250*time.Millisecond, func() { r.save("a.txt", way) })
+			<-first.Replaced()
+			if c := r.Edition().Concept("a.txt"); c == nil || c.Variants[0].Size != int64(len(way)) {
+				t.Errorf("%s: the next edition has %+v", way, c)
+			}
+		})
 	}
 }
 

@@ -1,13 +1,14 @@
 package devserver_test
 
 import (
-	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
-	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/satchel/satchel/internal/dev/devserver"
@@ -74,23 +75,30 @@ func TestAnObjectKeepsItsBytesWhenItsFileChanges(t *testing.T) {
 }
 
 func TestTheHeadIsHeldUntilThereIsAnother(t *testing.T) {
-	r := newRig(t, sample.Files{"a": "1"})
-	first := r.Edition()
-	after := strconv.FormatUint(first.Sequence, 10)
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
-	if r.Await(ended, after) != first || r.Await(t.Context(), "1") != first {
-		t.Error("the edition changed by itself")
-	}
-	began, answers := time.Now(), make(chan answer)
-	go func() { answers <- r.get(devserver.HeadPath + "?after=" + after) }()
-	r.save("a", "2")
-	head, err := release.DecodeHead([]byte((<-answers).body))
-	sample.Must(t, err)
-	heldToTheLimit := time.Since(began) >= 4*time.Second
-	if !head.Dev || head.Sequence <= first.Sequence && !heldToTheLimit {
-		t.Errorf("the answer is %+v", head)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		r := newRigInBubble(t, sample.Files{"a": "1"})
+		ask := func(after uint64) (sequence uint64, held time.Duration) {
+			began, w := time.Now(), httptest.NewRecorder()
+			r.ServeHTTP(w, httptest.NewRequest(http.MethodGet, fmt.Sprint("http://localhost", devserver.HeadPath, "?after=", after), nil))
+			head, err := release.DecodeHead(w.Body.Bytes())
+			sample.Must(t, err)
+			if !head.Dev {
+				t.Error("the head is not marked as a dev server's")
+			}
+			return head.Sequence, time.Since(began)
+		}
+		first, held := ask(1)
+		if held != 0 {
+			t.Errorf("a game that is behind waited %v", held)
+		}
+		if got, held := ask(first); got != first || held != 4*time.Second {
+			t.Errorf("with no change, the answer was %d after %v", got, held)
+		}
+		time.AfterFunc(time.Second, func() { r.save("a", "22") })
+		if got, held := ask(first); got <= first || held < time.Second || held > 2*time.Second {
+			t.Errorf("with a change after 1s, the answer was %d after %v", got, held)
+		}
+	})
 }
 
 func TestOnlyKnownHostsAndOriginsReadContent(t *testing.T) {

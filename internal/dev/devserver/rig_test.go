@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/testing/gameloop"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/loader"
 )
@@ -42,6 +43,15 @@ func startRig(t testing.TB, o devserver.Options) *rig {
 	r.start()
 	t.Cleanup(func() { r.stop() })
 	return r
+}
+
+// newRigInBubble returns a rig that runs on synctest's clock: it polls, and has no address.
+func newRigInBubble(t *testing.T, files sample.Files) *rig {
+	o := devserver.Options{Source: sample.Tree(t, files), State: t.TempDir(), Poll: true}
+	s, err := devserver.Start(t.Context(), o)
+	sample.Must(t, err)
+	t.Cleanup(func() { sample.Must(t, s.Close()) })
+	return &rig{Server: s, t: t, options: o}
 }
 
 // reserveAddr returns an address that refuses connections until the test listens on it.
@@ -135,14 +145,7 @@ func (r *rig) play(c loader.Config) *game {
 // until runs the game loop until ok holds.
 func (g *game) until(what string, ok func() bool) {
 	g.t.Helper()
-	for began := time.Now(); ; time.Sleep(time.Millisecond) {
-		if g.Update(2 * time.Millisecond); ok() {
-			return
-		}
-		if time.Since(began) > patience {
-			g.t.Fatalf("the game never saw %s", what)
-		}
-	}
+	gameloop.Until(g.t, g, what, ok)
 }
 
 // shows waits until a concept's handle has a value, and no error.

@@ -4,9 +4,7 @@ import (
 	"io"
 	"net/http/httptest"
 	"os"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/dev/inspector"
 	"github.com/satchel/satchel/internal/testing/browser"
+	"github.com/satchel/satchel/internal/testing/gameloop"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/console"
@@ -50,14 +49,9 @@ func play(t testing.TB, url string, c loader.Config, door console.Config) (*load
 	sample.Must(t, err)
 	server, err := console.Listen(l, door)
 	sample.Must(t, err)
-	var loop sync.WaitGroup
-	loop.Go(func() {
-		for ; t.Context().Err() == nil; time.Sleep(4 * time.Millisecond) {
-			l.Update(2 * time.Millisecond)
-		}
-	})
+	stop := gameloop.Start(l)
 	t.Cleanup(func() {
-		loop.Wait()
+		stop()
 		_ = server.Close()
 		_ = l.Close()
 	})

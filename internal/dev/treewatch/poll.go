@@ -45,12 +45,12 @@ func (p *poller) run(before stamps) {
 		now := p.look(Everything, make(stamps, len(before)))
 		for rel, stamp := range now {
 			if old, ok := before[rel]; !ok || old != stamp {
-				p.watcher.note(rel, touched)
+				p.watcher.note(rel)
 			}
 		}
 		for rel := range before {
 			if _, ok := now[rel]; !ok {
-				p.watcher.note(rel, gone)
+				p.watcher.note(rel)
 			}
 		}
 		before, pause = now, max(pollEvery, 4*time.Since(began)) // at most a fifth of a core

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,31 +20,16 @@ import (
 // Everything is the path that stands for the whole tree.
 const Everything = "."
 
-// A kind is what a notifier knows of a change.
-type kind int
-
+// How long a path must go without a change before it is reported.
 const (
-	finished kind = iota // a writer closed the file, or it was moved into place
-	touched              // it changed, and a writer may or may not be done
-	writing              // a writer has it open, and finished will follow
-	gone
+	closedWait   = 3 * time.Millisecond   // no writer has it open; files saved together tend to arrive within this
+	unsureWait   = 30 * time.Millisecond  // there is no telling whether a writer is done
+	blankWait    = 300 * time.Millisecond // it is missing or empty, and an editor may be about to fill it
+	openFileWait = 2 * time.Second        // a writer has it open, and may never close it
 )
 
-// quiet is how long a path must be left alone after each kind of change.
-var quiet = [...]time.Duration{
-	finished: 3 * time.Millisecond, // so that files saved together tend to be reported together
-	touched:  30 * time.Millisecond,
-	writing:  2 * time.Second, // for a program that never closes its file
-	gone:     grace,
-}
-
-const (
-	// grace is the time that an editor has to fill a file that it removed or emptied.
-	grace = 300 * time.Millisecond
-
-	// rootCheck is how often the root is checked for having been replaced.
-	rootCheck = 500 * time.Millisecond
-)
+// rootCheck is how often the root is checked for having been replaced.
+const rootCheck = 500 * time.Millisecond
 
 // A notifier tells a watcher of changes in single folders, named relative to the root.
 type notifier interface {
@@ -74,17 +60,17 @@ type Watcher struct {
 	ticker   *time.Ticker
 	wake     chan struct{}
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards pending
 	pending map[string]change
 }
 
 type change struct {
-	kind kind
-	due  time.Time
+	at  time.Time // when the path last changed
+	due time.Time // when to look at it next
 }
 
 // New starts to watch the folder at root.
-func New(root string, o Options) *Watcher { return start(root, o, newNative) }
+func New(root string, o Options) *Watcher { return start(root, o, newSystemNotifier) }
 
 func start(root string, o Options, open func(*Watcher) (notifier, error)) *Watcher {
 	w := &Watcher{
@@ -130,7 +116,8 @@ func (w *Watcher) Next(ctx context.Context) ([]string, error) {
 	}
 }
 
-// checkRoot reports a root that has gone, come back or been replaced, which no parent tells of.
+// checkRoot reports a root that has gone, come back or been replaced, since
+// its parent is not watched.
 func (w *Watcher) checkRoot() {
 	info, err := os.Stat(w.root)
 	_, polling := w.notifier.(*poller)
@@ -138,17 +125,18 @@ func (w *Watcher) checkRoot() {
 	same := err == nil && w.rootInfo != nil && os.SameFile(info, w.rootInfo) && (polling || w.folders[Everything])
 	if !same && (err == nil || w.rootInfo != nil) {
 		w.rootInfo = info
-		w.note(Everything, finished)
+		w.note(Everything)
 	}
 }
 
 // note records a change. Notifiers call it from their own goroutines.
-func (w *Watcher) note(rel string, k kind) {
+func (w *Watcher) note(rel string) {
 	if rel != Everything && w.options.Ignore(path.Base(rel)) {
 		return
 	}
 	w.mu.Lock()
-	w.pending[rel] = change{k, time.Now().Add(quiet[k])}
+	now := time.Now()
+	w.pending[rel] = change{now, now.Add(closedWait)}
 	w.mu.Unlock()
 	select {
 	case w.wake <- struct{}{}:
@@ -156,14 +144,14 @@ func (w *Watcher) note(rel string, k kind) {
 	}
 }
 
-// takeDue returns the paths that have settled, and the time until the next one will.
+// takeDue returns the paths that have settled, and the time until the next look at the others.
 func (w *Watcher) takeDue() (paths []string, wait time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, wait := time.Now(), time.Hour
 	for rel, c := range w.pending {
-		if c.kind <= touched && !c.due.After(now) && w.isBlank(rel) {
-			c = change{gone, now.Add(grace)}
+		if !c.due.After(now) {
+			c.due = w.dueTime(rel, c.at, now)
 			w.pending[rel] = c
 		}
 		if c.due.After(now) {
@@ -177,23 +165,32 @@ func (w *Watcher) takeDue() (paths []string, wait time.Duration) {
 	return paths, wait
 }
 
-// isBlank reports whether a file is missing or empty, as in the middle of a save.
-func (w *Watcher) isBlank(rel string) bool {
+// dueTime returns when a path that changed at some time may be reported, or when to
+// check again whether its writer is done.
+func (w *Watcher) dueTime(rel string, changed, now time.Time) time.Time {
 	info, err := os.Lstat(w.absolute(rel))
-	return err != nil || info.Mode().IsRegular() && info.Size() == 0
+	if err != nil || info.Mode().IsRegular() && info.Size() == 0 {
+		return changed.Add(blankWait)
+	}
+	if !info.Mode().IsRegular() {
+		return changed.Add(unsureWait)
+	}
+	switch has, known := hasWriter(w.absolute(rel)); {
+	case !known:
+		return changed.Add(unsureWait)
+	case has:
+		return now.Add(min(unsureWait, openFileWait-now.Sub(changed)))
+	}
+	return now
 }
 
 // rewatch brings the watches at and under some paths into line with the disk. It runs
 // before they are reported, so whoever then reads a new folder misses nothing.
 func (w *Watcher) rewatch(paths []string) {
-	// The system knows a renamed folder as the same one, so its old name must go first.
-	stale := slices.Clone(paths)
+	// The system knows a renamed folder as the same one, so the watch under its old name,
+	// which is still pending, must go first.
 	w.mu.Lock()
-	for rel, c := range w.pending {
-		if c.kind == gone {
-			stale = append(stale, rel)
-		}
-	}
+	stale := slices.AppendSeq(slices.Clone(paths), maps.Keys(w.pending))
 	w.mu.Unlock()
 	for _, rel := range stale {
 		if w.folders[rel] {
@@ -222,7 +219,7 @@ func (w *Watcher) watch(folder string) {
 	}
 	switch err := w.notifier.add(folder); {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR):
-		return // its parent tells of any change to that
+		return // the watch on its parent reports when that changes
 	case err != nil:
 		w.notifier.close()
 		w.fallBack(err)
@@ -240,7 +237,7 @@ func (w *Watcher) watch(folder string) {
 func (w *Watcher) fallBack(cause error) {
 	w.notifier = newPoller(w)
 	clear(w.folders)
-	w.note(Everything, finished) // for what happened between the two notifiers
+	w.note(Everything) // for what happened between the two notifiers
 	if w.options.FellBack != nil {
 		w.options.FellBack(cause)
 	}

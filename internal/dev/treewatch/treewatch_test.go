@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/fsnotify/fsnotify"
+
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
@@ -37,7 +39,7 @@ func expect(t *testing.T, w *Watcher, want ...string) {
 
 func TestEachNotifierReportsEveryKindOfChange(t *testing.T) {
 	for name, open := range map[string]func(*Watcher) (notifier, error){
-		"native": newNative, "portable": newPortable, "polling": func(w *Watcher) (notifier, error) { return newPoller(w), nil },
+		"system": newSystemNotifier, "polling": func(w *Watcher) (notifier, error) { return newPoller(w), nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -69,32 +71,52 @@ func (s silent) add(string) error { return s.refusal }
 func (silent) remove(string)      {}
 func (silent) close()             {}
 
+func startSilent(t *testing.T, files sample.Files) *Watcher {
+	w := start(sample.Tree(t, files), hidden, func(*Watcher) (notifier, error) { return silent{}, nil })
+	t.Cleanup(w.Close)
+	return w
+}
+
+// timeToReport notes a change, and returns how long the watcher holds it back.
+func timeToReport(t *testing.T, w *Watcher, name string) time.Duration {
+	began := time.Now()
+	w.note(name)
+	expect(t, w, name)
+	return time.Since(began)
+}
+
 func TestOnlyAnUnfinishedSaveIsHeldBack(t *testing.T) {
-	root := sample.Tree(t, sample.Files{"full": "1", "empty": ""})
-	for _, c := range []struct {
-		file        string
-		kinds       []kind
-		least, most time.Duration
-	}{
-		{"full", []kind{gone, touched, writing, finished}, 0, 5 * time.Millisecond},
-		{"full", []kind{touched}, 10 * time.Millisecond, 50 * time.Millisecond},
-		{"full", []kind{finished, writing}, time.Second, 3 * time.Second},
-		{"empty", []kind{finished}, grace, 2 * grace},
-		{"missing", []kind{gone}, grace, 2 * grace},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			w := start(root, hidden, func(*Watcher) (notifier, error) { return silent{}, nil })
-			defer w.Close()
-			began := time.Now()
-			for _, k := range c.kinds {
-				w.note(c.file, k)
+	synctest.Test(t, func(t *testing.T) {
+		w := startSilent(t, sample.Files{"full": "1", "empty": ""})
+		if took := timeToReport(t, w, "full"); took > unsureWait {
+			t.Errorf("a whole file was reported in %v", took)
+		}
+		for _, name := range []string{"empty", "missing"} {
+			if took := timeToReport(t, w, name); took != blankWait {
+				t.Errorf("%s was reported in %v", name, took)
 			}
-			expect(t, w, c.file)
-			if took := time.Since(began); took < c.least || took > c.most {
-				t.Errorf("%s after %v was reported in %v", c.file, c.kinds, took)
+			time.AfterFunc(blankWait/2, func() {
+				sample.Write(t, w.root, sample.Files{name: "filled"})
+				w.note(name)
+			})
+			if took := timeToReport(t, w, name); took < blankWait/2 || took > blankWait/2+unsureWait {
+				t.Errorf("%s, filled after %v, was reported in %v", name, blankWait/2, took)
 			}
-		})
-	}
+		}
+	})
+}
+
+func TestLostEventsReportEverything(t *testing.T) {
+	root := t.TempDir()
+	w := New(root, hidden)
+	defer w.Close()
+	source := w.notifier.(*systemNotifier).source
+	sample.Must(t, source.Remove(root))
+	sample.Must(t, os.Mkdir(filepath.Join(root, "unseen"), 0o777))
+	source.Errors <- fsnotify.ErrEventOverflow
+	expect(t, w, Everything)
+	sample.Write(t, root, sample.Files{"unseen/c": "1"})
+	expect(t, w, "unseen/c")
 }
 
 func TestPollingTakesOverWhenWatchesRunOut(t *testing.T) {
@@ -103,7 +125,8 @@ func TestPollingTakesOverWhenWatchesRunOut(t *testing.T) {
 	o.FellBack = func(err error) { told = err }
 	w := start(root, o, func(*Watcher) (notifier, error) { return silent{refusal}, nil })
 	defer w.Close()
-	if expect(t, w, Everything); !errors.Is(told, refusal) {
+	expect(t, w, Everything)
+	if !errors.Is(told, refusal) {
 		t.Errorf("the reason given is %v", told)
 	}
 	sample.Write(t, root, sample.Files{"d/b": "1"})

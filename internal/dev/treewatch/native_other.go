@@ -1,5 +1,0 @@
-//go:build !linux && !windows
-
-package treewatch
-
-func newNative(w *Watcher) (notifier, error) { return newPortable(w) }
