@@ -14,31 +14,31 @@ import (
 
 const (
 	maxTools     = 16
-	maxStrangers = 32
+	maxUngreeted = 32
 
 	// acceptPause follows a failure to accept, such as for want of file descriptors.
 	acceptPause = 100 * time.Millisecond
 )
 
-// A door counts connections. Strangers, which have not been admitted, are counted apart and
-// make way for newer ones, so that idle connections cannot lock a tool out.
-type door struct {
-	mu        sync.Mutex
-	strangers []net.Conn // oldest first
+// connections limits how many are open. Those that have not sent their hello are counted
+// apart, and the oldest makes way for a new one, so that they cannot lock a tool out.
+type connections struct {
+	mu        sync.Mutex // guards both fields
+	ungreeted []net.Conn // oldest first
 	tools     map[net.Conn]struct{}
 }
 
-func (d *door) knock(conn net.Conn) {
+func (d *connections) add(conn net.Conn) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.strangers) == maxStrangers {
-		d.strangers[0].Close()
-		d.strangers = slices.Delete(d.strangers, 0, 1)
+	if len(d.ungreeted) == maxUngreeted {
+		d.ungreeted[0].Close()
+		d.ungreeted = slices.Delete(d.ungreeted, 0, 1)
 	}
-	d.strangers = append(d.strangers, conn)
+	d.ungreeted = append(d.ungreeted, conn)
 }
 
-func (d *door) admit(conn net.Conn) bool {
+func (d *connections) admit(conn net.Conn) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.tools) == maxTools {
@@ -52,14 +52,14 @@ func (d *door) admit(conn net.Conn) bool {
 	return true
 }
 
-func (d *door) leave(conn net.Conn) {
+func (d *connections) leave(conn net.Conn) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.forget(conn)
 }
 
-func (d *door) forget(conn net.Conn) {
-	d.strangers = slices.DeleteFunc(d.strangers, func(other net.Conn) bool { return other == conn })
+func (d *connections) forget(conn net.Conn) {
+	d.ungreeted = slices.DeleteFunc(d.ungreeted, func(other net.Conn) bool { return other == conn })
 	delete(d.tools, conn)
 }
 
@@ -74,7 +74,7 @@ func (s *Server) accept() {
 				continue
 			}
 		}
-		s.door.knock(conn)
+		s.conns.add(conn)
 		s.running.Go(func() { s.serve(conn) })
 	}
 }
@@ -83,7 +83,7 @@ func (s *Server) accept() {
 func (t *tool) greet() error {
 	s := t.server
 	t.in.expect(s.helloTime)
-	_, body, err := t.packets.Next(protocol.FromStranger)
+	_, body, err := t.packets.Next(protocol.BeforeHello)
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (t *tool) greet() error {
 		return protocol.Errorf(protocol.WrongVersion, "the game speaks version %d of the protocol, and the tool version %d: use matching releases", protocol.Version, hello.Version)
 	case s.token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
 		return protocol.Errorf(protocol.Unauthorized, "the token is wrong or missing")
-	case !s.door.admit(t.conn):
+	case !s.conns.admit(t.conn):
 		return protocol.Errorf(protocol.Busy, "the game has %d tools connected already: close one", maxTools)
 	}
 	return t.send(protocol.Encode(protocol.Welcome{Version: protocol.Version, Name: s.name, PID: os.Getpid()}))

@@ -96,7 +96,8 @@ func (c *call) run() Answer {
 	}
 	a := c.execute(command)
 	if a.receive != nil {
-		if a = c.receive(a); a.receive != nil {
+		a = c.receive(a)
+		if a.receive != nil {
 			return Failed(errors.New("the command asked for data twice"))
 		}
 	}
@@ -127,7 +128,8 @@ func (c *call) guard(f func() Answer) (a Answer) {
 			a = Failed(protocol.Errorf(protocol.Panicked, "%s panicked: %v", c.Name, cause))
 		}
 	}()
-	if a = f(); a.err != nil {
+	a = f()
+	if a.err != nil {
 		a.err = c.describe(a.err)
 	}
 	return a

@@ -12,10 +12,10 @@ import (
 	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
-// A loader takes any arm or tier, and falls back in silence. Whoever mistypes one would
-// go on to test the wrong content, so the console refuses those that the index lacks.
+// A loader accepts any arm or tier, and silently falls back if the index lacks it. After a
+// typo, a tester would then be looking at the wrong content, so the console refuses those.
 
-// rulesOf reads what package index keeps to itself out of the compiled form.
+// rulesOf returns the splits and tiers of an index, which package index does not export.
 func rulesOf(x *index.Index) (*table.Rules, error) {
 	compiled, err := x.Compiled()
 	if err != nil {
@@ -28,7 +28,7 @@ func rulesOf(x *index.Index) (*table.Rules, error) {
 	return &t.Rules, nil
 }
 
-// checkArm takes an empty arm too, if there is such a split.
+// checkArm refuses a split or an arm that the index lacks. An empty arm ends the override.
 func (s *Server) checkArm(variable, arm string) error {
 	x, _ := s.probe.Resolver()
 	if x == nil {
@@ -58,7 +58,7 @@ func (s *Server) checkArm(variable, arm string) error {
 	return nil
 }
 
-// checkQuality judges only by a built index. With another kind the host may have any tier.
+// checkQuality refuses a tier that a built index lacks. Other indexes do not list their tiers.
 func (s *Server) checkQuality(quality string) error {
 	x, _ := s.probe.Resolver()
 	if x == nil || x.Kind() != index.Built || quality == "" {
@@ -68,7 +68,7 @@ func (s *Server) checkQuality(quality string) error {
 	if err != nil {
 		return err
 	}
-	// The standard names always stand for some tier, since a detected one has them.
+	// The standard names are always allowed, since the loader detects one of them by itself.
 	tiers := slices.Concat(release.DefaultQualities(), rules.Qualities, s.loader.Profile().Qualities)
 	for _, when := range rules.Selectors {
 		if tier := when[release.Quality]; tier != "" {

@@ -56,8 +56,8 @@ type Config struct {
 const (
 	minToken, maxToken = 16, 128
 
-	// closePatience bounds the wait for a command that ignores its context.
-	closePatience = 2 * time.Second
+	// closeTimeout bounds the wait for a command that ignores its context.
+	closeTimeout = 2 * time.Second
 )
 
 // A Server is a console that listens. It is safe for concurrent use.
@@ -73,9 +73,9 @@ type Server struct {
 	// How long a tool has for its hello, and for any later packet in either direction.
 	helloTime, stallTime time.Duration
 
-	door    door
+	conns   connections
 	updates updates
-	journal journal
+	events  eventLog
 	objects objects
 	loads   loads
 	editing sync.Mutex // held from reading the profile to setting it
@@ -140,7 +140,7 @@ func (s *Server) start() {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.updates.post = s.probe.Post
 	s.loads.scope = s.loader.NewScope(loader.Follow)
-	unobserve := s.probe.Observe(s.journal.add)
+	unobserve := s.probe.Observe(s.events.add)
 	s.stop = sync.OnceValue(func() error {
 		s.cancel()
 		unobserve()
@@ -170,7 +170,7 @@ func (s *Server) Close() error {
 	err := s.stop()
 	select {
 	case <-s.stopped:
-	case <-time.After(closePatience):
+	case <-time.After(closeTimeout):
 	}
 	if err != nil {
 		return fmt.Errorf("close the console: %w", err)

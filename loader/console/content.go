@@ -34,7 +34,7 @@ var keepOpen = loader.NewDecoder(loader.Phases[opened, opened]{
 type loads struct {
 	scope *loader.Scope
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards the fields below
 	handles map[string]loader.Handle[opened]
 }
 
@@ -84,7 +84,8 @@ func (c *call) load() Answer {
 	}
 	for i, h := range handles {
 		size, err := h.Wait(c.ctx)
-		if rows[i].Size = int64(size); err != nil {
+		rows[i].Size = int64(size)
+		if err != nil {
 			c.server.loads.remove(rows[i].Concept)
 			failures = append(failures, err)
 		}

@@ -130,9 +130,9 @@ func (g *game) text(concept string) string {
 }
 
 func (g *game) tools() int {
-	g.server.door.mu.Lock()
-	defer g.server.door.mu.Unlock()
-	return len(g.server.door.tools)
+	g.server.conns.mu.Lock()
+	defer g.server.conns.mu.Unlock()
+	return len(g.server.conns.tools)
 }
 
 type client struct {

@@ -81,7 +81,8 @@ func selectRows[Row any](q query, rows []Row, name func(Row) string) Answer {
 		if !strings.HasPrefix(name(row), q.prefix) {
 			continue
 		}
-		if list.More = len(list.Rows) == q.limit; list.More {
+		list.More = len(list.Rows) == q.limit
+		if list.More {
 			break
 		}
 		list.Rows = append(list.Rows, row)
@@ -93,7 +94,8 @@ func (c *call) list() Answer {
 	args, q := c.Args, query{limit: defaultLimit}
 	if i := slices.Index(args, "--limit"); i >= 0 {
 		var err error
-		if q.limit, err = strconv.Atoi(strings.Join(args[i+1:min(i+2, len(args))], "")); err != nil || q.limit < 1 || q.limit > maxLimit {
+		q.limit, err = strconv.Atoi(strings.Join(args[i+1:min(i+2, len(args))], ""))
+		if err != nil || q.limit < 1 || q.limit > maxLimit {
 			return c.misused("--limit wants a number from 1 to %d", maxLimit)
 		}
 		args = slices.Delete(args, i, i+2)

@@ -31,7 +31,7 @@ func (s *Server) Register(name string, read func() any) (unregister func()) {
 type object struct{ read func() any }
 
 type objects struct {
-	mu     sync.Mutex
+	mu     sync.Mutex // guards the fields below
 	byName map[string]*object
 }
 

@@ -24,7 +24,8 @@ func (u *upload) take(body []byte) error {
 		return err
 	}
 	_, _ = u.pipe.Write(body) // what the command no longer wants is dropped
-	if u.left -= int64(len(body)); u.left == 0 {
+	u.left -= int64(len(body))
+	if u.left == 0 {
 		u.pipe.Close()
 	}
 	return nil

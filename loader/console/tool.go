@@ -26,16 +26,16 @@ type tool struct {
 	ctx     context.Context
 	held    handles // used only by the running command
 
-	writing sync.Mutex
-	ended   bool // no packet may follow
+	writing sync.Mutex // held while a packet is written, and guards ended
+	ended   bool       // no packet may follow
 
-	mu      sync.Mutex
-	running *call   // nil once its last answer is on its way
-	upload  *upload // stays after its command's end, for the packets that were under way
+	mu      sync.Mutex // guards the fields below
+	running *call      // nil once its last answer is on its way
+	upload  *upload    // stays after its command's end, for the packets that were under way
 }
 
 func (s *Server) serve(conn net.Conn) {
-	defer s.door.leave(conn)
+	defer s.conns.leave(conn)
 	defer conn.Close()
 	stop := context.AfterFunc(s.ctx, func() { conn.Close() })
 	defer stop()
@@ -123,7 +123,8 @@ func (t *tool) write(packet []byte, last bool) error {
 	}
 	_ = t.conn.SetWriteDeadline(time.Now().Add(t.server.stallTime)) // if this fails, so does the write
 	_, err := t.conn.Write(packet)
-	if t.ended = last || err != nil; err != nil {
+	t.ended = last || err != nil
+	if err != nil {
 		t.conn.Close()
 	}
 	return err

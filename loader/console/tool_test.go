@@ -124,7 +124,7 @@ func TestTCPWantsTheToken(t *testing.T) {
 	equal(t, result[protocol.Status](g.dial(), "status").Stats.Offline, false)
 }
 
-func TestASilentStrangerIsDropped(t *testing.T) {
+func TestAConnectionWithNoHelloIsDropped(t *testing.T) {
 	g := newGame(t, Config{}, func(s *Server) { s.helloTime = 50 * time.Millisecond })
 	g.connect().refused(protocol.Stalled)
 	g.connect().send([]byte("H\x00\x00")).refused(protocol.Stalled)
@@ -159,7 +159,7 @@ func TestAToolThatDiesInAPushChangesNothing(t *testing.T) {
 func TestConnectionsAreBounded(t *testing.T) {
 	g := newGame(t, Config{}, func(s *Server) { s.helloTime = 2 * long })
 	oldest := g.connect()
-	for range maxStrangers {
+	for range maxUngreeted {
 		g.connect()
 	}
 	oldest.closed()

@@ -43,7 +43,7 @@ func (c *call) trace() Answer {
 		Version: traceVersion, System: runtime.GOOS + "/" + runtime.GOARCH + " " + runtime.Version(),
 		Status: status, Loaded: c.loaded(), Downloads: c.server.probe.Downloads(maxQueueSearch),
 	}
-	file.Events, _ = c.server.journal.since(0, journalSize)
+	file.Events, _ = c.server.events.since(0, eventLogSize)
 	file.Time = time.Now()
 	file.TraceEvents = spans(file.Events.Events, status.PID, file.Time)
 	data, err := json.Marshal(file)

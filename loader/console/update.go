@@ -14,7 +14,7 @@ import (
 type updates struct {
 	post func(func())
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards posted and waiting
 	posted  bool
 	waiting []*func()
 }

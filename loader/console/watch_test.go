@@ -27,7 +27,8 @@ func TestAWatchedObjectReportsEachChangeAndItsEnd(t *testing.T) {
 	var seen []string
 	steps := []func(){func() { player.Health = 7 }, unregister}
 	equal(t, c.Watch(t.Context(), []string{"1"}, func(change protocol.Change) error {
-		if seen = append(seen, string(change.Value)+change.Error); len(seen) > len(steps) {
+		seen = append(seen, string(change.Value)+change.Error)
+		if len(seen) > len(steps) {
 			return errEnough
 		}
 		g.server.probe.Post(steps[len(seen)-1])
@@ -75,7 +76,8 @@ func TestEventsStartWithTheBacklogAndLeaveTheClientFree(t *testing.T) {
 	equal(t, c.Events(t.Context(), func(batch protocol.Events) error {
 		for _, e := range batch.Events {
 			if e.Stage == probe.Local {
-				if arrived = append(arrived, e.Concept+" "+string(e.Source)); len(arrived) == 2 {
+				arrived = append(arrived, e.Concept+" "+string(e.Source))
+				if len(arrived) == 2 {
 					return errEnough
 				}
 				c.pull("pull forest/rock")
@@ -87,13 +89,13 @@ func TestEventsStartWithTheBacklogAndLeaveTheClientFree(t *testing.T) {
 }
 
 func TestASlowWatcherIsToldExactlyWhatItLost(t *testing.T) {
-	const total = 50 * journalSize
+	const total = 50 * eventLogSize
 	g := newGame(t, Config{})
 	var next, lost uint64
 	flooded := false
 	equal(t, g.dial().Events(t.Context(), func(batch protocol.Events) error {
 		for i := 0; !flooded && i < total; i++ { // while this watcher reads nothing
-			g.server.journal.add(probe.Event{Concept: strconv.Itoa(i)})
+			g.server.events.add(probe.Event{Concept: strconv.Itoa(i)})
 		}
 		flooded, next, lost = true, next+batch.Lost, lost+batch.Lost
 		for _, e := range batch.Events {

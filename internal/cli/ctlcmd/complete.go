@@ -69,7 +69,8 @@ func extend(word string, names []string) string {
 		if !strings.HasPrefix(name, word) || escape(name) != name {
 			continue
 		}
-		if matches++; matches == 1 {
+		matches++
+		if matches == 1 {
 			common = name
 		}
 		for !strings.HasPrefix(name, common) {

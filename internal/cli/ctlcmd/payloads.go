@@ -1,7 +1,6 @@
 package ctlcmd
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/console/ctl"
@@ -22,7 +22,7 @@ type payloads struct {
 
 	out      io.Writer // nil if data has nowhere to go
 	file     *os.File  // out, unless that is stdout
-	target   string    // what file replaces once it is whole, if it is not written in place
+	target   string    // the name that file gets once it is whole; empty if it is written in place
 	arrived  bool
 	received int64
 
@@ -69,7 +69,7 @@ func (p *payloads) openOut(stdout io.Writer) (err error) {
 		p.file, err = os.OpenFile(name, os.O_WRONLY, 0)
 	} else {
 		p.target = name
-		p.file, err = os.OpenFile(filepath.Join(filepath.Dir(name), ".satchel-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		p.file, err = os.Create(atomicfile.TempName(name))
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("write %s: %w", p.command.out, cause.Err)
@@ -110,7 +110,7 @@ func (p *payloads) finish(stderr io.Writer) (bool, error) {
 	}
 	err := p.file.Close()
 	if err == nil && p.target != "" {
-		err = os.Rename(p.file.Name(), p.target)
+		err = atomicfile.Replace(p.file.Name(), p.target)
 	}
 	if err == nil {
 		fmt.Fprintf(stderr, "Wrote %s to %s.\n", units.Bytes(p.received), p.command.out)

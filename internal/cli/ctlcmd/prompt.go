@@ -54,7 +54,8 @@ func (s *session) prompt(ctx context.Context) error {
 		if c.name != "" {
 			running, stop := signal.NotifyContext(ctx, os.Interrupt)
 			s.forgetIfGone(running)
-			if err = s.run(running, c); running.Err() != nil {
+			err = s.run(running, c)
+			if running.Err() != nil {
 				fmt.Fprintln(s.stderr) // after the terminal's ^C
 				if errors.Is(err, context.Cause(running)) {
 					err = fmt.Errorf("%s was stopped", c.name)

@@ -63,7 +63,8 @@ func readScript(r io.Reader) ([]command, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
-		if c.line = i + 1; c.name != "" {
+		c.line = i + 1
+		if c.name != "" {
 			commands = append(commands, c)
 		}
 	}

@@ -37,7 +37,8 @@ func nextValue(d *json.Decoder) (v value, err error) {
 		return v, err
 	}
 	var nested bool
-	if v.bracket, nested = token.(json.Delim); !nested {
+	v.bracket, nested = token.(json.Delim)
+	if !nested {
 		v.text = escape(fmt.Sprint(token))
 		return v, nil
 	}
@@ -72,7 +73,8 @@ func (v value) member(key string) value {
 func (v value) withSizes() value {
 	isSize := v.key == "size" || v.key == "bytes" || v.key == "total" || strings.HasSuffix(v.key, "Bytes")
 	if n, err := strconv.ParseInt(v.text, 10, 64); isSize && err == nil {
-		if v.text = "?"; n >= 0 {
+		v.text = "?"
+		if n >= 0 {
 			v.text = units.Bytes(n)
 		}
 	}
@@ -91,7 +93,8 @@ func (v value) inline() string {
 	}
 	parts := make([]string, len(v.children))
 	for i, child := range v.children {
-		if parts[i] = child.inline(); child.bracket == '{' {
+		parts[i] = child.inline()
+		if child.bracket == '{' {
 			parts[i] = "{" + parts[i] + "}"
 		} else if child.bracket == '[' {
 			parts[i] = "[" + parts[i] + "]"
@@ -114,7 +117,8 @@ func (v value) columns() (keys []string) {
 		}
 		for _, cell := range row.children {
 			if !slices.Contains(keys, cell.key) {
-				if keys = append(keys, cell.key); len(keys) > maxColumns {
+				keys = append(keys, cell.key)
+				if len(keys) > maxColumns {
 					return nil
 				}
 			}

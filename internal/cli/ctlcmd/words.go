@@ -52,7 +52,8 @@ func split(line string) ([]string, error) {
 				}
 				word.WriteString(text)
 				var doubled bool
-				if line, doubled = strings.CutPrefix(rest, string(closer)); !doubled {
+				line, doubled = strings.CutPrefix(rest, string(closer))
+				if !doubled {
 					break
 				}
 			}
@@ -107,7 +108,8 @@ func parse(line string) (c command, err error) {
 		"in":  func(file string) error { c.in = file; return nil },
 		"out": func(file string) error { c.out = file; return nil },
 		"for": func(text string) (err error) {
-			if c.limit, err = time.ParseDuration(text); err != nil || c.limit <= 0 {
+			c.limit, err = time.ParseDuration(text)
+			if err != nil || c.limit <= 0 {
 				return fmt.Errorf("%q is not a time such as 10s", text)
 			}
 			return nil

@@ -121,7 +121,8 @@ func TestAWiderAddressServesContentButNotTheInspector(t *testing.T) {
 	for url, want := range map[string]int{public: http.StatusNotFound, public + "api/summary": http.StatusNotFound, private + "api/summary": http.StatusOK} {
 		resp, err := http.Get(url)
 		sample.Must(t, err)
-		if _ = resp.Body.Close(); resp.StatusCode != want {
+		_ = resp.Body.Close()
+		if resp.StatusCode != want {
 			t.Errorf("%s has status %d", url, resp.StatusCode)
 		}
 	}

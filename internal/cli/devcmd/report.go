@@ -37,8 +37,10 @@ func (r *reporter) built(e *devserver.Edition) {
 	}
 	now, unseen := make(map[problem.Problem]bool, len(e.Problems)), 0
 	for _, p := range devserver.ErrorsFirst(e.Problems) {
-		if now[p] = true; !r.known[p] {
-			if unseen++; unseen <= maxProblems {
+		now[p] = true
+		if !r.known[p] {
+			unseen++
+			if unseen <= maxProblems {
 				r.log.Print(p)
 			}
 		}

@@ -1,14 +1,16 @@
 package devcmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/gofrs/flock"
+
 	"github.com/satchel/satchel/internal/format/release"
-	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // The files that mark a state folder.
@@ -52,15 +54,14 @@ func claimCached(source string) (state, error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return state{}, err
 	}
-	lock, err := diskfs.Acquire(filepath.Join(folder, lockFile), 0)
-	if err != nil {
-		return state{}, err
+	lock := flock.New(filepath.Join(folder, lockFile))
+	if locked, err := lock.TryLock(); !locked {
+		return state{}, cmp.Or(err, errors.New("another server is using the folder"))
 	}
 	if err := os.WriteFile(filepath.Join(folder, sourceFile), []byte(source), 0o600); err != nil {
-		lock.Release()
-		return state{}, err
+		return state{}, errors.Join(err, lock.Unlock())
 	}
-	return state{folder, lock.Release}, nil
+	return state{folder, func() { _ = lock.Unlock() }}, nil
 }
 
 // removeOrphans deletes the state of source folders that no longer exist.
@@ -72,8 +73,9 @@ func removeOrphans(parent string) {
 		if _, statErr := os.Stat(string(source)); err != nil || !errors.Is(statErr, fs.ErrNotExist) {
 			continue
 		}
-		if lock, err := diskfs.Acquire(filepath.Join(folder, lockFile), 0); err == nil {
-			lock.Release()
+		lock := flock.New(filepath.Join(folder, lockFile))
+		if locked, _ := lock.TryLock(); locked {
+			_ = lock.Unlock()        // Windows cannot delete an open file
 			_ = os.RemoveAll(folder) // the next run tries again
 		}
 	}

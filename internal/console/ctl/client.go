@@ -124,7 +124,7 @@ type Request struct {
 var ErrNoOut = errors.New("the command has data to send")
 
 // Do runs a command, and returns its result. A failure that the game reports is a
-// [*ctlwire.Error]. If ctx ends, the command is cancelled and the connection goes on.
+// [*protocol.Error]. If ctx ends, the command is cancelled and the connection goes on.
 func (c *Client) Do(ctx context.Context, r Request) (json.RawMessage, error) {
 	command := protocol.Command{Name: r.Name, Args: r.Args, PatienceMS: int32(min(c.options.Patience, 24*time.Hour).Milliseconds())}
 	if r.In != nil {
@@ -147,7 +147,8 @@ func (c *Client) Do(ctx context.Context, r Request) (json.RawMessage, error) {
 	}
 	stuck := time.AfterFunc(c.options.silence(), func() { c.Close() }) // a long command can fill the socket
 	err := c.write(packet)
-	if stuck.Stop(); err != nil {
+	stuck.Stop()
+	if err != nil {
 		return nil, c.hangUp(err)
 	}
 	return exchange(ctx, c, r)

@@ -25,7 +25,7 @@ func dialScripted(t *testing.T, patience time.Duration, parts ...[]byte) *Client
 	go func() {
 		defer game.Close()
 		packets := protocol.NewReader(game)
-		_, _, _ = packets.Next(protocol.FromStranger)
+		_, _, _ = packets.Next(protocol.BeforeHello)
 		_, _ = game.Write(protocol.Encode(protocol.Welcome{Version: protocol.Version}))
 		_, _, _ = packets.Next(protocol.FromTool)
 		for _, part := range parts {

@@ -11,12 +11,12 @@ import (
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
-// cancelPatience is how long a cancelled command has to answer before the client hangs up.
-const cancelPatience = 3 * time.Second
+// cancelTimeout is how long a cancelled command has to answer before the client hangs up.
+const cancelTimeout = 3 * time.Second
 
-// A flight is a command that has been sent and has no last answer yet. The caller's
+// A pendingCommand is a command that has been sent and has no last answer yet. The caller's
 // goroutine reads, and one other writes, so that an early failure stops an upload.
-type flight struct {
+type pendingCommand struct {
 	client  *Client
 	request Request
 	ctx     context.Context
@@ -28,13 +28,13 @@ type flight struct {
 
 	announced       bool
 	received, total int64
-	reporting       sync.Mutex
+	reporting       sync.Mutex // held while Request.Progress runs
 }
 
 var errAnswered = errors.New("the command has been answered")
 
 func exchange(ctx context.Context, c *Client, r Request) (json.RawMessage, error) {
-	f := &flight{client: c, request: r, wanted: make(chan struct{}), answered: make(chan struct{})}
+	f := &pendingCommand{client: c, request: r, wanted: make(chan struct{}), answered: make(chan struct{})}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
 	defer f.cancel(nil)
 	written := make(chan struct{})
@@ -50,7 +50,7 @@ func exchange(ctx context.Context, c *Client, r Request) (json.RawMessage, error
 	return result, err
 }
 
-func (f *flight) write() {
+func (f *pendingCommand) write() {
 	select {
 	case <-f.wanted:
 		if err := f.upload(); err != nil && !errors.Is(err, errAnswered) {
@@ -62,14 +62,14 @@ func (f *flight) write() {
 	select {
 	case <-f.answered:
 	case <-f.ctx.Done():
-		giveUp := time.AfterFunc(cancelPatience, func() { f.client.Close() })
+		giveUp := time.AfterFunc(cancelTimeout, func() { f.client.Close() })
 		defer giveUp.Stop()
 		_ = f.client.write(protocol.Packet(protocol.KindCancel, nil)) // the reader sees a broken connection too
 		<-f.answered
 	}
 }
 
-func (f *flight) upload() error {
+func (f *pendingCommand) upload() error {
 	var sent int64
 	return protocol.SendPayload(f.request.In, f.request.InSize, func(packet []byte) error {
 		select {
@@ -88,7 +88,7 @@ func (f *flight) upload() error {
 	})
 }
 
-func (f *flight) read() (json.RawMessage, error) {
+func (f *pendingCommand) read() (json.RawMessage, error) {
 	for {
 		kind, body, err := f.client.read(protocol.FromGame)
 		if err == nil {
@@ -119,7 +119,7 @@ func (f *flight) read() (json.RawMessage, error) {
 }
 
 // take checks a packet and acts on it. Its error ends the connection.
-func (f *flight) take(kind protocol.Kind, body []byte) error {
+func (f *pendingCommand) take(kind protocol.Kind, body []byte) error {
 	if (kind == protocol.KindSucceeded || kind == protocol.KindEvent) && !json.Valid(body) {
 		return errors.New("the game sent an answer that is not JSON")
 	}
@@ -138,7 +138,8 @@ func (f *flight) take(kind protocol.Kind, body []byte) error {
 		if f.announced || has.Total < 0 {
 			return errors.New("the game announced data twice, or less than none")
 		}
-		if f.announced, f.total = true, has.Total; f.request.Out == nil {
+		f.announced, f.total = true, has.Total
+		if f.request.Out == nil {
 			f.cancel(ErrNoOut)
 		} else if f.request.Announced != nil {
 			f.request.Announced(has.Total)
@@ -147,7 +148,8 @@ func (f *flight) take(kind protocol.Kind, body []byte) error {
 		if err := protocol.CheckData(body, f.total-f.received); err != nil {
 			return err
 		}
-		if f.received += int64(len(body)); f.ctx.Err() == nil {
+		f.received += int64(len(body))
+		if f.ctx.Err() == nil {
 			if _, err := f.request.Out.Write(body); err != nil {
 				f.cancel(err)
 			}
@@ -167,7 +169,7 @@ func (f *flight) take(kind protocol.Kind, body []byte) error {
 	return nil
 }
 
-func (f *flight) progress(done, total int64) {
+func (f *pendingCommand) progress(done, total int64) {
 	if f.request.Progress != nil {
 		f.reporting.Lock()
 		defer f.reporting.Unlock()

@@ -8,7 +8,7 @@ import (
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
-// Call runs a command that has no payload, and decodes its result. Package ctlwire has
+// Call runs a command that has no payload, and decodes its result. Package protocol has
 // the types for the built-in ones.
 func Call[Result any](ctx context.Context, c *Client, name string, args ...string) (result Result, err error) {
 	body, err := c.Do(ctx, Request{Name: name, Args: args})

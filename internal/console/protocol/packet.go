@@ -48,9 +48,9 @@ type Limits map[Kind]int
 
 // What each side accepts.
 var (
-	FromStranger = Limits{KindHello: MaxHello}
-	FromTool     = Limits{KindCommand: MaxCommand, KindCancel: 0, KindData: DataSize}
-	FromGame     = Limits{
+	BeforeHello = Limits{KindHello: MaxHello}
+	FromTool    = Limits{KindCommand: MaxCommand, KindCancel: 0, KindData: DataSize}
+	FromGame    = Limits{
 		KindSucceeded: MaxAnswer, KindFailed: MaxAnswer, KindEvent: MaxAnswer,
 		KindNeedsData: MaxHello, KindHasData: MaxHello, KindData: DataSize, KindWorking: 0,
 	}

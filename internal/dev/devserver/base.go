@@ -11,8 +11,8 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/problem"
 )
 
-// basePatience bounds the download of a published object that a rebuild waits for.
-const basePatience = 3 * time.Second
+// baseTimeout bounds the download of a published object that a rebuild waits for.
+const baseTimeout = 3 * time.Second
 
 // A Base is a published release.
 type Base struct {
@@ -24,7 +24,7 @@ type Base struct {
 func (s *Server) layOver(ctx context.Context, local *release.Index, problems problem.List) (*release.Index, problem.List) {
 	m := s.plan.Manifest
 	x, more := s.overlay.Apply(overlay.Local{Index: local, Absent: s.plan.Absent, Mapped: len(m.Assets)+len(m.Generators) > 0})
-	if len(s.mender.faults) > 0 {
+	if len(s.lastGood.faults) > 0 {
 		s.keepPublished(ctx, x, problems)
 	}
 	return x, append(problems, more...)
@@ -34,7 +34,7 @@ func (s *Server) layOver(ctx context.Context, local *release.Index, problems pro
 // never been sound, and rewords that file's problem.
 func (s *Server) keepPublished(ctx context.Context, x *release.Index, problems problem.List) {
 	faults := map[release.Digest][]problem.Problem{}
-	for u, fault := range s.mender.faults {
+	for u, fault := range s.lastGood.faults {
 		faults[u.digest] = append(faults[u.digest], fault)
 	}
 	for i := range x.Concepts {
@@ -60,7 +60,7 @@ func (s *Server) isSound(ctx context.Context, o release.Object, file string) boo
 	key := use{file, o.SHA256}
 	sound, known := s.examined[key]
 	if !known && o.Size <= maxExamined {
-		ctx, cancel := context.WithTimeout(ctx, basePatience)
+		ctx, cancel := context.WithTimeout(ctx, baseTimeout)
 		defer cancel()
 		data, err := destination.ReadObject(ctx, s.options.Base.Site, o)
 		sound, known = err != nil || examinerFor(file)(data) == nil, true

@@ -14,7 +14,7 @@ import (
 // restoreDropped gives back the variants that the planner left out, because a file is
 // unreadable, a generator failed, or a folder with a manifest holds a broken file. Each
 // gets its last good object, or for want of one its file as it is.
-func (m *mender) restoreDropped(x *release.Index, p *scan.Plan, problems problem.List) {
+func (m *lastGood) restoreDropped(x *release.Index, p *scan.Plan, problems problem.List) {
 	restored, kept := map[string]bool{}, map[string]bool{}
 	for _, broken := range p.Broken {
 		c := broken.Concept
@@ -26,14 +26,16 @@ func (m *mender) restoreDropped(x *release.Index, p *scan.Plan, problems problem
 		for _, missing := range broken.Missing {
 			old := m.previous(c.Name, missing.When)
 			o, ok := objectFor(old, missing.When)
-			if ok = ok && m.isGood(c.Name, o); ok {
+			ok = ok && m.isGood(c.Name, o)
+			if ok {
 				kept[missing.File], c.Needs = true, slices.Concat(c.Needs, old.Needs)
 			} else if o, ok = readAsIs(p, missing); !ok {
 				continue
 			}
 			c.Variants = append(c.Variants, release.Variant{When: missing.When, Object: o})
 		}
-		if restored[c.Name] = true; planned {
+		restored[c.Name] = true
+		if planned {
 			x.Concepts[i] = c
 		} else if len(c.Variants) > 0 {
 			x.Concepts = append(x.Concepts, c)
@@ -62,7 +64,7 @@ func readAsIs(p *scan.Plan, missing scan.Missing) (release.Object, bool) {
 }
 
 // relink gives restored concepts their places among dependencies.
-func (m *mender) relink(x *release.Index, restored map[string]bool) {
+func (m *lastGood) relink(x *release.Index, restored map[string]bool) {
 	for _, old := range m.last.Concepts {
 		for _, need := range old.Needs {
 			if !restored[need] {

@@ -140,19 +140,19 @@ func (s *Server) openLocal(d release.Digest) (io.ReadSeekCloser, error) {
 			return memoryFile{bytes.NewReader(text.data)}, nil
 		}
 	}
-	content, err := s.vault.open(d)
+	content, err := s.copies.open(d)
 	source, planned := s.Edition().sources[d]
 	if err == nil || !planned {
 		return content, err
 	}
 	info, err := os.Stat(source)
 	if err == nil {
-		err = s.vault.keep(release.Object{SHA256: d, Size: info.Size()}, source)
+		err = s.copies.keep(release.Object{SHA256: d, Size: info.Size()}, source)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.vault.open(d)
+	return s.copies.open(d)
 }
 
 // relay sends a file of the published release. A redirect would not do, as a bucket may

@@ -48,7 +48,7 @@ func objectPath(content string) string {
 func serveFolder(t *testing.T, folder, addr string) (stop func()) {
 	listener, err := net.Listen("tcp", addr)
 	sample.Must(t, err)
-	host := &http.Server{Handler: localhost.New(os.DirFS(folder), localhost.Options{}), ReadHeaderTimeout: patience}
+	host := &http.Server{Handler: localhost.New(os.DirFS(folder), localhost.Options{}), ReadHeaderTimeout: timeout}
 	go func() { _ = host.Serve(listener) }()
 	return func() { _ = host.Close() }
 }

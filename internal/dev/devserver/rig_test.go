@@ -16,8 +16,8 @@ import (
 	"github.com/satchel/satchel/loader"
 )
 
-// patience bounds a wait that ends in milliseconds unless something is wrong.
-const patience = 30 * time.Second
+// timeout bounds a wait that ends in milliseconds unless something is wrong.
+const timeout = 30 * time.Second
 
 var text = loader.DecodeFunc(func(r io.Reader) (string, error) {
 	data, err := io.ReadAll(r)
@@ -73,7 +73,7 @@ func (r *rig) start() {
 	sample.Must(r.t, err)
 	r.Server, err = devserver.Start(r.t.Context(), r.options)
 	sample.Must(r.t, err)
-	web := &http.Server{Handler: r.Server, ReadHeaderTimeout: patience}
+	web := &http.Server{Handler: r.Server, ReadHeaderTimeout: timeout}
 	go func() { _ = web.Serve(listener) }()
 	r.stop = func() {
 		r.stop = func() {}
@@ -97,7 +97,7 @@ func (r *rig) remove(name string) { sample.Must(r.t, os.RemoveAll(r.path(name)))
 // await returns the first edition that satisfies ok.
 func (r *rig) await(what string, ok func(*devserver.Edition) bool) *devserver.Edition {
 	r.t.Helper()
-	for limit := time.After(patience); ; {
+	for limit := time.After(timeout); ; {
 		e := r.Edition()
 		if ok(e) {
 			return e

@@ -45,20 +45,20 @@ type Options struct {
 // A Server is safe for concurrent use.
 type Server struct {
 	options   Options
-	vault     *vault
+	copies    *copyStore
 	published map[string]release.File // the base's objects and patches, by path
 	current   atomic.Pointer[Edition]
 	stop      context.CancelFunc
 	stopped   <-chan struct{}
 	workers   sync.WaitGroup
 
-	mu     sync.Mutex
+	mu     sync.Mutex   // guards recent
 	recent []*indexText // for a game that has just read an earlier head
 
 	// These belong to the goroutine that rebuilds.
 	planner   *scan.Planner
 	watcher   *treewatch.Watcher
-	mender    *mender
+	lastGood  *lastGood
 	overlay   *overlay.Base
 	examined  map[use]bool // published objects, by whether they are sound
 	encoder   encoder
@@ -81,10 +81,10 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	if s.planner, err = scan.New(scan.Options{Source: o.Source, State: o.State, Lenient: o.Base != nil}); err != nil {
 		return nil, err
 	}
-	if s.vault, err = newVault(filepath.Join(o.State, "served")); err != nil {
+	if s.copies, err = newCopyStore(filepath.Join(o.State, "served")); err != nil {
 		return nil, fmt.Errorf("prepare the server's own folder: %w", err)
 	}
-	s.mender = &mender{root: s.planner.Root(), vault: s.vault, last: new(release.Index), departed: map[string]departure{}, faults: map[use]problem.Problem{}}
+	s.lastGood = &lastGood{root: s.planner.Root(), copies: s.copies, last: new(release.Index), deleted: map[string]deletion{}, faults: map[use]problem.Problem{}}
 	if o.Base != nil {
 		s.overlay, s.examined = overlay.New(o.Base.Index), map[use]bool{}
 		for _, f := range (&release.Index{Concepts: o.Base.Index.Concepts}).Files() {
@@ -114,7 +114,7 @@ func (s *Server) Close() error {
 	if s.plan != nil && len(s.plan.Index.Concepts) > 0 { // an empty plan would sweep every generated file
 		err = s.planner.Save()
 	}
-	return errors.Join(err, os.RemoveAll(s.vault.folder))
+	return errors.Join(err, os.RemoveAll(s.copies.folder))
 }
 
 // Root returns the source folder's absolute path.
@@ -144,7 +144,7 @@ func (s *Server) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case now := <-tick:
-			s.vault.sweep(s.Edition().Index, now)
+			s.copies.sweep(s.Edition().Index, now)
 		}
 	}
 }
@@ -154,7 +154,7 @@ func (s *Server) rebuild(ctx context.Context, paths []string) error {
 	if err := s.replan(ctx, paths); err != nil {
 		return err
 	}
-	x, problems, later := s.mender.mend(ctx, s.plan)
+	x, problems, later := s.lastGood.apply(ctx, s.plan)
 	if s.overlay != nil {
 		x, problems = s.layOver(ctx, x, problems)
 	}
@@ -166,7 +166,7 @@ func (s *Server) rebuild(ctx context.Context, paths []string) error {
 		s.workers.Go(func() {
 			for _, o := range slices.Backward(later) {
 				if ctx.Err() == nil && o.Size <= eagerBytes {
-					_ = s.vault.keep(o, e.sources[o.SHA256]) // a request for it tries again, and reports
+					_ = s.copies.keep(o, e.sources[o.SHA256]) // a request for it tries again, and reports
 				}
 			}
 		})
@@ -178,8 +178,10 @@ func (s *Server) rebuild(ctx context.Context, paths []string) error {
 // last good one stays in force and other saves still show.
 func (s *Server) replan(ctx context.Context, paths []string) (err error) {
 	isGlobal := func(p string) bool { return p == treewatch.Everything || p == config.FileName }
-	if s.needsScan = s.needsScan || slices.ContainsFunc(paths, isGlobal); s.needsScan {
-		if s.blockers = s.findBlockers(); len(s.blockers) == 0 || s.plan == nil {
+	s.needsScan = s.needsScan || slices.ContainsFunc(paths, isGlobal)
+	if s.needsScan {
+		s.blockers = s.findBlockers()
+		if len(s.blockers) == 0 || s.plan == nil {
 			paths, s.needsScan, s.blockers = []string{treewatch.Everything}, false, nil
 		} else if paths = slices.DeleteFunc(slices.Clone(paths), isGlobal); len(paths) == 0 {
 			return nil
@@ -202,7 +204,7 @@ func (s *Server) findBlockers() (found problem.List) {
 		return found
 	}
 	data, err := os.ReadFile(filepath.Join(s.planner.Root(), config.FileName))
-	if err != nil || len(s.mender.last.Concepts) == 0 {
+	if err != nil || len(s.lastGood.last.Concepts) == 0 {
 		return nil // the planner reports it, and there is nothing to lose
 	}
 	_, problems := config.Parse(data)

@@ -41,19 +41,19 @@ func goOffline(address string) string {
 
 func TestOnlyTheInspectorsOwnOriginSwitchesAGame(t *testing.T) {
 	url := serve(t, devserver.Options{Source: t.TempDir(), Hosts: []string{"studio.test"}, Origins: []string{"https://game.test"}}, inspector.Options{})
-	l, door := play(t, url, loader.Config{}, console.Config{})
+	l, con := play(t, url, loader.Config{}, console.Config{})
 	for _, header := range [][]string{
 		{"Host", "studio.test"}, {"Host", "localhost.other.test"}, {"Origin", "https://game.test"}, {"Origin", "http://127.0.0.1:1"}, {"Origin", "null"},
 		{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Site", "cross-site"}, {"Content-Type", "text/plain"},
 	} {
-		if status, _ := ask(t, url+"/api/game", goOffline(door.Addr()), header...); status/100 != 4 || l.Stats().Offline {
+		if status, _ := ask(t, url+"/api/game", goOffline(con.Addr()), header...); status/100 != 4 || l.Stats().Offline {
 			t.Fatalf("with %v the status is %d", header, status)
 		}
 	}
 	if status, _ := ask(t, url, "", "Host", "studio.test"); status != http.StatusMisdirectedRequest {
 		t.Errorf("the page under another name has status %d", status)
 	}
-	if status, answer := ask(t, url+"/api/game", goOffline(door.Addr()), "Origin", url, "Sec-Fetch-Site", "same-origin"); !l.Stats().Offline {
+	if status, answer := ask(t, url+"/api/game", goOffline(con.Addr()), "Origin", url, "Sec-Fetch-Site", "same-origin"); !l.Stats().Offline {
 		t.Errorf("the page's own request got %d %s", status, answer)
 	}
 }
@@ -61,16 +61,16 @@ func TestOnlyTheInspectorsOwnOriginSwitchesAGame(t *testing.T) {
 func TestAGameOnTCPIsReachedOnlyIfItWasNamed(t *testing.T) {
 	const token = "a token for this test"
 	plain := serve(t, devserver.Options{Source: t.TempDir()}, inspector.Options{Token: token})
-	l, door := play(t, plain, loader.Config{}, console.Config{TCP: "127.0.0.1:0", Token: token})
-	if status, _ := ask(t, plain+"/api/game", goOffline(door.Addr())); status != http.StatusBadGateway || l.Stats().Offline {
+	l, con := play(t, plain, loader.Config{}, console.Config{TCP: "127.0.0.1:0", Token: token})
+	if status, _ := ask(t, plain+"/api/game", goOffline(con.Addr())); status != http.StatusBadGateway || l.Stats().Offline {
 		t.Errorf("an address that was not offered got status %d", status)
 	}
-	wrong := serve(t, devserver.Options{Source: t.TempDir()}, inspector.Options{Game: door.Addr(), Token: "not the right token"})
+	wrong := serve(t, devserver.Options{Source: t.TempDir()}, inspector.Options{Game: con.Addr(), Token: "not the right token"})
 	if _, answer := ask(t, wrong+"/api/games", ""); !strings.Contains(answer, "token") {
 		t.Errorf("a wrong token gives %s", answer)
 	}
-	named := serve(t, devserver.Options{Source: t.TempDir()}, inspector.Options{Game: door.Addr(), Token: token})
-	if status, answer := ask(t, named+"/api/game", goOffline(door.Addr())); !l.Stats().Offline {
+	named := serve(t, devserver.Options{Source: t.TempDir()}, inspector.Options{Game: con.Addr(), Token: token})
+	if status, answer := ask(t, named+"/api/game", goOffline(con.Addr())); !l.Stats().Offline {
 		t.Errorf("the named game got %d %s", status, answer)
 	}
 }

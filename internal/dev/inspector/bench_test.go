@@ -53,7 +53,8 @@ func BenchmarkPage(b *testing.B) {
 			for what, list := range times {
 				slices.Sort(list)
 				median := list[len(list)/2]
-				if b.ReportMetric(median, what+"-ms"); n == 1000 {
+				b.ReportMetric(median, what+"-ms")
+				if n == 1000 {
 					small[what] = median
 				} else if small[what] > 0 {
 					b.ReportMetric(median/small[what], what+"/small")

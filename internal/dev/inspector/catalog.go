@@ -33,7 +33,8 @@ func (in *inspector) catalogOf(e *devserver.Edition) *catalog {
 		in.catalog = &catalog{e, sync.OnceValue(func() []string {
 			texts := make([]string, len(e.Index.Concepts))
 			for i, c := range e.Index.Concepts {
-				if texts[i] = fold(c.Name); c.Template != "" {
+				texts[i] = fold(c.Name)
+				if c.Template != "" {
 					texts[i] += " " + fold(c.Template)
 				}
 			}
@@ -174,7 +175,8 @@ func (in *inspector) serveConcepts(w http.ResponseWriter, r *http.Request) {
 			bundle != "" && !slices.Contains(c.Index.Concepts[i].Bundles, bundle) {
 			continue
 		}
-		if found.Total++; found.Total > offset && len(found.Rows) < limit {
+		found.Total++
+		if found.Total > offset && len(found.Rows) < limit {
 			found.Rows = append(found.Rows, describe(c.Index.Concepts[i]))
 		}
 	}

@@ -38,7 +38,8 @@ func (in *inspector) serveGames(w http.ResponseWriter, r *http.Request) {
 		list.Games = []ctl.Game{{Name: c.Game.Name, PID: c.Game.PID, Address: in.Game}}
 		_ = c.Close()
 	}
-	if list.Games = append([]ctl.Game{}, list.Games...); err != nil {
+	list.Games = append([]ctl.Game{}, list.Games...)
+	if err != nil {
 		list.Problem = err.Error()
 	}
 	reply(w, list)

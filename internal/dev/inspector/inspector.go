@@ -40,7 +40,7 @@ type inspector struct {
 	Options
 	thumbnails *thumbnails
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards the fields below
 	catalog *catalog
 }
 

@@ -59,7 +59,7 @@ func TestThePageShowsConceptsBundlesAndErrors(t *testing.T) {
 func TestThePageFollowsAndSwitchesARunningGame(t *testing.T) {
 	url := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})
 	tab := open(t, url)
-	l, door := play(t, url, loader.Config{Profile: loader.Profile{Language: "en", Quality: "high"}}, console.Config{Name: "demo"})
+	l, con := play(t, url, loader.Config{Profile: loader.Profile{Language: "en", Quality: "high"}}, console.Config{Name: "demo"})
 	tab.Await(`!one('#game').hidden && one('#games').textContent.startsWith('demo')`)
 
 	scope, gate := l.NewScope(), make(chan struct{})
@@ -87,15 +87,16 @@ func TestThePageFollowsAndSwitchesARunningGame(t *testing.T) {
 	}
 	do(tab, `enter('#quality', 'low', 'change')`)
 	click(tab, "#offline")
-	for !l.Stats().Offline || l.Profile().Quality != "low" {
-		tab.Await(`new Promise((done) => setTimeout(done, 10, one('#game-error').hidden))`)
+	tab.Await(`performance.getEntriesByType('resource').filter((r) => /game\??$/.test(r.name)).length == 3`) // each switch is answered
+	if !l.Stats().Offline || l.Profile().Quality != "low" {
+		t.Errorf("the game has %+v, and is offline: %v", l.Profile(), l.Stats().Offline)
 	}
 	loader.Load(scope, "art/Épée.png", text)
 	tab.Await(`texts('.request .error').join().includes('offline')`)
 	sample.Must(t, l.SetProfile(loader.Profile{Language: "ja"}))
 	tab.Await(`one('#language').value == 'ja'`)
 
-	sample.Must(t, door.Close())
+	sample.Must(t, con.Close())
 	tab.Await(`one('#game').hidden`)
 }
 
@@ -125,12 +126,12 @@ func TestNamesAreOnlyEverText(t *testing.T) {
 
 func TestAnotherPageReadsContentButCannotDriveTheInspector(t *testing.T) {
 	url := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})
-	l, door := play(t, url, loader.Config{}, console.Config{})
+	l, con := play(t, url, loader.Config{}, console.Config{})
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") }))
 	defer other.Close()
 	tab := browser.Start(t, browser.Options{}).NewTab(t)
 	tab.Go(other.URL)
-	body, err := json.Marshal(map[string]string{"address": door.Addr(), "switch": "offline", "value": "on"})
+	body, err := json.Marshal(map[string]string{"address": con.Addr(), "switch": "offline", "value": "on"})
 	sample.Must(t, err)
 	got := browser.Eval[[]string](tab, fmt.Sprintf(`Promise.all([
 		['/live.json'], ['/api/summary'], ['/api/game', {method: 'POST', body: %[2]q, headers: {'Content-Type': 'application/json'}}],

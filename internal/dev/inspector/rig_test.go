@@ -43,11 +43,11 @@ func serve(t testing.TB, o devserver.Options, page inspector.Options) string {
 }
 
 // play runs a game with a console until the test ends.
-func play(t testing.TB, url string, c loader.Config, door console.Config) (*loader.Loader, *console.Server) {
+func play(t testing.TB, url string, c loader.Config, con console.Config) (*loader.Loader, *console.Server) {
 	c.IndexURL, c.Watch = url+devserver.HeadPath, true
 	l, err := loader.Open(c)
 	sample.Must(t, err)
-	server, err := console.Listen(l, door)
+	server, err := console.Listen(l, con)
 	sample.Must(t, err)
 	stop := gameloop.Start(l)
 	t.Cleanup(func() {

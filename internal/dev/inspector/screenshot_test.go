@@ -55,6 +55,6 @@ func TestThePictureForTheManual(t *testing.T) {
 	sample.Must(t, os.Truncate(filepath.Join(source, pictures[1]), 200))
 	click(tab, ".row:nth-child(6)")
 	browser.Run(tab, chromedp.MouseClickXY(100, 600)) // so that no row is under the pointer
-	tab.Await(`one('#problems .error') && new Promise((done) => setTimeout(done, 1000, true))`)
+	tab.Await(`one('#problems .error') && texts('.track .ready').length == 18 && [...document.images].every((i) => i.complete)`)
 	sample.Must(t, os.WriteFile(*screenshot, tab.Screenshot(), 0o666))
 }

@@ -30,7 +30,7 @@ const (
 type thumbnails struct {
 	turn chan struct{} // one is made at a time, which leaves the game its cores
 
-	mu    sync.Mutex
+	mu    sync.Mutex // guards the fields below
 	made  map[release.Digest][]byte
 	bytes int
 }
@@ -81,7 +81,8 @@ func (t *thumbnails) get(ctx context.Context, d release.Digest, read func() ([]b
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.bytes += len(data); t.bytes > thumbnailBudget {
+	t.bytes += len(data)
+	if t.bytes > thumbnailBudget {
 		clear(t.made) // the browser has those that are in use
 		t.bytes = len(data)
 	}

@@ -48,7 +48,7 @@ type server struct {
 	files fs.FS
 	link  *rate.Limiter // nil for no limit
 
-	mu   sync.Mutex
+	mu   sync.Mutex // guards the fields below
 	dice *rand.Rand
 }
 
@@ -162,7 +162,8 @@ func (w *shapedWriter) Write(p []byte) (written int, err error) {
 	}
 	for written < len(p) && err == nil {
 		n := int(min(int64(len(p)-written), w.limit-w.sent))
-		if w.dropped = n == 0; w.dropped {
+		w.dropped = n == 0
+		if w.dropped {
 			return written, errDropped
 		}
 		if w.link != nil {

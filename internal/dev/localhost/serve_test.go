@@ -26,7 +26,8 @@ func TestOnlyVisibleFilesAreServed(t *testing.T) {
 	} {
 		method, target, _ := strings.Cut(request, " ")
 		w := httptest.NewRecorder()
-		if New(files, Options{}).ServeHTTP(w, httptest.NewRequest(method, target, nil)); w.Code != want {
+		New(files, Options{}).ServeHTTP(w, httptest.NewRequest(method, target, nil))
+		if w.Code != want {
 			t.Errorf("%s gave %d", request, w.Code)
 		}
 	}
@@ -39,7 +40,8 @@ func TestConnectionsShareTheBandwidthAfterTheLatency(t *testing.T) {
 		for range 3 {
 			players.Go(func() {
 				w := httptest.NewRecorder()
-				if h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/a/file", nil)); w.Body.String() != content {
+				h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/a/file", nil))
+				if w.Body.String() != content {
 					t.Error("the body is wrong")
 				}
 			})
@@ -59,7 +61,8 @@ func TestADroppedResponseIsACleanPrefix(t *testing.T) {
 		resp, err := http.Get(server.URL + "/a/file")
 		sample.Must(t, err)
 		body, err := io.ReadAll(resp.Body)
-		if _ = resp.Body.Close(); !strings.HasPrefix(content, string(body)) || (err == nil) != (len(body) == len(content)) {
+		_ = resp.Body.Close()
+		if !strings.HasPrefix(content, string(body)) || (err == nil) != (len(body) == len(content)) {
 			t.Fatalf("got %d bytes, %v", len(body), err)
 		}
 		if err != nil {

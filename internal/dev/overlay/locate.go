@@ -91,7 +91,8 @@ func (b *Base) choose(c *release.Concept, file string, when map[string]string) p
 	case len(c.Variants) == 1 && !variable.MatchString(c.Template):
 		at.conditions = append(at.conditions, c.Variants[0].When)
 	default:
-		if at.conditions = append(at.conditions, when); when == nil {
+		at.conditions = append(at.conditions, when)
+		if when == nil {
 			at.warning = fmt.Sprintf("no variant of %q is known to come from this file, so it serves only where none of them suits", c.Name)
 		}
 	}

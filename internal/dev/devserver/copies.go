@@ -28,15 +28,15 @@ const (
 
 var errChanged = errors.New("the file has changed since it was read")
 
-// A vault holds verified copies of source files. Games are served only from here, so
+// A copyStore holds verified copies of source files. Games are served only from here, so
 // that a later save can neither put wrong bytes under a digest nor destroy the last good
 // content. It is safe for concurrent use.
-type vault struct {
+type copyStore struct {
 	folder string
 	flight singleflight.Group
 
-	mu       sync.Mutex
-	copies   map[release.Digest]*copied
+	mu       sync.Mutex // guards byDigest, its values and inMemory
+	byDigest map[release.Digest]*copied
 	inMemory int64
 }
 
@@ -45,23 +45,23 @@ type copied struct {
 	unused time.Time // since when; zero while it is in use
 }
 
-func newVault(folder string) (*vault, error) {
+func newCopyStore(folder string) (*copyStore, error) {
 	if err := os.RemoveAll(folder); err != nil { // a killed server's
 		return nil, err
 	}
-	return &vault{folder: folder, copies: map[release.Digest]*copied{}}, os.MkdirAll(folder, 0o700)
+	return &copyStore{folder: folder, byDigest: map[release.Digest]*copied{}}, os.MkdirAll(folder, 0o700)
 }
 
-func (v *vault) path(d release.Digest) string { return filepath.Join(v.folder, d.String()) }
+func (v *copyStore) path(d release.Digest) string { return filepath.Join(v.folder, d.String()) }
 
-func (v *vault) has(d release.Digest) bool {
+func (v *copyStore) has(d release.Digest) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.copies[d] != nil
+	return v.byDigest[d] != nil
 }
 
 // keep copies an object from the file at source, unless it is here already.
-func (v *vault) keep(o release.Object, source string) error {
+func (v *copyStore) keep(o release.Object, source string) error {
 	_, err, _ := v.flight.Do(string(o.SHA256[:]), func() (any, error) {
 		if v.has(o.SHA256) {
 			return nil, nil
@@ -71,7 +71,7 @@ func (v *vault) keep(o release.Object, source string) error {
 	return err
 }
 
-func (v *vault) copy(o release.Object, source string) error {
+func (v *copyStore) copy(o release.Object, source string) error {
 	in, err := os.Open(source)
 	if err != nil {
 		return errChanged // the planner has just read it, and reports what it cannot
@@ -92,19 +92,20 @@ func (v *vault) copy(o release.Object, source string) error {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.copies[o.SHA256] = c
+	v.byDigest[o.SHA256] = c
 	v.inMemory += int64(len(c.data))
 	return nil
 }
 
-func (v *vault) write(o release.Object, in io.Reader) error {
+func (v *copyStore) write(o release.Object, in io.Reader) error {
 	out, err := os.Create(v.path(o.SHA256))
 	if err != nil {
 		return err
 	}
 	h := sha256.New()
 	_, err = io.Copy(io.MultiWriter(out, h), io.LimitReader(in, o.Size))
-	if err = errors.Join(err, out.Close()); err == nil && release.Digest(h.Sum(nil)) != o.SHA256 {
+	err = errors.Join(err, out.Close())
+	if err == nil && release.Digest(h.Sum(nil)) != o.SHA256 {
 		return errChanged
 	}
 	return err
@@ -114,10 +115,10 @@ type memoryFile struct{ *bytes.Reader }
 
 func (memoryFile) Close() error { return nil }
 
-func (v *vault) open(d release.Digest) (io.ReadSeekCloser, error) {
+func (v *copyStore) open(d release.Digest) (io.ReadSeekCloser, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	switch c := v.copies[d]; {
+	switch c := v.byDigest[d]; {
 	case c == nil:
 		return nil, fs.ErrNotExist
 	case c.data != nil:
@@ -125,13 +126,13 @@ func (v *vault) open(d release.Digest) (io.ReadSeekCloser, error) {
 	}
 	f, err := os.Open(v.path(d))
 	if err != nil {
-		delete(v.copies, d) // a cache cleaner took it, so it is copied again
+		delete(v.byDigest, d) // a cache cleaner took it, so it is copied again
 		return nil, err
 	}
 	return f, nil
 }
 
-func (v *vault) read(o release.Object) ([]byte, error) {
+func (v *copyStore) read(o release.Object) ([]byte, error) {
 	f, err := v.open(o.SHA256)
 	if err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func (v *vault) read(o release.Object) ([]byte, error) {
 }
 
 // sweep deletes the copies that the index has not named for a while.
-func (v *vault) sweep(x *release.Index, now time.Time) {
+func (v *copyStore) sweep(x *release.Index, now time.Time) {
 	used := make(map[release.Digest]bool, len(x.Concepts))
 	for _, c := range x.Concepts {
 		for _, variant := range c.Variants {
@@ -152,7 +153,7 @@ func (v *vault) sweep(x *release.Index, now time.Time) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for d, c := range v.copies {
+	for d, c := range v.byDigest {
 		switch {
 		case used[d]:
 			c.unused = time.Time{}
@@ -160,7 +161,7 @@ func (v *vault) sweep(x *release.Index, now time.Time) {
 			c.unused = now
 		case now.Sub(c.unused) > retention && (c.data != nil || os.Remove(v.path(d)) == nil):
 			v.inMemory -= int64(len(c.data))
-			delete(v.copies, d)
+			delete(v.byDigest, d)
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/scan"
 )
 
-// eagerBytes bounds what one rebuild copies into the vault before it is served, and
+// eagerBytes bounds what one rebuild copies before it is served, and
 // the size of an object that is copied without being asked for.
 const eagerBytes = 256 << 20
 
@@ -27,15 +27,15 @@ const (
 	asIsNote = " (it is served as it is)"
 )
 
-// A mender turns plans into the indexes that games get, in which a variant whose file
+// lastGood turns plans into the indexes that games get, in which a variant whose file
 // is broken keeps its last good object.
-type mender struct {
-	root  string
-	vault *vault
+type lastGood struct {
+	root   string
+	copies *copyStore
 
-	last     *release.Index
-	departed map[string]departure // concepts that were deleted lately
-	faults   map[use]problem.Problem
+	last    *release.Index
+	deleted map[string]deletion // concepts that were deleted lately
+	faults  map[use]problem.Problem
 }
 
 // A use is an object under one name. The same bytes may be a broken image under one
@@ -45,7 +45,7 @@ type use struct {
 	digest release.Digest
 }
 
-type departure struct {
+type deletion struct {
 	concept release.Concept
 	at      time.Time
 }
@@ -63,9 +63,9 @@ type fresh struct {
 
 func (f *fresh) object() release.Object { return f.concept.Variants[f.variant].Object }
 
-// mend returns the index to serve, its problems, and the objects that are still to be
-// copied into the vault.
-func (m *mender) mend(ctx context.Context, p *scan.Plan) (*release.Index, problem.List, []release.Object) {
+// apply returns the index to serve, its problems, and the objects that are still to be
+// copied.
+func (m *lastGood) apply(ctx context.Context, p *scan.Plan) (*release.Index, problem.List, []release.Object) {
 	x, problems := new(*p.Index), slices.Clone(p.Problems)
 	x.Concepts = slices.Clone(x.Concepts)
 	if len(p.Broken) > 0 {
@@ -82,7 +82,7 @@ func (m *mender) mend(ctx context.Context, p *scan.Plan) (*release.Index, proble
 		return nil
 	})
 	for _, f := range changes {
-		m.settle(x, f, &problems)
+		m.substitute(x, f, &problems)
 	}
 	m.warnOfFaults(x, &problems)
 	m.last = x
@@ -97,19 +97,19 @@ func sizeOf(changes []*fresh) (total int64) {
 }
 
 // compare lists the variants that differ from those served, and notes what has left.
-func (m *mender) compare(x *release.Index, p *scan.Plan) (changes []*fresh) {
+func (m *lastGood) compare(x *release.Index, p *scan.Plan) (changes []*fresh) {
 	now, before := time.Now(), m.last.Concepts
-	maps.DeleteFunc(m.departed, func(_ string, d departure) bool { return now.Sub(d.at) > retention })
+	maps.DeleteFunc(m.deleted, func(_ string, d deletion) bool { return now.Sub(d.at) > retention })
 	for i := range x.Concepts {
 		c := &x.Concepts[i]
 		for ; len(before) > 0 && before[0].Name < c.Name; before = before[1:] {
-			m.departed[before[0].Name] = departure{before[0], now}
+			m.deleted[before[0].Name] = deletion{before[0], now}
 		}
 		var served *release.Concept
 		if len(before) > 0 && before[0].Name == c.Name {
 			served, before = &before[0], before[1:]
 			if len(served.Variants) > len(c.Variants) {
-				m.departed[c.Name] = departure{*served, now}
+				m.deleted[c.Name] = deletion{*served, now}
 			}
 		}
 		for n, v := range c.Variants {
@@ -119,33 +119,35 @@ func (m *mender) compare(x *release.Index, p *scan.Plan) (changes []*fresh) {
 		}
 	}
 	for _, c := range before {
-		m.departed[c.Name] = departure{c, now}
+		m.deleted[c.Name] = deletion{c, now}
 	}
 	return changes
 }
 
 // previous returns a concept as it was when it last had the variant, or nil.
-func (m *mender) previous(name string, when map[string]string) *release.Concept {
+func (m *lastGood) previous(name string, when map[string]string) *release.Concept {
 	c := conceptNamed(m.last, name)
 	if _, ok := objectFor(c, when); ok {
 		return c
 	}
-	if d, ok := m.departed[name]; ok {
+	if d, ok := m.deleted[name]; ok {
 		return &d.concept
 	}
 	return nil
 }
 
-// examine copies a fresh object into the vault, and looks for damage.
-func (m *mender) examine(f *fresh) {
+// examine copies a fresh object, and looks for damage.
+func (m *lastGood) examine(f *fresh) {
 	o := f.object()
-	if f.err = m.vault.keep(o, f.source); f.err != nil {
+	f.err = m.copies.keep(o, f.source)
+	if f.err != nil {
 		return
 	}
 	name := m.fileOf(f)
 	if examiner := examinerFor(name); examiner != nil && o.Size <= maxExamined {
-		data, err := m.vault.read(o)
-		if f.err = err; err == nil {
+		data, err := m.copies.read(o)
+		f.err = err
+		if err == nil {
 			if err := examiner(data); err != nil {
 				f.fault = problem.Problem{File: name, Message: err.Error()}
 			}
@@ -155,7 +157,7 @@ func (m *mender) examine(f *fresh) {
 
 // fileOf names the file of a variant. The plan knows one for each object, but that may
 // be another with the same bytes.
-func (m *mender) fileOf(f *fresh) string {
+func (m *lastGood) fileOf(f *fresh) string {
 	name := cmp.Or(f.concept.Template, f.concept.Name)
 	for variable, value := range f.concept.Variants[f.variant].When {
 		name = strings.ReplaceAll(name, "{"+variable+"}", value)
@@ -173,8 +175,8 @@ func (m *mender) fileOf(f *fresh) string {
 	return filepath.Base(f.source) // it is generated
 }
 
-// settle puts the last good object in place of a fresh one that cannot be served.
-func (m *mender) settle(x *release.Index, f *fresh, problems *problem.List) {
+// substitute puts the last good object in place of a fresh one that cannot be served.
+func (m *lastGood) substitute(x *release.Index, f *fresh, problems *problem.List) {
 	if f.err == nil && f.fault.File == "" {
 		return
 	}
@@ -198,13 +200,13 @@ func (m *mender) settle(x *release.Index, f *fresh, problems *problem.List) {
 	}
 }
 
-func (m *mender) isGood(concept string, o release.Object) bool {
+func (m *lastGood) isGood(concept string, o release.Object) bool {
 	_, faulty := m.faults[use{concept, o.SHA256}]
-	return !faulty && m.vault.has(o.SHA256)
+	return !faulty && m.copies.has(o.SHA256)
 }
 
 // warnOfFaults reports the broken files that are served for want of a good version.
-func (m *mender) warnOfFaults(x *release.Index, problems *problem.List) {
+func (m *lastGood) warnOfFaults(x *release.Index, problems *problem.List) {
 	faulty := map[string]bool{}
 	var warnings problem.List
 	for u, fault := range m.faults {
@@ -212,7 +214,7 @@ func (m *mender) warnOfFaults(x *release.Index, problems *problem.List) {
 		if c := conceptNamed(x, u.name); c != nil && slices.ContainsFunc(c.Variants, has) {
 			faulty[fault.File] = true
 			warnings = append(warnings, asIs(fault))
-		} else if !slices.ContainsFunc(m.departed[u.name].concept.Variants, has) {
+		} else if !slices.ContainsFunc(m.deleted[u.name].concept.Variants, has) {
 			delete(m.faults, u)
 		}
 	}
