@@ -39,8 +39,9 @@ type session struct {
 	xdotool string
 	cmd     *exec.Cmd
 	ended   chan struct{}
+	logged  chan struct{} // holds a token once the log has grown
 
-	mu   sync.Mutex
+	mu   sync.Mutex // guards log and seen
 	log  []string
 	seen int // the lines before the last action
 }
@@ -48,7 +49,7 @@ type session struct {
 func startGame(t *testing.T, args ...string) *session { return startGameIn(t, "C", args...) }
 
 func startGameIn(t *testing.T, locale string, args ...string) *session {
-	s := &session{t: t, xdotool: testenv.Program(t, "xdotool"), display: testenv.DisplayFor(t), ended: make(chan struct{})}
+	s := &session{t: t, xdotool: testenv.Program(t, "xdotool"), display: testenv.DisplayFor(t), ended: make(chan struct{}), logged: make(chan struct{}, 1)}
 	s.cmd = s.display.Command(must(os.Executable()), args...)
 	// With no sound server and no ALSA devices, the game must go on in silence.
 	s.cmd.Env = append(s.cmd.Env, beGame+"=1", "PULSE_SERVER=unix:"+t.TempDir()+"/none", "ALSA_CONFIG_PATH="+os.DevNull)
@@ -63,6 +64,10 @@ func startGameIn(t *testing.T, locale string, args ...string) *session {
 			s.mu.Lock()
 			s.log = append(s.log, lines.Text())
 			s.mu.Unlock()
+			select {
+			case s.logged <- struct{}{}:
+			default:
+			}
 		}
 	}()
 	t.Cleanup(s.quit)
@@ -81,15 +86,17 @@ func (s *session) quit() {
 	}
 }
 
-func (s *session) until(what string, holds func() bool) {
+// until checks a condition at each new line of the log, and at each tick if there are any.
+func (s *session) until(what string, ticks <-chan time.Time, holds func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); {
+	giveUp := time.After(patience)
+	for !holds() {
 		select {
+		case <-s.logged:
+		case <-ticks:
 		case <-s.ended:
 			s.t.Fatalf("the game ended before: %s", what)
-		case <-time.After(30 * time.Millisecond):
-		}
-		if time.Now().After(deadline) {
+		case <-giveUp:
 			s.t.Fatalf("never happened: %s", what)
 		}
 	}
@@ -99,7 +106,7 @@ func (s *session) until(what string, holds func() bool) {
 func (s *session) expect(texts ...string) {
 	s.t.Helper()
 	for _, text := range texts {
-		s.until(text, func() bool { return s.lastLine(text) != "" })
+		s.until(text, nil, func() bool { return s.lastLine(text) != "" })
 	}
 }
 
@@ -136,8 +143,9 @@ func (s *session) press(key string, expected ...string) {
 	s.expect(expected...)
 }
 
-// expectPixel waits for the screen to have a colour that fits at a point.
+// expectPixel waits for the screen to have a colour that fits at a point. A display
+// does not say when it has changed, so this looks at every other frame.
 func (s *session) expectPixel(what string, at image.Point, fits func(color.RGBA) bool) {
 	s.t.Helper()
-	s.until(what, func() bool { return fits(must(s.display.Screenshot()).RGBAAt(at.X, at.Y)) })
+	s.until(what, time.Tick(30*time.Millisecond), func() bool { return fits(must(s.display.Screenshot()).RGBAAt(at.X, at.Y)) })
 }

@@ -31,13 +31,17 @@ var ErrTooLarge = errors.New("too large")
 // 8,192 x 8,192 in all. A larger one fails with [ErrTooLarge].
 //
 // A released image is blank.
-var Image = loader.NewDecoder(loader.Phases[*upload, *ebiten.Image]{
-	Decode:  decodeImage,
-	Finish:  (*upload).step,
-	Abandon: (*upload).abandon,
-	Release: (*ebiten.Image).Deallocate,
-	Size:    func(img *ebiten.Image) int64 { return 4 * int64(img.Bounds().Dx()) * int64(img.Bounds().Dy()) },
-})
+var Image = loader.NewDecoder(imagePhases())
+
+func imagePhases() loader.Phases[*upload, *ebiten.Image] {
+	return loader.Phases[*upload, *ebiten.Image]{
+		Decode:  decodeImage,
+		Finish:  (*upload).step,
+		Abandon: (*upload).abandon,
+		Release: (*ebiten.Image).Deallocate,
+		Size:    func(img *ebiten.Image) int64 { return 4 * int64(img.Bounds().Dx()) * int64(img.Bounds().Dy()) },
+	}
+}
 
 // A header is what the start of an image file says of it.
 type header struct {

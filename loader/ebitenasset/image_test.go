@@ -19,6 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hajimehoshi/ebiten/v2"
+
 	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/ebitenasset"
@@ -110,17 +112,19 @@ func TestOversizedImagesAreRefusedByTheirHeader(t *testing.T) {
 	}
 }
 
-func TestTheWidestImageLoadsOrFailsButNeverPanics(t *testing.T) {
-	want := noise(16384, 2)
+func TestTheWidestImageThatTheDeviceAllowsLoads(t *testing.T) {
+	var width int
+	window.once(t, func() { width = min(ebiten.MaxImageSize(), 16384) })
+	want := noise(width, 2)
 	img, err := decodeInWindow(t, encodePNG(want), ebitenasset.Image)
-	if errors.Is(err, ebitenasset.ErrTooLarge) {
-		return // the device's limit is lower
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := readBack(t, img).At(16383, 1); got != color.RGBAModel.Convert(want.At(16383, 1)) {
+	if got := readBack(t, img).At(width-1, 1); got != color.RGBAModel.Convert(want.At(width-1, 1)) {
 		t.Errorf("the last pixel is %v", got)
+	}
+	if _, err := decodeInWindow(t, encodePNG(noise(width+1, 2)), ebitenasset.Image); !errors.Is(err, ebitenasset.ErrTooLarge) {
+		t.Errorf("one pixel wider: %v", err)
 	}
 }
 
@@ -138,24 +142,25 @@ func TestBrokenImagesSayWhatIsWrong(t *testing.T) {
 	}
 }
 
-// startUpload returns once a load has been decoded and waits for its first tick.
+// startUpload loads an image, and returns after the first tick of its upload.
 func startUpload(t *testing.T, l *loader.Loader, s *loader.Scope, concept string) {
 	t.Helper()
-	must(l.Bytes(t.Context(), concept))
-	hits := l.Stats().Hits
-	loader.Load(s, concept, ebitenasset.Image)
-	for l.Stats().Hits == hits || l.Stats().Jobs > 0 {
-		time.Sleep(time.Millisecond)
+	ticks := 0
+	loader.Load(s, concept, ebitenasset.WatchedImage(make(chan struct{}), &ticks))
+	window.play(t, func() bool {
+		l.Update(0)
+		return ticks > 0 || s.Err() != nil
+	}, nil)
+	if s.Err() != nil {
+		t.Fatal(s.Err())
 	}
 }
 
 func TestAnUploadKeepsToTheBudget(t *testing.T) {
 	l := open(t, files{"big": encodePNG(image.NewGray(image.Rect(0, 0, 2048, 2048)))})
-	s := l.NewScope()
-	startUpload(t, l, s, "big")
-	ticks := 0
+	s, ticks := l.NewScope(), 0
+	loader.Load(s, "big", ebitenasset.WatchedImage(make(chan struct{}), &ticks))
 	window.play(t, func() bool {
-		ticks++
 		l.Update(time.Millisecond)
 		return s.Ready() || s.Err() != nil
 	}, nil)
@@ -169,7 +174,6 @@ func TestClosingAScopeFreesItsTexturesEvenMidUpload(t *testing.T) {
 	l := open(t, files{"small": encodePNG(noise(8, 8)), "big": encodePNG(noise(1500, 1500))})
 	s := l.NewScope()
 	startUpload(t, l, s, "big")
-	window.once(t, func() { l.Update(0) })
 	s.Close()
 
 	s = l.NewScope()
@@ -198,7 +202,8 @@ func TestALoaderClosesAfterRunGameHasReturned(t *testing.T) {
 	must(settle(t, l, loader.Load(s, "done", ebitenasset.Image)))
 	must(settle(t, l, loader.Load(s, "shader", ebitenasset.Shader)))
 	startUpload(t, l, s, "begun")
-	window.once(t, func() { l.Update(0) })
-	startUpload(t, l, s, "waiting")
+	decoded := make(chan struct{})
+	loader.Load(s, "waiting", ebitenasset.WatchedImage(decoded, new(int)))
+	<-decoded
 	window.atEnd = func() { fmt.Println("closed:", l.Close()) }
 }

@@ -20,7 +20,9 @@ type Tab struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	mu      sync.Mutex
+	logged chan struct{} // holds a token once the console has grown
+
+	mu      sync.Mutex // guards console
 	console []string
 }
 
@@ -28,7 +30,7 @@ type Tab struct {
 // failed by then, it logs the tab's console.
 func (b *Browser) NewTab(t testing.TB) *Tab {
 	t.Helper()
-	tab := &Tab{t: t}
+	tab := &Tab{t: t, logged: make(chan struct{}, 1)}
 	tab.ctx, tab.cancel = chromedp.NewContext(b.ctx)
 	t.Cleanup(func() {
 		tab.Close()
@@ -48,6 +50,10 @@ func (b *Browser) NewTab(t testing.TB) *Tab {
 			tab.mu.Lock()
 			tab.console = append(tab.console, m.Text)
 			tab.mu.Unlock()
+			select {
+			case tab.logged <- struct{}{}:
+			default:
+			}
 		}
 	}()
 	return tab
@@ -66,13 +72,16 @@ func (tab *Tab) Console() []string {
 	return slices.Clone(tab.console)
 }
 
-// AwaitConsole waits until the page has logged a line, within [Patience]. A line can
-// arrive later than the result of a script that ran after it.
-func (tab *Tab) AwaitConsole(line string) {
+// AwaitConsole waits until the page has logged a line that holds text, within [Patience].
+// A line can arrive later than the result of a script that ran after it.
+func (tab *Tab) AwaitConsole(text string) {
 	tab.t.Helper()
-	for deadline := time.Now().Add(Patience); !slices.Contains(tab.Console(), line); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			tab.t.Fatalf("the page never logged %q", line)
+	giveUp := time.After(Patience)
+	for !slices.ContainsFunc(tab.Console(), func(line string) bool { return strings.Contains(line, text) }) {
+		select {
+		case <-tab.logged:
+		case <-giveUp:
+			tab.t.Fatalf("the page never logged %q", text)
 		}
 	}
 }
@@ -101,7 +110,8 @@ func (tab *Tab) Go(url string) {
 	Run(tab, chromedp.Navigate(url))
 }
 
-// Await waits until a JavaScript expression is truthy. It outlasts reloads.
+// Await waits until a JavaScript expression is truthy. It outlasts reloads. A browser
+// has no event for that, so it asks again and again.
 func (tab *Tab) Await(expression string) {
 	tab.t.Helper()
 	ctx, cancel := context.WithTimeout(tab.ctx, Patience)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/jsbridge"
+	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -145,7 +146,7 @@ func (g *game) loop() (ticks float64, err error) {
 			_, _ = g.Usage(ctx)
 			_ = g.Refresh(ctx)
 			_, _ = g.Remove(ctx, loader.Concepts("level/b"))
-			time.Sleep(time.Millisecond)
+			pace.EndTask()
 		}
 	}()
 	const rounds = 12

@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -77,23 +76,15 @@ func startGame(t *testing.T, b *browser.Browser, url string) gameTab {
 	g := gameTab{b.NewTab(t), t}
 	browser.Run(g.Tab, chromedp.EmulateViewport(640, 360))
 	g.Go(url)
-	g.logs("menu shown", "")
+	g.AwaitConsole("menu shown")
 	return g
 }
 
-// logs waits for a line of the game's log, and presses a key now and then if there is one.
-func (g gameTab) logs(line, key string) {
+// press presses a key, and waits for a line of the game's log.
+func (g gameTab) press(key, line string) {
 	g.t.Helper()
-	deadline := time.Now().Add(browser.Patience)
-	for i := 0; !strings.Contains(strings.Join(g.Console(), "\n"), line); i++ {
-		if time.Now().After(deadline) {
-			g.t.Fatalf("the game never logged %q", line)
-		}
-		if key != "" && i%100 == 0 {
-			browser.Run(g.Tab, chromedp.KeyEvent(key))
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
+	browser.Run(g.Tab, chromedp.KeyEvent(key))
+	g.AwaitConsole(line)
 }
 
 // shows checks that the screen has a picture on it.
@@ -133,8 +124,8 @@ func TestTheExampleGamePlaysOfflineAndUpdates(t *testing.T) {
 	url, options := host.URL+"/games/skypost/", browser.Options{Profile: browser.NewProfile(t), WebGL: true, Language: "fr-CA"}
 	b := browser.Start(t, options)
 	g := startGame(t, b, url)
-	g.logs("level 2 ready", "")
-	g.logs("language Français", "")
+	g.AwaitConsole("level 2 ready")
+	g.AwaitConsole("language Français")
 	g.shows("first-visit")
 	g.runsAndKeepsOnly(first)
 	g.Close()
@@ -150,8 +141,8 @@ func TestTheExampleGamePlaysOfflineAndUpdates(t *testing.T) {
 	host.Close()
 	g = startGame(t, browser.Start(t, options), url+"index.html?from=bookmark")
 	g.runsAndKeepsOnly(second)
-	g.logs("playing level 2", "2")
+	g.press("2", "playing level 2")
 	g.shows("offline-level")
-	g.logs("level 3 needs a connection", "3")
+	g.press("3", "level 3 needs a connection")
 	g.shows("offline-missing")
 }

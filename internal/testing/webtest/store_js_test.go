@@ -8,11 +8,11 @@ import (
 	"math/rand/v2"
 	"syscall/js"
 	"testing"
-	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/cache/cachetest"
 	"github.com/satchel/satchel/internal/base/jsbridge"
+	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/store/webdb"
 	"github.com/satchel/satchel/internal/testing/sample"
 )
@@ -248,10 +248,8 @@ func TestDatabasesAgreeThroughCompactions(t *testing.T) {
 		t.Errorf("the journal has %d entries", n)
 	}
 	tabs[0].Set(webdb.Records, "last", "word") // no Sync and no Refresh
-	for deadline := time.Now().Add(time.Minute); tabs[1].Get(webdb.Records, "last") == ""; time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the other tab never heard")
-		}
+	for tabs[1].Get(webdb.Records, "last") == "" {
+		pace.EndTask() // lets the browser deliver the news
 	}
 	for i, db := range tabs {
 		for key, value := range want {
