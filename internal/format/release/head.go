@@ -2,12 +2,10 @@ package release
 
 import (
 	"crypto/ed25519"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/satchel/satchel/internal/base/textfile"
@@ -15,9 +13,6 @@ import (
 
 // MaxHeadSize bounds a head. One with a hundred version ranges takes a tenth.
 const MaxHeadSize = 1 << 20
-
-// signingContext keeps a head's signature from being valid for anything else.
-const signingContext = "satchel head\n"
 
 // A Head names the current indexes of one channel. It is the only file of a
 // release that is ever overwritten.
@@ -42,8 +37,13 @@ type Head struct {
 	// Indexes is sorted by MinVersion, lowest first.
 	Indexes []Range `json:"indexes"`
 
-	// Signature is set by DecodeHead. Encode ignores it.
-	Signature []byte `json:"signature,omitempty"`
+	// Rollout is set while only some players get a newer release. See [Head.ForPlayer].
+	Rollout *Rollout `json:"rollout,omitempty"`
+
+	// DecodeHead sets the signatures, and Encode ignores them. Signature is by the
+	// first key, and Cosignatures are by any others.
+	Cosignatures [][]byte `json:"cosignatures,omitempty"`
+	Signature    []byte   `json:"signature,omitempty"`
 
 	signed []byte // what Signature covers
 }
@@ -67,20 +67,13 @@ func (h *Head) IndexFor(version string) (Object, error) {
 	return Object{}, Outdated(fmt.Errorf("channel %q has no content for client version %s: update the game", h.Channel, version))
 }
 
-// Encode returns the head as JSON, signed if key is not nil.
-func (h *Head) Encode(key ed25519.PrivateKey) ([]byte, error) {
+// Encode returns the head as JSON, signed by each key that is not nil.
+func (h *Head) Encode(keys ...ed25519.PrivateKey) ([]byte, error) {
 	out := *h
-	out.Format, out.Signature = Format, nil
-	if key != nil {
-		unsigned, err := json.Marshal(&out)
-		if err != nil {
-			return nil, fmt.Errorf("encode the head: %w", err)
-		}
-		signed, _, err := splitSignature(unsigned)
-		if err != nil {
-			return nil, fmt.Errorf("encode the head: %w", err)
-		}
-		out.Signature = ed25519.Sign(key, append([]byte(signingContext), signed...))
+	out.Format = Format
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key ed25519.PrivateKey) bool { return key == nil })
+	if err := out.sign(keys); err != nil {
+		return nil, fmt.Errorf("encode the head: %w", err)
 	}
 	data, err := json.MarshalIndent(&out, "", " ")
 	if err != nil {
@@ -114,10 +107,13 @@ func DecodeHead(data []byte) (*Head, error) {
 		return nil, fmt.Errorf("read the head: %w", err)
 	}
 	h.signed, h.Signature = signed, signature
-	if h.Channel == "" || len(h.Indexes) == 0 {
+	if h.Channel == "" || len(h.Indexes) == 0 || h.Rollout != nil && len(h.Rollout.Indexes) == 0 {
 		return nil, errors.New("the head names no channel or no index")
 	}
-	for _, r := range h.Indexes {
+	if h.Signatures() > MaxSignatures {
+		return nil, fmt.Errorf("the head has %d signatures, above the limit of %d", h.Signatures(), MaxSignatures)
+	}
+	for _, r := range h.AllRanges() {
 		if err := r.Validate(); err != nil {
 			return nil, fmt.Errorf("read the head: %w", err)
 		}
@@ -126,53 +122,4 @@ func DecodeHead(data []byte) (*Head, error) {
 		}
 	}
 	return h, nil
-}
-
-// splitSignature returns the head without its signature, with members sorted and
-// white space removed, and the signature. Members unknown to this version are
-// covered too.
-func splitSignature(data []byte) (signed, signature []byte, err error) {
-	var members map[string]json.RawMessage
-	if err := json.Unmarshal(data, &members); err != nil {
-		return nil, nil, err
-	}
-	if raw, ok := members["signature"]; ok {
-		var text string
-		if err := json.Unmarshal(raw, &text); err != nil {
-			return nil, nil, fmt.Errorf("signature: %w", err)
-		}
-		if signature, err = base64.StdEncoding.Strict().DecodeString(text); err != nil {
-			return nil, nil, fmt.Errorf("signature: %w", err)
-		}
-		delete(members, "signature")
-	}
-	signed, err = json.Marshal(members)
-	return signed, signature, err
-}
-
-// Verify checks that one of the keys signed a head that DecodeHead returned.
-func (h *Head) Verify(keys []ed25519.PublicKey) error {
-	if len(h.Signature) == 0 {
-		return errors.New("the head is not signed")
-	}
-	message := append([]byte(signingContext), h.signed...)
-	for _, key := range keys {
-		if ed25519.Verify(key, message, h.Signature) {
-			return nil
-		}
-	}
-	return errors.New("the head's signature matches no trusted key: it was altered, or signed with another key")
-}
-
-// FormatPublicKey returns a key as the text that users copy.
-func FormatPublicKey(key ed25519.PublicKey) string { return fmt.Sprintf("%x", []byte(key)) }
-
-// ParsePublicKey is the inverse of [FormatPublicKey]. Its error does not repeat
-// the text, which might be a private key given by mistake.
-func ParsePublicKey(text string) (ed25519.PublicKey, error) {
-	key := make(ed25519.PublicKey, ed25519.PublicKeySize)
-	if decodeHex(key, []byte(strings.TrimSpace(text)), "a key") != nil {
-		return nil, errors.New("not a public key: want the 64 hexadecimal digits that satchel keygen printed")
-	}
-	return key, nil
 }

@@ -41,6 +41,39 @@ func TestASignatureSurvivesLineEndsAndCoversEverythingElse(t *testing.T) {
 	}
 }
 
+func TestEachOfSeveralKeysVouchesForTheWholeHead(t *testing.T) {
+	var keys []ed25519.PrivateKey
+	for i := range MaxSignatures + 1 {
+		keys = append(keys, ed25519.NewKeyFromSeed(bytes.Repeat([]byte{byte(i)}, ed25519.SeedSize)))
+	}
+	head := rolloutHead(10, 7)
+	data, err := head.Encode(keys[:3]...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	accepts := func(data []byte, key ed25519.PrivateKey) bool {
+		h, err := DecodeHead(data)
+		return err == nil && h.ForPlayer("ana").Verify([]ed25519.PublicKey{PublicKey(key)}) == nil
+	}
+	for i, key := range keys[:4] {
+		if accepts(data, key) != (i < 3) {
+			t.Errorf("key %d is judged wrongly", i)
+		}
+		for from, to := range map[string]string{`"percent": 10`: `"percent": 90`, `"live"`: `"qa"`, `"format"`: `"Cosignatures": [], "format"`} {
+			if accepts(bytes.Replace(data, []byte(from), []byte(to), 1), key) {
+				t.Errorf("key %d vouches for %s", i, to)
+			}
+		}
+	}
+	if _, err := head.Encode(keys...); err == nil {
+		t.Error("too many keys signed")
+	}
+	flood := bytes.Replace(data, []byte(`"cosignatures": [`), []byte(`"cosignatures": ["","","","","","",`), 1)
+	if _, err := DecodeHead(flood); err == nil {
+		t.Error("a head with too many signatures was read")
+	}
+}
+
 func TestVersionsAreOrderedAsInSemVer(t *testing.T) {
 	ordered := []string{"", "0.9", "1.0.0-2", "1.0.0-10", "1.0.0-beta", "1.0.0-beta.1", "v1+build", "1.0.0.1", "1.9", "1.10", "20301224000000000000000"}
 	for i, a := range ordered {
