@@ -24,16 +24,9 @@ import (
 // toneWAV is half a second of 440 Hz at half of full scale, in mono. The files in
 // testdata were made from it with lame and oggenc.
 func toneWAV() []byte {
-	const rate, frames = 22050, 11025
-	le := binary.LittleEndian
-	file := le.AppendUint32([]byte("RIFF"), 36+2*frames)
-	file = append(file, "WAVEfmt \x10\x00\x00\x00\x01\x00\x01\x00"...)
-	file = le.AppendUint32(le.AppendUint32(file, rate), 2*rate)
-	file = le.AppendUint32(append(file, "\x02\x00\x10\x00data"...), 2*frames)
-	for i := range frames {
-		file = le.AppendUint16(file, uint16(int16(16384*math.Sin(2*math.Pi*440*float64(i)/rate))))
-	}
-	return file
+	return wavFile{Rate: 22050, Frames: 11025, Sample: func(frame, _ int) float64 {
+		return 0.5 * math.Sin(2*math.Pi*440*float64(frame)/22050)
+	}}.encode()
 }
 
 func tones() files {
@@ -129,29 +122,61 @@ func TestEachPlayerOfATrackHasItsOwnPosition(t *testing.T) {
 }
 
 func TestALoopRepeatsAllButItsIntro(t *testing.T) {
+	const rate = 22050
 	for name, file := range tones() {
 		track := must(decode(t, file, ebitenasset.Music))
-		for _, rate := range []int{22050, 44100} {
-			once := must(io.ReadAll(track.Stream(rate)))
-			for intro, skipped := range map[time.Duration]int{0: 0, 100 * time.Millisecond: 8 * rate / 10, -time.Second: 0, time.Hour: 0} {
-				want := bytes.Join([][]byte{once, once[skipped:], once[skipped:]}, nil)
-				loop := track.Loop(rate, intro)
-				got := must(io.ReadAll(io.LimitReader(loop, int64(len(want)))))
-				if worst := difference(got, want); worst > 0.01 {
-					t.Errorf("%s at %d Hz with an intro of %v is off by %.3f: %v", name, rate, intro, worst, loop.Err())
-				}
+		once := must(io.ReadAll(track.Stream(rate)))
+		for intro, skipped := range map[time.Duration]int{0: 0, 400 * time.Millisecond: 8 * rate * 4 / 10, -time.Second: 0, time.Hour: 0} {
+			want := bytes.Join([][]byte{once, once[skipped:], once[skipped:]}, nil)
+			loop := track.Loop(rate, intro)
+			got := must(io.ReadAll(io.LimitReader(loop, int64(len(want)))))
+			if worst := difference(got, want); worst > 0.001 {
+				t.Errorf("%s with an intro of %v is off by %.3f: %v", name, intro, worst, loop.Err())
 			}
 		}
 	}
+}
+
+// Each file holds a whole number of cycles, so a loop with no seam is one long cosine.
+// The MP3s were made from the WAV, by lame -b 128 and by ffmpeg -q:a 2 -ar 22050.
+// Their low-pass filter rounds off the first and the last samples.
+func TestALoopHasNoSeam(t *testing.T) {
+	const fileRate, frames, cycles = 44100, 11026, 110
+	const hertz = float64(cycles) * fileRate / frames
+	wav := wavFile{Rate: fileRate, Frames: frames, Sample: func(frame, _ int) float64 {
+		return 0.5 * math.Cos(2*math.Pi*hertz*float64(frame)/fileRate)
+	}}.encode()
+	for name, c := range map[string]struct {
+		file      []byte
+		tolerance float64
+	}{"WAV": {wav, 0.005}, "lame": {fixture("loop-lame.mp3"), 0.11}, "ffmpeg": {fixture("loop-ffmpeg.mp3"), 0.11}} {
+		track := must(decode(t, c.file, ebitenasset.Music))
+		if got, want := track.Duration().Seconds(), float64(frames)/fileRate; math.Abs(got-want) > 1e-6 {
+			t.Errorf("%s lasts %f s, want %f", name, got, want)
+		}
+		for _, rate := range []int{44100, 48000, 32000} {
+			pcm, worst := must(io.ReadAll(io.LimitReader(track.Loop(rate, 0), int64(8*rate)))), 0.0
+			for i := 100; i < rate; i++ { // silence comes before the first frames
+				want := 0.5 * math.Cos(2*math.Pi*hertz*float64(i)/float64(rate))
+				worst = max(worst, math.Abs(sampleAt(pcm, 2*i)-want))
+			}
+			if worst > c.tolerance {
+				t.Errorf("%s at %d Hz is off by %.3f", name, rate, worst)
+			}
+		}
+	}
+}
+
+func sampleAt(pcm []byte, i int) float64 {
+	return float64(math.Float32frombits(binary.LittleEndian.Uint32(pcm[4*i:])))
 }
 
 func difference(a, b []byte) (worst float64) {
 	if len(a) != len(b) {
 		return math.Inf(1)
 	}
-	sample := func(p []byte) float64 { return float64(math.Float32frombits(binary.LittleEndian.Uint32(p))) }
-	for i := 0; i < len(a); i += 4 {
-		worst = max(worst, math.Abs(sample(a[i:])-sample(b[i:])))
+	for i := range len(a) / 4 {
+		worst = max(worst, math.Abs(sampleAt(a, i)-sampleAt(b, i)))
 	}
 	return worst
 }
@@ -208,7 +233,7 @@ func TestBrokenSoundsSayWhatIsWrong(t *testing.T) {
 	}
 	for want, file := range (files{
 		"not an Ogg Vorbis, MP3 or WAV":  []byte("x"),
-		"decoding Ogg Vorbis":            fixture("tone.ogg")[:40],
+		"decoding Ogg Vorbis":            fixture("tone.ogg")[:100],
 		"a sample rate of 1 Hz":          with(24, 1),
 		"no samples":                     with(40, 0),
 		"load it with ebitenasset.Music": with(40, 1<<30),

@@ -5,6 +5,7 @@ import (
 	"image"
 
 	"github.com/satchel/satchel/internal/client/webimage"
+	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -13,9 +14,9 @@ const tinyPixels = 64 * 64
 
 // decodePixels turns a file into tightly packed, premultiplied pixels of the header's
 // size, with their origin at (0, 0). It runs on the job pool.
-func decodePixels(src *loader.Source, h header) (*image.RGBA, error) {
-	if h.size.X*h.size.Y > tinyPixels {
-		if pixels, err := webimage.Decode(src, h.format, h.size); !errors.Is(err, webimage.ErrDeclined) {
+func decodePixels(src *loader.Source, h media.Image) (*image.RGBA, error) {
+	if h.Size.X*h.Size.Y > tinyPixels {
+		if pixels, err := webimage.Decode(src, h.Format, h.Size); !errors.Is(err, webimage.ErrDeclined) {
 			return pixels, err
 		}
 	}

@@ -2,24 +2,35 @@ package ebitenasset
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/hajimehoshi/ebiten/v2/text/v2"
 
+	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
 
-// Font decodes a TrueType or OpenType font, for a [text.GoTextFace] of any size.
+// Font decodes a TrueType, OpenType or WOFF font, for a [text.GoTextFace] of any size. Of a
+// collection, such as a .ttc file, it decodes the first font.
 var Font = loader.NewDecoder(loader.Phases[*text.GoTextFaceSource, *text.GoTextFaceSource]{Decode: decodeFont})
 
 func decodeFont(src *loader.Source) (*text.GoTextFaceSource, error) {
+	h, err := media.ReadFont(src)
+	if err != nil {
+		return nil, err
+	}
 	data, err := src.Bytes() // the font may keep its reader, and src ends with this call
 	if err != nil {
 		return nil, err
 	}
-	font, err := text.NewGoTextFaceSource(bytes.NewReader(data))
+	if h.Collection && len(data) >= 12 {
+		// Make the header count one font. A system's collection can hold ten large ones.
+		binary.BigEndian.PutUint32(data[8:], 1)
+	}
+	fonts, err := text.NewGoTextFaceSourcesFromCollection(bytes.NewReader(data))
 	if err != nil {
 		return nil, fmt.Errorf("decoding a TrueType or OpenType font: %w", err)
 	}
-	return font, nil
+	return fonts[0], nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hajimehoshi/ebiten/v2/audio"
 
+	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -26,37 +27,43 @@ var Music = loader.NewDecoder(loader.Phases[*Track, *Track]{
 type Track struct {
 	file   io.ReaderAt
 	size   int64
+	header media.Sound
 	extent extent
 
 	released atomic.Bool
 }
 
 func decodeMusic(src *loader.Source) (*Track, error) {
-	pcm, err := openPCM(src, src.Size())
+	h, err := media.ReadSound(src, src.Size())
 	if err != nil {
 		return nil, err
 	}
-	return &Track{file: src.Retain(), size: src.Size(), extent: extentOf(pcm)}, nil
+	pcm, err := openPCM(src, h)
+	if err != nil {
+		return nil, err
+	}
+	return &Track{file: src.Retain(), size: src.Size(), header: h, extent: pcm.extent}, nil
 }
 
 // Duration returns how long the track plays.
 func (t *Track) Duration() time.Duration { return t.extent.duration() }
 
 // Stream returns a new stream of the track at a sample rate, for one player.
-func (t *Track) Stream(sampleRate int) *Stream {
-	s := newStream(t.extent, sampleRate, func() (io.ReadSeeker, error) { return openPCM(t.file, t.size) })
-	s.released = &t.released
-	return s
+func (t *Track) Stream(sampleRate int) *Stream { return t.stream(sampleRate, noRepeat) }
+
+// Loop is like [Track.Stream], but repeats for ever, with no seam. The intro plays only the
+// first time; one that is not within the track counts as none.
+func (t *Track) Loop(sampleRate int, intro time.Duration) *Stream {
+	start := int64(intro.Seconds()*float64(t.extent.rate) + 0.5)
+	if start < 0 || start >= t.extent.frames {
+		start = 0
+	}
+	return t.stream(sampleRate, start)
 }
 
-// Loop is like [Track.Stream], but repeats for ever. The intro plays only the first time;
-// one that is not within the track counts as none.
-func (t *Track) Loop(sampleRate int, intro time.Duration) *Stream {
-	s := t.Stream(sampleRate)
-	s.loop = true
-	if start := int64(intro.Seconds()*float64(sampleRate)+0.5) * frameBytes; start > 0 && start < s.length {
-		s.loopStart = start
-	}
+func (t *Track) stream(sampleRate int, repeatFrom int64) *Stream {
+	s := newStream(t.extent, sampleRate, repeatFrom, func() (io.ReaderAt, error) { return openPCM(t.file, t.header) })
+	s.released = &t.released
 	return s
 }
 

@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/draw"
 
+	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -12,21 +13,21 @@ import (
 const bandPixels = 32 << 10
 
 // decodeInGo is decodePixels with the decoders of package image.
-func decodeInGo(src *loader.Source, h header) (*image.RGBA, error) {
+func decodeInGo(src *loader.Source, h media.Image) (*image.RGBA, error) {
 	img, _, err := image.Decode(src)
 	if err != nil {
 		return nil, err
 	}
 	// A GIF's first frame may cover only a part of the canvas.
-	canvas, area := image.Rectangle{Max: h.size}, img.Bounds()
+	canvas, area := image.Rectangle{Max: h.Size}, img.Bounds()
 	if !area.In(canvas) {
 		return nil, fmt.Errorf("its pixels cover %v, but its header says %v", area, canvas)
 	}
-	if rgba, ok := img.(*image.RGBA); ok && area == canvas && rgba.Stride == 4*h.size.X {
+	if rgba, ok := img.(*image.RGBA); ok && area == canvas && rgba.Stride == 4*h.Size.X {
 		return rgba, nil
 	}
-	out, convert := converter(img, canvas, h.format)
-	rows := max(1, bandPixels/h.size.X)
+	out, convert := converter(img, canvas, h.Format)
+	rows := max(1, bandPixels/h.Size.X)
 	for y := area.Min.Y; y < area.Max.Y; y += rows {
 		if err := src.Yield(); err != nil {
 			return nil, err

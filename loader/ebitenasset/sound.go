@@ -2,13 +2,14 @@ package ebitenasset
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/hajimehoshi/ebiten/v2/audio"
 
+	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -37,7 +38,7 @@ func (c *Clip) Duration() time.Duration { return c.extent.duration() }
 
 // Stream returns a new stream of the clip at a sample rate, for one player.
 func (c *Clip) Stream(sampleRate int) *Stream {
-	return newStream(c.extent, sampleRate, func() (io.ReadSeeker, error) { return bytes.NewReader(c.pcm), nil })
+	return newStream(c.extent, sampleRate, noRepeat, func() (io.ReaderAt, error) { return bytes.NewReader(c.pcm), nil })
 }
 
 // NewPlayer returns a new, paused player of the clip. Any number may play at once.
@@ -46,42 +47,31 @@ func (c *Clip) NewPlayer(context *audio.Context) (*audio.Player, error) {
 }
 
 func decodeSound(src *loader.Source) (*Clip, error) {
-	file, err := openPCM(src, src.Size())
+	h, err := media.ReadSound(src, src.Size())
 	if err != nil {
 		return nil, err
 	}
-	whole, rate := extentOf(file), file.SampleRate()
+	file, err := openPCM(src, h)
+	if err != nil {
+		return nil, err
+	}
+	rate := file.rate
 	if context := audio.CurrentContext(); context != nil {
 		rate = context.SampleRate()
 	}
-	if whole.frames > maxClipBytes/frameBytes || whole.bytesAt(rate) > maxClipBytes {
-		return nil, fmt.Errorf("a sound of %v is %w to hold in memory; load it with ebitenasset.Music", whole.duration().Round(time.Second), ErrTooLarge)
+	size := file.bytesAt(rate)
+	if file.frames > maxClipBytes/frameBytes || size > maxClipBytes {
+		return nil, fmt.Errorf("a sound of %v is %w to hold in memory; load it with ebitenasset.Music", file.duration().Round(time.Second), ErrTooLarge)
 	}
-	// Two steps, because the resampler would hide a file that is cut short behind silence.
-	clip, err := readClip(src, file, whole)
-	if err != nil || rate == whole.rate {
-		return clip, err
-	}
-	return readClip(src, clip.Stream(rate), extent{clip.extent.bytesAt(rate) / frameBytes, rate})
-}
-
-func readClip(src *loader.Source, r io.Reader, e extent) (*Clip, error) {
 	const sliceBytes = 512 * frameBytes // resampling this much takes a fraction of a millisecond
-	pcm := make([]byte, e.frames*frameBytes)
-	for filled := 0; filled < len(pcm); {
+	pcm, r := make([]byte, size), resample(file, file.extent, rate)
+	for slice := range slices.Chunk(pcm, sliceBytes) {
 		if err := src.Yield(); err != nil {
 			return nil, err
 		}
-		n, err := io.ReadFull(r, pcm[filled:min(filled+sliceBytes, len(pcm))])
-		filled += n
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			if filled < len(pcm)-lengthSlack || filled < frameBytes {
-				return nil, fmt.Errorf("the sound is cut short: %d%% of it is there", 100*int64(filled)/int64(len(pcm)))
-			}
-			pcm = pcm[:filled-filled%frameBytes]
-		} else if err != nil {
-			return nil, fmt.Errorf("decoding a sound: %w", err)
+		if _, err := io.ReadFull(r, slice); err != nil {
+			return nil, err
 		}
 	}
-	return &Clip{pcm, extent{int64(len(pcm) / frameBytes), e.rate}}, nil
+	return &Clip{pcm, extent{size / frameBytes, rate}}, nil
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hajimehoshi/ebiten/v2/audio"
+
 	"github.com/satchel/satchel/loader"
 )
 
@@ -16,33 +18,47 @@ import (
 // Ebitengine ends the game if a player's source fails. So a Stream that meets trouble
 // just ends, and [Stream.Err] says why.
 type Stream struct {
-	open      func() (io.ReadSeeker, error)
-	length    int64
-	loop      bool
-	loopStart int64
-	released  *atomic.Bool // nil for a clip
+	open     func() (io.ReadSeeker, error)
+	length   int64 // of the first pass
+	loop     bool
+	released *atomic.Bool // nil for a clip
 
 	position atomic.Int64 // counts on through repeats; Seek never waits for a Read
 	err      atomic.Pointer[error]
 
-	readMu   sync.Mutex
+	readMu   sync.Mutex    // guards source and sourceAt
 	source   io.ReadSeeker // opened by the first Read, which keeps that work off the game's goroutine
 	sourceAt int64
 }
 
-func newStream(e extent, sampleRate int, open func() (io.ReadSeeker, error)) *Stream {
+// noRepeat is the repeatFrom of a stream that plays once.
+const noRepeat = -1
+
+// newStream returns a stream of the sound that open gives. After its end, it goes on from
+// the frame repeatFrom.
+func newStream(e extent, sampleRate int, repeatFrom int64, open func() (io.ReaderAt, error)) *Stream {
 	if sampleRate <= 0 {
 		s := &Stream{}
 		s.fail(fmt.Errorf("a sample rate must be positive, not %d", sampleRate))
 		return s
 	}
-	return &Stream{length: e.bytesAt(sampleRate), open: func() (io.ReadSeeker, error) {
-		r, err := open()
+	return &Stream{length: e.bytesAt(sampleRate), loop: repeatFrom != noRepeat, open: func() (io.ReadSeeker, error) {
+		sound, err := open()
 		if err != nil {
 			return nil, err
 		}
-		return e.resample(r, sampleRate), nil
+		if repeatFrom == noRepeat {
+			return resample(sound, e, sampleRate), nil
+		}
+		// The repeats come before the resampler, whose filter then sees across each joint.
+		return resample(repeater{sound, repeatFrom * frameBytes, e.frames * frameBytes}, extent{maxFrames, e.rate}, sampleRate), nil
 	}}
+}
+
+// resample returns a sound of that extent at a sample rate.
+func resample(sound io.ReaderAt, e extent, rate int) io.ReadSeeker {
+	size := e.frames * frameBytes
+	return audio.ResampleReaderF32(io.NewSectionReader(sound, 0, size), size, e.rate, rate).(io.ReadSeeker) // it seeks if its source does
 }
 
 // Err returns why the stream ended early, or nil. It is safe for concurrent use.
@@ -72,20 +88,18 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 			n, err = 0, io.EOF
 		}
 	}()
-	position := s.position.Load()
-	at := position
-	if s.loop && at >= s.length {
-		at = s.loopStart + (at-s.loopStart)%(s.length-s.loopStart)
+	at := s.position.Load()
+	if !s.loop {
+		if at >= s.length {
+			return 0, io.EOF
+		}
+		p = p[:min(int64(len(p)), s.length-at)]
 	}
-	if at >= s.length {
-		return 0, io.EOF
-	}
-	p = p[:min(int64(len(p)), s.length-at)]
 	if err := s.fill(p, at); err != nil {
 		s.fail(err)
 		return 0, io.EOF
 	}
-	s.position.CompareAndSwap(position, position+int64(len(p))) // unless a Seek came meanwhile
+	s.position.CompareAndSwap(at, at+int64(len(p))) // unless a Seek came meanwhile
 	return len(p), nil
 }
 
@@ -109,14 +123,6 @@ func (s *Stream) fill(p []byte, at int64) (err error) {
 	}
 	n, err := io.ReadFull(s.source, p)
 	s.sourceAt = at + int64(n)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		if s.length-s.sourceAt > lengthSlack {
-			return errors.New("the sound is cut short")
-		}
-		clear(p[n:])
-		s.sourceAt = at + int64(len(p))
-		return nil
-	}
 	return err
 }
 

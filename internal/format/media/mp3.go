@@ -1,0 +1,92 @@
+package media
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"math/bits"
+)
+
+// decoderDelay is how many frames late the filters of every MP3 decoder give a sound.
+const decoderDelay = 529
+
+// maxMP3Junk is how much may lie between an MP3's tags and its first block.
+const maxMP3Junk = 64 << 10
+
+// skipID3 returns where a file's leading ID3v2 tags end. Taggers may leave several.
+func skipID3(file io.ReaderAt) (offset int64, err error) {
+	for {
+		tag, err := bytesAt(file, offset, 10)
+		if err != nil || string(tag[:3]) != "ID3" {
+			return offset, err
+		}
+		offset += 10 + int64(tag[6])<<21 + int64(tag[7])<<14 + int64(tag[8])<<7 + int64(tag[9])
+	}
+}
+
+// isMPEGHeader reports whether b starts with a block's sync bits, and no reserved value.
+func isMPEGHeader(b []byte) bool {
+	return b[0] == 0xff && b[1]>>5 == 7 && b[1]>>3&3 != 1 && b[1]>>1&3 != 0 && b[2]>>4 != 15 && b[2]>>2&3 != 3
+}
+
+// readMP3 reads the first block at or after start.
+func readMP3(file io.ReaderAt, start, size int64) (Sound, error) {
+	const headerBytes = 200 // as far as the end of the encoder's delay and padding
+	block, err := bytesAt(file, start, maxMP3Junk+headerBytes)
+	if err != nil {
+		return Sound{}, err
+	}
+	for ; !isMPEGHeader(block); start, block = start+1, block[1:] {
+		if len(block) == headerBytes {
+			return Sound{}, errors.New("no MP3 follows the file's ID3 tag: " + soundAdvice)
+		}
+	}
+	const mpeg25, mpeg2, layer3, mono = 0, 2, 1, 3
+	version, layer, bitrate, mode := block[1]>>3&3, block[1]>>1&3, block[2]>>4, block[3]>>6
+	switch {
+	case layer != layer3:
+		return Sound{}, unsupported("MPEG layer 1 or 2", soundAdvice)
+	case version == mpeg25:
+		return Sound{}, unsupported("an MP3 of less than 16,000 Hz", "export it at 22,050 Hz or more")
+	case bitrate == 0:
+		return Sound{}, unsupported("an MP3 in free format", "export it at a standard bit rate")
+	}
+	s := Sound{
+		Format: MP3, SampleRate: [...]int{44100, 48000, 32000}[block[2]>>2&3],
+		Speakers: []Speaker{Left, Right}, // the decoder doubles a single channel
+		Offset:   start, Size: size - start, Frames: -1,
+	}
+	blockFrames, stereoSideInfo, monoSideInfo := int64(1152), 32, 17
+	if version == mpeg2 {
+		s.SampleRate /= 2
+		blockFrames, stereoSideInfo, monoSideInfo = 576, 17, 9
+	}
+	sideInfo := stereoSideInfo
+	if mode == mono {
+		sideInfo = monoSideInfo
+	}
+	s.Delay, s.Frames = readInfoBlock(block[4+sideInfo:], blockFrames)
+	return s, nil
+}
+
+// readInfoBlock reads the silent first block in which LAME and ffmpeg note how much they
+// added at both ends of the sound. Without that note, the length is -1.
+func readInfoBlock(info []byte, blockFrames int64) (delay, frames int64) {
+	if name := string(info[:4]); name != "Xing" && name != "Info" {
+		return 0, -1
+	}
+	// The flags say which of four fields follow. All have 4 bytes, but the seek table has 100.
+	const hasBlockCount, hasSeekTable = 1, 4
+	flags := info[7] & 15
+	encoder := info[8+4*bits.OnesCount8(flags):]
+	if flags&hasSeekTable != 0 {
+		encoder = encoder[96:]
+	}
+	blocks := int64(binary.BigEndian.Uint32(info[8:]))
+	if flags&hasBlockCount == 0 || blocks == 0 || encoder[0] != 'L' { // LAME, L3.99, Lavc or Lavf
+		return blockFrames, -1
+	}
+	both := int64(binary.BigEndian.Uint32(encoder[20:]))
+	before, after := both>>12&0xfff, both&0xfff
+	return blockFrames + decoderDelay + before, max(blocks*blockFrames-before-after, 0)
+}

@@ -1,0 +1,41 @@
+package media
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// otherOggStreams are known by the start of their first packet.
+var otherOggStreams = []signature{
+	{0, "OpusHead", "Opus"},
+	{0, "\x7fFLAC", "FLAC"},
+	{0, "Speex", "Speex"},
+	{0, "\x80theora", "a video or a cover picture"},
+	{0, "fishead", "a Skeleton track"},
+}
+
+// readOgg reads the first packet of an Ogg file that begins at start.
+func readOgg(file io.ReaderAt, start, size int64) (Sound, error) {
+	const pageHeader = 27 // its last byte counts the bytes that follow before the packet
+	page, err := bytesAt(file, start, pageHeader+255+signatureBytes)
+	if err != nil {
+		return Sound{}, err
+	}
+	packet := page[pageHeader+int(page[pageHeader-1]):]
+	if other := identify(packet, otherOggStreams); other != "" {
+		return Sound{}, unsupported(other+" in an Ogg file", "export it as Ogg Vorbis, as with ffmpeg -i IN -vn -c:a libvorbis OUT.ogg")
+	}
+	if string(packet[:7]) != "\x01vorbis" {
+		return Sound{}, errors.New("the Ogg file does not hold Vorbis: " + soundAdvice)
+	}
+	layouts := [...]string{1: "C", 2: "LR", 3: "LCR", 4: "LRlr", 5: "LCRlr", 6: "LCRlr_", 7: "LCRlrC_", 8: "LCRlrlr_"}
+	channels := int(packet[11])
+	if channels < 1 || channels >= len(layouts) {
+		return Sound{}, unsupported(fmt.Sprintf("Ogg Vorbis of %d channels", channels), "export it in stereo")
+	}
+	return Sound{
+		Format: Vorbis, SampleRate: int(le.Uint32(packet[12:])), Speakers: []Speaker(layouts[channels]),
+		Offset: start, Size: size - start, Frames: -1,
+	}, nil
+}

@@ -1,0 +1,122 @@
+package media
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// A header with a rate beyond these bounds is taken as damaged. Resampling from it
+// would take absurd amounts of time or memory.
+const minSampleRate, maxSampleRate = 1000, 384000
+
+// lengthSlack is how many frames fewer than it states a sound may have. An MP3's length
+// is worked out from its blocks of 1,152 frames, of which the last may be incomplete.
+const lengthSlack = 4 * 1152
+
+const soundAdvice = "export it as Ogg Vorbis, MP3 or PCM WAV"
+
+var otherSounds = []signature{
+	{0, "fLaC", "FLAC"},
+	{4, "ftyp", "MP4 (AAC)"},
+	{0, "\xff\xf1", "AAC"},
+	{0, "\xff\xf9", "AAC"},
+	{8, "AIF", "AIFF"},
+	{0, "RIFX", "a big-endian WAV"},
+	{0, "\x30\x26\xb2\x75", "Windows Media Audio"},
+	{0, "\x1a\x45\xdf\xa3", "WebM"},
+	{0, "MThd", "MIDI"},
+}
+
+// A SoundFormat is a kind of file that ebitenasset plays.
+type SoundFormat string
+
+// The formats, by their names in messages.
+const (
+	WAV    SoundFormat = "WAV"
+	MP3    SoundFormat = "MP3"
+	Vorbis SoundFormat = "Ogg Vorbis"
+)
+
+// A Sound is what the header of a sound file says of it. A frame is one sample of each channel.
+type Sound struct {
+	Format     SoundFormat
+	SampleRate int
+
+	// Speakers says where each channel of the decoded sound belongs.
+	Speakers []Speaker
+
+	// Offset and Size give the part of the file that holds the encoded sound.
+	Offset, Size int64
+
+	// Frames is the stated length, or -1 if only decoding can tell.
+	Frames int64
+
+	// Delay is how many frames an MP3's decoder gives before the sound begins.
+	Delay int64
+
+	// SampleBytes and Float describe a WAV's samples, which are little-endian. Integers
+	// are signed, except those of one byte.
+	SampleBytes int
+	Float       bool
+}
+
+// A Speaker is the place of a channel, as far as it matters for a mix to stereo.
+type Speaker byte
+
+// The places. Each is a letter, so that a layout can be written as a string.
+const (
+	Left, Right, Centre         Speaker = 'L', 'R', 'C'
+	SurroundLeft, SurroundRight Speaker = 'l', 'r'
+	Subwoofer                   Speaker = '_'
+)
+
+// ReadSound reads the header of a WAV, MP3 or Ogg Vorbis file.
+func ReadSound(file io.ReaderAt, size int64) (s Sound, err error) {
+	offset, err := skipID3(file)
+	if err != nil {
+		return s, err
+	}
+	start, err := bytesAt(file, offset, signatureBytes)
+	if err != nil {
+		return s, err
+	}
+	other := identify(start, otherSounds)
+	switch {
+	case other != "":
+		return s, unsupported(other, soundAdvice)
+	case string(start[8:12]) == "WAVE":
+		s, err = readWAV(file, offset, size)
+	case string(start[:4]) == "OggS":
+		s, err = readOgg(file, offset, size)
+	case offset > 0 || isMPEGHeader(start):
+		s, err = readMP3(file, offset, size)
+	default:
+		return s, errors.New("not an Ogg Vorbis, MP3 or WAV file: " + soundAdvice)
+	}
+	switch {
+	case err != nil:
+		return s, err
+	case s.SampleRate < minSampleRate || s.SampleRate > maxSampleRate:
+		return s, fmt.Errorf("a sample rate of %d Hz is not between %d and %d", s.SampleRate, minSampleRate, maxSampleRate)
+	case s.Frames == 0:
+		return s, errors.New("the sound has no samples")
+	}
+	return s, nil
+}
+
+// CheckComplete reports a WAV that holds less than its header states.
+func (s Sound) CheckComplete() error {
+	if s.Format != WAV {
+		return nil
+	}
+	return CheckLength(s.Size/int64(s.SampleBytes*len(s.Speakers)), s.Frames)
+}
+
+// CheckLength reports a sound that has ended well before its stated number of frames.
+func CheckLength(frames, stated int64) error {
+	if frames >= stated || frames > 0 && frames >= stated-lengthSlack {
+		return nil
+	}
+	return fmt.Errorf("the sound is cut short: %d%% of it is there; export it again", int(100*float64(frames)/float64(stated)))
+}
