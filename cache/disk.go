@@ -24,7 +24,7 @@ import (
 // a file of its own is quicker to write and as quick to read.
 const inlineLimit = 64 << 10
 
-// disk is the persistent store. docs/cache.md has its format and write order.
+// disk is the persistent store. docs/reference/cache.md has its format and write order.
 type disk struct {
 	*folder
 	catalog *catalog.Catalog

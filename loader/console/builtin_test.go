@@ -221,7 +221,7 @@ func TestTraceHoldsRequestsAsBalancedSpans(t *testing.T) {
 }
 
 func TestTheManualNamesEveryCommand(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/console.md")
+	manual, err := os.ReadFile("../../docs/reference/console.md")
 	check(t, err)
 	rows := result[[]protocol.Help](newGame(t, Config{}).dial(), "help")
 	equal(t, slices.ContainsFunc(rows, func(h protocol.Help) bool { return h.Command == "status" }), true)
@@ -233,7 +233,7 @@ func TestTheManualNamesEveryCommand(t *testing.T) {
 }
 
 func TestTheManualNamesEveryFieldOfAResult(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/console.md")
+	manual, err := os.ReadFile("../../docs/reference/console.md")
 	check(t, err)
 	_, results, _ := strings.Cut(string(manual), "### Results")
 	words := strings.FieldsFunc(results, func(r rune) bool { return !unicode.IsLetter(r) })
@@ -246,7 +246,7 @@ func TestTheManualNamesEveryFieldOfAResult(t *testing.T) {
 			for field := range typ.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 				if name != "" && name != "-" && !slices.Contains(words, name) {
-					t.Errorf("docs/console.md lacks the field %q of %v", name, typ)
+					t.Errorf("docs/reference/console.md lacks the field %q of %v", name, typ)
 				}
 				if field.IsExported() {
 					visit(field.Type)

@@ -1,6 +1,6 @@
 // Package release defines the published form of a built release: the head, the
 // index, and the names of the files beside them. The pipeline writes these types
-// and the loader reads them; docs/formats.md describes them for other tools.
+// and the loader reads them; docs/reference/formats.md describes them for other tools.
 package release
 
 import (

@@ -86,7 +86,7 @@ func TestWhatAHostLacksIsAWarning(t *testing.T) {
 }
 
 func TestTheDocumentedNginxSetUpPasses(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/hosting.md")
+	page, err := os.ReadFile("../../../docs/guide/hosting.md")
 	sample.Must(t, err)
 	_, directives, _ := strings.Cut(string(page), "```nginx")
 	directives, _, _ = strings.Cut(directives, "```")

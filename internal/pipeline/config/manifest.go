@@ -1,5 +1,5 @@
 // Package config reads satchel.toml, which says how files become concepts.
-// docs/manifest.md describes its keys.
+// docs/reference/manifest.md describes its keys.
 package config
 
 import (

@@ -187,7 +187,7 @@ func TestAValueIsNeverExpandedAgain(t *testing.T) {
 }
 
 func TestTheManualsExamplesAreValid(t *testing.T) {
-	for _, name := range []string{"manifest.md", "live-operations.md"} {
+	for _, name := range []string{"reference/manifest.md", "guide/assets.md", "guide/offline.md", "guide/live-operations.md"} {
 		page, err := os.ReadFile("../../../docs/" + name)
 		sample.Must(t, err)
 		examples := strings.Split(string(page), "```toml")[1:]

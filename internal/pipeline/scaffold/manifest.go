@@ -57,7 +57,7 @@ func Manifest(files []string) string {
 	}
 
 	var b strings.Builder
-	b.WriteString("# How the files in this folder become concepts. A file that no [[asset]] matches is\n# a concept named by its path. See docs/manifest.md in Satchel for every key.\n")
+	b.WriteString("# How the files in this folder become concepts. A file that no [[asset]] matches is\n# a concept named by its path. See docs/reference/manifest.md in Satchel for every key.\n")
 	b.WriteString("\n# Built into the game by \"satchel bake\". Everything else is downloaded.\n" + list("core", core, "menu/**"))
 	b.WriteString("\n# Never published.\n" + list("exclude", sortedSet(exclude), "**/*.psd"))
 	if len(languages) > 0 && !slices.Contains(languages, "en") {

@@ -6,6 +6,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,12 +17,21 @@ import (
 	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
-// pages returns the manual, by file name.
+// pages returns the text of the README and of every page under docs, by file name.
 func pages(t *testing.T) map[string]string {
 	root := testenv.ModuleRoot()
-	names, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	names := []string{filepath.Join(root, "README.md")}
+	err := filepath.WalkDir(filepath.Join(root, "docs"), func(name string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(name) == ".md" {
+			names = append(names, name)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	texts := map[string]string{}
-	for _, name := range append(names, filepath.Join(root, "README.md")) {
+	for _, name := range names {
 		data, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
@@ -29,6 +39,11 @@ func pages(t *testing.T) map[string]string {
 		texts[name] = string(data)
 	}
 	return texts
+}
+
+// pageName returns a page's path from the top of the module, as the README links to it.
+func pageName(file string) string {
+	return filepath.ToSlash(strings.TrimPrefix(file, testenv.ModuleRoot()+string(filepath.Separator)))
 }
 
 var snippetImports = append(publicPaths(),
@@ -83,12 +98,12 @@ func TestSnippetsCompile(t *testing.T) {
 			files := token.NewFileSet()
 			file, err := parseSnippet(files, block[1])
 			if err != nil {
-				t.Errorf("%s: %v in\n%s", filepath.Base(name), err, block[1])
+				t.Errorf("%s: %v in\n%s", pageName(name), err, block[1])
 				continue
 			}
 			config := types.Config{Importer: imports, Error: func(err error) {
 				if !strings.Contains(err.Error(), "not used") {
-					t.Errorf("%s: %v in\n%s", filepath.Base(name), err, block[1])
+					t.Errorf("%s: %v in\n%s", pageName(name), err, block[1])
 				}
 			}}
 			_, _ = config.Check("snippet", files, []*ast.File{file}, nil) // Error has had them all
@@ -110,8 +125,8 @@ func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
 	texts := pages(t)
 	readme := texts[filepath.Join(testenv.ModuleRoot(), "README.md")]
 	for name, text := range texts {
-		if base := filepath.Base(name); base != "README.md" && !strings.Contains(readme, "(docs/"+base+")") {
-			t.Errorf("the README does not list %s", base)
+		if page := pageName(name); page != "README.md" && !strings.Contains(readme, "("+page+")") {
+			t.Errorf("the README does not list %s", page)
 		}
 		for _, m := range link.FindAllStringSubmatch(goBlock.ReplaceAllString(text, ""), -1) {
 			target := name
@@ -119,7 +134,7 @@ func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
 				target = filepath.Join(filepath.Dir(name), m[1])
 			}
 			if _, err := os.Stat(target); err != nil || m[2] != "" && !slices.Contains(anchors(texts[target]), m[2]) {
-				t.Errorf("%s links to %s, which does not exist", filepath.Base(name), m[0][1:])
+				t.Errorf("%s links to %s, which does not exist", pageName(name), m[0][1:])
 			}
 		}
 	}
