@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/store/webdb"
-	"github.com/satchel/satchel/internal/store/webhash"
 )
 
 // A browserDraft keeps its unfinished piece in memory, so a small object that
@@ -18,7 +17,7 @@ type browserDraft struct {
 	key      Key
 	expected int64
 	ended    bool
-	hash     *webhash.Hash
+	hash     *webdb.Hash
 	reader   *pieceReader
 
 	// These change under the store's lock, since saveTails reads them.
@@ -35,7 +34,7 @@ func (d *browserDraft) restart(note string) {
 		d.hash.Release()
 	}
 	d.pieceRun, d.note, d.tail, d.saved = pieceRun{id: webdb.NewID()}, note, d.tail[:0], 0
-	d.hash, d.reader = webhash.New(d.expected), &pieceReader{db: d.store.db}
+	d.hash, d.reader = webdb.NewHash(d.expected), &pieceReader{db: d.store.db}
 }
 
 // resume takes over claimed content, up to its first bad piece, and hashes it again.

@@ -1,4 +1,4 @@
-package webhash
+package webdb
 
 import (
 	"crypto/sha256"
@@ -29,8 +29,8 @@ type Hash struct {
 	room   int
 }
 
-// New returns a hash for content of about that size, or -1.
-func New(expected int64) *Hash {
+// NewHash returns a hash for content of about that size, or -1.
+func NewHash(expected int64) *Hash {
 	if !subtle.Truthy() || expected > most || 0 <= expected && expected < least {
 		return &Hash{stream: sha256.New()}
 	}
