@@ -49,11 +49,13 @@ func (d *browserDraft) resume(id webdb.ID) bool {
 	stored := pieceRun{id, max(number(row, 0), 0)}
 	err := stored.scan(db, func(piece []byte) {
 		d.hash.Add(piece)
-		if d.size += int64(len(piece)); len(piece) < webdb.PieceSize {
+		d.size += int64(len(piece))
+		if len(piece) < webdb.PieceSize {
 			d.tail = slices.Clone(piece)
 		}
 	})
-	if d.saved = d.size; d.size == 0 {
+	d.saved = d.size
+	if d.size == 0 {
 		d.dropStored()
 		d.restart("")
 		return false

@@ -29,19 +29,19 @@ type browser struct {
 	db      *webdb.DB
 	sweeper *time.Timer
 
-	// mu is never held while waiting for the browser, so closing an object, which
-	// the game loop does, never waits.
+	// mu guards the fields below. It is never held while waiting for the browser, so
+	// closing an object, which the game loop does, never waits.
 	mu        sync.Mutex
 	closed    bool
 	lastUse   int64
 	readers   map[webdb.ID]int
-	doomed    map[webdb.ID]bool     // deleted, but still being read
+	deleted   map[webdb.ID]bool     // deleted, but still being read
 	writing   map[Key]*browserDraft // nil while one is being resumed or deleted
 	tailTimer *time.Timer           // nil if no draft has unsaved bytes
 }
 
 func openBrowser(name string) (_ *browser, err error) {
-	s := &browser{name: name, readers: map[webdb.ID]int{}, doomed: map[webdb.ID]bool{}, writing: map[Key]*browserDraft{}}
+	s := &browser{name: name, readers: map[webdb.ID]int{}, deleted: map[webdb.ID]bool{}, writing: map[Key]*browserDraft{}}
 	if s.db, err = webdb.Open("satchel-cache/"+name, s.saveTails); err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (s *browser) shutDown() error {
 	s.saveTails()
 	s.mu.Lock()
 	s.closed = true
-	for id := range s.doomed {
+	for id := range s.deleted {
 		s.db.Drop(id)
 	}
 	s.mu.Unlock()
@@ -134,7 +134,8 @@ func (s *browser) List() (list []Entry, err error) {
 		return nil, err
 	}
 	for key, row := range s.db.Rows(webdb.Objects) {
-		if list = append(list, s.describe(key, row)); len(list)%rowsPerSlice == 0 {
+		list = append(list, s.describe(key, row))
+		if len(list)%rowsPerSlice == 0 {
 			pace.Yield()
 		}
 	}
@@ -162,7 +163,7 @@ func (s *browser) remove(d Digest) {
 	s.db.Set(webdb.Objects, key, "")
 	s.db.Set(webdb.Uses, key, "")
 	if id := runOfRow(row).id; s.readers[id] > 0 {
-		s.doomed[id] = true
+		s.deleted[id] = true
 	} else {
 		s.db.Drop(id)
 	}
@@ -231,7 +232,8 @@ func (s *browser) sweep() error {
 	n := 0
 	for _, row := range s.db.Rows(webdb.Objects) {
 		delete(garbage, runOfRow(row).id)
-		if n++; n%rowsPerSlice == 0 {
+		n++
+		if n%rowsPerSlice == 0 {
 			pace.Yield()
 		}
 	}

@@ -49,7 +49,7 @@ func (c pieceRun) scan(db *webdb.DB, use func(piece []byte)) error {
 type pieceReader struct {
 	db *webdb.DB
 
-	mu    sync.Mutex // held while waiting for the browser
+	mu    sync.Mutex // guards the fields below, and is held while waiting for the browser
 	last  []byte     // empty if none
 	at    int64      // the number of last
 	ahead *webdb.Read
@@ -84,7 +84,8 @@ func (r *pieceReader) load(c pieceRun, n int64) error {
 	if read == nil || !forward {
 		read = r.db.Read(c.id, n)
 	}
-	if r.ahead = nil; forward && n+1 < c.pieces() {
+	r.ahead = nil
+	if forward && n+1 < c.pieces() {
 		r.ahead = r.db.Read(c.id, n+1)
 	}
 	if r.last == nil {
@@ -232,10 +233,11 @@ func (o *browserObject) Close() error {
 	if o.url != "" {
 		js.Global().Get("URL").Call("revokeObjectURL", o.url)
 	}
-	if s.readers[o.id]--; s.readers[o.id] == 0 {
+	s.readers[o.id]--
+	if s.readers[o.id] == 0 {
 		delete(s.readers, o.id)
-		if s.doomed[o.id] {
-			delete(s.doomed, o.id)
+		if s.deleted[o.id] {
+			delete(s.deleted, o.id)
 			s.db.Drop(o.id)
 		}
 	}

@@ -14,7 +14,7 @@ type bytesObject struct {
 	size   int64
 	export exporter
 
-	mu       sync.RWMutex
+	mu       sync.RWMutex // guards the fields below
 	closed   bool
 	data     []byte
 	location string

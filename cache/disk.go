@@ -39,14 +39,14 @@ type disk struct {
 
 func openDisk(root string, fsys diskfs.FS) (*disk, error) {
 	s := &disk{folder: &folder{fs: fsys, root: root}}
-	used, err := s.claim(lockPatience)
+	used, err := s.acquire(lockWait)
 	if err != nil {
 		return nil, err
 	}
 	if s.marked || !used {
 		s.unlisted.Add(1)
 	}
-	badFormat := used && !s.stamped
+	badFormat := used && !s.formatOK
 	if s.catalog, err = catalog.Open(fsys, root, s.folder, used); err != nil {
 		s.release(false)
 		return nil, err
@@ -55,7 +55,7 @@ func openDisk(root string, fsys diskfs.FS) (*disk, error) {
 		s.noteRepair("the format file was damaged")
 	}
 	if badFormat || !used && s.catalog.Exists() {
-		_ = s.stamp() // a read-only cache serves without
+		_ = s.writeFormat() // a read-only cache serves without
 	}
 	s.files = newObjectFiles(s.folder, s.catalog)
 	s.export = s.exportInline
@@ -261,8 +261,8 @@ func (s *disk) shutDown() error {
 	s.closed.Store(true)
 	s.files.adopt() // so that the next Open has nothing to compare
 	err := s.syncDrafts()
-	reaped, closeErr := s.files.close()
+	removed, closeErr := s.files.close()
 	err = cmp.Or(closeErr, s.syncMoves(), err)
-	s.release(err == nil && reaped)
+	s.release(err == nil && removed)
 	return storageError(err)
 }

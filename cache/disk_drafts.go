@@ -14,11 +14,11 @@ import (
 
 // A draftSet knows which drafts exist, so that starting one needs no system call.
 type draftSet struct {
-	mu       sync.Mutex
+	mu       sync.Mutex        // guards the three maps
 	stored   map[[32]byte]bool // drafts that may have files; nil until first needed
 	writing  map[Key]bool
 	unsynced map[Key]bool // closed since the last Sync
-	syncing  sync.Mutex
+	syncing  sync.Mutex   // makes one Sync wait for another; taken before mu
 }
 
 // withDrafts runs f with the set locked and loaded.
@@ -82,7 +82,8 @@ func (s *disk) DeleteDrafts(keys ...Key) error {
 				continue
 			}
 			err := s.removePair(s.file(draftsName, key))
-			if first = cmp.Or(first, err); err == nil {
+			first = cmp.Or(first, err)
+			if err == nil {
 				delete(set.stored, key)
 			}
 		}

@@ -24,16 +24,18 @@ type objectFiles struct {
 	folder  *folder
 	catalog *catalog.Catalog
 
-	mu      sync.Mutex // held while a file or its row changes
+	// mu guards the fields below, and is held while a file or its row changes. It is
+	// taken before the catalogue's locks, and those before the folder's.
+	mu      sync.Mutex
 	closed  bool
 	readers map[Digest]int
-	// doomed files have no row, and go when they have no reader either. The value
+	// deleted holds files that have no row, and go when they have no reader. The value
 	// is false until the row's removal has been committed.
-	doomed map[Digest]bool
+	deleted map[Digest]bool
 }
 
 func newObjectFiles(f *folder, c *catalog.Catalog) *objectFiles {
-	return &objectFiles{folder: f, catalog: c, readers: map[Digest]int{}, doomed: map[Digest]bool{}}
+	return &objectFiles{folder: f, catalog: c, readers: map[Digest]int{}, deleted: map[Digest]bool{}}
 }
 
 func (f *objectFiles) name(d Digest) string { return f.folder.file(objectsName, d) }
@@ -56,19 +58,19 @@ func (f *objectFiles) install(draft string, d Digest, size int64) error {
 			f.folder.unlisted.Add(1)
 		}
 	} else if f.readers[d] > 0 {
-		err = f.mendInPlace(draft, d)
+		err = f.overwriteDamaged(draft, d)
 	}
 	f.folder.noteMoved()
 	if err != nil {
 		return err
 	}
-	delete(f.doomed, d)
+	delete(f.deleted, d)
 	return f.catalog.Link(catalog.Objects, string(d[:]), size)
 }
 
-// mendInPlace is for Windows, which cannot replace an open file but can write to it. If
+// overwriteDamaged is for Windows, which cannot replace an open file but can write to it. If
 // that is interrupted, the files are merely still damaged.
-func (f *objectFiles) mendInPlace(draft string, d Digest) error {
+func (f *objectFiles) overwriteDamaged(draft string, d Digest) error {
 	if !f.intact(d) {
 		for _, suffix := range []string{"", sumSuffix} {
 			if err := diskfs.Overwrite(f.folder.fs, draft+suffix, f.name(d)+suffix); err != nil {
@@ -94,7 +96,7 @@ func (f *objectFiles) open(d Digest) (Object, error) {
 	if _, err := f.catalog.Stat(catalog.Objects, d[:]); err != nil { // deleted just now?
 		return nil, lookupError(err, missingObject(d))
 	}
-	o, err := f.openOrMend(d)
+	o, err := f.openOrRehash(d)
 	if isFileDamage(err) {
 		return nil, f.dropLocked(d, err)
 	} else if err != nil {
@@ -138,8 +140,8 @@ func (f *objectFiles) openPair(d Digest) (_ *fileObject, err error) {
 	return o, nil
 }
 
-// openOrMend replaces a lost sidecar, which is cheaper than a download.
-func (f *objectFiles) openOrMend(d Digest) (*fileObject, error) {
+// openOrRehash replaces a lost sidecar, which is cheaper than a download.
+func (f *objectFiles) openOrRehash(d Digest) (*fileObject, error) {
 	o, err := f.openPair(d)
 	if !isFileDamage(err) {
 		return o, err
@@ -209,8 +211,8 @@ func (f *objectFiles) drop(o *fileObject, cause error) error {
 
 func (f *objectFiles) dropLocked(d Digest, cause error) error {
 	if f.catalog.Delete(catalog.Objects, string(d[:])) == nil {
-		f.doomed[d] = true
-		f.reap()
+		f.deleted[d] = true
+		f.removeDeleted()
 	}
 	return damaged(missingObject(d), cause)
 }
@@ -228,7 +230,7 @@ func (f *objectFiles) delete(digests []Digest) error {
 			f.mu.Unlock()
 			return err
 		}
-		f.doomed[d] = false
+		f.deleted[d] = false
 	}
 	_ = f.folder.markUnsaved()
 	f.mu.Unlock()
@@ -238,22 +240,22 @@ func (f *objectFiles) delete(digests []Digest) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, d := range digests {
-		if _, still := f.doomed[d]; still {
-			f.doomed[d] = true
+		if _, still := f.deleted[d]; still {
+			f.deleted[d] = true
 		}
 	}
-	f.reap()
+	f.removeDeleted()
 	return nil
 }
 
-// reap removes doomed files. One that Windows will not let go of stays doomed.
-func (f *objectFiles) reap() {
-	for d, ready := range f.doomed {
+// removeDeleted removes the files of deleted objects. One that Windows refuses stays listed.
+func (f *objectFiles) removeDeleted() {
+	for d, ready := range f.deleted {
 		if !ready || f.closed {
 			continue
 		}
 		if f.readers[d] == 0 && f.folder.removePair(f.name(d)) == nil {
-			delete(f.doomed, d)
+			delete(f.deleted, d)
 			f.folder.noteMoved()
 		} else {
 			_ = f.folder.markUnsaved()
@@ -264,10 +266,11 @@ func (f *objectFiles) reap() {
 func (f *objectFiles) release(d Digest) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.readers[d]--; f.readers[d] == 0 {
+	f.readers[d]--
+	if f.readers[d] == 0 {
 		delete(f.readers, d)
-		if f.doomed[d] {
-			f.reap()
+		if f.deleted[d] {
+			f.removeDeleted()
 		}
 	}
 }
@@ -292,35 +295,35 @@ func (f *objectFiles) adopt() {
 		for d := range ids {
 			f.adoptOne(d)
 		}
-		f.reap()
+		f.removeDeleted()
 		f.folder.unlisted.CompareAndSwap(reasons, 0)
 	}
 }
 
 func (f *objectFiles) adoptOne(d Digest) {
-	if _, doomed := f.doomed[d]; doomed {
+	if _, deleted := f.deleted[d]; deleted {
 		return
 	}
 	if _, err := f.catalog.Stat(catalog.Objects, d[:]); err == nil {
 		return
 	}
-	o, err := f.openOrMend(d)
+	o, err := f.openOrRehash(d)
 	if err == nil {
 		o.closeFiles()
 		f.folder.noteMoved() // whoever renamed it may not have synced the folder
 		_ = f.catalog.Link(catalog.Objects, string(d[:]), o.size)
 	} else if isFileDamage(err) {
-		f.doomed[d] = true
+		f.deleted[d] = true
 	}
 }
 
-// close closes the catalogue, and reports whether every doomed file is gone.
-func (f *objectFiles) close() (reaped bool, err error) {
+// close closes the catalogue, and reports whether every deleted file is gone.
+func (f *objectFiles) close() (removed bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	err = f.catalog.Close()
 	clear(f.readers)
-	f.reap()
+	f.removeDeleted()
 	f.closed = true
-	return len(f.doomed) == 0, err
+	return len(f.deleted) == 0, err
 }

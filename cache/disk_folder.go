@@ -34,8 +34,8 @@ const (
 	exportsName = "exports"
 	sumSuffix   = ".sum"
 
-	lockPatience = 400 * time.Millisecond
-	maxRepairs   = 100 // kept for the next Verify
+	lockWait   = 400 * time.Millisecond
+	maxRepairs = 100 // kept for the next Verify
 )
 
 // A folder is the cache's place on disk: its layout, format and lock. It is the
@@ -47,12 +47,12 @@ type folder struct {
 	// unlisted is not zero while objects/ may hold files that the catalogue lacks.
 	unlisted atomic.Int64
 
-	mu      sync.Mutex
-	lock    *diskfs.Lock
-	stamped bool // the format file is in order
-	marked  bool // the unsaved marker exists
-	moved   bool // objects/ has changed since it was synced
-	repairs []string
+	mu       sync.Mutex // guards the fields below; no other lock is taken under it
+	lock     *diskfs.Lock
+	formatOK bool // the format file is in order
+	marked   bool // the unsaved marker exists
+	moved    bool // objects/ has changed since it was synced
+	repairs  []string
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.root, name) }
@@ -99,7 +99,7 @@ func parseFormat(text string) (version int) {
 
 // checkFormat reports whether the format file exists, and notes if it is intact.
 func (f *folder) checkFormat() (exists bool, err error) {
-	f.stamped = false
+	f.formatOK = false
 	file, err := os.Open(f.path(formatName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -114,17 +114,17 @@ func (f *folder) checkFormat() (exists bool, err error) {
 		return true, fmt.Errorf("%w (version %d, and this program reads %d): update the program, or give it another folder",
 			ErrNewerFormat, version, formatVersion)
 	}
-	f.stamped = version == formatVersion
+	f.formatOK = version == formatVersion
 	return true, nil
 }
 
-// claim takes the lock, and reports whether the folder has held a catalogue.
-func (f *folder) claim(patience time.Duration) (used bool, err error) {
+// acquire takes the lock, and reports whether the folder has held a catalogue.
+func (f *folder) acquire(wait time.Duration) (used bool, err error) {
 	// Before the lock, so as not even to create that in a newer cache.
 	if _, err := f.checkFormat(); err != nil {
 		return false, err
 	}
-	lock, err := diskfs.Acquire(f.path(lockName), patience)
+	lock, err := diskfs.Acquire(f.path(lockName), wait)
 	if errors.Is(err, diskfs.ErrLocked) {
 		return false, fmt.Errorf("%w by another process: close that one, or give this one another folder", ErrInUse)
 	} else if err != nil {
@@ -149,7 +149,7 @@ func (f *folder) restore() error {
 	if err := os.MkdirAll(f.root, 0o777); err != nil {
 		return err
 	}
-	_, err := f.claim(0)
+	_, err := f.acquire(0)
 	return err
 }
 
@@ -219,7 +219,7 @@ func (f *folder) Prepare() error {
 
 // Created implements catalog.Owner. The format file comes after the first
 // catalogue, so a format file without a catalogue means that one was lost.
-func (f *folder) Created() { _ = f.stamp() }
+func (f *folder) Created() { _ = f.writeFormat() }
 
 // Damaged implements catalog.Owner.
 func (f *folder) Damaged(cause error) {
@@ -228,11 +228,11 @@ func (f *folder) Damaged(cause error) {
 	_ = f.markUnsaved() // if this fails, so will the rebuilding
 }
 
-// stamp writes the format file, unless it is in order.
-func (f *folder) stamp() error {
+// writeFormat writes the format file, unless it is in order.
+func (f *folder) writeFormat() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if _, err := f.checkFormat(); err != nil || f.stamped {
+	if _, err := f.checkFormat(); err != nil || f.formatOK {
 		return err
 	}
 	name := f.path(formatName)

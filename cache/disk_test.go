@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -138,18 +139,19 @@ func TestWritersWaitWhileThePendingSetIsFull(t *testing.T) {
 	gate, entered := make(chan struct{}), make(chan struct{})
 	enter := sync.OnceFunc(func() { close(entered) })
 	s := openOn(t, t.TempDir(), newFaultFS(func(string) error { enter(); <-gate; return nil }))
-	value, done := make([]byte, 17<<20), make(chan error)
+	value, done := make([]byte, 17<<20), make(chan error, 1)
 	check(t, s.SetRecord("a", value))
 	<-entered
 	go func() { done <- s.SetRecord("b", []byte{1}) }()
 	if got, err := s.Record("a"); err != nil || len(got) != len(value) {
 		t.Errorf("a read during the commit: %v", err)
 	}
-	select {
-	case err := <-done:
-		close(gate)
-		t.Fatalf("the writer did not wait: %v", err)
-	case <-time.After(50 * time.Millisecond):
+	// A goroutine that waits for a mutex is invisible to synctest, so look at the stacks.
+	for stacks := make([]byte, 1<<20); !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("makeRoom")); runtime.Gosched() {
+		if len(done) > 0 {
+			t.Error("the writer did not wait")
+			break
+		}
 	}
 	close(gate)
 	check(t, <-done)

@@ -21,7 +21,7 @@ func NewMemory() Store {
 }
 
 type memory struct {
-	mu      sync.Mutex
+	mu      sync.Mutex // guards every field
 	closed  bool
 	lastUse int64
 	objects map[Digest]*memoryEntry
@@ -134,7 +134,8 @@ func (m *memory) DeleteDrafts(keys ...Key) error {
 
 func (m *memory) Record(name string) (value []byte, err error) {
 	err = m.locked(func() error {
-		if value = bytes.Clone(m.records[name]); value == nil {
+		value = bytes.Clone(m.records[name])
+		if value == nil {
 			return missingRecord(name)
 		}
 		return nil

@@ -64,7 +64,8 @@ var draftChecks = []check{
 		s.ok(d.Reset("note"))
 		s.ok(d.Close())
 		s.hasDrafts()
-		if d = s.draft(key, large, nil); d.Size() != 0 || d.Note() != "" {
+		d = s.draft(key, large, nil)
+		if d.Size() != 0 || d.Note() != "" {
 			s.Errorf("size %d, note %q", d.Size(), d.Note())
 		}
 	}},
@@ -123,7 +124,8 @@ func (s *suite) resumes(between func()) {
 		s.ok(d.Close())
 		between()
 		s.hasDrafts(cache.DraftEntry{Key: key, Size: int64(end)})
-		if d = s.draft(key, -1, nil); d.Size() != int64(end) || d.Note() != note {
+		d = s.draft(key, -1, nil)
+		if d.Size() != int64(end) || d.Note() != note {
 			s.Fatalf("resumed with size %d and note %q, want %d and %q", d.Size(), d.Note(), end, note)
 		}
 	}

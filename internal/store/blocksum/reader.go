@@ -17,8 +17,8 @@ type Reader struct {
 	header           Header
 	content, sidecar io.ReaderAt
 
-	mu     sync.Mutex
-	last   []byte // the last block read in part, checked; empty if none
+	mu     sync.Mutex // guards last and lastAt
+	last   []byte     // the last block read in part, checked; empty if none
 	lastAt int64
 }
 

@@ -47,7 +47,8 @@ func ReadMeta(data []byte) (newest Meta, intact int) {
 			root: native.Uint64(b[16:]), freelist: native.Uint64(b[32:]),
 			Pages: native.Uint64(b[40:]), TxID: native.Uint64(b[48:]),
 		}
-		if intact++; intact == 1 || m.TxID > newest.TxID {
+		intact++
+		if intact == 1 || m.TxID > newest.TxID {
 			newest = m
 		}
 	}

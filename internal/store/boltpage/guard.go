@@ -127,7 +127,8 @@ func (g *Guard) edge(p page, i int, last bool) (err error) {
 		if p, err = g.child(p, i); err != nil || p.isLeaf() {
 			return err
 		}
-		if i = 0; last {
+		i = 0
+		if last {
 			i = p.count() - 1
 		}
 	}

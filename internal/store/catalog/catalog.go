@@ -52,8 +52,8 @@ type Catalog struct {
 	owner  Owner
 	opened time.Time
 
-	// writing is held by whoever changes the file. The locks nest in the order
-	// writing, mu, viewing.
+	// writing guards the five fields below, and is held by whoever changes the file.
+	// The locks are taken in the order writing, mu, viewing.
 	writing    sync.Mutex
 	db         *bolt.DB // nil until a commit needs it
 	dbFile     *os.File
@@ -61,7 +61,7 @@ type Catalog struct {
 	damage     error  // why the file needs rebuilding
 	retry      backoff
 
-	mu          sync.Mutex
+	mu          sync.Mutex // guards this group of fields, and is never held across I/O
 	closed      bool
 	pending     [tableCount]map[string]*change
 	pendingSize int
@@ -73,8 +73,8 @@ type Catalog struct {
 	commitDue   time.Time // zero if the timer is not running
 	usesTimer   *time.Timer
 
-	viewing sync.RWMutex
-	view    *snapshot // replaced under both writing and viewing
+	viewing sync.RWMutex // keeps the mapping of view in place while it is read
+	view    *snapshot    // replaced under both writing and viewing
 }
 
 // Open opens the catalogue in dir without writing. If expected is set, the

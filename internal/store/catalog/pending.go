@@ -224,8 +224,10 @@ func (c *Catalog) commitDeletions(changes []*change) (progress bool) {
 		n := min(step, len(changes))
 		if c.commit(changes[:n]) == nil {
 			changes, step, progress = changes[n:], 2*n, true
-		} else if step = (n + 3) / 4; n == 1 {
+		} else if n == 1 {
 			break
+		} else {
+			step = (n + 3) / 4
 		}
 	}
 	return progress

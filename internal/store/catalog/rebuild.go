@@ -121,7 +121,8 @@ func (c *Catalog) rebuild() error {
 	if err != nil {
 		// The new name may outlive this failure and would then hide later commits to
 		// the old file, so there must be none.
-		if c.generation = previous; c.view.file != nil && c.damage == nil {
+		c.generation = previous
+		if c.view.file != nil && c.damage == nil {
 			c.damage = fmt.Errorf("replacing the file failed: %w", err)
 		}
 		return err
@@ -164,7 +165,8 @@ func (c *Catalog) copyTo(name string, withBodies bool) (lost, err error) {
 			}
 			copied[key] = true
 			p.insert(t, []byte(key), item)
-			if size += len(item.Data) + changeExtra; size >= copyBatch {
+			size += len(item.Data) + changeExtra
+			if size >= copyBatch {
 				flush()
 			}
 		}

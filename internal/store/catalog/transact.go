@@ -43,7 +43,8 @@ func (c *Catalog) transact(fill func(*plan) error) error {
 		if !isDamage(err) {
 			return err
 		}
-		if c.damage = err; rebuilt {
+		c.damage = err
+		if rebuilt {
 			return err
 		}
 	}

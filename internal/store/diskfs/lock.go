@@ -15,11 +15,11 @@ var ErrLocked = errors.New("locked by another process")
 // A Lock is an exclusive lock on a file. It ends with the process at the latest.
 type Lock struct{ file *flock.Flock }
 
-// Acquire locks the named file, creating it if need be. It waits for another
-// holder, which may be a process that is just exiting, no longer than patience.
-func Acquire(name string, patience time.Duration) (*Lock, error) {
+// Acquire locks the named file, creating it if need be. It gives another holder,
+// which may be a process that is just exiting, up to wait to release it.
+func Acquire(name string, wait time.Duration) (*Lock, error) {
 	file := flock.New(name, flock.SetPermissions(0o666))
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(wait); ; time.Sleep(10 * time.Millisecond) {
 		locked, err := file.TryLock()
 		switch {
 		case err != nil:

@@ -8,9 +8,9 @@ import (
 	"github.com/satchel/satchel/internal/base/jsbridge"
 )
 
-// claimPatience lets a page that has just been reloaded or closed
+// claimWait lets a page that has just been reloaded or closed
 // give its locks up.
-const claimPatience = 400 * time.Millisecond
+const claimWait = 400 * time.Millisecond
 
 // locks is undefined on a page that is not a secure context.
 var locks = jsbridge.Property("navigator", "locks")
@@ -43,7 +43,7 @@ func (db *DB) Claim(id ID) error {
 		return nil
 	}
 	controller := js.Global().Get("AbortController").New()
-	timer := time.AfterFunc(claimPatience, func() { controller.Call("abort") })
+	timer := time.AfterFunc(claimWait, func() { controller.Call("abort") })
 	release, granted := db.lock(id, map[string]any{"signal": controller.Get("signal")})
 	err := <-granted
 	timer.Stop()

@@ -59,7 +59,8 @@ func (db *DB) commitIn(delay time.Duration) {
 	if db.closed || !db.due.IsZero() && !due.Before(db.due) {
 		return
 	}
-	if db.due = due; db.timer == nil {
+	db.due = due
+	if db.timer == nil {
 		db.timer = time.AfterFunc(delay, db.commitNow)
 	} else {
 		db.timer.Reset(delay)
@@ -176,7 +177,8 @@ func (db *DB) store(b batch, durable bool) error {
 func (db *DB) finish(b batch, durable bool, err error) error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	if db.failure = err; err != nil {
+	db.failure = err
+	if err != nil {
 		db.failedAt, db.due = time.Now(), time.Time{}
 		return err
 	}

@@ -55,7 +55,7 @@ type DB struct {
 	io      sync.Mutex
 	journal journalState
 
-	// mu is never held while waiting for the browser.
+	// mu guards the fields below. It is never held while waiting for the browser.
 	mu     sync.Mutex
 	closed bool
 	conn   *connection

@@ -12,16 +12,17 @@ import (
 )
 
 // WebCrypto takes content only whole, and may hash it on the main thread. Below
-// least the calls cost more than they save; above most they would cost a frame.
+// minWebCrypto the calls cost more than they save; above maxWebCrypto they would cost a frame.
 const (
-	least = 4 << 10
-	most  = 8 << 20
+	minWebCrypto = 4 << 10
+	maxWebCrypto = 8 << 20
 )
 
 // subtle is undefined on a page that is not a secure context.
 var subtle = jsbridge.Property("crypto", "subtle")
 
-// A Hash is one computation. Its methods may wait for the event loop.
+// A Hash computes one SHA-256, with WebCrypto where that is faster than WebAssembly.
+// Its methods may wait for the event loop.
 type Hash struct {
 	stream hash.Hash // nil while the content is gathered for WebCrypto
 	buffer js.Value  // a Uint8Array
@@ -31,16 +32,16 @@ type Hash struct {
 
 // NewHash returns a hash for content of about that size, or -1.
 func NewHash(expected int64) *Hash {
-	if !subtle.Truthy() || expected > most || 0 <= expected && expected < least {
+	if !subtle.Truthy() || expected > maxWebCrypto || 0 <= expected && expected < minWebCrypto {
 		return &Hash{stream: sha256.New()}
 	}
-	room := int(max(expected, least))
+	room := int(max(expected, minWebCrypto))
 	return &Hash{buffer: jsbridge.Uint8Array.New(room), room: room}
 }
 
 // Add appends to the content.
 func (h *Hash) Add(p []byte) {
-	if h.stream == nil && h.size+len(p) > most {
+	if h.stream == nil && h.size+len(p) > maxWebCrypto {
 		h.startStream()
 	}
 	if h.stream != nil {
@@ -53,7 +54,7 @@ func (h *Hash) Add(p []byte) {
 		return
 	}
 	if need := h.size + len(p); need > h.room {
-		h.room = min(max(need, 4*h.room), most)
+		h.room = min(max(need, 4*h.room), maxWebCrypto)
 		larger := jsbridge.Uint8Array.New(h.room)
 		larger.Call("set", h.buffer)
 		jsbridge.Free(h.buffer)

@@ -83,7 +83,8 @@ func eachRow(entry []byte, f func(rowName, string)) {
 			return
 		}
 		f(rowName{table, key}, value)
-		if rest = after; n%rowsPerSlice == 0 {
+		rest = after
+		if n%rowsPerSlice == 0 {
 			pace.Yield()
 		}
 	}
@@ -213,7 +214,8 @@ func (db *DB) compactIfDue() {
 	for table := range tableCount {
 		for key, value := range rows[table] {
 			entry = appendRow(entry, rowName{table, key}, value)
-			if n++; n%rowsPerSlice == 0 {
+			n++
+			if n%rowsPerSlice == 0 {
 				pace.Yield()
 			}
 		}
