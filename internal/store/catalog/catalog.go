@@ -59,7 +59,7 @@ type Catalog struct {
 	dbFile     *os.File
 	generation uint64 // the number in the file's name
 	damage     error  // why the file needs rebuilding
-	retry      backoff
+	retry      retryState
 
 	mu          sync.Mutex // guards this group of fields, and is never held across I/O
 	closed      bool

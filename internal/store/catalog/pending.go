@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/store/boltpage"
 	"github.com/satchel/satchel/internal/store/diskfs"
 )
@@ -184,7 +185,7 @@ func (c *Catalog) commitPending() error {
 	if err != nil {
 		c.retry.failed(c.fs, c.dir, start)
 	} else if len(changes) > 0 {
-		c.retry = backoff{}
+		c.retry = retryState{}
 	}
 
 	c.mu.Lock()
@@ -196,7 +197,7 @@ func (c *Catalog) commitPending() error {
 	c.delay = min(max(delayFactor*time.Since(start), minDelay), maxDelay)
 	switch {
 	case err != nil:
-		c.schedule(c.retry.idle)
+		c.schedule(idleRetry.Ceiling(c.retry.failures))
 	case c.pendingSize >= eagerSize:
 		c.schedule(0)
 	case c.pendingSize > 0:
@@ -269,20 +270,23 @@ func (c *Catalog) commitUses() {
 	maps.DeleteFunc(c.uses, func(key [32]byte, used int64) bool { return uses[key] == used })
 }
 
-// A backoff keeps a failing disk from being tried by every writer in turn.
-type backoff struct {
+// idleRetry spaces the attempts at a failed commit while no writer asks for one.
+var idleRetry = backoff.Policy{First: time.Second, Max: time.Minute}
+
+// A retryState keeps a failing disk from being tried by every writer in turn.
+type retryState struct {
 	notBefore time.Time
 	free      uint64
-	idle      time.Duration // until the next attempt if nobody asks for one
+	failures  int
 }
 
-func (b *backoff) failed(fsys diskfs.FS, dir string, start time.Time) {
+func (b *retryState) failed(fsys diskfs.FS, dir string, start time.Time) {
 	b.notBefore = time.Now().Add(min(max(delayFactor*time.Since(start), minDelay), maxDelay))
 	b.free = fsys.Free(dir)
-	b.idle = min(max(2*b.idle, time.Second), time.Minute)
+	b.failures++
 }
 
 // due reports whether time has passed or room has appeared since the failure.
-func (b *backoff) due(fsys diskfs.FS, dir string) bool {
+func (b *retryState) due(fsys diskfs.FS, dir string) bool {
 	return time.Now().After(b.notBefore) || fsys.Free(dir) > b.free
 }
