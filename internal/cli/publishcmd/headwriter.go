@@ -24,7 +24,7 @@ type headWriter struct {
 
 func newHeadWriter(cmd *cobra.Command) *headWriter {
 	a := &headWriter{cmd: cmd, loadKey: verb.SignFlag(cmd)}
-	a.Destinations = verb.DestinationFlags(cmd).WithPublicKey(cmd, "refuse to build on a published head that this `KEY` did not sign")
+	a.Destinations = verb.DestinationFlags(cmd).WithWriting(cmd).WithPublicKey(cmd, "refuse to build on a published head that this `KEY` did not sign")
 	cmd.Flags().BoolVar(&a.options.DryRun, "dry-run", false, "show what would happen, and write nothing")
 	return a
 }

@@ -30,7 +30,7 @@ folder with --keep-baked, or promote that release to a channel of its own.`,
 		Args:    cobra.ExactArgs(1),
 	}
 	var o publish.PruneOptions
-	flags, destinations := cmd.Flags(), verb.DestinationFlags(cmd)
+	flags, destinations := cmd.Flags(), verb.DestinationFlags(cmd).WithWriting(cmd)
 	flags.IntVar(&o.Keep, "keep", 10, "retain this `NUMBER` of releases of each channel")
 	flags.DurationVar(&o.Grace, "grace", 24*time.Hour, "spare what was written, or was current, within this `TIME`")
 	baked := flags.StringArray("keep-baked", nil, "also retain the release that is baked into `DIR`; may be repeated")

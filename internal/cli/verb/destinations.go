@@ -24,8 +24,15 @@ type Destinations struct {
 // DestinationFlags gives a verb the flags for reaching a bucket.
 func DestinationFlags(cmd *cobra.Command) *Destinations {
 	d := new(Destinations)
-	cmd.Flags().StringVar(&d.s3.Endpoint, "endpoint", "", "`URL` of an S3-compatible store (default $AWS_ENDPOINT_URL, or AWS)")
+	cmd.Flags().StringVar(&d.s3.Endpoint, "endpoint", "", "`URL` of an S3-compatible service (default $AWS_ENDPOINT_URL, or AWS)")
 	cmd.Flags().StringVar(&d.s3.Region, "region", "", "the bucket's `REGION` (default $AWS_REGION, or us-east-1)")
+	return d
+}
+
+// WithWriting adds the flags of a verb that changes a bucket.
+func (d *Destinations) WithWriting(cmd *cobra.Command) *Destinations {
+	cmd.Flags().BoolVar(&d.s3.Unconditional, "no-conditional-writes", false, "use a service that lacks them, such as Backblaze B2; run only one publisher at a time")
+	d.s3.Warn = func(text string) { cmd.PrintErrln("warning:", text) }
 	return d
 }
 

@@ -3,10 +3,12 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"github.com/satchel/satchel/internal/base/parallel"
@@ -81,14 +83,19 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 		}
 	}
 
-	var mu sync.Mutex // guards done and report.Problems
+	var mu sync.Mutex // guards done, sound and report.Problems
 	var done int64
+	sound := map[release.File]bool{}
 	host, isHost := r.(*destination.Host)
+	checker := hostChecker{host, newHeaderClient(), cmp.Or(o.Origin, "https://game.example")}
 	err := parallel.Each(ctx, downloads, files, func(ctx context.Context, f release.File) (err error) {
-		if isHost && o.Quick {
-			err = checkSize(ctx, host, f)
-		} else {
+		switch {
+		case !isHost:
 			err = destination.CopyFile(ctx, io.Discard, r, f)
+		case o.Quick:
+			err = checker.checkHeaders(ctx, f)
+		default:
+			err = checker.checkContent(ctx, f)
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -97,17 +104,21 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 			o.Progress(done, report.Bytes)
 		}
 		switch {
+		case err == nil:
+			sound[f] = true
+		case errors.Is(err, errLabelledGzip):
+			report.Problems.Add(f.Path, 0, "the host calls this gzip file gzip-encoded, so browsers unpack it and %s cannot load: build and publish again, which wraps such files", owners[f])
 		case errors.Is(err, fs.ErrNotExist):
 			report.Problems.Add(f.Path, 0, "missing (%s): publish again", owners[f])
 		case errors.Is(err, destination.ErrDamaged):
-			report.Problems.Add(f.Path, 0, "wrong content (%s): delete it and publish again, or stop the host from altering files", owners[f])
+			report.Problems.Add(f.Path, 0, "wrong content (%s): delete it and publish again, or stop the host, or Git on the way there, from altering files", owners[f])
 		default:
 			return err
 		}
 		return nil
 	})
 	if err == nil && isHost {
-		err = o.probeHost(ctx, host, channel, files, &report.Problems)
+		err = checker.probe(ctx, channel, slices.DeleteFunc(files, func(f release.File) bool { return !sound[f] }), &report.Problems)
 	}
 	report.Problems = report.Problems.Sorted()
 	return report, errors.Join(err, ctx.Err())

@@ -26,7 +26,9 @@ func built(t *testing.T, files sample.Files) string {
 func host(t *testing.T, address string) destination.Reader {
 	u, err := url.Parse(address)
 	sample.Must(t, err)
-	return destination.NewHost(u)
+	h, err := destination.NewHost(u)
+	sample.Must(t, err)
+	return h
 }
 
 func serving(t *testing.T, h http.Handler) destination.Reader {

@@ -3,7 +3,6 @@
 package bucket
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -30,6 +30,13 @@ type Options struct {
 
 	// Region is the bucket's. Empty means the SDK's setting, or else us-east-1.
 	Region string
+
+	// Unconditional replaces heads without asking the store to check that they are
+	// unchanged, for a store that cannot.
+	Unconditional bool
+
+	// Warn, if set, is told of a weakness of the store.
+	Warn func(text string)
 }
 
 // A Bucket is a destination under one prefix of a bucket.
@@ -38,6 +45,9 @@ type Bucket struct {
 	name, prefix string
 	google       bool
 	partSize     int64
+	options      Options
+
+	conditionsTested sync.Once
 }
 
 // Open returns the destination at a URL of the form s3://BUCKET/PREFIX. It sends nothing.
@@ -54,7 +64,7 @@ func Open(ctx context.Context, location *url.URL, o Options) (*Bucket, error) {
 		return nil, fmt.Errorf("the endpoint %q is not a URL: start it with https:// or http://", endpoint)
 	}
 	cfg.Credentials = explained(cfg.Credentials)
-	b := &Bucket{name: location.Host, partSize: defaultPartSize}
+	b := &Bucket{name: location.Host, partSize: defaultPartSize, options: o}
 	if prefix := strings.Trim(location.Path, "/"); prefix != "" {
 		b.prefix = prefix + "/"
 	}
@@ -67,9 +77,8 @@ func Open(ctx context.Context, location *url.URL, o Options) (*Bucket, error) {
 		s.UsePathStyle = s.BaseEndpoint != nil
 		s.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		s.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		if endpoint, err := url.Parse(aws.ToString(s.BaseEndpoint)); err == nil && endpoint.Hostname() == googleHost {
-			b.google = true
-			s.APIOptions = append(s.APIOptions, unsignedEncoding)
+		if endpoint, err := url.Parse(aws.ToString(s.BaseEndpoint)); err == nil && isGoogle(endpoint.Hostname()) {
+			b.google, s.HTTPSignerV4 = true, googleSigner{}
 		}
 	})
 	return b, nil
@@ -80,10 +89,10 @@ func (b *Bucket) String() string { return strings.TrimSuffix("s3://"+b.name+"/"+
 func (b *Bucket) key(path string) *string { return aws.String(b.prefix + path) }
 
 // Open implements [destination.Reader].
-func (b *Bucket) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(path)})
+func (b *Bucket) Open(ctx context.Context, f release.File) (io.ReadCloser, error) {
+	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(f.Path)})
 	if err != nil {
-		return nil, b.describe("get", path, err)
+		return nil, b.describe("get", f.Path, err)
 	}
 	return out.Body, nil
 }
@@ -124,34 +133,6 @@ func (b *Bucket) Get(ctx context.Context, path string) ([]byte, destination.Vers
 	}
 	data, err := io.ReadAll(io.LimitReader(out.Body, destination.MaxSmallFile))
 	return data, destination.Version(version), b.describe("get", path, err)
-}
-
-// Swap implements [destination.ReadWriter] with a conditional write.
-func (b *Bucket) Swap(ctx context.Context, path string, data []byte, old destination.Version) error {
-	in := &s3.PutObjectInput{
-		Bucket: &b.name, Key: b.key(path), Body: bytes.NewReader(data),
-		CacheControl: aws.String(destination.HeadCacheControl), ContentType: aws.String("application/json"),
-	}
-	var options []func(*s3.Options)
-	switch {
-	case b.google:
-		options = append(options, ifGeneration(old))
-	case old == "":
-		in.IfNoneMatch = aws.String("*")
-	default:
-		in.IfMatch = aws.String(string(old))
-	}
-	_, err := b.client.PutObject(ctx, in, options...)
-	if resp, ok := errors.AsType[*awshttp.ResponseError](err); ok {
-		if status := resp.HTTPStatusCode(); status == http.StatusPreconditionFailed || status == http.StatusConflict || status == http.StatusNotFound && old != "" {
-			// If an answer was lost, the retry has collided with its own first attempt.
-			if current, _, err := b.Get(ctx, path); err == nil && bytes.Equal(current, data) {
-				return nil
-			}
-			return destination.ErrConflict
-		}
-	}
-	return b.describe("put", path, err)
 }
 
 // Delete implements [destination.ReadWriter].

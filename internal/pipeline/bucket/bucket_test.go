@@ -1,17 +1,12 @@
 package bucket
 
 import (
-	"context"
-	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
-
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -23,7 +18,7 @@ import (
 func TestAgainstARealServer(t *testing.T) {
 	server := testenv.S3For(t)
 	open := func(bucket, prefix string) *Bucket {
-		b, err := Open(t.Context(), &url.URL{Host: bucket, Path: prefix}, Options{Endpoint: server.Endpoint})
+		b, err := Open(t.Context(), &url.URL{Host: bucket, Path: prefix}, Options{Endpoint: server.Endpoint, Warn: func(text string) { t.Error(text) }})
 		sample.Must(t, err)
 		return b
 	}
@@ -55,35 +50,6 @@ func TestAgainstARealServer(t *testing.T) {
 		_, _, err = open(server.Bucket, "").Get(t.Context(), "live.json")
 		sample.WantError(t, err, "check the credentials")
 	})
-}
-
-// The mock stands in for Google's host: every connection is dialled to it.
-func TestGoogleGetsGenerationsInPlaceOfETags(t *testing.T) {
-	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Goog-Generation", "17")
-		if strings.Contains(r.Header.Get("Authorization"), "accept-encoding") || r.Header.Get("If-None-Match") != "" {
-			w.WriteHeader(http.StatusBadRequest)
-		} else if r.Method == http.MethodPut && r.Header.Get("X-Goog-If-Generation-Match") != "17" {
-			w.WriteHeader(http.StatusPreconditionFailed)
-		}
-	}))
-	defer mock.Close()
-	for name, value := range (&testenv.S3{Endpoint: mock.URL}).Env() {
-		t.Setenv(name, value)
-	}
-	b, err := Open(t.Context(), &url.URL{Host: "bucket"}, Options{Endpoint: "http://" + googleHost})
-	sample.Must(t, err)
-	b.client = s3.New(b.client.Options(), func(o *s3.Options) {
-		o.HTTPClient = &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
-			return net.Dial("tcp", mock.Listener.Addr().String())
-		}}}
-	})
-	_, version, err := b.Get(t.Context(), "live.json")
-	sample.Must(t, err)
-	sample.Must(t, b.Swap(t.Context(), "live.json", []byte("{}"), version))
-	if err := b.Swap(t.Context(), "live.json", []byte("{}"), ""); !errors.Is(err, destination.ErrConflict) {
-		t.Errorf("got %v", err)
-	}
 }
 
 func TestMistakesInTheSettingsAreExplained(t *testing.T) {

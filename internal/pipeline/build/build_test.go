@@ -212,7 +212,9 @@ func TestAFreshMachineContinuesFromTheBase(t *testing.T) {
 	u, err := url.Parse(server.URL)
 	sample.Must(t, err)
 
-	fresh := Options{Source: o.Source, Out: t.TempDir(), Base: &Base{destination.NewHost(u), published.Head}}
+	host, err := destination.NewHost(u)
+	sample.Must(t, err)
+	fresh := Options{Source: o.Source, Out: t.TempDir(), Base: &Base{host, published.Head}}
 	if b := run(t, fresh); b.Changed || !reflect.DeepEqual(b.Head, published.Head) {
 		t.Errorf("an unchanged tree gave %+v", b.Head)
 	}

@@ -23,10 +23,11 @@ const (
 // ErrConflict means that a file changed between being read and being replaced.
 var ErrConflict = errors.New("someone else wrote it in the meantime")
 
-// A Reader gives a destination's files by their paths, which have slashes. For a missing
+// A Reader gives a destination's files. For a missing
 // file the error matches [io/fs.ErrNotExist]. It is safe for concurrent use.
 type Reader interface {
-	Open(ctx context.Context, path string) (io.ReadCloser, error)
+	// Open reads a file. Its Size is zero if the caller does not know it.
+	Open(ctx context.Context, f release.File) (io.ReadCloser, error)
 
 	// String names the destination in messages.
 	String() string

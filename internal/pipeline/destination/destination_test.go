@@ -138,9 +138,11 @@ func TestAHostGetsItsQueryAndErrorsDoNot(t *testing.T) {
 	}))
 	u, err := url.Parse(server.URL + "/game?token=secret")
 	sample.Must(t, err)
-	_, missing := destination.ReadHead(t.Context(), destination.NewHost(u), "live")
+	host, err := destination.NewHost(u)
+	sample.Must(t, err)
+	_, missing := destination.ReadHead(t.Context(), host, "live")
 	server.Close()
-	_, down := destination.ReadHead(t.Context(), destination.NewHost(u), "live")
+	_, down := destination.ReadHead(t.Context(), host, "live")
 	if !errors.Is(missing, fs.ErrNotExist) || down == nil || errors.Is(down, fs.ErrNotExist) || strings.Contains(missing.Error()+down.Error(), "secret") {
 		t.Errorf("got %v, and then %v", missing, down)
 	}

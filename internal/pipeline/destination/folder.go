@@ -48,18 +48,18 @@ func (f *Folder) Used() bool {
 }
 
 // Open implements [Reader]. It finds staged files too.
-func (f *Folder) Open(_ context.Context, path string) (io.ReadCloser, error) {
+func (f *Folder) Open(_ context.Context, file release.File) (io.ReadCloser, error) {
 	f.mu.Lock()
-	location, ok := f.staged[path]
+	location, ok := f.staged[file.Path]
 	f.mu.Unlock()
 	if !ok {
-		location = f.Path(path)
+		location = f.Path(file.Path)
 	}
-	file, err := os.Open(location)
+	content, err := os.Open(location)
 	if err != nil {
 		return nil, err
 	}
-	return file, nil
+	return content, nil
 }
 
 // List implements [ReadWriter].
@@ -156,7 +156,7 @@ func (f *Folder) Flush(ctx context.Context) error {
 		paths, temps = append(paths, path), append(temps, temp)
 		for dir := filepath.Dir(filepath.FromSlash(path)); dir != "." && !known[dir]; dir = filepath.Dir(dir) {
 			known[dir], folders = true, append(folders, f.Path(dir))
-			if err := os.MkdirAll(f.Path(dir), 0o777); err != nil {
+			if err := f.makeFolder(dir); err != nil {
 				return err
 			}
 		}
@@ -172,6 +172,22 @@ func (f *Folder) Flush(ctx context.Context) error {
 	}
 	clear(f.staged)
 	return syncAll(ctx, f.root, folders, atomicfile.SyncDir)
+}
+
+// makeFolder makes a folder for immutable files. One at the top also gets a file that
+// keeps Git from converting line ends, after which objects would fail their hashes.
+func (f *Folder) makeFolder(dir string) error {
+	if filepath.Dir(dir) != "." {
+		return os.MkdirAll(f.Path(dir), 0o777)
+	}
+	attributes := f.Path(dir + "/.gitattributes")
+	if _, err := os.Stat(attributes); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return atomicfile.Write(attributes, func(w io.Writer) error {
+		_, err := io.WriteString(w, "* -text\n")
+		return err
+	})
 }
 
 // Get implements [ReadWriter].

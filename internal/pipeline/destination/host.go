@@ -1,37 +1,32 @@
 package destination
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"net/url"
-	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/transport"
 )
 
-// stallTimeout ends a request that makes no progress.
-const stallTimeout = 30 * time.Second
-
-// A Host is a [Reader] over HTTP, which sees a destination as players do.
+// A Host is a [Reader] over HTTP. It downloads with the client's own transport, so it
+// gets what players get.
 type Host struct {
 	base   url.URL
-	client *http.Client
+	client *transport.Client
 }
 
 // NewHost returns the destination whose heads lie in the folder at base. A query there
 // goes with every request.
-func NewHost(base *url.URL) *Host {
-	c := retryablehttp.NewClient()
-	c.Logger, c.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
-	c.RetryMax, c.RetryWaitMin, c.RetryWaitMax = 3, 100*time.Millisecond, 2*time.Second
-	if t, ok := c.HTTPClient.Transport.(*http.Transport); ok {
-		t.MaxIdleConnsPerHost = 64
-	}
-	return &Host{*base, c.StandardClient()}
+func NewHost(base *url.URL) (*Host, error) {
+	h := &Host{base: *base}
+	var err error
+	h.client, err = transport.New(transport.Config{Origin: h.URL(HeadPath(DefaultChannel)).String()})
+	return h, err
 }
 
 // String returns the URL without anything secret.
@@ -39,78 +34,61 @@ func (h *Host) String() string {
 	return (&url.URL{Scheme: h.base.Scheme, Host: h.base.Host, Path: h.base.Path}).String()
 }
 
-// Do sends one request for a file. The caller closes the response's body.
-func (h *Host) Do(ctx context.Context, method, path string, header http.Header) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	watch := &watchedBody{cancel: cancel, timer: time.AfterFunc(stallTimeout, func() { cancel(errors.New("the host stopped answering")) })}
-	req, err := http.NewRequestWithContext(ctx, method, h.base.JoinPath(path).String(), nil)
-	var resp *http.Response
-	if err == nil {
-		req.Header.Set("Accept-Encoding", "identity")
-		for name, values := range header {
-			req.Header[name] = values
-		}
-		resp, err = h.client.Do(req)
-	}
-	if err != nil {
-		watch.stop()
-		for { // a url.Error repeats the query, which may hold a signature
-			inner, ok := errors.AsType[*url.Error](err)
-			if !ok {
-				return nil, fmt.Errorf("get %s from %s: %w", path, h, err)
-			}
-			err = inner.Err
-		}
-	}
-	watch.ReadCloser, resp.Body = resp.Body, watch
-	return resp, nil
-}
+// URL returns where the host has a file. It may hold secrets.
+func (h *Host) URL(path string) *url.URL { return h.base.JoinPath(path) }
 
 // Open implements [Reader].
-func (h *Host) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	resp, err := h.Do(ctx, http.MethodGet, path, http.Header{"Cache-Control": {"no-cache"}})
+func (h *Host) Open(ctx context.Context, f release.File) (io.ReadCloser, error) {
+	immutable := release.IsFilePath(f.Path)
+	stream, err := h.client.Open(ctx, transport.Request{URL: h.URL(f.Path).String(), Size: f.Size, Verified: immutable, Fresh: !immutable, NoHTML: !immutable || f.Size > 0})
 	if err != nil {
-		return nil, err
+		return nil, hostError{err}
 	}
-	if resp.StatusCode == http.StatusOK {
-		return resp.Body, nil
+	if immutable {
+		return &download{Stream: stream}, nil
 	}
-	_ = resp.Body.Close()
-	return nil, &StatusError{path, h.String(), resp.StatusCode}
+	defer stream.Close()
+	for {
+		data, err := io.ReadAll(io.LimitReader(stream, MaxSmallFile))
+		if err == nil {
+			return io.NopCloser(bytes.NewReader(data)), nil
+		}
+		if !errors.Is(err, transport.ErrRestarted) {
+			return nil, hostError{err}
+		}
+	}
 }
 
-// A StatusError is a host's refusal to serve a file.
-type StatusError struct {
-	Path, Host string
-	Status     int
+// A download reads an immutable file. If the stream has to start again, it passes over
+// the bytes that it has already given.
+type download struct {
+	*transport.Stream
+	given int64
 }
 
-func (e *StatusError) Error() string {
-	return fmt.Sprintf("get %s from %s: %d %s", e.Path, e.Host, e.Status, http.StatusText(e.Status))
+func (d *download) Read(p []byte) (int, error) {
+	for {
+		_, err := io.CopyN(io.Discard, d.Stream, max(d.given-d.Offset(), 0))
+		n := 0
+		if err == nil {
+			n, err = d.Stream.Read(p)
+		}
+		d.given += int64(n)
+		if err == nil || errors.Is(err, io.EOF) {
+			return n, err
+		}
+		if !errors.Is(err, transport.ErrRestarted) {
+			return n, hostError{err}
+		}
+	}
 }
 
-// Is takes 403 for a missing file too, as that is how S3 reports one.
-func (e *StatusError) Is(target error) bool {
-	return target == fs.ErrNotExist && (e.Status == http.StatusNotFound || e.Status == http.StatusForbidden || e.Status == http.StatusGone)
-}
+// A hostError is an error of the transport that also matches this package's errors.
+type hostError struct{ cause error }
 
-type watchedBody struct {
-	io.ReadCloser
-	timer  *time.Timer
-	cancel context.CancelCauseFunc
-}
+func (e hostError) Error() string { return fmt.Sprint("get ", e.cause) }
+func (e hostError) Unwrap() error { return e.cause }
 
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.timer.Reset(stallTimeout)
-	return b.ReadCloser.Read(p)
-}
-
-func (b *watchedBody) Close() error {
-	defer b.stop()
-	return b.ReadCloser.Close()
-}
-
-func (b *watchedBody) stop() {
-	b.timer.Stop()
-	b.cancel(nil)
+func (e hostError) Is(target error) bool {
+	return target == fs.ErrNotExist && errors.Is(e.cause, transport.ErrNotFound) || target == ErrDamaged && errors.Is(e.cause, transport.ErrMismatch)
 }

@@ -80,5 +80,5 @@ func (l Location) Reader() (Reader, error) {
 	case l.URL.Scheme == "s3":
 		return nil, errors.New("an s3:// URL cannot be used here: give the release's https:// URL")
 	}
-	return NewHost(l.URL), nil
+	return NewHost(l.URL)
 }

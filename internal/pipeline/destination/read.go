@@ -12,6 +12,7 @@ import (
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/codec"
+	"github.com/satchel/satchel/transport"
 )
 
 // MaxSmallFile bounds a head, or a record of one.
@@ -21,7 +22,7 @@ const MaxSmallFile = 2 * release.MaxHeadSize
 var ErrDamaged = errors.New("the file is damaged")
 
 func readSmall(ctx context.Context, r Reader, path string) ([]byte, error) {
-	body, err := r.Open(ctx, path)
+	body, err := r.Open(ctx, release.File{Path: path})
 	if err != nil {
 		return nil, err
 	}
@@ -31,11 +32,15 @@ func readSmall(ctx context.Context, r Reader, path string) ([]byte, error) {
 
 type noHeadError struct {
 	channel, where string
-	forbidden      bool
+	cause          error
 }
 
 func (e noHeadError) Error() string {
-	if e.forbidden {
+	refusal, refused := errors.AsType[*transport.StatusError](e.cause)
+	if !refused && errors.Is(e.cause, transport.ErrNotFound) {
+		return e.cause.Error() // it says that the answer is a web page
+	}
+	if refused && refusal.Code == http.StatusForbidden {
 		return fmt.Sprintf("%s answers 403 for %s: the channel does not exist, or its files are not public", e.where, HeadPath(e.channel))
 	}
 	return fmt.Sprintf("%s has no channel %q: there is no %s", e.where, e.channel, HeadPath(e.channel))
@@ -48,8 +53,7 @@ func (noHeadError) Is(target error) bool { return target == fs.ErrNotExist }
 func ReadHead(ctx context.Context, r Reader, channel string) (*release.Head, error) {
 	data, err := readSmall(ctx, r, HeadPath(channel))
 	if errors.Is(err, fs.ErrNotExist) {
-		refusal, ok := errors.AsType[*StatusError](err)
-		return nil, noHeadError{channel, r.String(), ok && refusal.Status == http.StatusForbidden}
+		return nil, noHeadError{channel, r.String(), err}
 	}
 	if err != nil {
 		return nil, err
@@ -63,7 +67,7 @@ func ReadHead(ctx context.Context, r Reader, channel string) (*release.Head, err
 
 // CopyFile writes one file of a release to w, and then checks it against its name.
 func CopyFile(ctx context.Context, w io.Writer, r Reader, f release.File) error {
-	body, err := r.Open(ctx, f.Path)
+	body, err := r.Open(ctx, f)
 	if err != nil {
 		return err
 	}
@@ -81,11 +85,11 @@ func CopyFile(ctx context.Context, w io.Writer, r Reader, f release.File) error 
 
 // CopyObject writes an object to w, uncompressed, and then checks its digest.
 func CopyObject(ctx context.Context, w io.Writer, r Reader, o release.Object) error {
-	return copyDecoded(ctx, w, r, o.File().Path, o.Compressed(), o.SHA256, o.Size)
+	return copyDecoded(ctx, w, r, o.File(), o.Compressed(), o.SHA256, o.Size)
 }
 
-func copyDecoded(ctx context.Context, w io.Writer, r Reader, path string, compressed bool, want release.Digest, maxSize int64) error {
-	body, err := r.Open(ctx, path)
+func copyDecoded(ctx context.Context, w io.Writer, r Reader, f release.File, compressed bool, want release.Digest, maxSize int64) error {
+	body, err := r.Open(ctx, f)
 	if err != nil {
 		return err
 	}
@@ -105,7 +109,7 @@ func copyDecoded(ctx context.Context, w io.Writer, r Reader, path string, compre
 		err = ErrDamaged
 	}
 	if err != nil {
-		return fmt.Errorf("%s at %s: %w", path, r, err)
+		return fmt.Errorf("%s at %s: %w", f.Path, r, err)
 	}
 	return nil
 }
@@ -121,7 +125,7 @@ func ReadObject(ctx context.Context, r Reader, o release.Object) ([]byte, error)
 func ReadPatchSource(ctx context.Context, r Reader, p release.Patch) ([]byte, error) {
 	var data bytes.Buffer
 	path, compressed := p.FromPath()
-	err := copyDecoded(ctx, &data, r, path, compressed, p.From, release.MaxPatchSize)
+	err := copyDecoded(ctx, &data, r, release.File{Path: path}, compressed, p.From, release.MaxPatchSize)
 	return data.Bytes(), err
 }
 
@@ -164,10 +168,10 @@ type either struct {
 	second Reader
 }
 
-func (e either) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	body, err := e.Reader.Open(ctx, path)
+func (e either) Open(ctx context.Context, f release.File) (io.ReadCloser, error) {
+	body, err := e.Reader.Open(ctx, f)
 	if errors.Is(err, fs.ErrNotExist) {
-		return e.second.Open(ctx, path)
+		return e.second.Open(ctx, f)
 	}
 	return body, err
 }

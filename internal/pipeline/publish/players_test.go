@@ -96,7 +96,8 @@ func TestTheCorpusGoesLiveOnS3IsUpdatedAndRollsBack(t *testing.T) {
 	o := Options{To: bucket, Channel: "live", Key: private}
 	location, err := destination.ParseLocation(server.URL("game"))
 	sample.Must(t, err)
-	cdn := destination.NewHost(location.URL)
+	cdn, err := location.Reader()
+	sample.Must(t, err)
 	// ship builds and publishes on a fresh machine.
 	ship := func(files sample.Files, base *build.Base) *Result {
 		out := t.TempDir()

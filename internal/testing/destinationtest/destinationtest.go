@@ -36,7 +36,7 @@ func lifeOfAFile(t *testing.T, s destination.ReadWriter) {
 		}
 		sample.Must(t, s.Delete(t.Context(), f.Path))
 		sample.Must(t, s.Delete(t.Context(), f.Path))
-		if _, err := s.Open(t.Context(), f.Path); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := s.Open(t.Context(), f); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("opening a deleted file gave %v", err)
 		}
 	}
