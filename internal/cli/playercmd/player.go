@@ -140,8 +140,10 @@ func (p *player) preferKept(c loader.Content) {
 // refreshStallLimit is how long a refresh may make no progress, if there is a cached index.
 const refreshStallLimit = 3 * time.Second
 
+// refresh waits for the newest index, and says so if an older one has to serve.
 func (p *player) refresh(cmd *cobra.Command) error {
-	err := p.waitUnlessStalled(cmd.Context(), refreshStallLimit, p.probe.HasIndex, p.probe.AwaitRefresh)
+	cached := p.probe.HasIndex() // later, it may be one that this refresh has brought
+	err := p.waitUnlessStalled(cmd.Context(), refreshStallLimit, func() bool { return cached }, p.probe.AwaitRefresh)
 	if cmd.Context().Err() != nil {
 		return err
 	}
@@ -155,7 +157,10 @@ func (p *player) refresh(cmd *cobra.Command) error {
 		return fmt.Errorf("%w, and the cache has no index for this URL", loader.ErrOffline)
 	case !p.probe.HasIndex():
 		return err
-	case !p.config.Offline:
+	case p.config.Offline:
+	case !cached || p.probe.UsePending(true):
+		cmd.PrintErrf("satchel: %v; using the newest index that has arrived\n", err)
+	default:
 		cmd.PrintErrf("satchel: %v; using the cached index\n", err)
 	}
 	return nil

@@ -42,6 +42,9 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 		if err != nil {
 			return err
 		}
+		if *only != "" && l.Channel != "" && *only != l.Channel {
+			return verb.Usage(fmt.Errorf("--channel is %s, but the argument names the channel %s", *only, l.Channel))
+		}
 		return destinations.With(cmd.Context(), l, func(s destination.ReadWriter) error {
 			rows, err := historyRows(cmd.Context(), s, cmp.Or(*only, l.Channel))
 			if err != nil {

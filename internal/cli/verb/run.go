@@ -60,7 +60,11 @@ func Main(groups ...Group) int {
 	}
 	// Whatever fails before a verb's own code starts is about its arguments.
 	started := false
-	markStart(root, &started)
+	beforeEachVerb(root, func(cmd *cobra.Command) {
+		started = true
+		_, args, _ := root.Find(os.Args[1:]) // that is how cmd was found
+		warnOfRepeats(cmd, args)
+	})
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -82,17 +86,17 @@ func version() string {
 	return "(devel)"
 }
 
-func markStart(cmd *cobra.Command, started *bool) {
+func beforeEachVerb(cmd *cobra.Command, before func(*cobra.Command)) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			*started = true
+			before(cmd)
 			return run(cmd, args)
 		}
 	} else if cmd.HasSubCommands() {
 		cmd.RunE = needVerb
 	}
 	for _, sub := range cmd.Commands() {
-		markStart(sub, started)
+		beforeEachVerb(sub, before)
 	}
 }
 
