@@ -18,7 +18,8 @@ func (s *Stream) accept(b *body) *failure {
 	resp := b.resp
 	if inBrowser {
 		// Reads from net/http's own Fetch transport, which a caller may supply, ignore the context.
-		b.unhook = context.AfterFunc(b.ctx, func() { _ = resp.Body.Close() })
+		wire := resp.Body
+		context.AfterFunc(b.ctx, func() { _ = wire.Close() })
 	}
 	switch code := resp.StatusCode; {
 	case code == http.StatusOK, code == http.StatusNonAuthoritativeInfo, code == http.StatusPartialContent:

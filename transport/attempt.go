@@ -10,40 +10,44 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"strings"
-	"sync/atomic"
 	"time"
 )
 
 const maxRedirects = 10
 
-// attempt sends one request to the current source. On success s.body is the answer, or is nil if
-// nothing is left to read.
-func (s *Stream) attempt() *failure {
+// prepare makes req the request of the next attempt: to the current source, for the bytes that are
+// still missing, and signed anew.
+func (s *Stream) prepare(req *http.Request) error {
 	if s.holdsBytes() && !s.req.Verified && s.token == "" && !s.measuring {
 		if f := s.restart(); f != nil {
-			return f
+			return f.err
 		}
 	}
-	src := s.retry.sources[0]
+	src, cfg := s.retry.sources[0], &s.client.cfg
 	h := s.client.host(src.url)
 	if h == nil {
-		return &failure{verdict: fatal, err: errClosed}
+		return errClosed
 	}
-	b := newBody(s, h)
-	s.body = b
-	plain := s.header()
-	req, err := s.newRequest(b.ctx, src, plain)
-	if err != nil {
-		return &failure{verdict: fatal, err: err}
+	s.body = newBody(s, h)
+	u := *src.url
+	u.User = nil
+	*req = *(&http.Request{Method: http.MethodGet, URL: &u, Header: http.Header{}}).WithContext(s.ctx)
+	if src.trusted {
+		req.Header = cfg.Header.Clone()
 	}
-	if f := s.send(b, req, plain); f != nil {
-		return f
+	maps.Copy(req.Header, s.header())
+	if user := src.url.User; user != nil && req.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		req.SetBasicAuth(user.Username(), password)
 	}
-	f := s.accept(b)
-	if f == nil {
-		s.badRanges = 0
+	if !src.trusted || cfg.Prepare == nil {
+		return nil
 	}
-	return f
+	if err := cfg.Prepare(req); err != nil {
+		return fmt.Errorf("preparing the request: %w", scrub(err))
+	}
+	_, err := cleanHeader(req.Header)
+	return err
 }
 
 // header returns the headers that any host may see.
@@ -82,89 +86,63 @@ func (s *Stream) header() http.Header {
 	return h
 }
 
-func (s *Stream) newRequest(ctx context.Context, src source, plain http.Header) (*http.Request, error) {
-	u := *src.url
-	u.User = nil
-	req := (&http.Request{Method: http.MethodGet, URL: &u, Header: http.Header{}}).WithContext(ctx)
-	cfg := &s.client.cfg
-	if src.trusted {
-		maps.Copy(req.Header, cfg.Header.Clone())
-	}
-	maps.Copy(req.Header, plain.Clone())
-	if user := src.url.User; user != nil && req.Header.Get("Authorization") == "" {
-		password, _ := user.Password()
-		req.SetBasicAuth(user.Username(), password)
-	}
-	if src.trusted && cfg.Prepare != nil {
-		if err := cfg.Prepare(req); err != nil {
-			return nil, fmt.Errorf("preparing the request: %w", scrub(err))
+// A streamTransport carries a stream's current attempt, and its redirects, over the host's connections.
+type streamTransport struct{ stream *Stream }
+
+func (t streamTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	s, b := t.stream, t.stream.body
+	if req.Response == nil { // not a redirect
+		b.pass, b.refusal = b.host.admit(s.ctx)
+		if b.refusal != nil {
+			return nil, b.refusal
 		}
-		if _, err := cleanHeader(req.Header); err != nil {
-			return nil, err
+		b.lease, b.sent = b.host.lanes.lease(s.class()), time.Now()
+		s.client.requests.Add(1)
+		if s.retry.retrying {
+			s.retry.retrying = false
+			s.client.retries.Add(1)
 		}
 	}
-	return req, nil
-}
-
-// send gets the headers of an answer into b.
-func (s *Stream) send(b *body, req *http.Request, plain http.Header) *failure {
-	c, h := s.client, b.host
-	pass, err := h.admit(s.ctx)
-	if err != nil {
-		return unreachable(err, pass.wasDown)
-	}
-	defer pass.settle(nil)
-	b.lease = h.lanes.lease(s.class())
-
-	var connected atomic.Bool
-	req = req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+	b.watchdog.start()
+	return b.lease.pool.transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(b.ctx, &httptrace.ClientTrace{
 		GotConn: func(info httptrace.GotConnInfo) {
-			b.conn.Store(&info.Conn)
-			if !connected.Swap(true) {
-				pass.connected()
+			if b.conn.Swap(&info.Conn) == nil {
+				b.pass.connected()
 			}
 		},
-	}))
-	redirected := false
-	client := http.Client{Transport: b.lease.pool.transport, Jar: c.cfg.Client.Jar}
-	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		redirected = true
-		h.heard()
-		b.watchdog.start()
-		return c.checkRedirect(next, via, plain)
-	}
-	c.requests.Add(1)
-	if s.retry.retrying {
-		s.retry.retrying = false
-		c.retries.Add(1)
-	}
-	sent := time.Now()
-	b.watchdog.start()
-	b.resp, err = client.Do(req) //nolint:bodyclose // body.close does
+	})))
+}
+
+// judge returns what is wrong with the result of the current attempt, or nil.
+func (s *Stream) judge(resp *http.Response, err error) *failure {
+	b := s.body
 	b.watchdog.stop()
-	if err == nil {
-		h.heard()
-		h.lanes.answered(b.resp.ProtoMajor >= 2)
-		c.multiplexed.Store(b.resp.ProtoMajor >= 2)
-		return nil
-	}
-	b.resp = nil // net/http has closed it
+	defer b.pass.settle(nil)
 	switch {
+	case err == nil:
+		b.pass.settle(nil)
+		b.resp = resp
+		b.host.heard()
+		b.host.lanes.answered(resp.ProtoMajor >= 2)
+		s.client.multiplexed.Store(resp.ProtoMajor >= 2)
+		return s.accept(b)
 	case s.ctx.Err() != nil:
 		return &failure{verdict: fatal, err: context.Cause(s.ctx)}
+	case b.refusal != nil:
+		return unreachable(b.refusal, b.pass.wasDown)
 	case b.ctx.Err() != nil:
 		f := b.failure(err)
-		pass.settle(errStalled)
+		b.pass.settle(errStalled)
 		return f
 	case isLasting(err):
 		return &failure{verdict: elsewhere, err: scrub(err)}
 	case isDialError(err):
 		err = scrub(err)
-		if !redirected {
-			h.dialFailed(err, time.Since(sent))
-			pass.settle(err)
+		if !b.redirected {
+			b.host.dialFailed(err, time.Since(b.sent))
+			b.pass.settle(err)
 		}
-		return unreachable(err, pass.wasDown || redirected)
+		return unreachable(err, b.pass.wasDown || b.redirected)
 	}
 	return b.failure(err)
 }
@@ -200,7 +178,9 @@ func isDialError(err error) bool {
 
 // checkRedirect keeps credentials on the site that they were meant for. net/http would pass custom
 // headers to any host, Authorization to another port, and the signed URL in Referer.
-func (c *Client) checkRedirect(next *http.Request, via []*http.Request, plain http.Header) error {
+func (s *Stream) checkRedirect(next *http.Request, via []*http.Request) error {
+	s.body.redirected = true
+	s.body.host.heard()
 	from, to := via[len(via)-1].URL.Scheme, next.URL.Scheme
 	switch {
 	case len(via) > maxRedirects:
@@ -209,10 +189,10 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request, plain ht
 		return lastingError{fmt.Errorf("refused a redirect from %s to %s", from, to)}
 	}
 	if site(next.URL) != site(via[0].URL) {
-		next.Header = plain.Clone()
+		next.Header = s.header()
 	}
 	next.Header.Del("Referer")
-	if check := c.cfg.Client.CheckRedirect; check != nil {
+	if check := s.client.cfg.Client.CheckRedirect; check != nil {
 		if err := check(next, via); errors.Is(err, http.ErrUseLastResponse) {
 			return err
 		} else if err != nil {
@@ -231,10 +211,10 @@ func cleanHeader(h http.Header) (http.Header, error) {
 			return nil, fmt.Errorf("transport: the header name that starts %q has a character that HTTP forbids", name)
 		}
 		for _, value := range values {
-			if value = strings.TrimSpace(value); !validValue(value) {
+			if !validValue(strings.TrimSpace(value)) {
 				return nil, fmt.Errorf("transport: the value of header %s has a control character", name)
 			}
-			clean.Add(name, value)
+			clean.Add(name, strings.TrimSpace(value))
 		}
 	}
 	return clean, nil

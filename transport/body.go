@@ -14,13 +14,17 @@ import (
 type body struct {
 	stream   *Stream
 	host     *host
-	lease    lease
-	conn     atomic.Pointer[net.Conn]
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	watchdog watchdog
-	resp     *http.Response
-	unhook   func() bool
+
+	pass       pass
+	refusal    error // why the request was not sent
+	lease      lease
+	sent       time.Time
+	conn       atomic.Pointer[net.Conn]
+	redirected bool
+	resp       *http.Response
 
 	reader    io.Reader // the file's bytes
 	partial   bool      // a 206
@@ -35,7 +39,7 @@ type body struct {
 func newBody(s *Stream, h *host) *body {
 	b := &body{stream: s, host: h, length: -1}
 	b.ctx, b.cancel = context.WithCancelCause(s.ctx)
-	b.watchdog = watchdog{limit: s.client.cfg.StallTimeout, queued: b.queued, bark: func() { b.cancel(errStalled) }}
+	b.watchdog = watchdog{limit: s.client.cfg.StallTimeout, queued: b.queued, abort: func() { b.cancel(errStalled) }}
 	b.reader = (*wire)(b)
 	return b
 }
@@ -80,11 +84,9 @@ func (b *body) failure(err error) *failure {
 
 func (b *body) close() {
 	b.watchdog.stop()
-	if b.unhook != nil {
-		b.unhook()
-	}
 	if b.resp != nil {
 		_ = b.resp.Body.Close()
+		b.resp.Body = http.NoBody // go-retryablehttp would read on, with no time limit
 	}
 	b.cancel(context.Canceled)
 	b.lease.release()

@@ -70,7 +70,7 @@ type Client struct {
 	end  context.CancelFunc
 	work sync.WaitGroup // probes; added to under mu
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards hosts and streams; taken after a host's
 	hosts   map[string]*host
 	streams map[*Stream]struct{}
 
@@ -94,7 +94,8 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Header, err = cleanHeader(cfg.Header); err != nil {
+	cfg.Header, err = cleanHeader(cfg.Header)
+	if err != nil {
 		return nil, err
 	}
 	cfg.Attempts = cmp.Or(cfg.Attempts, defaultAttempts)

@@ -41,6 +41,9 @@ var (
 	errHTML          = fmt.Errorf("%w: the answer is an HTML page, as from a captive portal or a catch-all route", ErrNotFound)
 )
 
+// offline wraps the failure of a connection.
+func offline(cause error) error { return fmt.Errorf("%w: %w", ErrOffline, cause) }
+
 // A StatusError is an HTTP status that ended a stream. Use [errors.As] with a *StatusError.
 type StatusError struct {
 	Code int

@@ -89,7 +89,8 @@ func fetchOrExplain(req *http.Request, signal js.Value) (js.Value, error) {
 	if page, cross := crossOrigin(req); cross && req.Method != http.MethodHead {
 		if _, unreachable := fetch(&http.Request{Method: http.MethodHead, URL: req.URL}); unreachable == nil {
 			// Once more, in case the network came back between the two.
-			if answer, err = fetch(req); err == nil {
+			answer, err = fetch(req)
+			if err == nil {
 				return answer, nil
 			}
 			return answer, lastingError{corsError(req, page)}
@@ -174,7 +175,8 @@ func (b *fetchBody) Read(p []byte) (int, error) {
 		}
 	}
 	n := js.CopyBytesToGo(p, b.chunk)
-	if b.left -= n; b.left > 0 {
+	b.left -= n
+	if b.left > 0 {
 		b.chunk = b.chunk.Call("subarray", n)
 	} else if b.owned {
 		jsbridge.Free(b.chunk)

@@ -57,7 +57,8 @@ func (fileTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, lastingError{err}
 	}
-	if info, err = f.Stat(); err != nil { // again, as the name may have been replaced since
+	info, err = f.Stat() // again, as the name may have been replaced since
+	if err != nil {
 		_ = f.Close()
 		return nil, lastingError{err}
 	}

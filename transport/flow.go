@@ -39,22 +39,6 @@ func (d *demand) isActive() bool {
 	return d.open.Load() > 0 && clock()-d.last.Load() < int64(yieldWindow)
 }
 
-// move counts a stream in another demand, which may be nil. counted is the stream's own
-// note of where it is counted.
-func move(counted **demand, to *demand) {
-	if to != nil {
-		to.last.Store(clock())
-	}
-	if from := *counted; from != to {
-		if from != nil {
-			from.open.Add(-1)
-		}
-		if *counted = to; to != nil {
-			to.open.Add(1)
-		}
-	}
-}
-
 // mustYield reports whether streams of a class must wait for more urgent ones. Under a
 // limit, which urgent ones do not draw on, each class gets only what the others leave.
 func (f *flow) mustYield(c Class, limited bool) bool {

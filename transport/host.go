@@ -43,9 +43,9 @@ type host struct {
 	lastHeard atomic.Int64 // by clock
 	lastAsked atomic.Int64
 
-	mu    sync.Mutex
-	scout *trial // the request that is connecting for all
-	probe *trial // the newest probe, while it is unanswered
+	mu    sync.Mutex // guards scout and probe
+	scout *trial     // the request that is connecting for all
+	probe *trial     // the newest probe, while it is unanswered
 }
 
 type trial struct {
@@ -81,7 +81,8 @@ type pass struct {
 // admit waits until a request may be sent, or returns why the host is unreachable.
 func (h *host) admit(ctx context.Context) (pass, error) {
 	arrived := time.Now()
-	if now := clock(); now-h.lastAsked.Swap(now) > int64(idleAfter) && now-h.lastHeard.Load() > int64(idleAfter) {
+	lastAsked := h.lastAsked.Swap(clock())
+	if clock()-max(lastAsked, h.lastHeard.Load()) > int64(idleAfter) {
 		h.reach.CompareAndSwap(int32(reachable), int32(untried))
 	}
 	for {
@@ -93,7 +94,7 @@ func (h *host) admit(ctx context.Context) (pass, error) {
 			}
 			continue
 		}
-		if state == reachable || !h.lanes.traced {
+		if state == reachable || h.lanes.template == nil { // only an *http.Transport says when it has connected
 			return p, nil
 		}
 		h.mu.Lock()
@@ -143,7 +144,8 @@ func (h *host) heard() {
 	h.reach.Store(int32(reachable))
 }
 
-func (h *host) lost() { h.reach.Store(int32(silent)) }
+func (h *host) lost()          { h.reach.Store(int32(silent)) }
+func (h *host) isSilent() bool { return reach(h.reach.Load()) == silent }
 
 // dialFailed treats a slow failure, such as a resolver's timeout, as silence: it is too dear to
 // repeat for every request.
@@ -163,22 +165,17 @@ func (h *host) quiet() bool { return clock()-h.lastHeard.Load() >= int64(h.clien
 func (h *host) awaitProbe(ctx context.Context) error {
 	h.mu.Lock()
 	probe := h.probe
-	fresh := probe == nil || time.Since(probe.started) > probeInterval
-	if fresh {
+	if probe == nil || time.Since(probe.started) > probeInterval {
 		probe = newTrial()
 		h.probe = probe
-	}
-	h.mu.Unlock()
-	if fresh {
 		h.client.spawn(func() { h.runProbe(probe) })
 	}
-	grace := time.NewTimer(probeGrace - time.Since(probe.started))
-	defer grace.Stop()
+	h.mu.Unlock()
 	select {
 	case <-probe.done:
 		return probe.err
-	case <-grace.C:
-		if reach(h.reach.Load()) == silent {
+	case <-time.After(probeGrace - time.Since(probe.started)):
+		if h.isSilent() {
 			return errStalled
 		}
 		return nil
@@ -191,8 +188,9 @@ func (h *host) runProbe(probe *trial) {
 	lease := h.lanes.lease(Normal)
 	err := h.ping(lease.pool)
 	lease.release()
-	if err != nil && reach(h.reach.Load()) == silent {
-		if h.dialFailed(err, time.Since(probe.started)); reach(h.reach.Load()) == silent {
+	if err != nil && h.isSilent() {
+		h.dialFailed(err, time.Since(probe.started))
+		if h.isSilent() {
 			probe.err = errStalled
 		}
 	}
@@ -210,11 +208,10 @@ func (h *host) ping(p *pool) error {
 	defer cancel()
 	req := (&http.Request{Method: http.MethodHead, URL: h.root, Header: http.Header{}}).WithContext(ctx)
 	resp, err := p.transport.RoundTrip(req)
-	if err != nil {
-		if ctx.Err() != nil {
-			h.lanes.replace(p, false)
-			return ctx.Err()
-		}
+	if err != nil && ctx.Err() != nil {
+		h.lanes.replace(p, false)
+		return ctx.Err()
+	} else if err != nil {
 		return err
 	}
 	h.heard()

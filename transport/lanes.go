@@ -20,9 +20,8 @@ const keepWarm = 25 * time.Second
 type lanes struct {
 	host     *host
 	template *http.Transport // cloned for each pool of ours; nil if the transport cannot be
-	traced   bool            // the transport reports when it has connected
 
-	mu          sync.Mutex
+	mu          sync.Mutex // guards the fields below, and each pool's leases and stalled
 	main        *pool
 	express     *pool // nil until connected
 	pools       map[*pool]struct{}
@@ -50,8 +49,8 @@ func newLanes(h *host) *lanes {
 	} else if t, ok := given.(*http.Transport); ok && !inBrowser {
 		l.template = t
 	}
-	l.traced = l.template != nil
-	if l.main = (&pool{transport: given}); given == nil {
+	l.main = &pool{transport: given}
+	if given == nil {
 		l.main = l.newPool()
 	}
 	return l

@@ -117,22 +117,10 @@ func ranges(o *loadertest.Origin, path string) []string {
 	return list
 }
 
-func await(t testing.TB, what string, done <-chan struct{}) {
-	t.Helper()
-	select {
-	case <-done:
-	case <-time.After(30 * time.Second):
-		t.Fatal("still waiting for " + what)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("still waiting for " + what)
-		}
-	}
+// serveFile answers with file, or with the range of it that r asks for.
+func serveFile(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("ETag", `"1"`)
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(file))
 }
 
 func class(c transport.Class) func() transport.Class { return func() transport.Class { return c } }

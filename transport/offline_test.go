@@ -93,37 +93,68 @@ func TestALongQueueFailsAtTheCostOfOneRequest(t *testing.T) {
 }
 
 func TestAHostThatAcceptsButNeverAnswersGetsOneRequest(t *testing.T) {
-	t.Parallel()
-	o := newOrigin(t)
-	c := newClient(t, transport.Config{StallTimeout: 2 * time.Second})
-	o.Always(lt.AnyPath, lt.Silence())
-	failAll(t, c, o.URL("f"), 1, 50)
-	if n := len(o.Requests("f")); n != 1 {
-		t.Errorf("%d requests", n)
-	}
-	o.Heal()
-	eventually(t, "recovery", func() bool {
-		_, err := get(t, c, transport.Request{URL: o.URL("f")})
-		return err == nil
+	synctest.Test(t, func(t *testing.T) {
+		var gets atomic.Int32
+		healed := make(chan struct{})
+		s := servePipes(t, false, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet {
+				gets.Add(1)
+			}
+			select {
+			case <-healed:
+				serveFile(w, r)
+			case <-r.Context().Done():
+			}
+		})
+		c := newClient(t, transport.Config{Client: s.Client()})
+		within(t, "50 requests", failAll(t, c, s.URL, 1, 50), 11*time.Second, 11100*time.Millisecond)
+		if n := gets.Load(); n != 1 {
+			t.Errorf("%d requests", n)
+		}
+		close(healed)
+		synctest.Wait()
+		mustGet(t, c, transport.Request{URL: s.URL}, file)
 	})
 }
 
 func TestASilentBodyIsResumed(t *testing.T) {
-	t.Parallel()
-	o := newOrigin(t)
-	c := newClient(t, transport.Config{StallTimeout: 400 * time.Millisecond})
-	o.Script("f", lt.Silence(), lt.Stall(1000))
-	mustGet(t, c, transport.Request{URL: o.URL("f")}, file)
-	if got := ranges(o, "f"); got[len(got)-1] != "bytes=1000-" {
-		t.Errorf("asked for %q", got)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		var gets atomic.Int32
+		s := servePipes(t, false, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method != http.MethodGet {
+				return
+			}
+			switch gets.Add(1) {
+			case 1:
+				<-r.Context().Done()
+			case 2:
+				w.Header().Set("ETag", `"1"`)
+				_, _ = w.Write(file[:1000])
+				_ = http.NewResponseController(w).Flush()
+				<-r.Context().Done()
+			default:
+				serveFile(w, r)
+			}
+		})
+		c := newClient(t, transport.Config{Client: s.Client()})
+		mustGet(t, c, transport.Request{URL: s.URL}, file)
+		if got := c.Stats(); got != (transport.Stats{Requests: 3, Retries: 2, Bytes: fileSize}) {
+			t.Errorf("%+v", got)
+		}
+	})
 }
 
 func TestOneSilentFileDoesNotTakeItsHostOffline(t *testing.T) {
-	t.Parallel()
-	o := newOrigin(t)
-	c := newClient(t, transport.Config{StallTimeout: 400 * time.Millisecond})
-	o.Always("dead", lt.Silence())
-	_ = mustFail(t, c, transport.Request{URL: o.URL("dead"), Attempts: 2}, transport.ErrOffline)
-	mustGet(t, c, transport.Request{URL: o.URL("f")}, file)
+	synctest.Test(t, func(t *testing.T) {
+		s := servePipes(t, false, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/dead" {
+				<-r.Context().Done()
+				return
+			}
+			serveFile(w, r)
+		})
+		c := newClient(t, transport.Config{Client: s.Client()})
+		_ = mustFail(t, c, transport.Request{URL: s.URL + "/dead", Attempts: 2}, transport.ErrOffline)
+		mustGet(t, c, transport.Request{URL: s.URL + "/f"}, file)
+	})
 }

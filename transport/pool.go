@@ -28,12 +28,11 @@ func newPool(template *http.Transport) *pool {
 		t.ForceAttemptHTTP2, t.TLSNextProto = true, nil
 	}
 	life, end := context.WithCancel(context.Background())
-	dial := t.DialContext
-	if dial == nil && t.Dial == nil { //nolint:staticcheck // a caller's deprecated dialler must still be used
-		dial = (&net.Dialer{Timeout: 30 * time.Second}).DialContext
+	if t.DialContext == nil && t.Dial == nil { //nolint:staticcheck // a caller's deprecated dialler must still be used
+		t.DialContext = (&net.Dialer{Timeout: 30 * time.Second}).DialContext
 	}
-	t.DialContext = dialWithin(life, dial)
-	t.DialTLSContext = cancelWithin(life, t.DialTLSContext)
+	t.DialContext = dialWithin(life, t.DialContext, true)
+	t.DialTLSContext = dialWithin(life, t.DialTLSContext, false) // net/http must see the *tls.Conn
 	return &pool{transport: t, close: func() {
 		end()
 		t.CloseIdleConnections()
@@ -42,8 +41,8 @@ func newPool(template *http.Transport) *pool {
 
 type dialFunc = func(ctx context.Context, network, addr string) (net.Conn, error)
 
-// cancelWithin makes dials end when life does.
-func cancelWithin(life context.Context, dial dialFunc) dialFunc {
+// dialWithin makes dials end when life does. With closeConns, their connections end then too.
+func dialWithin(life context.Context, dial dialFunc, closeConns bool) dialFunc {
 	if dial == nil {
 		return nil
 	}
@@ -51,30 +50,21 @@ func cancelWithin(life context.Context, dial dialFunc) dialFunc {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(life, cancel)()
-		return dial(ctx, network, addr)
-	}
-}
-
-// dialWithin makes dials, and the connections that they make, end when life does.
-func dialWithin(life context.Context, dial dialFunc) dialFunc {
-	if dial = cancelWithin(life, dial); dial == nil {
-		return nil
-	}
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := dial(ctx, network, addr)
-		if err != nil {
-			return nil, err
+		if err != nil || !closeConns {
+			return conn, err
 		}
-		return &mortalConn{conn, context.AfterFunc(life, func() { _ = conn.Close() })}, nil
+		return &pooledConn{conn, context.AfterFunc(life, func() { _ = conn.Close() })}, nil
 	}
 }
 
-type mortalConn struct {
+// A pooledConn is closed with its pool.
+type pooledConn struct {
 	net.Conn
 	unhook func() bool
 }
 
-func (c *mortalConn) Close() error {
+func (c *pooledConn) Close() error {
 	c.unhook()
 	return c.Conn.Close()
 }

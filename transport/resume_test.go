@@ -180,7 +180,7 @@ func TestARangeOfAPack(t *testing.T) {
 	for range 4 {
 		_ = mustFail(t, c, r, transport.ErrNoRanges)
 	}
-	await(t, "the connection to close", gate.Abandoned())
+	<-gate.Abandoned()
 
 	o.Script("f", lt.IgnoreRange())
 	mustGet(t, c, transport.Request{URL: o.URL("f"), Length: fileSize}, file)
@@ -276,7 +276,7 @@ func TestABlockedReadCanBeEnded(t *testing.T) {
 		if _, err := io.ReadAll(s); !errors.Is(err, tc.want) {
 			t.Errorf("%s: %v", name, err)
 		}
-		await(t, "the connection to close", gate.Abandoned())
+		<-gate.Abandoned()
 		cancel()
 	}
 }

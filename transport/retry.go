@@ -3,23 +3,22 @@ package transport
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/satchel/satchel/internal/base/backoff"
 )
 
-const (
-	firstBackoff  = 100 * time.Millisecond
-	maxBackoff    = 5 * time.Second
-	maxRetryAfter = 10 * time.Second // a player is waiting
-)
+// maxRetryAfter is short because a player is waiting.
+const maxRetryAfter = 10 * time.Second
+
+var streamBackoff = backoff.Policy{First: 100 * time.Millisecond, Max: 5 * time.Second}
 
 // A verdict says what to do about a failed attempt.
 type verdict int
@@ -31,6 +30,7 @@ const (
 	fatal
 )
 
+// A failure is why an attempt gave no usable answer, or why its body broke.
 type failure struct {
 	verdict    verdict
 	err        error
@@ -70,29 +70,24 @@ func (r *retryState) note(f *failure, attempts int) error {
 			r.refusal = f.err
 		}
 		r.failover = r.failover || !errors.Is(f.err, ErrNotFound)
-		if r.sources = r.sources[1:]; len(r.sources) == 0 {
+		r.sources = r.sources[1:]
+		if len(r.sources) == 0 {
 			return r.refusal
 		}
 	case again:
 		r.failover = true
 		n := len(r.sources)
-		if r.failures++; r.failures >= max(attempts, n) {
+		r.failures++
+		if r.failures >= max(attempts, n) {
 			return f.err
 		}
 		r.sources = append(slices.Clone(r.sources[1:]), r.sources[0])
 		if r.failures%n == 0 { // every source has had its turn
-			r.wait = backoff(r.failures/n, f.retryAfter)
+			r.wait = max(streamBackoff.Wait(r.failures/n), f.retryAfter+rand.N(f.retryAfter/4+1))
 		}
 	}
 	r.retrying = true
 	return nil
-}
-
-// backoff is random over a wide span, so that clients that failed together do not return together.
-func backoff(round int, retryAfter time.Duration) time.Duration {
-	ceiling := min(firstBackoff<<min(round-1, 10), maxBackoff)
-	floor := max(ceiling/4, min(retryAfter, maxRetryAfter))
-	return floor + rand.N(max(ceiling*3/4, floor/4))
 }
 
 // retryAfter reads the header in either of its forms. The result is at most maxRetryAfter.
@@ -126,65 +121,54 @@ func (s *Stream) broke(f *failure) error {
 	return nil
 }
 
-// connect makes attempts until one gives a usable answer.
-//
-// go-retryablehttp runs the loop, but sees only a stand-in request and a transport that makes a
-// whole attempt. So it has no URL to log or to put in an error, no body to drain with no time
-// limit, and no idle connections to close when it gives up.
+// connect sends requests until one gets a usable answer, which becomes s.body. That stays nil if
+// nothing is left to read.
 func (s *Stream) connect() error {
-	if err := sleep(s.ctx, s.retry.wait); err != nil {
+	if err := sleep(s.ctx, s.retry.wait); err != nil { // after a body that broke
 		return err
 	}
-	var final error
-	loop := retryablehttp.Client{
-		HTTPClient: &http.Client{Transport: roundTripFunc(func(*http.Request) (*http.Response, error) {
-			if f := s.attempt(); f != nil {
-				final = s.broke(f)
-				return nil, errAttempt
-			}
-			return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
-		})},
-		RetryMax: math.MaxInt, // the budget is in s.retry, which outlives this loop
-		CheckRetry: func(_ context.Context, _ *http.Response, err error) (bool, error) {
-			return err != nil && final == nil, nil
-		},
-		Backoff:      func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return s.retry.wait },
-		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+	req := &http.Request{}
+	if err := s.prepare(req); err != nil {
+		return err
 	}
-	standIn := (&http.Request{URL: &url.URL{}, Header: http.Header{}}).WithContext(s.ctx)
-	resp, err := loop.Do(&retryablehttp.Request{Request: standIn})
-	switch {
-	case final != nil:
-		return final
-	case err != nil:
+	client := retryablehttp.Client{
+		// A streamTransport has no CloseIdleConnections, so giving up spares a client that the game shares.
+		HTTPClient:   &http.Client{Transport: streamTransport{s}, Jar: s.client.cfg.Client.Jar, CheckRedirect: s.checkRedirect},
+		RetryMax:     math.MaxInt, // checkRetry keeps the budget, which broken bodies draw on too
+		CheckRetry:   s.checkRetry,
+		Backoff:      func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return s.retry.wait },
+		PrepareRetry: s.prepare,
+		ErrorHandler: retryablehttp.PassthroughErrorHandler, // the default puts the URL's query into the error
+	}
+	_, err := client.Do(&retryablehttp.Request{Request: req}) //nolint:bodyclose // s.body has it
+	if err != nil && s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}
-	s.retry.wait = 0
+	return err
+}
+
+// checkRetry judges the result of an attempt, and reports whether to make another.
+func (s *Stream) checkRetry(_ context.Context, resp *http.Response, err error) (bool, error) {
+	f := s.judge(resp, err)
+	if f != nil {
+		err = s.broke(f)
+		return err == nil, err
+	}
+	s.badRanges, s.retry.wait = 0, 0
 	if folder := s.retry.sources[0].folder; s.retry.failover && folder >= 0 {
 		s.client.routes.preferred.Store(int32(folder))
 	}
-	return resp.Body.Close()
+	return false, nil
 }
-
-var errAttempt = errors.New("the attempt failed")
-
-type roundTripFunc func(*http.Request) (*http.Response, error)
-
-func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func sleep(ctx context.Context, d time.Duration) error {
 	if d <= 0 {
 		return context.Cause(ctx)
 	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
-
-// offline wraps the failure of a connection.
-func offline(cause error) error { return fmt.Errorf("%w: %w", ErrOffline, cause) }

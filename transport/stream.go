@@ -37,7 +37,7 @@ type Stream struct {
 	measuring bool // the next request only asks how long the file is
 	restarted bool // the caller has yet to be told
 	restarts  int
-	demand    *demand // in which it is counted
+	demand    *demand // in which it is counted; at first a dummy
 }
 
 // Open starts a stream and returns once a host has given a usable answer. ctx governs the whole
@@ -61,7 +61,7 @@ func (c *Client) Open(ctx context.Context, r Request) (*Stream, error) {
 	}
 	skipped := max(r.SkipHosts, 0) % len(sources)
 	sources = slices.Concat(sources[skipped:], sources[:skipped])
-	s := &Stream{client: c, req: r, offset: r.Offset, size: -1}
+	s := &Stream{client: c, req: r, offset: r.Offset, size: -1, demand: &demand{}}
 	if isStrong(r.Resume) {
 		s.token = r.Resume
 	}
@@ -73,7 +73,8 @@ func (c *Client) Open(ctx context.Context, r Request) (*Stream, error) {
 	}
 	s.retry = retryState{name: display(u), sources: sources, furthest: s.offset}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	if err = c.register(s); err == nil && (!r.Verified || s.offset != s.size) {
+	err = c.register(s)
+	if err == nil && (!r.Verified || s.offset != s.size) {
 		err = s.connect()
 	}
 	if err != nil {
@@ -110,7 +111,8 @@ func (s *Stream) Read(p []byte) (int, error) {
 		case s.offset == s.end():
 			err = s.checkEnd()
 		case s.body == nil:
-			if err = s.connect(); err == nil && s.restarted {
+			err = s.connect()
+			if err == nil && s.restarted {
 				s.restarted = false
 				return 0, ErrRestarted
 			}
@@ -209,7 +211,8 @@ func (s *Stream) restart() *failure {
 		return &failure{verdict: elsewhere, err: fmt.Errorf("%w: it changed while a range was read", ErrMismatch)}
 	}
 	if s.offset > 0 {
-		if s.restarts++; s.restarts > maxRestarts {
+		s.restarts++
+		if s.restarts > maxRestarts {
 			return &failure{verdict: fatal, err: fmt.Errorf("%w: the download broke %d times, and the host gives no way to resume it", ErrOffline, s.restarts)}
 		}
 		s.restarted = true
@@ -230,7 +233,13 @@ func (s *Stream) class() Class {
 	if s.req.Class != nil {
 		class = s.req.Class()
 	}
-	move(&s.demand, s.client.flow.demand(class))
+	d := s.client.flow.demand(class)
+	d.last.Store(clock())
+	if d != s.demand {
+		s.demand.open.Add(-1)
+		d.open.Add(1)
+		s.demand = d
+	}
 	return class
 }
 
@@ -245,7 +254,7 @@ func (s *Stream) dropBody() {
 func (s *Stream) finish(err error) error {
 	s.dropBody()
 	s.cancel(fs.ErrClosed)
-	move(&s.demand, nil)
+	s.demand.open.Add(-1)
 	s.client.unregister(s)
 	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
 		return err

@@ -154,6 +154,17 @@ func TestBackgroundYieldsToAnUrgentStreamThatIsReceiving(t *testing.T) {
 	})
 }
 
+func TestAnErrorPageThatNeverEndsDoesNotHoldUpTheRetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newClient(t, transport.Config{Attempts: 2, Client: &http.Client{Transport: fakeHost(func(*http.Request) *http.Response {
+			return &http.Response{StatusCode: http.StatusInternalServerError, ProtoMajor: 2, Body: io.NopCloser(drip{t.Context(), time.Hour})}
+		})}})
+		start := time.Now()
+		_ = mustFail(t, c, transport.Request{URL: "http://127.0.0.1/f"}, nil)
+		within(t, "two attempts", time.Since(start), 25*time.Millisecond, 100*time.Millisecond)
+	})
+}
+
 func TestRetryAfterIsObeyedUpToACapAndWithJitter(t *testing.T) {
 	for value, least := range map[string]time.Duration{
 		"": 25 * time.Millisecond, "soon": 25 * time.Millisecond, "-5": 25 * time.Millisecond,

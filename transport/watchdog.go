@@ -8,14 +8,14 @@ import (
 // patience is how many stall timeouts an answer may wait for its turn behind others.
 const patience = 6
 
-// A watchdog barks when one wait for the network lasts too long. A deadline on the whole request
+// A watchdog calls abort when one wait for the network lasts too long. A deadline on the whole request
 // would end every large download.
 type watchdog struct {
 	limit  time.Duration
 	queued func() bool // reports that the wait may only be for other answers to pass
-	bark   func()
+	abort  func()
 
-	mu    sync.Mutex
+	mu    sync.Mutex // guards timer and since
 	timer *time.Timer
 	since time.Time // zero unless waiting
 }
@@ -23,17 +23,18 @@ type watchdog struct {
 func (w *watchdog) start() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.since = time.Now(); w.timer == nil {
+	w.since = time.Now()
+	if w.timer == nil {
 		w.timer = time.AfterFunc(w.limit, w.expire)
-	} else {
-		w.timer.Reset(w.limit)
 	}
+	w.timer.Reset(w.limit)
 }
 
 func (w *watchdog) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.since = (time.Time{}); w.timer != nil {
+	w.since = time.Time{}
+	if w.timer != nil {
 		w.timer.Stop()
 	}
 }
@@ -46,6 +47,6 @@ func (w *watchdog) expire() {
 	case waited/patience < w.limit && w.queued():
 		w.timer.Reset(w.limit / 4)
 	default:
-		w.bark()
+		w.abort()
 	}
 }

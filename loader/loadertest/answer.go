@@ -34,7 +34,8 @@ func (a *answer) send(status int, body []byte) {
 	size := int64(len(body))
 	gateAt := int64(-1)
 	if a.gate != nil && a.gate.after >= 0 {
-		if gateAt = min(a.gate.after, size-1); size == 0 {
+		gateAt = min(a.gate.after, size-1)
+		if size == 0 {
 			a.passGate()
 		}
 	}
@@ -88,7 +89,11 @@ func (a *answer) write(p []byte) {
 }
 
 func (a *answer) passGate() {
-	if !a.gate.hold(a.gone) {
+	a.gate.reached.fire()
+	select {
+	case <-a.gate.opened.done:
+	case <-a.gone:
+		a.gate.left.fire()
 		hangUp()
 	}
 }

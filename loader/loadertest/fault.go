@@ -1,6 +1,7 @@
 package loadertest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -16,12 +17,7 @@ type Fault struct {
 }
 
 // String names the fault, for test logs.
-func (f Fault) String() string {
-	if f.name == "" {
-		return "none"
-	}
-	return f.name
-}
+func (f Fault) String() string { return cmp.Or(f.name, "none") }
 
 func fault(apply func(*plan), format string, args ...any) Fault {
 	return Fault{name: fmt.Sprintf(format, args...), apply: apply}
@@ -84,18 +80,13 @@ func Status(code int) Fault { return fault(func(p *plan) { p.status = code }, "S
 
 // RetryAfter is [Status] with a Retry-After header, rounded up to seconds.
 func RetryAfter(code int, wait time.Duration) Fault {
-	return fault(func(p *plan) {
-		p.status = code
-		p.header.Set("Retry-After", strconv.FormatInt(int64((wait+time.Second-1)/time.Second), 10))
-	}, "RetryAfter(%d, %v)", code, wait)
+	seconds := strconv.FormatInt(int64((wait+time.Second-1)/time.Second), 10)
+	return fault(Combine(Status(code), Header("Retry-After", seconds)).apply, "RetryAfter(%d, %v)", code, wait)
 }
 
 // Redirect answers with 302 and a Location, which may be relative.
 func Redirect(location string) Fault {
-	return fault(func(p *plan) {
-		p.status = http.StatusFound
-		p.header.Set("Location", location)
-	}, "Redirect(%s)", location)
+	return fault(Combine(Status(http.StatusFound), Header("Location", location)).apply, "Redirect(%s)", location)
 }
 
 // HTML answers with 200 and a web page, as a captive portal does, whether or not the file exists.

@@ -1,9 +1,6 @@
 package loadertest
 
-import (
-	"fmt"
-	"sync"
-)
+import "sync"
 
 // A Gate holds answers at an exact byte, so that a test can act in the middle of a download
 // without sleeping. It is safe for concurrent use.
@@ -37,7 +34,7 @@ func (o *Origin) Hold(path string, n int64) *Gate {
 
 // Fault returns a fault that sends an answer through the gate. Many answers may share one gate.
 func (g *Gate) Fault() Fault {
-	return Fault{name: fmt.Sprintf("Gate(%d)", g.after), apply: func(p *plan) { p.gate = g }}
+	return fault(func(p *plan) { p.gate = g }, "Gate(%d)", g.after)
 }
 
 // Reached is closed once an answer has sent all that it may.
@@ -48,15 +45,3 @@ func (g *Gate) Abandoned() <-chan struct{} { return g.left.done }
 
 // Release opens the gate for good. It may be called more than once.
 func (g *Gate) Release() { g.opened.fire() }
-
-// hold reports whether the answer may go on.
-func (g *Gate) hold(gone <-chan struct{}) bool {
-	g.reached.fire()
-	select {
-	case <-g.opened.done:
-		return true
-	case <-gone:
-		g.left.fire()
-		return false
-	}
-}

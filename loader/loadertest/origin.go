@@ -35,7 +35,7 @@ type Origin struct {
 	busy   *sync.WaitGroup // the server's goroutines
 	closed bool
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards the fields below, and the entries of log
 	files    map[string]file
 	fsys     fs.FS
 	modified time.Time // of the last Put

@@ -2,19 +2,12 @@ package loadertest
 
 import "net/http"
 
-func scriptKey(path string) string {
-	if path == AnyPath {
-		return path
-	}
-	return rooted(path)
-}
-
 // Script queues faults for path, or for [AnyPath]. Each GET uses up one; the zero Fault lets a
 // request through. A path's own script comes first, then AnyPath's, then standing faults.
 func (o *Origin) Script(path string, faults ...Fault) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.scripts[scriptKey(path)] = append(o.scripts[scriptKey(path)], faults...)
+	o.scripts[rooted(path)] = append(o.scripts[rooted(path)], faults...)
 }
 
 // Always sets the standing fault of path, or of [AnyPath], until [Origin.Heal]. A path's own comes
@@ -22,7 +15,7 @@ func (o *Origin) Script(path string, faults ...Fault) {
 func (o *Origin) Always(path string, fault Fault) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.standing[scriptKey(path)] = fault
+	o.standing[rooted(path)] = fault
 }
 
 // Heal removes all scripted and standing faults, and lets silent answers go on. Gates that hold an
@@ -38,7 +31,7 @@ func (o *Origin) Heal() {
 
 // nextFault needs o.mu.
 func (o *Origin) nextFault(r *http.Request) Fault {
-	keys := []string{r.URL.Path, AnyPath}
+	keys := []string{r.URL.Path, rooted(AnyPath)}
 	for _, key := range keys {
 		if script := o.scripts[key]; len(script) > 0 && r.Method == http.MethodGet {
 			o.scripts[key] = script[1:]

@@ -2,6 +2,7 @@ package loadertest
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"mime"
@@ -59,7 +60,8 @@ func (o *Origin) serve(w http.ResponseWriter, r *http.Request) {
 		h.Set("Content-Length", strconv.Itoa(len(body)))
 	}
 	for name, values := range a.header {
-		if h[name] = values; values[0] == "" {
+		h[name] = values
+		if values[0] == "" {
 			h[name] = nil
 		}
 	}
@@ -86,12 +88,10 @@ func (a *answer) compose(r *http.Request, h http.Header) (int, []byte) {
 	if !ok {
 		return http.StatusNotFound, []byte("not found\n")
 	}
-	h.Set("Content-Type", "application/octet-stream")
-	if kind := mime.TypeByExtension(path.Ext(r.URL.Path)); kind != "" {
-		h.Set("Content-Type", kind)
-	}
+	h.Set("Content-Type", cmp.Or(mime.TypeByExtension(path.Ext(r.URL.Path)), "application/octet-stream"))
 	if !a.anonymous {
-		if h.Set("ETag", f.etag); a.weak {
+		h.Set("ETag", f.etag)
+		if a.weak {
 			h.Set("ETag", "W/"+f.etag)
 		}
 		if !f.modified.IsZero() {
