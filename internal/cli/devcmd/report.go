@@ -28,7 +28,7 @@ func (r *reporter) warn(err error) { r.log.Print("warning: ", err) }
 func (r *reporter) built(e *devserver.Edition) {
 	clock, took := e.Built.Format(time.TimeOnly), max(e.Took, time.Millisecond).Round(time.Millisecond)
 	if r.known == nil {
-		r.log.Printf("Built %s in %v.", units.Count(len(e.Index.Concepts), "concept"), took)
+		r.log.Printf("Built %s in %v.", units.Count(len(e.Index().Concepts), "concept"), took)
 	} else if len(e.Changed) > 0 {
 		r.log.Printf("%s updated %s (%v)", clock, list(e.Changed), took)
 	}

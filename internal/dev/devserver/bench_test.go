@@ -38,7 +38,7 @@ func saveToHandle(b *testing.B, source string) {
 	r := startRig(b, devserver.Options{Source: source})
 	first := r.Edition()
 	g := r.play(loader.Config{CacheDir: b.TempDir()})
-	for _, c := range first.Index.Concepts[:200] {
+	for _, c := range first.Index().Concepts[:200] {
 		h := loader.Load(g.scope, c.Name, text)
 		g.until(c.Name, func() bool { return h.State() == loader.Ready })
 	}

@@ -75,7 +75,7 @@ func TestTheLastGoodVersionOutlivesADeletion(t *testing.T) {
 	good := sample.PNG(8, 8)
 	inBothKindsOfFolder(t, sample.Files{"a.png": good, "z": "z"}, func(_ *testing.T, r *rig) {
 		r.remove("a.png")
-		r.await("the deletion", func(e *devserver.Edition) bool { return len(e.Index.Concepts) == 1 })
+		r.await("the deletion", func(e *devserver.Edition) bool { return len(e.Index().Concepts) == 1 })
 		r.save("a.png", good[:20])
 		r.awaitProblem("a.png", "last good")
 		r.play(loader.Config{}).shows("a.png", good)

@@ -43,7 +43,7 @@ func TestAfterAnyBurstOfEditsTheGameShowsTheFolder(t *testing.T) {
 		}
 		files := sample.Read(t, r.options.Source)
 		r.await(fmt.Sprint("the files of seed ", seed), func(e *devserver.Edition) bool {
-			return len(e.Problems) == 0 && len(e.Index.Concepts) == len(files) && !slices.ContainsFunc(e.Index.Concepts, func(c release.Concept) bool {
+			return len(e.Problems) == 0 && len(e.Index().Concepts) == len(files) && !slices.ContainsFunc(e.Index().Concepts, func(c release.Concept) bool {
 				return c.Variants[0].SHA256 != release.Sum([]byte(files[c.Name]))
 			})
 		})

@@ -1,7 +1,6 @@
 package devserver
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	// Objects up to smallObject stay in memory while they total less than memoryBudget.
-	smallObject  = 256 << 10
-	memoryBudget = 64 << 20
+	// Objects up to smallObject are appended to one file, and stay until the server ends.
+	// Making a file for each would take most of the time of a start.
+	smallObject = 256 << 10
 
-	// retention is how long an object outlives its last use, for a game that is a
+	// retention is how long a larger object outlives its last use, for a game that is a
 	// little behind, and for a file that is deleted and written anew.
 	retention = time.Minute
 )
@@ -32,24 +32,32 @@ var errChanged = errors.New("the file has changed since it was read")
 // that a later save can neither put wrong bytes under a digest nor destroy the last good
 // content. It is safe for concurrent use.
 type copyStore struct {
-	folder string
-	flight singleflight.Group
+	folder    string
+	small     *os.File
+	smallSize atomic.Int64
+	flight    singleflight.Group
 
-	mu       sync.Mutex // guards byDigest, its values and inMemory
-	byDigest map[release.Digest]*copied
-	inMemory int64
+	mu       sync.Mutex // guards byDigest
+	byDigest map[release.Digest]copied
 }
 
 type copied struct {
-	data   []byte    // nil if it is on disk
-	unused time.Time // since when; zero while it is in use
+	size   int64
+	offset int64 // of a small object, in their file
+	unused int64 // since when a larger object is, in Unix seconds; zero while it is in use
 }
 
 func newCopyStore(folder string) (*copyStore, error) {
-	if err := os.RemoveAll(folder); err != nil { // a killed server's
+	if err := errors.Join(os.RemoveAll(folder), os.MkdirAll(folder, 0o700)); err != nil { // a killed server leaves its copies
 		return nil, err
 	}
-	return &copyStore{folder: folder, byDigest: map[release.Digest]*copied{}}, os.MkdirAll(folder, 0o700)
+	small, err := os.Create(filepath.Join(folder, "small"))
+	return &copyStore{folder: folder, small: small, byDigest: map[release.Digest]copied{}}, err
+}
+
+func (v *copyStore) close() error {
+	_ = v.small.Close() // it is deleted next
+	return os.RemoveAll(v.folder)
 }
 
 func (v *copyStore) path(d release.Digest) string { return filepath.Join(v.folder, d.String()) }
@@ -57,7 +65,8 @@ func (v *copyStore) path(d release.Digest) string { return filepath.Join(v.folde
 func (v *copyStore) has(d release.Digest) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.byDigest[d] != nil
+	_, ok := v.byDigest[d]
+	return ok
 }
 
 // keep copies an object from the file at source, unless it is here already.
@@ -77,24 +86,34 @@ func (v *copyStore) copy(o release.Object, source string) error {
 		return errChanged // the planner has just read it, and reports what it cannot
 	}
 	defer in.Close()
-	v.mu.Lock()
-	small := o.Size <= smallObject && v.inMemory < memoryBudget
-	v.mu.Unlock()
-	c := new(copied)
-	if small {
-		c.data = make([]byte, o.Size)
-		if _, err := io.ReadFull(in, c.data); err != nil || release.Sum(c.data) != o.SHA256 {
-			return errChanged
-		}
-	} else if err := v.write(o, in); err != nil {
+	c := copied{size: o.Size}
+	if o.Size <= smallObject {
+		c.offset, err = v.appendSmall(o, in)
+	} else {
+		err = v.write(o, in)
+	}
+	if err != nil {
 		_ = os.Remove(v.path(o.SHA256))
 		return err
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.byDigest[o.SHA256] = c
-	v.inMemory += int64(len(c.data))
 	return nil
+}
+
+var smallBuffers = sync.Pool{New: func() any { return new([smallObject]byte) }}
+
+func (v *copyStore) appendSmall(o release.Object, in io.Reader) (offset int64, err error) {
+	buffer := smallBuffers.Get().(*[smallObject]byte)
+	defer smallBuffers.Put(buffer)
+	data := buffer[:o.Size]
+	if _, err := io.ReadFull(in, data); err != nil || release.Sum(data) != o.SHA256 {
+		return 0, errChanged
+	}
+	offset = v.smallSize.Add(o.Size) - o.Size
+	_, err = v.small.WriteAt(data, offset)
+	return offset, err
 }
 
 func (v *copyStore) write(o release.Object, in io.Reader) error {
@@ -111,18 +130,18 @@ func (v *copyStore) write(o release.Object, in io.Reader) error {
 	return err
 }
 
-type memoryFile struct{ *bytes.Reader }
+type nopCloser struct{ io.ReadSeeker }
 
-func (memoryFile) Close() error { return nil }
+func (nopCloser) Close() error { return nil }
 
 func (v *copyStore) open(d release.Digest) (io.ReadSeekCloser, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	switch c := v.byDigest[d]; {
-	case c == nil:
+	switch c, ok := v.byDigest[d]; {
+	case !ok:
 		return nil, fs.ErrNotExist
-	case c.data != nil:
-		return memoryFile{bytes.NewReader(c.data)}, nil
+	case c.size <= smallObject:
+		return nopCloser{io.NewSectionReader(v.small, c.offset, c.size)}, nil
 	}
 	f, err := os.Open(v.path(d))
 	if err != nil {
@@ -143,24 +162,26 @@ func (v *copyStore) read(o release.Object) ([]byte, error) {
 	return data, err
 }
 
-// sweep deletes the copies that the index has not named for a while.
+// sweep deletes the larger copies that the index has not named for a while.
 func (v *copyStore) sweep(x *release.Index, now time.Time) {
-	used := make(map[release.Digest]bool, len(x.Concepts))
+	used := map[release.Digest]bool{}
 	for _, c := range x.Concepts {
 		for _, variant := range c.Variants {
-			used[variant.SHA256] = true
+			if variant.Size > smallObject {
+				used[variant.SHA256] = true
+			}
 		}
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for d, c := range v.byDigest {
 		switch {
+		case c.size <= smallObject:
 		case used[d]:
-			c.unused = time.Time{}
-		case c.unused.IsZero():
-			c.unused = now
-		case now.Sub(c.unused) > retention && (c.data != nil || os.Remove(v.path(d)) == nil):
-			v.inMemory -= int64(len(c.data))
+			v.byDigest[d] = copied{size: c.size}
+		case c.unused == 0:
+			v.byDigest[d] = copied{size: c.size, unused: now.Unix()}
+		case now.Sub(time.Unix(c.unused, 0)) > retention && os.Remove(v.path(d)) == nil:
 			delete(v.byDigest, d)
 		}
 	}

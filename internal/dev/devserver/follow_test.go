@@ -90,7 +90,7 @@ func TestFilesAndFoldersComeAndGo(t *testing.T) {
 	r.save("moved/deep/b.txt", "b2")
 	g.shows("moved/deep/b.txt", "b2")
 	r.remove("moved")
-	e := r.await("one concept", func(e *devserver.Edition) bool { return len(e.Index.Concepts) == 1 })
+	e := r.await("one concept", func(e *devserver.Edition) bool { return len(e.Index().Concepts) == 1 })
 	deleted := loader.Load(g.scope, "moved/deep/b.txt", text)
 	g.until("the deletion", func() bool { v, _ := deleted.Get(); return v == "b2" && errors.Is(deleted.Err(), fs.ErrNotExist) })
 	if info := g.catchUp(e); info.Concepts != 1 || len(info.Bundles) != 0 {
@@ -131,7 +131,7 @@ func TestManifestEditsApplyAndABrokenOneChangesNothing(t *testing.T) {
 		g.shows("hi.txt", broken)
 	}
 	r.remove("satchel.toml")
-	r.await("no problem", func(e *devserver.Edition) bool { return len(e.Problems) == 0 && len(e.Index.Concepts) == 2 })
+	r.await("no problem", func(e *devserver.Edition) bool { return len(e.Problems) == 0 && len(e.Index().Concepts) == 2 })
 }
 
 func TestAReplacedSourceFolderIsFollowed(t *testing.T) {

@@ -89,8 +89,16 @@ func (s *Server) allowsOrigin(origin, host string) bool {
 }
 
 func (s *Server) serveHead(w http.ResponseWriter, r *http.Request) {
+	var base release.Digest
+	_ = base.UnmarshalText([]byte(r.FormValue(release.BaseParameter))) // without one, the game gets a whole index
+	head, err := s.heads.of(s.Await(r.Context(), r.FormValue("after")), base)
+	if err != nil {
+		s.options.Warn(err)
+		http.Error(w, "the index cannot be written: see the server's messages", http.StatusInternalServerError)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(s.Await(r.Context(), r.URL.Query().Get("after")).head) // a game may leave at any time
+	_, _ = w.Write(head) // a game may leave at any time
 }
 
 // Await returns the current edition. If that has the given sequence number, it first
@@ -132,18 +140,16 @@ func (s *Server) serveObject(w http.ResponseWriter, r *http.Request, name string
 }
 
 func (s *Server) openLocal(d release.Digest) (io.ReadSeekCloser, error) {
-	s.mu.Lock()
-	recent := s.recent
-	s.mu.Unlock()
-	for _, text := range recent {
-		if text.SHA256 == d {
-			return memoryFile{bytes.NewReader(text.data)}, nil
-		}
+	if text := s.heads.find(d); text != nil {
+		return nopCloser{bytes.NewReader(text.data)}, nil
 	}
 	content, err := s.copies.open(d)
-	source, planned := s.Edition().sources[d]
-	if err == nil || !planned {
-		return content, err
+	if err == nil {
+		return content, nil
+	}
+	source, planned := s.Edition().sourceOf(d)
+	if !planned {
+		return nil, err
 	}
 	info, err := os.Stat(source)
 	if err == nil {

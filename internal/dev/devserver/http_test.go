@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"testing"
 	"testing/synctest"
@@ -78,10 +77,8 @@ func TestTheHeadIsHeldUntilThereIsAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRigInBubble(t, sample.Files{"a": "1"})
 		ask := func(after uint64) (sequence uint64, held time.Duration) {
-			began, w := time.Now(), httptest.NewRecorder()
-			r.ServeHTTP(w, httptest.NewRequest(http.MethodGet, fmt.Sprint("http://localhost", devserver.HeadPath, "?after=", after), nil))
-			head, err := release.DecodeHead(w.Body.Bytes())
-			sample.Must(t, err)
+			began := time.Now()
+			head := r.head(fmt.Sprint("after=", after))
 			if !head.Dev {
 				t.Error("the head is not marked as a dev server's")
 			}

@@ -54,14 +54,13 @@ type deletion struct {
 type fresh struct {
 	concept *release.Concept
 	variant int
+	object  release.Object
 	old     *release.Concept // nil if the concept is new
 	source  string           // a file that holds the object
 
 	fault problem.Problem // zero if it seems sound
 	err   error           // from copying it
 }
-
-func (f *fresh) object() release.Object { return f.concept.Variants[f.variant].Object }
 
 // apply returns the index to serve, its problems, and the objects that are still to be
 // copied.
@@ -72,10 +71,13 @@ func (m *lastGood) apply(ctx context.Context, p *scan.Plan) (*release.Index, pro
 		m.restoreDropped(x, p, problems)
 	}
 	changes, later := m.compare(x, p), []release.Object(nil)
-	slices.SortFunc(changes, func(a, b *fresh) int { return cmp.Compare(a.object().Size, b.object().Size) })
-	for i, total := len(changes), sizeOf(changes); total > eagerBytes; changes = changes[:i] {
+	total := sizeOf(changes)
+	if total > eagerBytes {
+		slices.SortFunc(changes, func(a, b *fresh) int { return cmp.Compare(a.object.Size, b.object.Size) })
+	}
+	for i := len(changes); total > eagerBytes; changes = changes[:i] {
 		i--
-		total, later = total-changes[i].object().Size, append(later, changes[i].object())
+		total, later = total-changes[i].object.Size, append(later, changes[i].object)
 	}
 	_ = parallel.Each(ctx, parallel.Cores(), changes, func(_ context.Context, f *fresh) error { // fails only at shutdown
 		m.examine(f)
@@ -91,35 +93,27 @@ func (m *lastGood) apply(ctx context.Context, p *scan.Plan) (*release.Index, pro
 
 func sizeOf(changes []*fresh) (total int64) {
 	for _, f := range changes {
-		total += f.object().Size
+		total += f.object.Size
 	}
 	return total
 }
 
 // compare lists the variants that differ from those served, and notes what has left.
 func (m *lastGood) compare(x *release.Index, p *scan.Plan) (changes []*fresh) {
-	now, before := time.Now(), m.last.Concepts
+	now := time.Now()
 	maps.DeleteFunc(m.deleted, func(_ string, d deletion) bool { return now.Sub(d.at) > retention })
-	for i := range x.Concepts {
-		c := &x.Concepts[i]
-		for ; len(before) > 0 && before[0].Name < c.Name; before = before[1:] {
-			m.deleted[before[0].Name] = deletion{before[0], now}
+	for served, c := range pairConcepts(m.last, x) {
+		if served != nil && (c == nil || len(served.Variants) > len(c.Variants)) {
+			m.deleted[served.Name] = deletion{*served, now}
 		}
-		var served *release.Concept
-		if len(before) > 0 && before[0].Name == c.Name {
-			served, before = &before[0], before[1:]
-			if len(served.Variants) > len(c.Variants) {
-				m.deleted[c.Name] = deletion{*served, now}
-			}
+		if c == nil {
+			continue
 		}
 		for n, v := range c.Variants {
 			if o, ok := objectFor(served, v.When); !ok || o.SHA256 != v.SHA256 {
-				changes = append(changes, &fresh{concept: c, variant: n, old: m.previous(c.Name, v.When), source: p.Sources[v.SHA256]})
+				changes = append(changes, &fresh{concept: c, variant: n, object: v.Object, old: m.previous(c.Name, v.When), source: p.Sources[v.SHA256]})
 			}
 		}
-	}
-	for _, c := range before {
-		m.deleted[c.Name] = deletion{c, now}
 	}
 	return changes
 }
@@ -138,7 +132,7 @@ func (m *lastGood) previous(name string, when map[string]string) *release.Concep
 
 // examine copies a fresh object, and looks for damage.
 func (m *lastGood) examine(f *fresh) {
-	o := f.object()
+	o := f.object
 	f.err = m.copies.keep(o, f.source)
 	if f.err != nil {
 		return
@@ -166,7 +160,7 @@ func (m *lastGood) fileOf(f *fresh) string {
 	if location == f.source {
 		return name
 	}
-	if info, err := os.Stat(location); err == nil && info.Size() == f.object().Size {
+	if info, err := os.Stat(location); err == nil && info.Size() == f.object.Size {
 		return name
 	}
 	if rel, err := filepath.Rel(m.root, f.source); err == nil && filepath.IsLocal(rel) {
@@ -191,7 +185,7 @@ func (m *lastGood) substitute(x *release.Index, f *fresh, problems *problem.List
 		f.fault.Message += keptNote
 		*problems = append(withoutWarnings(*problems, f.fault.File), f.fault)
 	default:
-		m.faults[use{c.Name, f.object().SHA256}], had = f.fault, false
+		m.faults[use{c.Name, f.object.SHA256}], had = f.fault, false
 	}
 	if had {
 		c.Variants = slices.Clone(c.Variants)
@@ -233,7 +227,7 @@ func withoutWarnings(problems problem.List, file string) problem.List {
 func objectFor(c *release.Concept, when map[string]string) (release.Object, bool) {
 	if c != nil {
 		for _, v := range c.Variants {
-			if len(when)+len(v.When) == 0 || maps.Equal(v.When, when) {
+			if sameCondition(v.When, when) {
 				return v.Object, true
 			}
 		}

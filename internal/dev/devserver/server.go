@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +13,6 @@ import (
 	"github.com/satchel/satchel/internal/dev/overlay"
 	"github.com/satchel/satchel/internal/dev/treewatch"
 	"github.com/satchel/satchel/internal/format/release"
-	"github.com/satchel/satchel/internal/pipeline/config"
 	"github.com/satchel/satchel/internal/pipeline/problem"
 	"github.com/satchel/satchel/internal/pipeline/scan"
 )
@@ -51,9 +48,7 @@ type Server struct {
 	stop      context.CancelFunc
 	stopped   <-chan struct{}
 	workers   sync.WaitGroup
-
-	mu     sync.Mutex   // guards recent
-	recent []*indexText // for a game that has just read an earlier head
+	heads     heads
 
 	// These belong to the goroutine that rebuilds.
 	planner   *scan.Planner
@@ -61,7 +56,6 @@ type Server struct {
 	lastGood  *lastGood
 	overlay   *overlay.Base
 	examined  map[use]bool // published objects, by whether they are sound
-	encoder   encoder
 	plan      *scan.Plan
 	needsScan bool
 	blockers  problem.List // why the manifest on disk is not in use
@@ -97,7 +91,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	}})
 	ctx, s.stop = context.WithCancel(ctx)
 	s.stopped = ctx.Done()
-	if err := s.rebuild(ctx, []string{treewatch.Everything}); err != nil {
+	if err := s.rebuild(ctx, []string{treewatch.Everything}, time.Now()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.workers.Go(func() { s.follow(ctx) })
@@ -114,7 +108,7 @@ func (s *Server) Close() error {
 	if s.plan != nil && len(s.plan.Index.Concepts) > 0 { // an empty plan would sweep every generated file
 		err = s.planner.Save()
 	}
-	return errors.Join(err, os.RemoveAll(s.copies.folder))
+	return errors.Join(err, s.copies.close())
 }
 
 // Root returns the source folder's absolute path.
@@ -127,7 +121,7 @@ func (s *Server) follow(ctx context.Context) {
 	for {
 		paths, err := s.watcher.Next(ctx)
 		if err == nil {
-			err = s.rebuild(ctx, paths)
+			err = s.update(ctx, paths)
 		}
 		if ctx.Err() != nil {
 			return
@@ -144,74 +138,7 @@ func (s *Server) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case now := <-tick:
-			s.copies.sweep(s.Edition().Index, now)
+			s.copies.sweep(s.Edition().Index(), now)
 		}
 	}
-}
-
-func (s *Server) rebuild(ctx context.Context, paths []string) error {
-	began := time.Now()
-	if err := s.replan(ctx, paths); err != nil {
-		return err
-	}
-	x, problems, later := s.lastGood.apply(ctx, s.plan)
-	if s.overlay != nil {
-		x, problems = s.layOver(ctx, x, problems)
-	}
-	e := &Edition{Index: x, Problems: append(problems, s.blockers...).Sorted(), sources: s.plan.Sources}
-	if err := errors.Join(ctx.Err(), s.publish(e, began)); err != nil {
-		return err
-	}
-	if len(later) > 0 {
-		s.workers.Go(func() {
-			for _, o := range slices.Backward(later) {
-				if ctx.Err() == nil && o.Size <= eagerBytes {
-					_ = s.copies.keep(o, e.sources[o.SHA256]) // a request for it tries again, and reports
-				}
-			}
-		})
-	}
-	return nil
-}
-
-// replan tells the planner of changes. A broken manifest is kept from it, so that the
-// last good one stays in force and other saves still show.
-func (s *Server) replan(ctx context.Context, paths []string) (err error) {
-	isGlobal := func(p string) bool { return p == treewatch.Everything || p == config.FileName }
-	s.needsScan = s.needsScan || slices.ContainsFunc(paths, isGlobal)
-	if s.needsScan {
-		s.blockers = s.findBlockers()
-		if len(s.blockers) == 0 || s.plan == nil {
-			paths, s.needsScan, s.blockers = []string{treewatch.Everything}, false, nil
-		} else if paths = slices.DeleteFunc(slices.Clone(paths), isGlobal); len(paths) == 0 {
-			return nil
-		}
-	}
-	if _, err := os.Stat(s.planner.Root()); err != nil && s.plan != nil {
-		s.needsScan, s.blockers = true, s.findBlockers()
-		return nil
-	}
-	p, err := s.planner.Update(ctx, paths...)
-	if err == nil {
-		s.plan = p
-	}
-	return err
-}
-
-func (s *Server) findBlockers() (found problem.List) {
-	if _, err := os.Stat(s.planner.Root()); err != nil {
-		found.Add("", 0, "the source folder is gone%s", keptNote)
-		return found
-	}
-	data, err := os.ReadFile(filepath.Join(s.planner.Root(), config.FileName))
-	if err != nil || len(s.lastGood.last.Concepts) == 0 {
-		return nil // the planner reports it, and there is nothing to lose
-	}
-	_, problems := config.Parse(data)
-	for _, p := range problems {
-		if !p.Warning {
-			found.Add(p.File, p.Line, "%s%s", p.Message, keptNote)
-		}
-	}
-	return found
 }

@@ -31,8 +31,8 @@ func (in *inspector) catalogOf(e *devserver.Edition) *catalog {
 	defer in.mu.Unlock()
 	if in.catalog == nil || in.catalog.Sequence != e.Sequence {
 		in.catalog = &catalog{e, sync.OnceValue(func() []string {
-			texts := make([]string, len(e.Index.Concepts))
-			for i, c := range e.Index.Concepts {
+			texts := make([]string, len(e.Index().Concepts))
+			for i, c := range e.Index().Concepts {
 				texts[i] = fold(c.Name)
 				if c.Template != "" {
 					texts[i] += " " + fold(c.Template)
@@ -83,18 +83,18 @@ func (in *inspector) serveSummary(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s := summary{
-		Title: in.Title, Sequence: e.Sequence, Built: e.Built, TookMS: e.Took.Milliseconds(), Concepts: len(e.Index.Concepts),
-		Bundles: make([]bundle, len(e.Index.Bundles)), Problems: []fault{}, Unlisted: max(0, len(e.Problems)-maxListed), Qualities: e.Index.Qualities,
+		Title: in.Title, Sequence: e.Sequence, Built: e.Built, TookMS: e.Took.Milliseconds(), Concepts: len(e.Index().Concepts),
+		Bundles: make([]bundle, len(e.Index().Bundles)), Problems: []fault{}, Unlisted: max(0, len(e.Problems)-maxListed), Qualities: e.Index().Qualities,
 	}
 	if len(s.Qualities) == 0 {
 		s.Qualities = release.DefaultQualities()
 	}
 	bundles := map[string]*bundle{}
-	for i, b := range e.Index.Bundles {
+	for i, b := range e.Index().Bundles {
 		s.Bundles[i], bundles[b.Name] = bundle{Name: b.Name, Auto: b.Auto}, &s.Bundles[i]
 	}
-	languages := map[string]bool{cmp.Or(e.Index.DefaultLanguage, "en"): true}
-	for _, c := range e.Index.Concepts {
+	languages := map[string]bool{cmp.Or(e.Index().DefaultLanguage, "en"): true}
+	for _, c := range e.Index().Concepts {
 		size := sizeOf(c)
 		s.Bytes += size
 		for _, name := range c.Bundles {
@@ -172,12 +172,12 @@ func (in *inspector) serveConcepts(w http.ResponseWriter, r *http.Request) {
 	found := conceptPage{Rows: []concept{}}
 	for i, text := range c.folded() {
 		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) ||
-			bundle != "" && !slices.Contains(c.Index.Concepts[i].Bundles, bundle) {
+			bundle != "" && !slices.Contains(c.Index().Concepts[i].Bundles, bundle) {
 			continue
 		}
 		found.Total++
 		if found.Total > offset && len(found.Rows) < limit {
-			found.Rows = append(found.Rows, describe(c.Index.Concepts[i]))
+			found.Rows = append(found.Rows, describe(c.Index().Concepts[i]))
 		}
 	}
 	reply(w, found)

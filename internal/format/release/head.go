@@ -31,6 +31,9 @@ type Head struct {
 	// Problems lists what is wrong with a development server's source folder.
 	Problems []string `json:"problems,omitempty"`
 
+	// Edits are to be applied to the index of a development server. See [BaseParameter].
+	Edits []Edit `json:"edits,omitempty"`
+
 	// Pinned marks a baked head whose build must never leave its index.
 	Pinned bool `json:"pinned,omitempty"`
 

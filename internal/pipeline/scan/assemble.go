@@ -68,8 +68,9 @@ func (a *assembly) chooseVariants() {
 		for _, s := range o.selected {
 			a.used[s] = true
 		}
+		o.chosen = last == nil || last.concept != o.concept || last.whenKey != o.whenKey
 		switch {
-		case last == nil || last.concept != o.concept || last.whenKey != o.whenKey:
+		case o.chosen:
 			a.chosen, last = append(a.chosen, o), o
 		case last.rank != o.rank: // a supplied file beats a generated one
 		case last.file == o.file:
@@ -127,7 +128,7 @@ func (a *assembly) listConcepts() {
 		var missing []Missing
 		for _, o := range outputs {
 			if content, ok := a.contentOf(o); ok {
-				variants = append(variants, release.Variant{When: o.when, Object: release.Object{SHA256: content.digest, Size: content.size}})
+				variants = append(variants, release.Variant{When: o.when, Object: content.object()})
 				a.plan.Sources[content.digest] = content.path
 			} else {
 				missing = append(missing, a.missing(o))

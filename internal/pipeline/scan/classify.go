@@ -29,6 +29,7 @@ type output struct {
 	rank     rank
 	selected []*config.Pattern // the selectors that match it
 	job      *job              // nil for the file's own bytes
+	chosen   bool              // the last plan took it for its variant
 }
 
 // classify works out a file's outputs from its name.

@@ -6,7 +6,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/config"
@@ -108,7 +106,7 @@ type Planner struct {
 
 	scanned bool
 	files   map[string]*file // by path relative to root, as the disk spells it
-	sorted  []*file          // nil when files has gained or lost a member
+	sorted  []*file          // the same files, by name
 	links   map[string]bool
 	made    map[release.Digest]*product // by recipe
 }
@@ -206,14 +204,6 @@ func (p *Planner) replan(ctx context.Context, paths []string) (*Plan, error) {
 	}
 	if err := p.rescan(ctx, paths); err != nil {
 		return nil, err
-	}
-	if p.sorted == nil {
-		p.sorted = slices.SortedFunc(maps.Values(p.files), func(a, b *file) int {
-			if c := strings.Compare(a.name, b.name); c != 0 {
-				return c
-			}
-			return cmp.Compare(a.rel, b.rel)
-		})
 	}
 	a := newAssembly(p)
 	a.chooseVariants()

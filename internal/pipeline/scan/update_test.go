@@ -2,16 +2,19 @@ package scan
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 
+	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
-func TestUpdateAgreesWithAFreshScan(t *testing.T) {
+func TestUpdateAndEditsAgreeWithAFreshScan(t *testing.T) {
 	manifests := []string{
 		"", "not TOML", "core = 'a'\nexclude = 'b/de'",
 		"asset = [{ files = '*/{language}/**' }]\ngenerate = [{ files = '**/*.png', scale = { low = 0.5 } }]",
@@ -20,8 +23,9 @@ func TestUpdateAgreesWithAFreshScan(t *testing.T) {
 	dice := rand.New(rand.NewPCG(1, 2))
 	pick := func(from ...string) string { return from[dice.IntN(len(from))] }
 	o := Options{Source: t.TempDir(), State: t.TempDir()}
-	planner, _ := scan(t, o)
-	for step := range 300 {
+	planner, got := scan(t, o)
+	edited := 0
+	for step := range 500 {
 		folder := pick("a", "b", "a/de", "b/de", "a/fr", ".hidden")
 		changed := []string{folder + "/" + pick("x.png", "y.png", "m.tmx", "x.png~")}
 		switch at := func(name string) string { return filepath.Join(o.Source, name) }; dice.IntN(12) {
@@ -39,11 +43,25 @@ func TestUpdateAgreesWithAFreshScan(t *testing.T) {
 		default:
 			sample.Write(t, o.Source, sample.Files{changed[0]: pick(contents...)})
 		}
-		got, err := planner.Update(t.Context(), changed...)
-		sample.Must(t, err)
-		if _, want := scan(t, o); !reflect.DeepEqual(got.Index, want.Index) || !reflect.DeepEqual(got.Problems, want.Problems) || !reflect.DeepEqual(got.Sources, want.Sources) {
+		_, want := scan(t, o)
+		if edits, ok := planner.Edits(t.Context(), changed...); ok {
+			for _, e := range edits {
+				variants := got.Index.Concepts[slices.IndexFunc(got.Index.Concepts, func(c release.Concept) bool { return c.Name == e.Concept })].Variants
+				v := &variants[slices.IndexFunc(variants, func(v release.Variant) bool { return maps.Equal(v.When, e.When) && v.SHA256 == e.Old.SHA256 })]
+				v.Object, edited = e.New, edited+1
+			}
+			got.Sources = want.Sources
+		} else {
+			var err error
+			got, err = planner.Update(t.Context(), changed...)
+			sample.Must(t, err)
+		}
+		if !reflect.DeepEqual(got.Index, want.Index) || !reflect.DeepEqual(got.Problems, want.Problems) || !reflect.DeepEqual(got.Sources, want.Sources) {
 			t.Fatalf("step %d, after %v:\n got %+v %v\nwant %+v %v", step, changed, got.Index, got.Problems, want.Index, want.Problems)
 		}
+	}
+	if edited < 10 {
+		t.Errorf("only %d changes were taken as edits", edited)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -70,22 +71,24 @@ func (p *Planner) rescan(ctx context.Context, paths []string) error {
 			reject(found, rel, unreadable(err))
 		}
 	}
-	for rel := range p.files {
-		if found[rel] == nil && under(rel, changed) {
-			delete(p.files, rel)
-			p.sorted = nil
+	p.sorted = slices.DeleteFunc(p.sorted, func(f *file) bool {
+		gone := under(f.rel, changed) && found[f.rel] == nil
+		if gone {
+			delete(p.files, f.rel)
 		}
-	}
-	fresh := make([]*file, 0, len(found))
-	for rel, f := range found {
-		if old := p.files[rel]; old != nil {
-			*old = *f // keeps its place in sorted
-			f = old
+		return gone
+	})
+	// In the order of a map, reading a large tree would keep missing the system's caches.
+	fresh := slices.SortedFunc(maps.Values(found), byName)
+	var added []*file
+	for i, f := range fresh {
+		if old := p.files[f.rel]; old != nil {
+			*old, fresh[i] = *f, old // keeps its place in sorted
 		} else {
-			p.files[rel], p.sorted = f, nil
+			p.files[f.rel], added = f, append(added, f)
 		}
-		fresh = append(fresh, f)
 	}
+	p.sorted = merged(p.sorted, added)
 	return parallel.Each(ctx, parallel.Cores(), fresh, func(_ context.Context, f *file) error {
 		p.classify(f)
 		if !f.excluded {
@@ -93,6 +96,23 @@ func (p *Planner) rescan(ctx context.Context, paths []string) error {
 		}
 		return nil
 	})
+}
+
+func byName(a, b *file) int {
+	if c := strings.Compare(a.name, b.name); c != 0 {
+		return c
+	}
+	return strings.Compare(a.rel, b.rel)
+}
+
+// merged joins two sorted lists.
+func merged(sorted, added []*file) []*file {
+	all := make([]*file, 0, len(sorted)+len(added))
+	for _, f := range added {
+		i, _ := slices.BinarySearchFunc(sorted, f, byName)
+		all, sorted = append(append(all, sorted[:i]...), f), sorted[i:]
+	}
+	return append(all, sorted...)
 }
 
 // under reports whether a path, or a folder above it, is in the set.

@@ -2,22 +2,29 @@ package policy
 
 import (
 	"archive/zip"
+	"bufio"
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/bake"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -62,6 +69,29 @@ func (p releasedPlayer) wantContent(t *testing.T, content map[string]string, arg
 	}
 }
 
+// wantToFollowSaves runs the player with Config.Watch against a development server.
+func (p releasedPlayer) wantToFollowSaves(t *testing.T) {
+	source := sample.Tree(t, sample.Files{"watched": "first"})
+	server, err := devserver.Start(t.Context(), devserver.Options{Source: source, State: t.TempDir()})
+	must(t, err)
+	web := httptest.NewServer(server)
+	defer web.Close()
+	defer server.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, string(p), "-watch", "-index", web.URL+devserver.HeadPath)
+	out, err := cmd.StdoutPipe()
+	must(t, errors.Join(err, cmd.Start()))
+	lines := bufio.NewScanner(out)
+	for _, content := range []string{"first", "second", "end"} {
+		sample.Write(t, source, sample.Files{"watched": content})
+		if !lines.Scan() || lines.Text() != content {
+			t.Fatalf("the released client shows %q after a save of %q", lines.Text(), content)
+		}
+	}
+	must(t, cmd.Wait())
+}
+
 func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	player, out, cacheDir := buildReleasedPlayer(t), t.TempDir(), t.TempDir()
 	origin := loadertest.NewOrigin()
@@ -83,4 +113,5 @@ func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	_, err := bake.Run(t.Context(), bake.Options{Release: destination.NewFolder(out), Out: baked})
 	must(t, err)
 	player.wantContent(t, map[string]string{"menu/title": "title"}, "-baked", baked)
+	player.wantToFollowSaves(t)
 }

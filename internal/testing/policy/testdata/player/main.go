@@ -7,9 +7,11 @@ import (
 	"crypto/sha256"
 	"flag"
 	"fmt"
+	"io"
 	"io/fs"
 	"log"
 	"os"
+	"time"
 
 	"github.com/satchel/satchel/loader"
 )
@@ -20,9 +22,21 @@ func main() {
 	flag.StringVar(&c.CacheDir, "cache", "", "the cache folder")
 	flag.Func("key", "a public key", func(key string) error { c.PublicKeys = append(c.PublicKeys, key); return nil })
 	flag.Func("baked", "a baked folder", func(dir string) error { c.Baked = os.DirFS(dir); return nil })
+	flag.BoolVar(&c.Watch, "watch", false, "print each value of the concept \"watched\" instead, until one is \"end\"")
 	flag.Parse()
 	if err := play(context.Background(), c); err != nil {
 		log.Fatal(err)
+	}
+}
+
+func watch(l *loader.Loader) {
+	ended := false
+	loader.Load(l.NewScope(), "watched", loader.DecodeFunc(io.ReadAll)).OnChange(func(value []byte, _ error) {
+		fmt.Printf("%s\n", value)
+		ended = string(value) == "end"
+	})
+	for frames := time.Tick(time.Millisecond); !ended; <-frames {
+		l.Update(time.Millisecond)
 	}
 }
 
@@ -32,6 +46,10 @@ func play(ctx context.Context, c loader.Config) error {
 		return err
 	}
 	defer l.Close()
+	if c.Watch {
+		watch(l)
+		return nil
+	}
 	if c.IndexURL != "" {
 		if err := l.Refresh(ctx); err != nil {
 			return err
