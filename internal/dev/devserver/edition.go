@@ -6,11 +6,13 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/problem"
+	"github.com/satchel/satchel/internal/pipeline/scan"
 )
 
 // maxEdits is how many edited variants a head may list before games get a whole index again.
@@ -30,6 +32,7 @@ type Edition struct {
 	// The edition's index is the one of the last full rebuild, with the edits applied.
 	rebuilt *release.Index
 	sources map[release.Digest]string
+	files   map[string][]scan.VariantFile
 	index   func() *release.Index
 
 	// Since the edition numbered editsSince, nothing has changed but these variants' objects.
@@ -58,6 +61,29 @@ func (e *Edition) Index() *release.Index { return e.index() }
 
 // Concept returns the concept of that name, or nil.
 func (e *Edition) Concept(name string) *release.Concept { return conceptNamed(e.Index(), name) }
+
+// FileOf returns the path in the source folder of the file that gives a variant. For a
+// published variant, that is the path at which a file would replace it.
+func (e *Edition) FileOf(c *release.Concept, when map[string]string) string {
+	for _, f := range e.files[c.Name] {
+		if sameCondition(f.When, when) {
+			return f.Name
+		}
+	}
+	return fillTemplate(c, when)
+}
+
+// fillTemplate returns the usual path of a variant's file.
+func fillTemplate(c *release.Concept, when map[string]string) string {
+	name := cmp.Or(c.Template, c.Name)
+	for variable, value := range when {
+		name = strings.ReplaceAll(name, "{"+variable+"}", value)
+	}
+	if c.Template != "" && strings.Contains(name, "{") { // the variant is the one for everybody else
+		return c.Name
+	}
+	return name
+}
 
 func (e *Edition) applyEdits() *release.Index {
 	if len(e.edits) == 0 {
@@ -187,6 +213,7 @@ func (s *Server) publish(e *Edition, d difference, began time.Time) {
 			e.edits[place] = edit
 		}
 	}
+	s.sequences.Store(e.Sequence, true)
 	s.current.Store(e)
 	if old != nil {
 		close(old.replaced)

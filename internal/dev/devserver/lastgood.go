@@ -152,10 +152,7 @@ func (m *lastGood) examine(f *fresh) {
 // fileOf names the file of a variant. The plan knows one for each object, but that may
 // be another with the same bytes.
 func (m *lastGood) fileOf(f *fresh) string {
-	name := cmp.Or(f.concept.Template, f.concept.Name)
-	for variable, value := range f.concept.Variants[f.variant].When {
-		name = strings.ReplaceAll(name, "{"+variable+"}", value)
-	}
+	name := fillTemplate(f.concept, f.concept.Variants[f.variant].When)
 	location := filepath.Join(m.root, filepath.FromSlash(name))
 	if location == f.source {
 		return name

@@ -19,7 +19,7 @@ func (s *Server) update(ctx context.Context, paths []string) error {
 	began := time.Now()
 	if d, ok := s.findEdits(ctx, paths); ok {
 		old := s.Edition()
-		s.publish(&Edition{Problems: old.Problems, rebuilt: old.rebuilt, sources: old.sources}, d, began)
+		s.publish(&Edition{Problems: old.Problems, rebuilt: old.rebuilt, sources: old.sources, files: old.files}, d, began)
 		return nil
 	}
 	return s.rebuild(ctx, paths, began)
@@ -88,7 +88,7 @@ func (s *Server) rebuild(ctx context.Context, paths []string, began time.Time) e
 		return err
 	}
 	sources := s.plan.Sources
-	s.publish(&Edition{Problems: append(problems, s.blockers...).Sorted(), rebuilt: x, sources: sources}, compareIndexes(served, x), began)
+	s.publish(&Edition{Problems: append(problems, s.blockers...).Sorted(), rebuilt: x, sources: sources, files: s.plan.Files}, compareIndexes(served, x), began)
 	s.workers.Go(func() {
 		for _, o := range slices.Backward(later) {
 			if ctx.Err() == nil && o.Size <= eagerBytes {

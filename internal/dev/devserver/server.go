@@ -48,6 +48,7 @@ type Server struct {
 	stop      context.CancelFunc
 	stopped   <-chan struct{}
 	workers   sync.WaitGroup
+	sequences sync.Map // the numbers of all editions so far
 	heads     heads
 
 	// These belong to the goroutine that rebuilds.
@@ -116,6 +117,13 @@ func (s *Server) Root() string { return s.planner.Root() }
 
 // Edition returns what is being served.
 func (s *Server) Edition() *Edition { return s.current.Load() }
+
+// HasServed reports whether a release number is that of one of this server's editions.
+// The numbers count microseconds, so another server's are different.
+func (s *Server) HasServed(sequence uint64) bool {
+	_, ok := s.sequences.Load(sequence)
+	return ok
+}
 
 func (s *Server) follow(ctx context.Context) {
 	for {

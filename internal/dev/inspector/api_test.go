@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	neturl "net/url"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -72,6 +74,23 @@ func TestAGameOnTCPIsReachedOnlyIfItWasNamed(t *testing.T) {
 	named := serve(t, devserver.Options{Source: t.TempDir()}, inspector.Options{Game: con.Addr(), Token: token})
 	if status, answer := ask(t, named+"/api/game", goOffline(con.Addr())); !l.Stats().Offline {
 		t.Errorf("the named game got %d %s", status, answer)
+	}
+}
+
+func TestASearchFindsAConceptByThePathOfAnyOfItsFiles(t *testing.T) {
+	source := sample.Tree(t, sample.Files{
+		"satchel.toml":      "asset = [{ files = 'text/{language}/*' }, { files = 'old name.json', concept = 'text/game.json', when = { language = 'fr' } }]",
+		"text/de/game.json": "1", "text/pt_BR/game.json": "1", "old name.json": "1", "text/de/other.json": "1",
+	})
+	url := serve(t, devserver.Options{Source: source}, inspector.Options{})
+	for _, query := range []string{
+		"text/de/game.json", "text/pt_BR/game.json", "old name.json", `text\de\game.json`, "./text/de/game.json", "text/{language}/game",
+		filepath.Base(source) + "/text/de/game.json", `"` + filepath.Join(source, "text", "de", "game.json") + `"`,
+	} {
+		_, answer := ask(t, url+"/api/concepts?offset=0&limit=9&q="+neturl.QueryEscape(query), "")
+		if !strings.HasPrefix(answer, `{"total":1,"rows":[{"name":"text/game.json"`) {
+			t.Errorf("%s finds %.80s", query, answer)
+		}
 	}
 }
 

@@ -2,49 +2,20 @@ package inspector
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/format/locale"
 	"github.com/satchel/satchel/internal/format/release"
 )
 
 // maxListed bounds each list in an answer.
 const maxListed = 500
-
-// A catalog is an edition, prepared for searching.
-type catalog struct {
-	*devserver.Edition
-	folded func() []string // each concept's name and source path, as searches compare them
-}
-
-func (in *inspector) catalogOf(e *devserver.Edition) *catalog {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.catalog == nil || in.catalog.Sequence != e.Sequence {
-		in.catalog = &catalog{e, sync.OnceValue(func() []string {
-			texts := make([]string, len(e.Index().Concepts))
-			for i, c := range e.Index().Concepts {
-				texts[i] = fold(c.Name)
-				if c.Template != "" {
-					texts[i] += " " + fold(c.Template)
-				}
-			}
-			return texts
-		})}
-	}
-	return in.catalog
-}
-
-func fold(text string) string { return strings.ToLower(norm.NFC.String(text)) }
 
 type summary struct {
 	Title     string    `json:"title"`
@@ -58,6 +29,7 @@ type summary struct {
 	Unlisted  int       `json:"unlisted"` // problems
 	Languages []string  `json:"languages"`
 	Qualities []string  `json:"qualities"`
+	Errors    int       `json:"errors"` // among all problems
 }
 
 type bundle struct {
@@ -108,11 +80,31 @@ func (in *inspector) serveSummary(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}
-	s.Languages = slices.Sorted(maps.Keys(languages))
+	for language := range languages {
+		s.Languages = append(s.Languages, languageTag(language))
+	}
+	s.Languages = slices.Compact(slices.Sorted(slices.Values(s.Languages)))
+	for _, p := range e.Problems {
+		if !p.Warning {
+			s.Errors++
+		}
+	}
 	for _, p := range devserver.ErrorsFirst(e.Problems)[:len(e.Problems)-s.Unlisted] {
 		s.Problems = append(s.Problems, fault(p))
 	}
 	reply(w, s)
+}
+
+// languageTag spells a language as the page's menu does: "en_US.UTF-8" is "en-US", and a
+// locale that names no language, such as "C", is "". A game's own name stays as it is.
+func languageTag(name string) string {
+	if locale.IsNeutral(name) {
+		return ""
+	}
+	if tag, err := locale.Canonical(name); err == nil {
+		return tag
+	}
+	return name
 }
 
 func sizeOf(c release.Concept) (size int64) {
@@ -136,17 +128,18 @@ type concept struct {
 
 type variant struct {
 	When   map[string]string `json:"when,omitempty"`
+	File   string            `json:"file"`
 	Bytes  int64             `json:"bytes"`
 	SHA256 release.Digest    `json:"sha256"`
 }
 
-func describe(c release.Concept) concept {
+func describe(e *devserver.Edition, c *release.Concept) concept {
 	row := concept{
-		Name: c.Name, Template: c.Template, Bytes: sizeOf(c), Core: c.Core, Image: isImage(c.Name) || isImage(c.Template),
+		Name: c.Name, Template: c.Template, Bytes: sizeOf(*c), Core: c.Core, Image: isImage(c.Name) || isImage(c.Template),
 		Bundles: c.Bundles, Needs: c.Needs[:min(len(c.Needs), maxListed)],
 	}
 	for _, v := range c.Variants[:min(len(c.Variants), maxListed)] {
-		row.Variants = append(row.Variants, variant{v.When, v.Size, v.SHA256})
+		row.Variants = append(row.Variants, variant{v.When, e.FileOf(c, v.When), v.Size, v.SHA256})
 	}
 	return row
 }
@@ -155,37 +148,10 @@ func isImage(name string) bool {
 	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp"}, strings.ToLower(path.Ext(name)))
 }
 
-type conceptPage struct {
-	Total int       `json:"total"`
-	Rows  []concept `json:"rows"`
-}
-
-// serveConcepts gives one page of the concepts that have every word of the query.
-func (in *inspector) serveConcepts(w http.ResponseWriter, r *http.Request) {
-	offset, offsetErr := strconv.Atoi(r.FormValue("offset"))
-	limit, limitErr := strconv.Atoi(r.FormValue("limit"))
-	if offsetErr != nil || limitErr != nil || offset < 0 || limit > maxListed {
-		http.Error(w, "want an offset, and a limit of at most "+strconv.Itoa(maxListed), http.StatusBadRequest)
-		return
-	}
-	c, words, bundle := in.catalogOf(in.Server.Edition()), strings.Fields(fold(r.FormValue("q"))), r.FormValue("bundle")
-	found := conceptPage{Rows: []concept{}}
-	for i, text := range c.folded() {
-		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) ||
-			bundle != "" && !slices.Contains(c.Index().Concepts[i].Bundles, bundle) {
-			continue
-		}
-		found.Total++
-		if found.Total > offset && len(found.Rows) < limit {
-			found.Rows = append(found.Rows, describe(c.Index().Concepts[i]))
-		}
-	}
-	reply(w, found)
-}
-
 func (in *inspector) serveConcept(w http.ResponseWriter, r *http.Request) {
-	if c := in.Server.Edition().Concept(r.FormValue("name")); c != nil {
-		reply(w, describe(*c))
+	e := in.Server.Edition()
+	if c := e.Concept(r.FormValue("name")); c != nil {
+		reply(w, describe(e, c))
 	} else {
 		http.Error(w, "there is no such concept now", http.StatusNotFound)
 	}

@@ -24,25 +24,68 @@ const (
 )
 
 type gameList struct {
-	Games   []ctl.Game `json:"games"`
-	Problem string     `json:"problem,omitempty"`
+	Games   []game `json:"games"`
+	Problem string `json:"problem,omitempty"`
 }
 
+// A game is one that the page may connect to.
+type game struct {
+	ctl.Game
+	Named   bool   `json:"named"` // by Options.Game
+	Content origin `json:"content"`
+}
+
+// An origin says where a game's index came from.
+type origin string
+
+const (
+	fromHere      origin = "here"
+	fromElsewhere origin = "elsewhere"
+	fromNowhere   origin = "none" // it has no index yet, or did not answer
+)
+
 func (in *inspector) serveGames(w http.ResponseWriter, r *http.Request) {
-	list, err := gameList{}, error(nil)
+	found, err := []ctl.Game{{Address: in.Game}}, error(nil)
 	if in.Game == "" {
-		list.Games, err = ctl.Discover(r.Context())
-	} else if c, dialErr := in.dial(r.Context(), in.Game); dialErr != nil {
-		err = dialErr
-	} else {
-		list.Games = []ctl.Game{{Name: c.Game.Name, PID: c.Game.PID, Address: in.Game}}
-		_ = c.Close()
+		found, err = ctl.Discover(r.Context())
 	}
-	list.Games = append([]ctl.Game{}, list.Games...)
+	list := gameList{Games: []game{}}
+	for _, g := range found {
+		described, askErr := in.describeGame(r.Context(), g)
+		if askErr == nil {
+			list.Games = append(list.Games, described)
+		} else if in.Game != "" { // one that was discovered has just ended
+			err = askErr
+		}
+	}
 	if err != nil {
 		list.Problem = err.Error()
 	}
 	reply(w, list)
+}
+
+func (in *inspector) describeGame(ctx context.Context, found ctl.Game) (game, error) {
+	g := game{Game: found, Named: in.Game != "", Content: fromNowhere}
+	if found.Problem != "" {
+		return g, nil
+	}
+	c, err := in.dial(ctx, found.Address)
+	if err != nil {
+		return g, err
+	}
+	defer c.Close()
+	g.Name, g.PID = c.Game.Name, c.Game.PID
+	status, err := c.Status(ctx)
+	switch {
+	case err != nil:
+		g.Problem = err.Error()
+	case status.Index == nil:
+	case in.Server.HasServed(status.Index.Sequence), status.Pending != nil && in.Server.HasServed(status.Pending.Sequence):
+		g.Content = fromHere
+	default:
+		g.Content = fromElsewhere
+	}
+	return g, nil
 }
 
 // dial connects to a game that the inspector offers, and to no other address.
@@ -76,7 +119,7 @@ func (in *inspector) streamGame(w http.ResponseWriter, r *http.Request) {
 	}
 	defer c.Close()
 	w.Header().Set("Content-Type", "text/event-stream")
-	var sending sync.Mutex
+	var sending sync.Mutex // held while a message is written
 	send := func(u update) error {
 		data, err := json.Marshal(u)
 		if err != nil {
@@ -95,6 +138,7 @@ func (in *inspector) streamGame(w http.ResponseWriter, r *http.Request) {
 		for tick := time.Tick(statusEvery); ; {
 			status, err := c.Status(ctx)
 			if err == nil {
+				status.Profile.Language = languageTag(status.Profile.Language)
 				err = send(update{Status: &status})
 			}
 			if err != nil {

@@ -40,8 +40,8 @@ type inspector struct {
 	Options
 	thumbnails *thumbnails
 
-	mu      sync.Mutex // guards the fields below
-	catalog *catalog
+	mu     sync.Mutex // guards the fields below
+	search *searchIndex
 }
 
 // New returns a handler for the inspector, which leaves other paths to the server.

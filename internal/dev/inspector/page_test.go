@@ -92,7 +92,7 @@ func TestThePageFollowsAndSwitchesARunningGame(t *testing.T) {
 		t.Errorf("the game has %+v, and is offline: %v", l.Profile(), l.Stats().Offline)
 	}
 	loader.Load(scope, "art/Épée.png", text)
-	tab.Await(`texts('.request .error').join().includes('offline')`)
+	tab.Await(`texts('.request .error').join().startsWith('offline')`)
 	sample.Must(t, l.SetProfile(loader.Profile{Language: "ja"}))
 	tab.Await(`one('#language').value == 'ja'`)
 
@@ -139,6 +139,55 @@ func TestAnotherPageReadsContentButCannotDriveTheInspector(t *testing.T) {
 	].map(([path, options]) => fetch(%[1]q + path, options).then((r) => r.ok ? 'read' : 'refused', () => 'refused')))`, url, body))
 	if !slices.Equal(got, []string{"read", "refused", "refused", "refused"}) || l.Stats().Offline {
 		t.Errorf("the other page got %v, and the game is offline: %v", got, l.Stats().Offline)
+	}
+}
+
+func TestThePageSaysWhoseGameItShows(t *testing.T) {
+	other := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})
+	url := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})
+	_, theirs := play(t, other, loader.Config{}, console.Config{Name: "theirs"})
+	tab := open(t, url)
+	tab.Await(`/^Choose a game,theirs .* plays other content$/.test(texts('#games option')) && !one('#other-games').hidden && one('#game').hidden`)
+	play(t, url, loader.Config{}, console.Config{Name: "ours"})
+	tab.Await(`!one('#game').hidden && /^ours \(\d+\)$/.test(one('#games').selectedOptions[0].text) && one('#other-content').hidden`)
+	do(tab, fmt.Sprintf(`enter('#games', %q, 'change')`, theirs.Addr()))
+	tab.Await(`!one('#game').hidden && !one('#other-content').hidden`)
+}
+
+func TestTheLanguageMenuNamesTheGamesLanguage(t *testing.T) {
+	url := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})
+	l, _ := play(t, url, loader.Config{}, console.Config{})
+	tab := open(t, url)
+	for language, want := range map[string]string{
+		"en_US.UTF-8": "German (de),English (en),*American English (en-US)", "DE": "*German (de),English (en)",
+		"C.UTF-8": "German (de),English (en),*Not set: the default", "pirate talk": "German (de),English (en),*pirate talk",
+	} {
+		sample.Must(t, l.SetProfile(loader.Profile{Language: language}))
+		tab.Await(fmt.Sprintf(`[...one('#language').options].map((o) => (o.selected ? '*' : '') + o.text).join() == %q`, want))
+	}
+}
+
+func TestAPhoneSizedPageHasNoOverlapAndTellsLikeNamesApart(t *testing.T) {
+	long := strings.Repeat("very_long_", 9)
+	name := func(n int) string { return fmt.Sprintf("%s/%sframe_%04d.png", long, long, n) }
+	url := serve(t, devserver.Options{Source: sample.Tree(t, sample.Files{name(1): sample.PNG(1, 1), name(2): "broken"})}, inspector.Options{Title: long})
+	l, _ := play(t, url, loader.Config{}, console.Config{Name: long})
+	_, err := l.Bytes(t.Context(), name(1))
+	sample.Must(t, err)
+	tab := open(t, url)
+	tab.Await(`one('.request')`)
+	click(tab, ".row")
+	for _, width := range []int64{320, 480, 800, 1360} {
+		browser.Run(tab, chromedp.EmulateViewport(width, 760))
+		faults := browser.Eval[[]string](tab, `[
+			...[...document.querySelectorAll('html, header, header > *, main, aside, .heading, #counters > *, .search, .row, .request')]
+				.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => 'overflow of ' + e.outerHTML.slice(0, 60)),
+			...[...document.querySelectorAll('.end')]
+				.filter((e) => e.getBoundingClientRect().right > e.parentElement.getBoundingClientRect().right + 1).map((e) => 'cut end ' + e.textContent),
+		]`)
+		if ends := browser.Eval[string](tab, `texts('.row .end').join()`); len(faults) > 0 || ends != "_0001.png,_0002.png" {
+			t.Errorf("at %d px the names end in %s, and the faults are %q", width, ends, faults)
+		}
 	}
 }
 

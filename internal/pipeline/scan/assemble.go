@@ -36,6 +36,7 @@ func newAssembly(p *Planner) *assembly {
 		members:  map[*config.Pattern][]int{},
 		plan: &Plan{
 			Manifest: m,
+			Files:    map[string][]VariantFile{},
 			Sources:  make(map[release.Digest]string, len(p.sorted)),
 			Index: &release.Index{
 				Format: release.Format, DefaultLanguage: m.DefaultLanguage, Qualities: m.Qualities, Windows: m.Windows, Splits: m.Splits,
@@ -127,6 +128,9 @@ func (a *assembly) listConcepts() {
 		rest = rest[n:]
 		var missing []Missing
 		for _, o := range outputs {
+			if o.file.name != o.concept || o.when != nil {
+				a.plan.Files[o.concept] = append(a.plan.Files[o.concept], VariantFile{o.when, o.file.name})
+			}
 			if content, ok := a.contentOf(o); ok {
 				variants = append(variants, release.Variant{When: o.when, Object: content.object()})
 				a.plan.Sources[content.digest] = content.path

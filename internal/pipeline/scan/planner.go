@@ -57,6 +57,10 @@ type Plan struct {
 	// since, so whoever reads it checks the digest.
 	Sources map[release.Digest]string
 
+	// Files gives the source file of each variant, by concept. It leaves out a
+	// variant that has no condition and whose file has the concept's name.
+	Files map[string][]VariantFile
+
 	// Problems holds errors and warnings, sorted.
 	Problems problem.List
 
@@ -69,6 +73,12 @@ type Plan struct {
 
 	// Manifest is empty, not nil, if the folder has none.
 	Manifest *config.Manifest
+}
+
+// A VariantFile is the file of the source folder that a variant is, or is generated from.
+type VariantFile struct {
+	When map[string]string
+	Name string
 }
 
 // A Broken concept is in the index only if it has a sound variant too.

@@ -5,15 +5,15 @@
 /** @typedef {{file: string, line: number, message: string, warning: boolean}} Problem */
 /**
  * @typedef {{title: string, sequence: number, built: string, tookMs: number, concepts: number, bytes: number,
- *   bundles: Bundle[], problems: Problem[], unlisted: number, languages: string[], qualities: string[]}} Summary
+ *   bundles: Bundle[], problems: Problem[], unlisted: number, errors: number, languages: string[], qualities: string[]}} Summary
  */
-/** @typedef {{when?: Record<string, string>, bytes: number, sha256: string}} Variant */
+/** @typedef {{when?: Record<string, string>, file: string, bytes: number, sha256: string}} Variant */
 /**
  * @typedef {{name: string, template: string, bytes: number, core: boolean, image: boolean,
  *   bundles?: string[], needs?: string[], variants: Variant[]}} Concept
  */
 /** @typedef {{total: number, rows: Concept[]}} ConceptPage */
-/** @typedef {{name: string, pid: number, address: string, problem?: string}} Game */
+/** @typedef {{name: string, pid: number, address: string, problem?: string, named: boolean, content: 'here'|'elsewhere'|'none'}} Game */
 /** @typedef {'queued'|'downloading'|'local'|'decoding'|'ready'|'failed'|'cancelled'} Stage */
 /** @typedef {{time: string, concept: string, stage: Stage, source?: string, bytes?: number, error?: string}} RequestEvent */
 /**

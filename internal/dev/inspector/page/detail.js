@@ -58,14 +58,14 @@ export function show(concept) {
   const add = (title, values) => {
     if (values.length) facts.append(make('dt', '', title), make('dd', '', ...values));
   };
-  add('Source', concept.template ? [make('code', '', concept.template)] : []);
+  add('Files', [...new Set(concept.variants.map((variant) => variant.file))].map((file) => make('code', '', file)));
   add('Bundles', (concept.bundles ?? []).map((bundle) => make('span', 'chip', bundle)));
-  add('Needs', (concept.needs ?? []).map((need) => button('chip', () => open(need), need)));
+  add('Needs', (concept.needs ?? []).map((need) => button('chip', () => open(need), path(need))));
   const variants = concept.variants.map((variant) => {
     const conditions = Object.entries(variant.when ?? {}).map(([variable, value]) => make('span', '', make('span', 'muted', `${variable} `), value));
     const card = make('div', 'variant', thumbnail(concept, variant),
       ...(conditions.length ? conditions : [make('span', '', 'everyone')]), make('span', 'muted', size(variant.bytes)));
-    card.title = `SHA-256 ${variant.sha256}`;
+    card.title = `${variant.file}\nSHA-256 ${variant.sha256}`;
     return card;
   });
   panel.replaceChildren(make('div', 'heading', make('h3', '', path(name)), button('', close, 'Close')), facts, make('div', 'variants', ...variants));

@@ -1,6 +1,8 @@
 // @ts-check
 // Builds elements. A string only ever becomes a text node.
 
+const graphemes = new Intl.Segmenter();
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -37,13 +39,19 @@ export function find(id, type) {
   return element;
 }
 
+/** How many characters at the end of a name always show: enough for a number and an extension. */
+const KEPT_END = 9;
+
 /**
- * Shows a name with its folder dimmed. Where room is short, the folder gives way first.
+ * Shows a name with its folder dimmed. Where room is short, it loses the start of its folder
+ * first, and then the middle of its last part, since like names mostly differ at the end.
  * @param {string} name
  */
 export function path(name) {
   const cut = name.lastIndexOf('/') + 1;
-  const element = make('span', 'path', make('span', 'folder', name.slice(0, cut)), make('span', 'base', name.slice(cut)));
+  const letters = Array.from(graphemes.segment(name.slice(cut)), (part) => part.segment);
+  const element = make('span', 'path', make('span', 'folder', make('bdi', '', name.slice(0, cut))),
+    make('span', 'start', letters.slice(0, -KEPT_END).join('')), make('span', 'end', letters.slice(-KEPT_END).join('')));
   element.title = name;
   return element;
 }

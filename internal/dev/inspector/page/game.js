@@ -12,12 +12,20 @@ const games = find('games', HTMLSelectElement);
 const language = find('language', HTMLSelectElement);
 const quality = find('quality', HTMLSelectElement);
 const offline = find('offline', HTMLInputElement);
+const languageNames = new Intl.DisplayNames('en', {type: 'language', fallback: 'none'});
+
+/** What to say of a game, by where its content comes from. */
+const NOTES = {here: '', elsewhere: 'plays other content', none: 'has no index yet'};
 
 /** @type {?EventSource} */
 let stream = null;
 let choices = {languages: ['en'], qualities: ['high']};
 let switching = 0;
 let switchError = '';
+/** @type {Game[]} */
+let running = [];
+let picked = ''; // the address that the user chose
+let connectedTo = '';
 
 /**
  * @param {string[]} languages
@@ -35,7 +43,7 @@ export function setChoices(languages, qualities) {
  * @param {string[]} [labels]
  */
 function fill(select, values, chosen, labels = values) {
-  if (values.length !== select.length || values.some((value, i) => select.options[i].value !== value)) {
+  if (values.length !== select.length || values.some((value, i) => select.options[i].value !== value || select.options[i].textContent !== labels[i])) {
     select.replaceChildren(...values.map((value, i) => new Option(labels[i], value)));
   }
   if (select.value !== chosen) select.value = chosen;
@@ -54,12 +62,27 @@ function showConnected(connected) {
   find('no-game', HTMLElement).hidden = connected;
 }
 
+/** @param {string} tag */
+function languageLabel(tag) {
+  if (!tag) return 'Not set: the default';
+  try {
+    const name = languageNames.of(tag);
+    return name ? `${name} (${tag})` : tag;
+  } catch {
+    return tag; // a name of the game's own
+  }
+}
+
 /** @param {Status} status */
 function showStatus({profile, stats, cache}) {
   showConnected(true);
   if (switching === 0) {
-    fill(language, [...new Set([...choices.languages, profile.language])], profile.language);
-    fill(quality, [...new Set([...profile.qualities ?? choices.qualities, profile.quality])], profile.quality);
+    const languages = [...new Set([...choices.languages, profile.language])];
+    fill(language, languages, profile.language, languages.map(languageLabel));
+    const tiers = profile.qualities ?? choices.qualities;
+    const tier = tiers.find((name) => name.toLowerCase() === profile.quality.toLowerCase()) ?? profile.quality;
+    const qualities = [...new Set([...tiers, tier])];
+    fill(quality, qualities, tier, qualities.map((name) => name || 'Not set: the highest'));
     offline.checked = stats.offline;
   }
   const loads = stats.hits + stats.misses;
@@ -82,6 +105,7 @@ function connect() {
   disconnect();
   waterfall.clear();
   switchError = '';
+  connectedTo = games.value;
   stream = new EventSource(address('game', {address: games.value}));
   stream.addEventListener('message', (message) => {
     /** @type {Update} */
@@ -108,21 +132,40 @@ async function set(name, value) {
   showError(switchError);
 }
 
+/** Connects to the game that the user chose, or else to one that plays this server's content. */
+function chooseGame() {
+  const ours = running.filter((g) => g.named || g.content === 'here');
+  const game = running.find((g) => g.address === picked) ?? ours.find((g) => g.address === connectedTo) ?? ours.at(-1);
+  const labels = running.map((g) => [`${g.name || 'process'} (${g.pid})`, g.problem ? 'does not answer' : NOTES[g.content]].filter(Boolean).join(' '));
+  const addresses = running.map((g) => g.address);
+  if (game) fill(games, addresses, game.address, labels);
+  else fill(games, ['', ...addresses], '', ['Choose a game', ...labels]);
+  games.hidden = running.length === 0;
+  find('other-games', HTMLElement).hidden = running.length === 0;
+  find('other-content', HTMLElement).hidden = game?.content !== 'elsewhere';
+  if (!game) {
+    disconnect();
+    showConnected(false);
+  } else if (!stream || game.address !== connectedTo) {
+    connect();
+  }
+  return game;
+}
+
 export async function follow() {
   for (; ; await pause(1000)) {
     /** @type {?{games: Game[], problem?: string}} */
     const answer = await ask(address('games')).catch(() => null);
-    const found = answer?.games ?? [];
-    const was = games.value;
-    const game = found.find((g) => g.address === was) ?? found.findLast((g) => !g.problem) ?? found[0];
-    games.hidden = !game;
-    fill(games, found.map((g) => g.address), game?.address ?? '', found.map((g) => `${g.name || 'process'} (${g.pid})`));
+    running = answer?.games ?? [];
+    const game = chooseGame();
     showError(answer?.problem || game?.problem || switchError);
-    if (game && (!stream || game.address !== was)) connect();
   }
 }
 
-games.addEventListener('change', connect);
+games.addEventListener('change', () => {
+  picked = games.value;
+  chooseGame();
+});
 language.addEventListener('change', () => set('language', language.value));
 quality.addEventListener('change', () => set('quality', quality.value));
 offline.addEventListener('change', () => set('offline', offline.checked ? 'on' : 'off'));

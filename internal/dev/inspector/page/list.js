@@ -98,7 +98,12 @@ function draw() {
   }
   shown.forEach((element, i) => rows.children[i] === element || rows.insertBefore(element, rows.children[i] ?? null));
   rows.style.transform = `translateY(${list.scrollTop - (top - first) * ROW_HEIGHT}px)`;
-  if (total === 0) rows.append(make('p', 'empty', search.value ? 'No concept matches.' : 'There are no concepts yet.'));
+  if (total === 0) rows.append(make('p', 'empty', whyEmpty()));
+}
+
+function whyEmpty() {
+  if (bundle) return `No concept in the bundle ${bundle} matches. Choose Everything to search them all.`;
+  return search.value ? 'No concept matches.' : 'There are no concepts yet.';
 }
 
 /**

@@ -1,7 +1,7 @@
 // @ts-check
 // Follows the server's editions, and shows the totals, the bundles and the problems.
 import {address, ask, pause} from './api.js';
-import {button, clock, count, duration, find, make, size} from './dom.js';
+import {button, clock, count, duration, find, make, path, size} from './dom.js';
 import * as detail from './detail.js';
 import * as game from './game.js';
 import * as list from './list.js';
@@ -24,10 +24,9 @@ function showBundles(summary) {
       list.setBundle(chosenBundle);
     };
     const item = button('bundle', choose,
-      make('span', 'name', bundle.name || 'Everything'), make('span', 'number', size(bundle.bytes)),
+      make('span', 'name', path(bundle.name || 'Everything')), make('span', 'number', size(bundle.bytes)),
       make('small', 'muted', count(bundle.concepts, 'concept') + (bundle.auto ? ', automatic' : '')));
     item.ariaPressed = String(bundle.name === chosenBundle);
-    item.title = bundle.name;
     if (bundle !== all) {
       const share = make('i', '');
       share.style.width = `${100 * bundle.bytes / largest}%`;
@@ -51,7 +50,7 @@ function showProblems({problems, unlisted}) {
 
 /** @param {Summary} summary */
 function showState(summary) {
-  const errors = summary.problems.filter((p) => !p.warning).length;
+  const {errors} = summary;
   state.className = errors ? 'state bad' : 'state good';
   state.textContent = `${errors ? count(errors, 'error') + ', built' : 'Built'} at ${clock(summary.built)} in ${duration(summary.tookMs)}`;
 }
@@ -59,7 +58,7 @@ function showState(summary) {
 /** @param {Summary} summary */
 function show(summary) {
   document.title = `${summary.title} - Satchel`;
-  find('title', HTMLElement).textContent = summary.title;
+  find('title', HTMLElement).replaceChildren(path(summary.title));
   find('totals', HTMLElement).textContent = `${count(summary.concepts, 'concept')}, ${size(summary.bytes)}`;
   showState(summary);
   showBundles(summary);

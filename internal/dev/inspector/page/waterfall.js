@@ -115,6 +115,18 @@ function draw() {
 }
 
 /**
+ * Shows an error with its cause first. A loader's errors start with where they happened,
+ * which the row says already: the concept, and the object's URL or digest.
+ * @param {string} message
+ */
+function failure(message) {
+  const cause = message.replace(/^(?:(?:concept "[^]*?"|\S*(?:\/|[0-9a-f]{16})\S*): )+/, '');
+  const element = make('small', 'error', cause);
+  element.title = message;
+  return element;
+}
+
+/**
  * @param {Burst} burst
  * @param {number} end
  */
@@ -138,7 +150,7 @@ function drawBurst(burst, end) {
     const row = button('request', () => detail.open(request.concept), path(request.concept), make('span', 'track', ...bars),
       make('span', `origin ${ended ? '' : last.stage}`, origin), make('span', 'number', duration(finish - steps[0].at)));
     row.title = [size(request.bytes), ...steps.map((step) => `${step.stage} at ${duration(step.at - steps[0].at)}`)].join('\n');
-    if (request.error) row.append(make('small', 'error', request.error));
+    if (request.error) row.append(failure(request.error));
     return row;
   });
   const total = count(burst.total, 'request');
