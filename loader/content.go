@@ -37,12 +37,12 @@ func Bundles(names ...string) Content { return Content{Bundles: names} }
 // Everything returns the content of every concept.
 func Everything() Content { return Content{All: true} }
 
-func (c Content) selection() snapshot.Selection {
-	return snapshot.Selection{Concepts: slices.Clone(c.Concepts), Bundles: slices.Clone(c.Bundles), All: c.All}
+func (c Content) selection() view.Selection {
+	return view.Selection{Concepts: slices.Clone(c.Concepts), Bundles: slices.Clone(c.Bundles), All: c.All}
 }
 
 // viewFor returns the view that content is to be found in. current may be nil.
-func (l *Loader) viewFor(ctx context.Context, c Content, current *snapshot.View) (v *snapshot.View, err error) {
+func (l *Loader) viewFor(ctx context.Context, c Content, current *view.View) (v *view.View, err error) {
 	if v = current; v == nil {
 		if v, err = l.shelf.View(ctx, c.selection()); err != nil {
 			return nil, err
@@ -62,7 +62,7 @@ func (l *Loader) viewFor(ctx context.Context, c Content, current *snapshot.View)
 }
 
 // expand returns the concepts of some content, and the view that they are in.
-func (l *Loader) expand(ctx context.Context, c Content) (*snapshot.View, []string, error) {
+func (l *Loader) expand(ctx context.Context, c Content) (*view.View, []string, error) {
 	v, err := l.viewFor(ctx, c, nil)
 	if err != nil {
 		return nil, nil, err

@@ -13,7 +13,7 @@ import (
 // A Decoder turns a concept's bytes into a value. Values are shared per object and
 // Decoder, so make each decoder once and keep it in a variable. One that panics fails
 // only its handle.
-type Decoder[T any] struct{ decoder *scene.Decoder }
+type Decoder[T any] struct{ decoder *handles.Decoder }
 
 // DecodeFunc returns a decoder that calls a function, such as png.Decode, on the job
 // pool. The reader is a [*Source].
@@ -49,7 +49,7 @@ func NewDecoder[W, T any](p Phases[W, T]) Decoder[T] {
 	if p.Decode == nil || p.Finish == nil && !sameType {
 		panic(fmt.Sprintf("loader: a decoder needs Decode, and Finish to make a %v of a %v", reflect.TypeFor[T](), reflect.TypeFor[W]()))
 	}
-	return Decoder[T]{&scene.Decoder{Type: reflect.TypeFor[T]().String(), Decode: func(src *scene.Source) (scene.Product, error) {
+	return Decoder[T]{&handles.Decoder{Type: reflect.TypeFor[T]().String(), Decode: func(src *handles.Source) (handles.Product, error) {
 		w, err := p.Decode(newSource(src))
 		if err != nil {
 			return nil, err
@@ -68,7 +68,7 @@ func NewDecoder[W, T any](p Phases[W, T]) Decoder[T] {
 }
 
 // A Tick is one call of [Loader.Update], as a finishing phase sees it.
-type Tick struct{ tick *scene.Tick }
+type Tick struct{ tick *handles.Tick }
 
 // Remaining returns what is left of the budget. It may be negative.
 func (t Tick) Remaining() time.Duration { return time.Until(t.tick.Deadline) }
@@ -89,7 +89,7 @@ type product[T any] struct {
 
 func (p *product[T]) HasFinish() bool { return p.finish != nil }
 
-func (p *product[T]) Finish(t *scene.Tick) (bool, error) {
+func (p *product[T]) Finish(t *handles.Tick) (bool, error) {
 	value, done, err := p.finish(Tick{t})
 	if done && err == nil {
 		p.value, p.finish, p.abandon = value, nil, nil // which lets the W go

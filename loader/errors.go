@@ -38,7 +38,7 @@ var (
 
 	// ErrUntrusted means that a refresh refused what the host sent: it was unsigned, altered,
 	// older than a head seen before, or for another channel.
-	ErrUntrusted = shelf.ErrUntrusted
+	ErrUntrusted = indexes.ErrUntrusted
 
 	// ErrOutdated means that only a newer game can go on: the cache, the head or the index
 	// has a later format, or the head has no content for this client version.

@@ -37,7 +37,7 @@ func (l *Loader) Fingerprint(ctx context.Context, c Content) (Fingerprint, error
 	for _, variant := range variants {
 		digest, err := l.supply.Digest(ctx, v, variant)
 		if err != nil {
-			return Fingerprint{}, snapshot.Blame(variant.Concept(), err)
+			return Fingerprint{}, view.Blame(variant.Concept(), err)
 		}
 		f.Concepts[variant.Concept()] = hex.EncodeToString(digest[:16])
 	}

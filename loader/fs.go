@@ -36,8 +36,8 @@ func (l *Loader) CachedFS() fs.FS { return &conceptFS{l: l, cachedOnly: true} }
 type conceptFS struct {
 	l          *Loader
 	cachedOnly bool
-	scope      *scene.Scope // if the view is a scope's
-	bound      atomic.Pointer[snapshot.View]
+	scope      *handles.Scope // if the view is a scope's
+	bound      atomic.Pointer[view.View]
 }
 
 type notCachedError struct{}
@@ -55,7 +55,7 @@ func (f *conceptFS) context() context.Context {
 }
 
 // view checks a name, and returns the view in which to look for it.
-func (f *conceptFS) view(name string) (*snapshot.View, error) {
+func (f *conceptFS) view(name string) (*view.View, error) {
 	switch {
 	case !fs.ValidPath(name):
 		return nil, fs.ErrInvalid
@@ -79,22 +79,22 @@ func (f *conceptFS) view(name string) (*snapshot.View, error) {
 	return f.bound.Load(), nil
 }
 
-func (f *conceptFS) firstView(name string) (*snapshot.View, error) {
+func (f *conceptFS) firstView(name string) (*view.View, error) {
 	if f.cachedOnly {
 		if v := f.l.shelf.Local(); v != nil {
 			return v, nil
 		}
 		return nil, notCachedError{}
 	}
-	v, err := f.l.shelf.View(f.context(), snapshot.Selection{})
+	v, err := f.l.shelf.View(f.context(), view.Selection{})
 	if err != nil || f.isDir(v, name) {
 		return v, err
 	}
-	return f.l.shelf.View(f.context(), snapshot.Selection{Concepts: []string{name}})
+	return f.l.shelf.View(f.context(), view.Selection{Concepts: []string{name}})
 }
 
 // size returns a file's size, or says why there is no such file.
-func (f *conceptFS) size(v *snapshot.View, name string) (int64, error) {
+func (f *conceptFS) size(v *view.View, name string) (int64, error) {
 	if name == "." { // the root, whatever the index says
 		return 0, fs.ErrNotExist
 	}
@@ -112,7 +112,7 @@ func (f *conceptFS) size(v *snapshot.View, name string) (int64, error) {
 }
 
 // use runs an operation on a file, or on a folder if there is no such file.
-func use[T any](f *conceptFS, op, name string, file func(v *snapshot.View, size int64) (T, error), dir func(*snapshot.View) (T, error)) (result T, err error) {
+func use[T any](f *conceptFS, op, name string, file func(v *view.View, size int64) (T, error), dir func(*view.View) (T, error)) (result T, err error) {
 	v, err := f.view(name)
 	if err == nil {
 		if f.scope != nil {
@@ -135,38 +135,38 @@ func use[T any](f *conceptFS, op, name string, file func(v *snapshot.View, size 
 	return result, err
 }
 
-func (f *conceptFS) access() supply.Access {
-	return supply.Access{Class: transport.Urgent, CachedOnly: f.cachedOnly}
+func (f *conceptFS) access() locate.Access {
+	return locate.Access{Class: transport.Urgent, CachedOnly: f.cachedOnly}
 }
 
 func (f *conceptFS) Open(name string) (fs.File, error) {
-	return use(f, "open", name, func(v *snapshot.View, _ int64) (fs.File, error) {
+	return use(f, "open", name, func(v *view.View, _ int64) (fs.File, error) {
 		file, err := f.l.supply.Open(f.context(), v, name, f.access())
 		if err != nil {
 			return nil, err
 		}
 		return newFile(name, file), nil
-	}, func(v *snapshot.View) (fs.File, error) {
+	}, func(v *view.View) (fs.File, error) {
 		return &dirFile{name: name, list: func() []fs.DirEntry { return f.list(v, name) }}, nil
 	})
 }
 
 func (f *conceptFS) ReadFile(name string) ([]byte, error) {
-	return use(f, "read", name, func(v *snapshot.View, _ int64) ([]byte, error) {
+	return use(f, "read", name, func(v *view.View, _ int64) ([]byte, error) {
 		return f.l.supply.Read(f.context(), v, name, f.access())
-	}, func(*snapshot.View) ([]byte, error) { return nil, errIsDir })
+	}, func(*view.View) ([]byte, error) { return nil, errIsDir })
 }
 
 func (f *conceptFS) Stat(name string) (fs.FileInfo, error) {
-	return use(f, "stat", name, func(_ *snapshot.View, size int64) (fs.FileInfo, error) {
+	return use(f, "stat", name, func(_ *view.View, size int64) (fs.FileInfo, error) {
 		return fileInfo{name: path.Base(name), size: size}, nil
-	}, func(*snapshot.View) (fs.FileInfo, error) { return fileInfo{name: path.Base(name), dir: true}, nil })
+	}, func(*view.View) (fs.FileInfo, error) { return fileInfo{name: path.Base(name), dir: true}, nil })
 }
 
 func (f *conceptFS) ReadDir(name string) ([]fs.DirEntry, error) {
-	return use(f, "readdir", name, func(*snapshot.View, int64) ([]fs.DirEntry, error) {
+	return use(f, "readdir", name, func(*view.View, int64) ([]fs.DirEntry, error) {
 		return nil, errors.New("not a folder")
-	}, func(v *snapshot.View) ([]fs.DirEntry, error) { return f.list(v, name), nil })
+	}, func(v *view.View) ([]fs.DirEntry, error) { return f.list(v, name), nil })
 }
 
 func dirPrefix(dir string) string {
@@ -177,7 +177,7 @@ func dirPrefix(dir string) string {
 }
 
 // nextFile returns the first file under prefix whose name is not before from.
-func (f *conceptFS) nextFile(v *snapshot.View, prefix, from string) (string, bool) {
+func (f *conceptFS) nextFile(v *view.View, prefix, from string) (string, bool) {
 	for name := range v.Index.Concepts(from) {
 		if !strings.HasPrefix(name, prefix) {
 			break
@@ -189,13 +189,13 @@ func (f *conceptFS) nextFile(v *snapshot.View, prefix, from string) (string, boo
 	return "", false
 }
 
-func (f *conceptFS) isDir(v *snapshot.View, name string) bool {
+func (f *conceptFS) isDir(v *view.View, name string) bool {
 	_, found := f.nextFile(v, dirPrefix(name), dirPrefix(name))
 	return found || name == "."
 }
 
 // list jumps over each subfolder, so it costs what it returns and not what lies below.
-func (f *conceptFS) list(v *snapshot.View, dir string) []fs.DirEntry {
+func (f *conceptFS) list(v *view.View, dir string) []fs.DirEntry {
 	var entries []fs.DirEntry
 	prefix := dirPrefix(dir)
 	for name, ok := f.nextFile(v, prefix, prefix); ok; {

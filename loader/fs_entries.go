@@ -34,7 +34,7 @@ func (i fileInfo) Mode() fs.FileMode {
 // A dirEntry looks its size up when asked, since that may become known later.
 type dirEntry struct {
 	fsys *conceptFS
-	view *snapshot.View
+	view *view.View
 	path string
 	dir  bool
 }

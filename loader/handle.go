@@ -9,7 +9,7 @@ import (
 // A Handle is a value that is on its way. It is small, and copies of it are the same
 // handle. The zero value stays pending.
 type Handle[T any] struct {
-	entry       *scene.Entry
+	entry       *handles.Entry
 	placeholder T
 }
 
@@ -46,7 +46,7 @@ const (
 )
 
 // String returns the state's name in lower case.
-func (s State) String() string { return scene.State(min(max(s, Pending), Released)).String() }
+func (s State) String() string { return handles.State(min(max(s, Pending), Released)).String() }
 
 // Get returns the value and true, or else the placeholder and false. It neither locks
 // nor allocates. The result changes only in [Loader.Update], and when the handle is released.

@@ -32,7 +32,7 @@ type IndexInfo struct {
 	Problems []string `json:"problems,omitempty"`
 }
 
-func describeIndex(i shelf.Info, ok bool) (IndexInfo, bool) {
+func describeIndex(i indexes.Info, ok bool) (IndexInfo, bool) {
 	if !ok {
 		return IndexInfo{}, false
 	}
@@ -92,7 +92,7 @@ func (l *Loader) Variable(name string) string {
 // asset, so where only the host knows which variants exist, the chosen one is the best
 // that is at hand, or else the first that would be asked for.
 func (l *Loader) Explain(ctx context.Context, concept string) (index.Explanation, error) {
-	v, err := l.shelf.View(ctx, snapshot.Selection{Concepts: []string{concept}})
+	v, err := l.shelf.View(ctx, view.Selection{Concepts: []string{concept}})
 	if err != nil {
 		return index.Explanation{}, err
 	}

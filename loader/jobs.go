@@ -15,7 +15,7 @@ import (
 // if it passes them its context. With another context it could wait for its own worker,
 // and it keeps the worker while it reads from a file system.
 func Run[T any](s *Scope, job func(context.Context) (T, error), options ...Option) Handle[T] {
-	d := &scene.Decoder{Type: reflect.TypeFor[T]().String(), Job: true, Decode: func(src *scene.Source) (scene.Product, error) {
+	d := &handles.Decoder{Type: reflect.TypeFor[T]().String(), Job: true, Decode: func(src *handles.Source) (handles.Product, error) {
 		value, err := job(src.Context())
 		if err != nil {
 			return nil, err
@@ -28,7 +28,7 @@ func Run[T any](s *Scope, job func(context.Context) (T, error), options ...Optio
 // A Repeater is a job that runs again and again on two buffers, so that the game reads
 // one while the job fills the other. It belongs to the game's goroutine.
 type Repeater[T any] struct {
-	job        *scene.Repeat
+	job        *handles.Repeat
 	last, next *T
 }
 

@@ -17,8 +17,6 @@ import (
 	"github.com/satchel/satchel/internal/client/device"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/embedded"
-	"github.com/satchel/satchel/internal/client/fetch"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/client/locate"
@@ -30,12 +28,12 @@ import (
 
 // A Loader delivers assets. Make one with [Open].
 type Loader struct {
-	group  *group.Group
+	group  *workers.Group
 	client *transport.Client
-	stock  *stock.Stock
-	supply *supply.Supply
-	shelf  *shelf.Shelf
-	stage  *scene.Stage
+	stock  *retention.Stock
+	supply *locate.Supply
+	shelf  *indexes.Shelf
+	stage  *handles.Stage
 	latest latest
 	nudges *rate.Limiter // of retries by SetOffline
 
@@ -59,18 +57,18 @@ func open(c Config) (_ *Loader, err error) {
 		return nil, err
 	}
 	log := cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	indexes, url, err := c.indexOptions()
+	options, url, err := c.indexOptions()
 	if err != nil {
 		return nil, err
 	}
-	var files *baked.Files
+	var files *embedded.Files
 	if c.Baked != nil {
-		if files, err = baked.Open(c.Baked, shelf.FileName(url)); err != nil {
+		if files, err = embedded.Open(c.Baked, indexes.FileName(url)); err != nil {
 			return nil, err
 		}
 	}
 
-	l := &Loader{group: group.New(), ownsStore: c.Store == nil, nudges: rate.NewLimiter(rate.Every(10*time.Second), 3)}
+	l := &Loader{group: workers.NewGroup(), ownsStore: c.Store == nil, nudges: rate.NewLimiter(rate.Every(10*time.Second), 3)}
 	l.client, err = transport.New(transport.Config{
 		Origin: url, Mirrors: c.Mirrors, Client: c.HTTPClient, Header: c.Header, Prepare: c.PrepareRequest,
 		Attempts: c.Attempts, StallTimeout: c.StallTimeout, Logger: c.Logger,
@@ -87,20 +85,20 @@ func open(c Config) (_ *Loader, err error) {
 		l.client.Close()
 		return nil, err
 	}
-	if l.stock = stock.Attach(store); c.CacheDir != "" {
+	if l.stock = retention.Attach(store); c.CacheDir != "" {
 		l.stock.UseFolder(c.CacheDir)
 	}
 
-	workers := cmp.Or(c.Workers, jobs.DefaultWorkers())
-	downloads := queue.New(fetch.New(l.client, l.stock, fetch.Limits{Quota: c.Quota, Cores: workers, Mirrors: len(c.Mirrors), Volatile: l.volatile}, log), l.group, c.Connections)
-	l.supply = &supply.Supply{Stock: l.stock, Queue: downloads, Baked: files, Group: l.group, HasQuota: c.Quota > 0, Log: log}
-	l.stage = &scene.Stage{
-		Owner: l, Supply: l.supply, Pool: jobs.NewPool(workers), Group: l.group, Log: log, MemoryBudget: c.MemoryBudget, FollowAll: c.Watch,
+	cores := cmp.Or(c.Workers, workers.DefaultWorkers())
+	downloads := download.New(l.client, l.stock, download.Limits{Quota: c.Quota, Cores: cores, Mirrors: len(c.Mirrors), Volatile: l.volatile}, log, l.group, c.Connections)
+	l.supply = &locate.Supply{Stock: l.stock, Queue: downloads, Baked: files, Group: l.group, HasQuota: c.Quota > 0, Log: log}
+	l.stage = &handles.Stage{
+		Owner: l, Supply: l.supply, Pool: workers.NewPool(cores), Group: l.group, Log: log, MemoryBudget: c.MemoryBudget, FollowAll: c.Watch,
 	}
 	l.supply.Improved = func() { l.stage.Reconsider(false) }
 
-	indexes.Client, indexes.Supply, indexes.Log, indexes.Changed = l.client, l.supply, log, l.stage.Changed
-	if l.shelf, err = shelf.Open(indexes); err != nil {
+	options.Client, options.Supply, options.Log, options.Changed = l.client, l.supply, log, l.stage.Changed
+	if l.shelf, err = indexes.Open(options); err != nil {
 		l.client.Close()
 		return nil, errors.Join(err, l.releaseStore())
 	}
@@ -125,8 +123,8 @@ func (c *Config) validate() error {
 }
 
 // indexOptions returns the shelf's part of the configuration, and the index's URL.
-func (c *Config) indexOptions() (o shelf.Options, url string, err error) {
-	o = shelf.Options{
+func (c *Config) indexOptions() (o indexes.Options, url string, err error) {
+	o = indexes.Options{
 		Profile: detected(c.Profile), Manual: c.Activation == Manual, Pinned: c.Activation == Pinned,
 		Watch: c.Watch, Credentials: fmt.Sprint(c.Header), Channel: c.Channel, Every: c.RefreshEvery, Keys: make([]ed25519.PublicKey, len(c.PublicKeys)),
 	}
@@ -135,10 +133,10 @@ func (c *Config) indexOptions() (o shelf.Options, url string, err error) {
 			return o, "", err
 		}
 	}
-	if o.Address, err = shelf.ParseAddress(c.IndexURL); err != nil {
+	if o.Address, err = indexes.ParseAddress(c.IndexURL); err != nil {
 		return o, "", err
 	}
-	if o.Home, err = shelf.ParseAddress(c.OriginalIndexURL); err != nil {
+	if o.Home, err = indexes.ParseAddress(c.OriginalIndexURL); err != nil {
 		return o, "", fmt.Errorf("OriginalIndexURL: %w", err)
 	}
 	url, err = o.Address.Expand(o.Profile)

@@ -83,12 +83,12 @@ type latest struct {
 
 // An occupant is either a handle's entry or a call that can be cancelled.
 type occupant struct {
-	entry  *scene.Entry
+	entry  *handles.Entry
 	cancel context.CancelCauseFunc
 }
 
 // claim supersedes the occupant of a slot, unless that is the same entry.
-func (l *latest) claim(slot LatestOnly, entry *scene.Entry, cancel context.CancelCauseFunc) (mine *occupant) {
+func (l *latest) claim(slot LatestOnly, entry *handles.Entry, cancel context.CancelCauseFunc) (mine *occupant) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch old := l.slots[slot]; {

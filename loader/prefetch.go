@@ -19,12 +19,12 @@ type Prefetch struct {
 	l      *Loader
 	class  transport.Class
 	cancel context.CancelCauseFunc
-	batch  atomic.Pointer[supply.Batch] // once it has been planned
-	gate   supply.Gate
+	batch  atomic.Pointer[locate.Batch] // once it has been planned
+	gate   locate.Gate
 	done   chan struct{}
 	err    error // set before done is closed
 
-	report     scene.Task
+	report     handles.Task
 	mu         sync.Mutex
 	onProgress []func(Progress)
 	onDone     []func(error)
@@ -81,7 +81,7 @@ func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
 	return p
 }
 
-func (p *Prefetch) run(ctx context.Context, c Content, current *snapshot.View, keep bool) error {
+func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep bool) error {
 	l := p.l
 	v, err := l.viewFor(ctx, c, current)
 	if err != nil {
@@ -92,10 +92,10 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *snapshot.View, k
 	}
 	defer v.Use()()
 	concepts, err := v.Expand(c.selection())
-	views := []*snapshot.View{v}
+	views := []*view.View{v}
 	if keep {
 		err = errors.Join(err, l.shelf.Keep(v.Known(c.selection()))) // a misspelt name is not kept for good
-		views = shelf.Ahead(v)
+		views = indexes.Ahead(v)
 	}
 	b := l.supply.NewBatch()
 	defer b.Close()
@@ -107,7 +107,7 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *snapshot.View, k
 	// What is kept must be playable with the current index, which may not be v's any longer.
 	if now := l.shelf.Peek(); keep && now != nil && now.Snapshot != v.Snapshot {
 		concepts, _ := now.Expand(c.selection()) // what it does not have is not required of it
-		for _, v := range shelf.Ahead(now) {
+		for _, v := range indexes.Ahead(now) {
 			b.Add(v, concepts)
 		}
 	}
@@ -195,7 +195,7 @@ func (p *Prefetch) Err() error {
 // Wait returns [Prefetch.Err] once the prefetch has ended. If ctx ends first it returns
 // that error, and the prefetch goes on.
 func (p *Prefetch) Wait(ctx context.Context) error {
-	defer jobs.StandAside(ctx)()
+	defer workers.StandAside(ctx)()
 	select {
 	case <-p.done:
 		return p.err
@@ -239,7 +239,7 @@ func (p *Prefetch) moved() {
 	}
 }
 
-func (p *Prefetch) runCallbacks(*scene.Tick) bool {
+func (p *Prefetch) runCallbacks(*handles.Tick) bool {
 	progress := p.Progress()
 	p.mu.Lock()
 	onProgress, onDone := p.onProgress, p.onDone

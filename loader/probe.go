@@ -18,7 +18,7 @@ func init() {
 type insides struct{ l *Loader }
 
 func (i insides) Post(f func()) {
-	i.l.stage.Post(&scene.Task{Run: func(*scene.Tick) bool { f(); return false }}, transport.Normal)
+	i.l.stage.Post(&handles.Task{Run: func(*handles.Tick) bool { f(); return false }}, transport.Normal)
 }
 
 func (i insides) Closed() <-chan struct{}                { return i.l.group.Context().Done() }

@@ -15,13 +15,13 @@ import (
 // downloads what is not at hand, and sends for the concept's dependencies without
 // waiting for them.
 func (l *Loader) Bytes(ctx context.Context, concept string, options ...Option) ([]byte, error) {
-	return blocking(ctx, l, concept, options, (*supply.Supply).Read)
+	return blocking(ctx, l, concept, options, (*locate.Supply).Read)
 }
 
 // Open is like [Loader.Bytes] for content too large to hold in memory. It returns
 // once the whole of it is in the cache and verified. The caller must close the file.
 func (l *Loader) Open(ctx context.Context, concept string, options ...Option) (*File, error) {
-	f, err := blocking(ctx, l, concept, options, (*supply.Supply).Open)
+	f, err := blocking(ctx, l, concept, options, (*locate.Supply).Open)
 	if err != nil {
 		return nil, err
 	}
@@ -32,19 +32,19 @@ func (l *Loader) Open(ctx context.Context, concept string, options ...Option) (*
 // a blob URL, for an engine or a video player that wants a location. It stays valid
 // until release is called or the loader closes. The file must not be changed.
 func (l *Loader) Path(ctx context.Context, concept string, options ...Option) (location string, release func(), err error) {
-	f, err := blocking(ctx, l, concept, options, (*supply.Supply).Open)
+	f, err := blocking(ctx, l, concept, options, (*locate.Supply).Open)
 	if err != nil {
 		return "", nil, err
 	}
 	release = func() { _ = f.Close() } // only read
 	if location, err = f.Path(); err != nil {
 		release()
-		return "", nil, snapshot.Blame(concept, err)
+		return "", nil, view.Blame(concept, err)
 	}
 	return location, release, nil
 }
 
-type reader[T any] func(*supply.Supply, context.Context, *snapshot.View, string, supply.Access) (T, error)
+type reader[T any] func(*locate.Supply, context.Context, *view.View, string, locate.Access) (T, error)
 
 // blocking reads a concept from the current view.
 func blocking[T any](ctx context.Context, l *Loader, concept string, options []Option, read reader[T]) (result T, err error) {
@@ -55,12 +55,12 @@ func blocking[T any](ctx context.Context, l *Loader, concept string, options []O
 		defer leave()
 	}
 	if l.isClosed() {
-		return result, snapshot.Blame(concept, ErrClosed)
+		return result, view.Blame(concept, ErrClosed)
 	}
 	if ctx.Err() != nil {
-		return result, snapshot.Blame(concept, context.Cause(ctx))
+		return result, view.Blame(concept, context.Cause(ctx))
 	}
-	access := supply.Access{Class: r.priority.class()}
+	access := locate.Access{Class: r.priority.class()}
 	early := l.shelf.Early()
 	if early != nil {
 		if result, err = read(l.supply, ctx, early, concept, access); err == nil {
@@ -68,13 +68,13 @@ func blocking[T any](ctx context.Context, l *Loader, concept string, options []O
 		}
 	}
 	// There is no index yet, or this one may be about to give way to one that does better.
-	v, viewErr := l.shelf.View(ctx, snapshot.Selection{Concepts: []string{concept}})
+	v, viewErr := l.shelf.View(ctx, view.Selection{Concepts: []string{concept}})
 	if viewErr != nil {
 		err = viewErr
 	} else if v != early {
 		result, err = read(l.supply, ctx, v, concept, access)
 	}
-	return result, snapshot.Blame(concept, err)
+	return result, view.Blame(concept, err)
 }
 
 // A File is a concept's content, open for reading. It cannot be evicted until it is
@@ -83,11 +83,11 @@ func blocking[T any](ctx context.Context, l *Loader, concept string, options []O
 // ReadAt may be called concurrently. Read and Seek share one position.
 type File struct {
 	name    string
-	file    *supply.File
+	file    *locate.File
 	section *io.SectionReader
 }
 
-func newFile(name string, f *supply.File) *File {
+func newFile(name string, f *locate.File) *File {
 	return &File{name, f, io.NewSectionReader(f, 0, f.Size())}
 }
 

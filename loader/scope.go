@@ -14,7 +14,7 @@ import (
 // level never mixes two releases, unless it was made with [Follow].
 type Scope struct {
 	l     *Loader
-	scope *scene.Scope
+	scope *handles.Scope
 }
 
 // A ScopeOption changes how a scope behaves.

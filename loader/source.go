@@ -14,11 +14,11 @@ import (
 // where it learns, by an error, that its value is no longer wanted. So a decoder that
 // reads as it goes is kinder than one that reads everything first.
 type Source struct {
-	src     *scene.Source
+	src     *handles.Source
 	section *io.SectionReader
 }
 
-func newSource(src *scene.Source) *Source {
+func newSource(src *handles.Source) *Source {
 	s := &Source{src: src}
 	if src.File != nil {
 		s.section = io.NewSectionReader(src.File, 0, src.File.Size())

@@ -71,9 +71,9 @@ func (l *Loader) Remove(ctx context.Context, c Content) (freed int64, err error)
 		return 0, err
 	}
 	known := v.Known(c.selection())
-	concepts, _ := v.Expand(snapshot.Selection{Bundles: known.Bundles, All: known.All}) // the names are known
-	var ids []stock.ID
-	if err := shelf.Name(l.stock, v.Snapshot, slices.Values(append(concepts, known.Concepts...)), func(id stock.ID) { ids = append(ids, id) }); err != nil {
+	concepts, _ := v.Expand(view.Selection{Bundles: known.Bundles, All: known.All}) // the names are known
+	var ids []retention.ID
+	if err := indexes.Name(l.stock, v.Snapshot, slices.Values(append(concepts, known.Concepts...)), func(id retention.ID) { ids = append(ids, id) }); err != nil {
 		return 0, err
 	}
 	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return l.stock.Remove(ids) })
@@ -100,7 +100,7 @@ func (l *Loader) Collect(ctx context.Context) (freed int64, err error) {
 		return 0, err
 	}
 	l.shelf.Local()
-	return shelf.Collect(l.stock)
+	return indexes.Collect(l.stock)
 }
 
 // Clear unkeeps everything and deletes every asset that is not open, and returns the
@@ -110,6 +110,6 @@ func (l *Loader) Clear(ctx context.Context) (freed int64, err error) {
 		if err := l.shelf.Sync(); err != nil { // an index is spared by its pin
 			l.supply.Log.Warn("the index could not be saved", "error", err)
 		}
-		return shelf.Clear(l.stock, false)
+		return indexes.Clear(l.stock, false)
 	})
 }

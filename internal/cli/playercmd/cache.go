@@ -31,7 +31,7 @@ func checkCache(dir string) error {
 }
 
 // onCache makes a verb that works on a cache alone.
-func onCache(cmd *cobra.Command, work func(*cobra.Command, *stock.Stock) error) *cobra.Command {
+func onCache(cmd *cobra.Command, work func(*cobra.Command, *retention.Stock) error) *cobra.Command {
 	dir := cmd.Flags().String("cache", "", "the cache's `folder`")
 	_ = cmd.MarkFlagRequired("cache") // it exists
 	_ = cmd.MarkFlagDirname("cache")
@@ -47,7 +47,7 @@ func onCache(cmd *cobra.Command, work func(*cobra.Command, *stock.Stock) error) 
 		if err != nil {
 			return err
 		}
-		st := stock.Attach(store)
+		st := retention.Attach(store)
 		defer st.Detach()
 		st.UseFolder(*dir)
 		return errors.Join(work(cmd, st), store.Close())
@@ -61,7 +61,7 @@ func verifyVerb() *cobra.Command {
 		Short: "Check every byte of a cache",
 		Long: `Verify checks every cached object against its SHA-256. It drops what is damaged, so that
 it is downloaded again when it is next needed, and then exits with status 1.`,
-	}, func(cmd *cobra.Command, st *stock.Stock) error {
+	}, func(cmd *cobra.Command, st *retention.Stock) error {
 		report, err := cache.Verify(cmd.Context(), st.Store)
 		if err != nil {
 			return err
@@ -85,8 +85,8 @@ it is downloaded again when it is next needed, and then exits with status 1.`,
 
 func cacheVerb() *cobra.Command {
 	cmd := &cobra.Command{Use: "cache", Short: "Measure, collect or clear a cache"}
-	freeing := func(free func(*stock.Stock) (int64, error)) func(*cobra.Command, *stock.Stock) error {
-		return func(cmd *cobra.Command, st *stock.Stock) error {
+	freeing := func(free func(*retention.Stock) (int64, error)) func(*cobra.Command, *retention.Stock) error {
+		return func(cmd *cobra.Command, st *retention.Stock) error {
 			freed, err := free(st)
 			if err == nil {
 				cmd.PrintErrln("freed", units.Bytes(freed))
@@ -96,9 +96,9 @@ func cacheVerb() *cobra.Command {
 	}
 	cmd.AddCommand(
 		usageVerb(),
-		onCache(&cobra.Command{Use: "gc --cache DIR", Short: "Delete what no retained index names"}, freeing(shelf.Collect)),
+		onCache(&cobra.Command{Use: "gc --cache DIR", Short: "Delete what no retained index names"}, freeing(indexes.Collect)),
 		onCache(&cobra.Command{Use: "clear --cache DIR", Short: "Delete everything: assets, kept ones too, and indexes"},
-			freeing(func(st *stock.Stock) (int64, error) { return shelf.Clear(st, true) })),
+			freeing(func(st *retention.Stock) (int64, error) { return indexes.Clear(st, true) })),
 	)
 	return cmd
 }
@@ -106,7 +106,7 @@ func cacheVerb() *cobra.Command {
 func usageVerb() *cobra.Command {
 	cmd := &cobra.Command{Use: "usage --cache DIR", Short: "Say how much a cache holds"}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	return onCache(cmd, func(cmd *cobra.Command, st *stock.Stock) error {
+	return onCache(cmd, func(cmd *cobra.Command, st *retention.Stock) error {
 		u, err := st.Usage()
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-package queue
+package download
 
 import (
 	"container/list"
@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/satchel/satchel/internal/client/fetch"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -129,8 +128,8 @@ func (q *Queue) execute(ctx context.Context, r *run) {
 }
 
 func (q *Queue) executeOne(ctx context.Context, r *run, t *transfer) (err error) {
-	control := fetch.Control{Class: r.currentClass, Progress: func(done, total int64) { q.report(t, done, total) }}
-	q.fetcher.One(ctx, t.object, control, func(result fetch.Result) {
+	control := Control{Class: r.currentClass, Progress: func(done, total int64) { q.report(t, done, total) }}
+	q.fetcher.One(ctx, t.object, control, func(result Result) {
 		if err = result.Err; err == nil || ctx.Err() == nil {
 			q.finish(r, t, result)
 		}
@@ -140,11 +139,11 @@ func (q *Queue) executeOne(ctx context.Context, r *run, t *transfer) (err error)
 
 // executeRange leaves to execute the members that a single request may yet bring.
 func (q *Queue) executeRange(ctx context.Context, r *run) {
-	objects := make([]*fetch.Object, len(r.members))
+	objects := make([]*Object, len(r.members))
 	for i, t := range r.members {
 		objects[i] = t.object
 	}
-	err := q.fetcher.Range(ctx, fetch.Range{
+	err := q.fetcher.Range(ctx, Range{
 		Objects: objects,
 		Class:   r.currentClass(),
 		Wanted: func(i int) bool {
@@ -152,17 +151,17 @@ func (q *Queue) executeRange(ctx context.Context, r *run) {
 			defer q.mu.Unlock()
 			return r.members[i].run == r
 		},
-		Done: func(i int, result fetch.Result) {
-			if result.Err == nil || fetch.IsFinal(result.Err) && ctx.Err() == nil {
+		Done: func(i int, result Result) {
+			if result.Err == nil || IsFinal(result.Err) && ctx.Err() == nil {
 				q.finish(r, r.members[i], result)
 			}
 		},
 	})
-	final := fetch.IsFinal(err)
+	final := IsFinal(err)
 	// A pack that hangs or breaks looks like a lost network. One plain object tells which it is.
 	if errors.Is(err, transport.ErrOffline) && ctx.Err() == nil {
 		if t := q.firstOwed(r); t != nil {
-			final = fetch.IsFinal(q.executeOne(ctx, r, t))
+			final = IsFinal(q.executeOne(ctx, r, t))
 		}
 	}
 	if ctx.Err() != nil {
@@ -170,7 +169,7 @@ func (q *Queue) executeRange(ctx context.Context, r *run) {
 	}
 	if final {
 		for _, t := range r.members {
-			q.finish(r, t, fetch.Result{Err: err})
+			q.finish(r, t, Result{Err: err})
 		}
 		return
 	}
@@ -210,7 +209,7 @@ func (q *Queue) report(t *transfer, done, total int64) {
 }
 
 // finish answers a transfer's tickets, unless it has left the run.
-func (q *Queue) finish(r *run, t *transfer, result fetch.Result) {
+func (q *Queue) finish(r *run, t *transfer, result Result) {
 	q.mu.Lock()
 	var tickets []*Ticket
 	if t.run == r {

@@ -1,24 +1,24 @@
-// Package queue decides which downloads run. Requests for one object share a
+// Package download decides which downloads run. Requests for one object share a
 // transfer, which has the highest priority among them and stops when the last one
 // leaves. Waiting objects that lie together in a pack leave as one range.
-package queue
+package download
 
 import (
 	"container/list"
 	"context"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/satchel/satchel/internal/client/fetch"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
 // A Ticket is one request's interest in an object.
 type Ticket struct {
-	Object *fetch.Object
+	Object *Object
 	Class  transport.Class
 
 	// Progress, if not nil, is called when the transfer starts, or by Add if it has, and
@@ -27,7 +27,7 @@ type Ticket struct {
 
 	// Done is called once, on a download's goroutine, unless the ticket has left. Neither
 	// is called with the queue's lock held.
-	Done func(fetch.Result)
+	Done func(Result)
 
 	transfer *transfer // nil before Add, and once it has left or is done
 	left     bool
@@ -35,7 +35,7 @@ type Ticket struct {
 
 // A transfer is one object that somebody wants.
 type transfer struct {
-	object  *fetch.Object
+	object  *Object
 	tickets []*Ticket // replaced, never changed in place, so that a copy can be read unlocked
 	class   transport.Class
 
@@ -48,14 +48,14 @@ type transfer struct {
 
 // A Queue is safe for concurrent use. Its lock is never held across I/O.
 type Queue struct {
-	fetcher *fetch.Fetcher
-	group   *group.Group
+	fetcher *Fetcher
+	group   *workers.Group
 	slots   slots
 
 	waitingCount, runningCount atomic.Int32
 
 	mu        sync.Mutex
-	transfers map[stock.ID]*transfer
+	transfers map[retention.ID]*transfer
 	waiting   [classes]list.List // of *transfer
 	packs     map[string]*pack
 	runs      []*run
@@ -67,8 +67,8 @@ const classes = int(transport.Background-transport.Urgent) + 1
 
 // New returns a queue that runs at most that many transfers at once, and one more
 // if it is urgent. Zero means a default that suits the host's protocol.
-func New(f *fetch.Fetcher, g *group.Group, connections int) *Queue {
-	return &Queue{fetcher: f, group: g, slots: newSlots(connections), transfers: map[stock.ID]*transfer{}, packs: map[string]*pack{}}
+func New(client *transport.Client, s *retention.Stock, limits Limits, log *slog.Logger, g *workers.Group, connections int) *Queue {
+	return &Queue{fetcher: newFetcher(client, s, limits, log), group: g, slots: newSlots(connections), transfers: map[retention.ID]*transfer{}, packs: map[string]*pack{}}
 }
 
 func (q *Queue) line(c transport.Class) *list.List { return &q.waiting[c-transport.Urgent] }

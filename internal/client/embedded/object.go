@@ -1,4 +1,4 @@
-package baked
+package embedded
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package scene
+package handles
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -18,7 +17,7 @@ type Entry struct {
 	scope *Scope
 	entryKey
 	shown   atomic.Pointer[Shown]
-	settled group.Signal // a load has ended
+	settled workers.Signal // a load has ended
 	task    Task
 
 	class    transport.Class
@@ -64,7 +63,7 @@ func (e *Entry) stop(err error) {
 	delete(e.scope.troubled, e)
 	shown := pending
 	if err != nil {
-		shown = &Shown{State: Failed, Err: snapshot.Blame(e.concept, err)}
+		shown = &Shown{State: Failed, Err: view.Blame(e.concept, err)}
 	}
 	e.publish(shown)
 	e.setShowing(nil) // only now, so that the callbacks are queued before the release
@@ -221,7 +220,7 @@ func (e *Entry) deliverLocked() {
 // has shown it.
 func (e *Entry) Wait(ctx context.Context) (Product, error) {
 	st := e.scope.st
-	defer jobs.StandAside(ctx)()
+	defer workers.StandAside(ctx)()
 	if owner := e.scope.owner; owner != nil {
 		st.mu.Lock()
 		e.observed = true

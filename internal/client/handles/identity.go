@@ -1,4 +1,4 @@
-package scene
+package handles
 
 import (
 	"strings"
@@ -19,7 +19,7 @@ type identity struct {
 }
 
 // identityOf reports false if only a download can tell.
-func (st *Stage) identityOf(v *snapshot.View, concept string) (identity, bool) {
+func (st *Stage) identityOf(v *view.View, concept string) (identity, bool) {
 	id := identity{needs: st.needsOf(v, concept)}
 	variant, err := v.Resolver.Resolve(concept)
 	if err == nil {
@@ -40,7 +40,7 @@ func (st *Stage) identityOf(v *snapshot.View, concept string) (identity, bool) {
 }
 
 // listingOf sums up the names under a folder, for a decoder that has listed it.
-func listingOf(v *snapshot.View, folder string) (sum uint64) {
+func listingOf(v *view.View, folder string) (sum uint64) {
 	prefix := index.Normalize(folder + "/")
 	for name := range v.Index.Concepts(prefix) {
 		if !strings.HasPrefix(name, prefix) {
@@ -53,7 +53,7 @@ func listingOf(v *snapshot.View, folder string) (sum uint64) {
 
 // needsOf sums up the objects that a concept depends on. Only a built release has
 // dependencies, so each has a digest.
-func (st *Stage) needsOf(v *snapshot.View, concept string) uint64 {
+func (st *Stage) needsOf(v *view.View, concept string) uint64 {
 	variant, err := v.Resolver.Resolve(concept)
 	if err != nil || len(variant.Needs()) == 0 {
 		return 0
@@ -70,14 +70,14 @@ func (st *Stage) needsOf(v *snapshot.View, concept string) uint64 {
 }
 
 // isCurrent reports whether a finished asset is what a concept decodes to in a view.
-func (st *Stage) isCurrent(a *asset, v *snapshot.View, concept string) bool {
+func (st *Stage) isCurrent(a *asset, v *view.View, concept string) bool {
 	id, known := st.identityOf(v, concept)
 	return known && id == a.key.identity && st.suits(a, v, concept)
 }
 
 // suits reports whether a finished asset of the right object would have come out
 // the same for this concept in this view. It would unless its decoder looked further.
-func (st *Stage) suits(a *asset, v *snapshot.View, concept string) bool {
+func (st *Stage) suits(a *asset, v *view.View, concept string) bool {
 	st.mu.Lock()
 	stale, same := a.unlisted && a.err == nil, a.view == v && a.epoch == st.epoch
 	named, reads := a.named, a.reads

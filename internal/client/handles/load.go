@@ -1,4 +1,4 @@
-package scene
+package handles
 
 import (
 	"context"
@@ -18,11 +18,11 @@ type load struct {
 	entry  *Entry
 	ctx    context.Context
 	cancel context.CancelFunc
-	order  *supply.Order
+	order  *locate.Order
 
-	view   *snapshot.View // that it is working for
-	asset  *asset         // to which it holds a reference
-	staged bool           // it replaces a value, together with others
+	view   *view.View // that it is working for
+	asset  *asset     // to which it holds a reference
+	staged bool       // it replaces a value, together with others
 	ended  bool
 
 	done    bool
@@ -71,7 +71,7 @@ func (l *load) run() {
 	defer l.order.Cancel()
 	e, st := l.entry, l.entry.scope.st
 	if e.isJob() {
-		l.settle(l.share(nil, assetKey{decoder: e.decoder}, supply.Copy{}), -1)
+		l.settle(l.share(nil, assetKey{decoder: e.decoder}, locate.Copy{}), -1)
 		return
 	}
 	var good *asset
@@ -98,7 +98,7 @@ func (l *load) run() {
 }
 
 // produce downloads the concept and what it needs, and then has it decoded.
-func (l *load) produce(v *snapshot.View) error {
+func (l *load) produce(v *view.View) error {
 	e, st := l.entry, l.entry.scope.st
 	l.fetched = false
 	variant, resolveErr := v.Resolver.Resolve(e.concept)
@@ -125,7 +125,7 @@ func (l *load) produce(v *snapshot.View) error {
 }
 
 // bringNeeds succeeds if every dependency arrives, or has a stand-in.
-func (l *load) bringNeeds(v *snapshot.View, needs []string) error {
+func (l *load) bringNeeds(v *view.View, needs []string) error {
 	sup := l.entry.scope.st.Supply
 	b := sup.NewBatch()
 	defer b.Close()
@@ -148,7 +148,7 @@ func (l *load) bringNeeds(v *snapshot.View, needs []string) error {
 }
 
 // startPreview decodes a variant that is at hand, to show until the right one comes.
-func (l *load) startPreview(v *snapshot.View) {
+func (l *load) startPreview(v *view.View) {
 	e, st := l.entry, l.entry.scope.st
 	if state := e.Shown().State; state == Ready || state == Interim {
 		return
@@ -169,7 +169,7 @@ func (l *load) startPreview(v *snapshot.View) {
 
 // share gets the load a reference to a finished asset: one that exists and suits
 // it, or else a new one.
-func (l *load) share(v *snapshot.View, key assetKey, c supply.Copy) error {
+func (l *load) share(v *view.View, key assetKey, c locate.Copy) error {
 	e, st := l.entry, l.entry.scope.st
 	unsuited := map[*asset]bool{}
 	for {
@@ -205,7 +205,7 @@ func (l *load) share(v *snapshot.View, key assetKey, c supply.Copy) error {
 
 // standInsRemain tries again for the right variants of what a finished asset was made
 // from, and reports whether none of them would come.
-func (l *load) standInsRemain(a *asset, v *snapshot.View) bool {
+func (l *load) standInsRemain(a *asset, v *view.View) bool {
 	return !slices.ContainsFunc(a.standIns, func(concept string) bool {
 		c, err := a.st.Supply.Get(l.ctx, v, concept, l.order)
 		return err == nil && c.Digest != a.reads[concept].digest
@@ -229,7 +229,7 @@ func (l *load) settle(err error, generation int) bool {
 	}
 	if l.done, l.err = true, err; err != nil {
 		if l.dropAsset(); !e.isJob() {
-			l.err = snapshot.Blame(e.concept, err)
+			l.err = view.Blame(e.concept, err)
 		}
 	}
 	if l == e.load && (err != nil || l.standIn) {

@@ -1,10 +1,10 @@
-package scene
+package handles
 
 import (
 	"errors"
 	"time"
 
-	"github.com/satchel/satchel/internal/client/group"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -61,7 +61,7 @@ func (st *Stage) scheduleRetry() {
 		return
 	}
 	st.retrying = st.Group.Go(func() {
-		for wait := firstRetry; group.Sleep(st.Group.Context(), group.Jitter(wait), nil); wait = min(2*wait, lastRetry) {
+		for wait := firstRetry; workers.Sleep(st.Group.Context(), workers.Jitter(wait), nil); wait = min(2*wait, lastRetry) {
 			st.mu.Lock()
 			st.retrying = st.retryDue(time.Now())
 			more := st.retrying

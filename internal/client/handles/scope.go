@@ -1,12 +1,12 @@
-package scene
+package handles
 
 import (
 	"context"
 	"slices"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -19,7 +19,7 @@ type Scope struct {
 	interim bool
 
 	closed    bool
-	view      *snapshot.View // nil until first use
+	view      *view.View // nil until first use
 	unuse     func()
 	entries   map[entryKey]*Entry
 	repeats   []*Repeat
@@ -103,13 +103,13 @@ func (s *Scope) load(concept string, d *Decoder, class transport.Class) *Entry {
 // tryBind binds the scope at once, unless a refresh in flight might bring the concept.
 func (s *Scope) tryBind(concept string) {
 	if v := s.st.Shelf.Peek(); s.view == nil && v != nil {
-		if !s.st.Shelf.Refreshing() || !v.Lacks(snapshot.Selection{Concepts: []string{concept}}) {
+		if !s.st.Shelf.Refreshing() || !v.Lacks(view.Selection{Concepts: []string{concept}}) {
 			s.setView(v)
 		}
 	}
 }
 
-func (s *Scope) setView(v *snapshot.View) {
+func (s *Scope) setView(v *view.View) {
 	if s.unuse != nil {
 		s.unuse()
 	}
@@ -118,18 +118,18 @@ func (s *Scope) setView(v *snapshot.View) {
 
 // View returns the scope's view, and binds it if this is its first use. It fails
 // if there is no index.
-func (s *Scope) View(ctx context.Context, concept string) (*snapshot.View, error) {
+func (s *Scope) View(ctx context.Context, concept string) (*view.View, error) {
 	v, _, err := s.bind(ctx, concept)
 	return v, err
 }
 
-func (s *Scope) bind(ctx context.Context, concept string) (v *snapshot.View, generation int, err error) {
+func (s *Scope) bind(ctx context.Context, concept string) (v *view.View, generation int, err error) {
 	st := s.st
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if s.view == nil && !s.closed {
 		st.mu.Unlock()
-		_, err := st.Shelf.View(ctx, snapshot.Selection{Concepts: []string{concept}})
+		_, err := st.Shelf.View(ctx, view.Selection{Concepts: []string{concept}})
 		if st.mu.Lock(); err != nil {
 			return nil, 0, err
 		}
@@ -144,11 +144,11 @@ func (s *Scope) bind(ctx context.Context, concept string) (v *snapshot.View, gen
 }
 
 // awaitBinding is bind for a handle, which stays pending while there is no index.
-func (s *Scope) awaitBinding(ctx context.Context, concept string) (*snapshot.View, int, error) {
+func (s *Scope) awaitBinding(ctx context.Context, concept string) (*view.View, int, error) {
 	for {
 		changed := s.st.Shelf.Changed()
 		v, generation, err := s.bind(ctx, concept)
-		if err == nil || !group.Sleep(ctx, group.Forever, changed) {
+		if err == nil || !workers.Sleep(ctx, workers.Forever, changed) {
 			return v, generation, err
 		}
 	}

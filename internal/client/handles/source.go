@@ -1,4 +1,4 @@
-package scene
+package handles
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 
 // A Source is what a decoder works from.
 type Source struct {
-	File *supply.File // nil for a job
+	File *locate.File // nil for a job
 
 	a         *asset
 	retained  bool
@@ -86,7 +86,7 @@ func (s *Source) Scope() *Scope {
 // Reading is for a file system over a scope to call around each use of a concept.
 // If a decoder owns the scope, its value comes to depend on that concept. done is told
 // whether the use got the content.
-func (s *Scope) Reading(v *snapshot.View, concept string) (done func(gotContent bool)) {
+func (s *Scope) Reading(v *view.View, concept string) (done func(gotContent bool)) {
 	a := s.owner
 	if a == nil {
 		return func(bool) {}

@@ -1,4 +1,4 @@
-package scene
+package handles
 
 import (
 	"container/list"
@@ -50,7 +50,7 @@ type updater struct {
 	starved  bool // quick tasks took all of the last budget
 
 	tasksMu sync.Mutex
-	tasks   [2 * jobs.Levels]list.List // of *Task
+	tasks   [2 * workers.Levels]list.List // of *Task
 	drained bool
 }
 

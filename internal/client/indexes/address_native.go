@@ -1,6 +1,6 @@
 //go:build !js
 
-package shelf
+package indexes
 
 import (
 	"path/filepath"

@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"maps"
@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
 )
 
 // viewOf returns a snapshot as the profile sees it now. That is old, if nothing
 // that bears on it has changed. The lock is held.
-func (s *Shelf) viewOf(snap *snapshot.Snapshot, old *snapshot.View) *snapshot.View {
+func (s *Shelf) viewOf(snap *view.Snapshot, old *view.View) *view.View {
 	p := s.profile
 	if p.Time.IsZero() {
 		p.Time = time.Now()
@@ -42,7 +42,7 @@ func (s *Shelf) followClock() {
 				wait = min(wait, time.Until(next[0]))
 			}
 		}
-		if !group.Sleep(s.group.Context(), wait, changed) {
+		if !workers.Sleep(s.group.Context(), wait, changed) {
 			return
 		}
 		s.edit(func() {})
@@ -53,8 +53,8 @@ func (s *Shelf) followClock() {
 const horizon = 14 * 24 * time.Hour
 
 // Ahead returns a view, and the views that date windows will soon turn it into.
-func Ahead(v *snapshot.View) []*snapshot.View {
-	views, p := []*snapshot.View{v}, v.Profile
+func Ahead(v *view.View) []*view.View {
+	views, p := []*view.View{v}, v.Profile
 	for _, p.Time = range v.Index.Changes(v.Profile.Time) {
 		if later, err := v.View(p); err == nil && p.Time.Sub(v.Profile.Time) <= horizon {
 			views = append(views, later)

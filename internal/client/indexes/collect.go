@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"errors"
@@ -37,7 +37,7 @@ func (s *Shelf) unregister() {
 // retire notes the snapshots that have left the shelf, for as long as they are in
 // use. The lock is held.
 func (s *Shelf) retire(was []*edition) {
-	s.retired = slices.DeleteFunc(s.retired, func(snap *snapshot.Snapshot) bool { return !snap.InUse() })
+	s.retired = slices.DeleteFunc(s.retired, func(snap *view.Snapshot) bool { return !snap.InUse() })
 	for _, e := range was {
 		// One that is unused now gets until the next change, as a scope may be binding to it.
 		if e != nil && e.Snapshot != nil && !slices.Contains(s.snapshots(), e.Snapshot) {
@@ -47,7 +47,7 @@ func (s *Shelf) retire(was []*edition) {
 }
 
 // snapshots returns those on the shelf and those retired. The lock is held.
-func (s *Shelf) snapshots() []*snapshot.Snapshot {
+func (s *Shelf) snapshots() []*view.Snapshot {
 	all := slices.Clone(s.retired)
 	for _, e := range []*edition{s.current, s.pending, s.previous, s.baked} {
 		if e != nil && e.Snapshot != nil {
@@ -58,8 +58,8 @@ func (s *Shelf) snapshots() []*snapshot.Snapshot {
 }
 
 // retained returns every index that collection must respect.
-func retained(st *stock.Stock) ([]*snapshot.Snapshot, error) {
-	var all []*snapshot.Snapshot
+func retained(st *retention.Stock) ([]*view.Snapshot, error) {
+	var all []*view.Snapshot
 	open.Lock()
 	for _, s := range open.shelves {
 		if s.opts.Supply.Stock == st {
@@ -74,7 +74,7 @@ func retained(st *stock.Stock) ([]*snapshot.Snapshot, error) {
 	for _, name := range names {
 		state, _ := readState(st, name)
 		for _, r := range state.refs() {
-			same := func(s *snapshot.Snapshot) bool { return s.Digest == cache.Digest(r.Text) && s.Base.String() == r.Base }
+			same := func(s *view.Snapshot) bool { return s.Digest == cache.Digest(r.Text) && s.Base.String() == r.Base }
 			if slices.ContainsFunc(all, same) {
 				continue
 			}
@@ -91,23 +91,23 @@ func retained(st *stock.Stock) ([]*snapshot.Snapshot, error) {
 
 // Collect deletes what no retained index names, for any profile, and returns the
 // bytes freed.
-func Collect(st *stock.Stock) (int64, error) {
+func Collect(st *retention.Stock) (int64, error) {
 	snapshots, err := retained(st)
 	if err != nil {
 		return 0, err
 	}
-	named := map[stock.ID]bool{}
+	named := map[retention.ID]bool{}
 	for _, snap := range snapshots {
-		if err := Name(st, snap, snap.Index.Concepts(""), func(id stock.ID) { named[id] = true }); err != nil {
+		if err := Name(st, snap, snap.Index.Concepts(""), func(id retention.ID) { named[id] = true }); err != nil {
 			return 0, err
 		}
 	}
-	return st.Sweep(func(id stock.ID) bool { return named[id] })
+	return st.Sweep(func(id retention.ID) bool { return named[id] })
 }
 
 // Name calls found for the object of each variant of the concepts. It fills a path that
 // has variables with each set of values that the cache has seen.
-func Name(st *stock.Stock, snap *snapshot.Snapshot, concepts iter.Seq[string], found func(stock.ID)) error {
+func Name(st *retention.Stock, snap *view.Snapshot, concepts iter.Seq[string], found func(retention.ID)) error {
 	fills := []map[string]string{{}}
 	if snap.Index.Kind() != index.Built {
 		st.ForgetFills()
@@ -150,15 +150,15 @@ func profileOf(fill map[string]string) index.Profile {
 
 // Clear deletes every asset that is not open, and keeps nothing any longer. The
 // indexes stay, unless withIndexes is set. It returns the bytes freed.
-func Clear(st *stock.Stock, withIndexes bool) (int64, error) {
+func Clear(st *retention.Stock, withIndexes bool) (int64, error) {
 	st.Editing.Lock()
 	defer st.Editing.Unlock()
-	err := errors.Join(st.DeleteRecords(keptPrefix), st.Unpin(stock.KeptPins))
+	err := errors.Join(st.DeleteRecords(keptPrefix), st.Unpin(retention.KeptPins))
 	if withIndexes {
-		err = errors.Join(err, st.DeleteRecords(statePrefix), st.Unpin(stock.IndexPins))
+		err = errors.Join(err, st.DeleteRecords(statePrefix), st.Unpin(retention.IndexPins))
 	}
 	if err != nil {
 		return 0, err
 	}
-	return st.Sweep(func(stock.ID) bool { return false })
+	return st.Sweep(func(retention.ID) bool { return false })
 }

@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"bytes"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/download"
-	"github.com/satchel/satchel/internal/client/fetch"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
@@ -18,7 +17,7 @@ import (
 )
 
 // getIndex returns the text of the index that a head names.
-func (s *Shelf) getIndex(ctx context.Context, o release.Object, base snapshot.Base, dev bool) ([]byte, error) {
+func (s *Shelf) getIndex(ctx context.Context, o release.Object, base view.Base, dev bool) ([]byte, error) {
 	file, supply := o.File(), s.opts.Supply
 	if dev && !o.Compressed() { // it is not saved, so it has no need of the store
 		text, _, err := s.get(ctx, transport.Request{URL: base.Resolve(file.Path), Size: o.Size, Verified: true})
@@ -32,15 +31,15 @@ func (s *Shelf) getIndex(ctx context.Context, o release.Object, base snapshot.Ba
 	if text, err := supply.Stock.ReadAll(digest); err == nil {
 		return text, nil
 	}
-	object := &fetch.Object{
-		ID: stock.ByDigest(digest), Name: "(index)", Size: o.Size, AboveQuota: true,
+	object := &download.Object{
+		ID: retention.ByDigest(digest), Name: "(index)", Size: o.Size, AboveQuota: true,
 		URL: base.Resolve(file.Path), Stored: file.Size, Compressed: o.Compressed(),
 	}
 	for _, p := range o.Patches {
 		supply.OfferPatch(object, cache.Digest(p.From), base.Resolve(o.PatchFile(p).Path), p.Size)
 	}
 	done := make(chan error, 1)
-	ticket := &queue.Ticket{Object: object, Class: s.class(), Done: func(r fetch.Result) { done <- r.Err }}
+	ticket := &download.Ticket{Object: object, Class: s.class(), Done: func(r download.Result) { done <- r.Err }}
 	supply.Queue.Add(ticket)
 	defer supply.Queue.Leave(ticket)
 	select {

@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/workers"
 )
 
@@ -67,7 +66,7 @@ func (s *Shelf) await(ctx context.Context, r *run) error {
 	if hurry {
 		s.replan.Fire()
 	}
-	defer jobs.StandAside(ctx)()
+	defer workers.StandAside(ctx)()
 	if err := s.wait(ctx, r.done); err != nil {
 		return err
 	}
@@ -119,9 +118,9 @@ func (s *Shelf) fetchForever(ctx context.Context) {
 
 		wait := retry.after(err, empty)
 		if s.opts.Every > 0 {
-			wait = min(wait, group.Jitter(s.opts.Every))
+			wait = min(wait, workers.Jitter(s.opts.Every))
 		}
-		if ctx.Err() != nil || !again && !group.Sleep(ctx, wait, requested) {
+		if ctx.Err() != nil || !again && !workers.Sleep(ctx, wait, requested) {
 			return
 		}
 	}

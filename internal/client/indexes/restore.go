@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"fmt"
@@ -18,7 +18,7 @@ func (s *Shelf) restore() error {
 	store := s.opts.Supply.Stock
 	var st state
 	st, s.saved = readState(store, statePrefix+s.owner)
-	if s.baked, err = s.restoreBaked(st.Baked, snapshot.BaseOf(at.url).String()); err != nil {
+	if s.baked, err = s.restoreBaked(st.Baked, view.BaseOf(at.url).String()); err != nil {
 		return fmt.Errorf("the baked index: %w", err)
 	}
 	s.seen = st.Seen

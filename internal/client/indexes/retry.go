@@ -1,10 +1,10 @@
-package shelf
+package indexes
 
 import (
 	"errors"
 	"time"
 
-	"github.com/satchel/satchel/internal/client/group"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -25,13 +25,13 @@ func (r *retries) after(err error, pressing bool) time.Duration {
 	switch {
 	case err == nil:
 		*r = retries{}
-		return group.Forever
+		return workers.Forever
 	case pressing || errors.Is(err, transport.ErrOffline):
 		r.quick = min(max(2*r.quick, firstQuickRetry), lastQuickRetry)
-		return group.Jitter(r.quick)
+		return workers.Jitter(r.quick)
 	}
 	r.slow = min(max(2*r.slow, firstSlowRetry), lastSlowRetry)
-	return group.Jitter(r.slow)
+	return workers.Jitter(r.slow)
 }
 
 // discount keeps the next failure from lengthening the wait. It is for an attempt that

@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"crypto/sha256"
@@ -10,6 +10,6 @@ import (
 // sum hashes a text that may be too long to hash without yielding.
 func sum(text []byte) release.Digest {
 	h := sha256.New()
-	_, _ = stock.WriteInSlices(h, text) // a hash never fails
+	_, _ = retention.WriteInSlices(h, text) // a hash never fails
 	return release.Digest(h.Sum(nil))
 }

@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 )
 
 // Peek returns the current view, or nil if there is none yet. It never waits.
-func (s *Shelf) Peek() *snapshot.View {
+func (s *Shelf) Peek() *view.View {
 	select {
 	case <-s.ready:
 		return s.view.Load()
@@ -21,7 +21,7 @@ func (s *Shelf) Peek() *snapshot.View {
 
 // Early is like Peek, but may return a view that is still paging in. Lookups in it
 // can block and fail; on any failure, ask [Shelf.View] and try again.
-func (s *Shelf) Early() *snapshot.View {
+func (s *Shelf) Early() *view.View {
 	if s.doubtful {
 		return s.Peek()
 	}
@@ -29,7 +29,7 @@ func (s *Shelf) Early() *snapshot.View {
 }
 
 // Local returns the current view, or nil. It waits for the disk, and not for the network.
-func (s *Shelf) Local() *snapshot.View {
+func (s *Shelf) Local() *view.View {
 	if s.wait(context.Background(), s.loaded) != nil {
 		return nil
 	}
@@ -45,7 +45,7 @@ const briefWait = 2 * time.Second
 // View returns the current view. With no index yet it waits for a refresh, and
 // returns its error. If the view lacks one of the names, it gives a refresh in
 // flight a moment to bring it.
-func (s *Shelf) View(ctx context.Context, names snapshot.Selection) (*snapshot.View, error) {
+func (s *Shelf) View(ctx context.Context, names view.Selection) (*view.View, error) {
 	if err := s.wait(ctx, s.ready); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (s *Shelf) ShowPending(show bool) (exists bool) {
 }
 
 // PendingView returns a view of the pending index, or nil.
-func (s *Shelf) PendingView() *snapshot.View {
+func (s *Shelf) PendingView() *view.View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pending == nil || s.pending.Snapshot == nil {

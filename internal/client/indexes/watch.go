@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"net/url"
@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/satchel/satchel/internal/client/group"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
 )
@@ -47,7 +47,7 @@ func (s *Shelf) watch() {
 		default:
 			pause, retry = retry, min(2*retry, slowWatchPause)
 		}
-		if !group.Sleep(ctx, pause, nil) {
+		if !workers.Sleep(ctx, pause, nil) {
 			return
 		}
 	}
@@ -56,7 +56,7 @@ func (s *Shelf) watch() {
 // refreshUntilHead refreshes at intervals while the URL gives an index with no head.
 func (s *Shelf) refreshUntilHead() {
 	for ctx := s.group.Context(); s.Refresh(ctx) == nil; {
-		if info, _ := s.Current(); info.Head != nil || !group.Sleep(ctx, slowWatchPause, nil) {
+		if info, _ := s.Current(); info.Head != nil || !workers.Sleep(ctx, slowWatchPause, nil) {
 			return
 		}
 	}

@@ -1,4 +1,4 @@
-package supply
+package locate
 
 import (
 	"context"
@@ -12,7 +12,6 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/download"
-	"github.com/satchel/satchel/internal/client/fetch"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -34,7 +33,7 @@ type Batch struct {
 	Moved func()
 
 	s     *Supply
-	seen  map[stock.ID]bool
+	seen  map[retention.ID]bool
 	items []*item
 	left  atomic.Int64
 	over  chan struct{}
@@ -49,18 +48,18 @@ type Batch struct {
 // An item is one distinct object of a batch.
 type item struct {
 	want     *want
-	object   *fetch.Object
+	object   *download.Object
 	counted  atomic.Int64 // its share of BytesDone
 	finished atomic.Bool
 }
 
 // NewBatch returns an empty batch.
 func (s *Supply) NewBatch() *Batch {
-	return &Batch{s: s, seen: map[stock.ID]bool{}, over: make(chan struct{})}
+	return &Batch{s: s, seen: map[retention.ID]bool{}, over: make(chan struct{})}
 }
 
 // Add plans for concepts. It reads the store, and not the network.
-func (b *Batch) Add(v *snapshot.View, concepts []string) {
+func (b *Batch) Add(v *view.View, concepts []string) {
 	b.holdAhead(v, concepts)
 	var present []cache.Digest
 	n := 0
@@ -70,7 +69,7 @@ func (b *Batch) Add(v *snapshot.View, concepts []string) {
 		}
 		w, err := b.s.find(v, variant.Concept())
 		if err != nil {
-			b.Fail(snapshot.Blame(variant.Concept(), err))
+			b.Fail(view.Blame(variant.Concept(), err))
 			return
 		}
 		id := w.identity()
@@ -97,7 +96,7 @@ func (b *Batch) Add(v *snapshot.View, concepts []string) {
 
 // holdAhead holds objects before they are looked for or downloaded, so that another
 // download cannot evict one just after the batch has counted it.
-func (b *Batch) holdAhead(v *snapshot.View, concepts []string) {
+func (b *Batch) holdAhead(v *view.View, concepts []string) {
 	if !b.s.HasQuota {
 		return
 	}
@@ -157,11 +156,11 @@ func (b *Batch) Missing() (files, unsized int, bytes int64, err error) {
 		if it.want.hasCopy {
 			continue
 		}
-		o, form := it.object, stock.Whole
+		o, form := it.object, retention.Whole
 		if o.Patch != nil {
-			form = stock.Patched
+			form = retention.Patched
 		} else if o.Compressed {
-			form = stock.Compressed
+			form = retention.Compressed
 		}
 		if files++; o.WireSize() < 0 {
 			unsized++
@@ -178,7 +177,7 @@ func (b *Batch) Run(ctx context.Context, order *Order) error {
 		return b.Err()
 	}
 	for chunk := range slices.Chunk(b.items, ticketsPerLock) {
-		tickets := make([]*queue.Ticket, 0, len(chunk))
+		tickets := make([]*download.Ticket, 0, len(chunk))
 		for _, it := range chunk {
 			if !it.finished.Load() && ctx.Err() == nil {
 				tickets = append(tickets, b.request(it, order).first())
@@ -240,7 +239,7 @@ func (b *Batch) finish(it *item, c Copy, err error) {
 	}
 	if concept := it.want.concept; err != nil {
 		b.s.Trace.Fail(concept, err)
-		b.Fail(snapshot.Blame(concept, err))
+		b.Fail(view.Blame(concept, err))
 		b.FilesFailed.Add(1)
 	} else {
 		b.hold(c.Digest)
@@ -284,7 +283,7 @@ func (f failures) Error() string {
 }
 
 // Bring runs a batch of concepts to its end.
-func (s *Supply) Bring(ctx context.Context, class transport.Class, concepts []string, views ...*snapshot.View) error {
+func (s *Supply) Bring(ctx context.Context, class transport.Class, concepts []string, views ...*view.View) error {
 	b, order := s.NewBatch(), s.NewOrder(class)
 	defer b.Close()
 	defer order.Cancel()
@@ -295,7 +294,7 @@ func (s *Supply) Bring(ctx context.Context, class transport.Class, concepts []st
 }
 
 // warm sends for a concept's dependencies, once, and does not wait for them.
-func (s *Supply) warm(v *snapshot.View, variant index.Variant, class transport.Class) {
+func (s *Supply) warm(v *view.View, variant index.Variant, class transport.Class) {
 	if v.SetWarm(variant.Concept(), true) {
 		return
 	}

@@ -1,4 +1,4 @@
-package supply
+package locate
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 // if a read meets damage. It is safe for concurrent use.
 type File struct {
 	s       *Supply
-	view    *snapshot.View
+	view    *view.View
 	concept string
 	copy    Copy
 	access  Access
@@ -28,7 +28,7 @@ type File struct {
 }
 
 // Open returns a concept's content as a file.
-func (s *Supply) Open(ctx context.Context, v *snapshot.View, concept string, a Access) (*File, error) {
+func (s *Supply) Open(ctx context.Context, v *view.View, concept string, a Access) (*File, error) {
 	o, c, err := s.open(ctx, v, concept, a)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (s *Supply) Open(ctx context.Context, v *snapshot.View, concept string, a A
 }
 
 // OpenFrom is Open for a copy that Get returned.
-func (s *Supply) OpenFrom(ctx context.Context, v *snapshot.View, concept string, c Copy) (*File, error) {
+func (s *Supply) OpenFrom(ctx context.Context, v *view.View, concept string, c Copy) (*File, error) {
 	f := &File{s: s, view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: s.Stock.Hold(c.Digest)}
 	var err error
 	if f.object, err = s.OpenCopy(c); errors.Is(err, cache.ErrMissing) {
@@ -147,7 +147,7 @@ func (f *File) Close() error {
 
 // Digest returns the SHA-256 of what a concept's best variant gives. If the index
 // does not say, it reads the content.
-func (s *Supply) Digest(ctx context.Context, v *snapshot.View, best index.Variant) (cache.Digest, error) {
+func (s *Supply) Digest(ctx context.Context, v *view.View, best index.Variant) (cache.Digest, error) {
 	if c, ok := s.Overridden(best.Concept()); ok {
 		return c.Digest, nil
 	}

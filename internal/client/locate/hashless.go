@@ -1,12 +1,12 @@
-package supply
+package locate
 
 import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -54,7 +54,7 @@ func (s *Supply) setAnswer(key cache.Key, a answer) answer {
 	return was
 }
 
-func shouldAsk(v *snapshot.View, c candidate, known answer, atHand bool) bool {
+func shouldAsk(v *view.View, c candidate, known answer, atHand bool) bool {
 	switch {
 	case !c.id.Hashless:
 		return !atHand
@@ -113,7 +113,7 @@ func (s *Supply) noteRefusal(key cache.Key) {
 	if s.restTill == nil {
 		s.restTill = map[cache.Key]time.Time{}
 	}
-	s.restTill[key] = time.Now().Add(group.Jitter(rest))
+	s.restTill[key] = time.Now().Add(workers.Jitter(rest))
 }
 
 // SetHostSlow starts or ends a time in which stand-ins serve at once.

@@ -1,4 +1,4 @@
-package supply
+package locate
 
 import (
 	"slices"
@@ -16,11 +16,11 @@ const ticketsPerLock = 1024
 // An Order is the downloads of one caller, which have one priority and are
 // cancelled together. It is safe for concurrent use, and never waits for I/O.
 type Order struct {
-	queue *queue.Queue
+	queue *download.Queue
 
 	mu      sync.Mutex
 	class   transport.Class
-	tickets []*queue.Ticket
+	tickets []*download.Ticket
 	ended   bool
 }
 
@@ -28,7 +28,7 @@ type Order struct {
 // under it has finished.
 func (s *Supply) NewOrder(class transport.Class) *Order { return &Order{queue: s.Queue, class: class} }
 
-func (o *Order) add(tickets ...*queue.Ticket) {
+func (o *Order) add(tickets ...*download.Ticket) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.ended {

@@ -1,4 +1,4 @@
-package supply
+package locate
 
 import (
 	"errors"
@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/client/download"
-	"github.com/satchel/satchel/internal/client/fetch"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/transport"
 )
@@ -32,8 +31,8 @@ type request struct {
 	progress func(done, total int64) // may be nil
 	done     func(Copy, error)       // called at most once
 
-	pulse    *pulse        // the batch's, in a prefetch
-	object   *fetch.Object // of the first try, if the caller has made it already
+	pulse    *pulse           // the batch's, in a prefetch
+	object   *download.Object // of the first try, if the caller has made it already
 	firstErr error
 	started  atomic.Bool
 	answered atomic.Bool
@@ -43,11 +42,11 @@ type request struct {
 	clock    *time.Timer
 	deadline time.Time
 	beats    int64 // the pulse's, when the clock was last wound
-	ticket   *queue.Ticket
+	ticket   *download.Ticket
 }
 
 // first returns the ticket with which the request starts.
-func (r *request) first() *queue.Ticket {
+func (r *request) first() *download.Ticket {
 	if r.w.hasCopy && r.mode == direct {
 		r.deadline = time.Now().Add(patience)
 		r.wind()
@@ -56,12 +55,12 @@ func (r *request) first() *queue.Ticket {
 	return r.try(0)
 }
 
-func (r *request) try(i int) *queue.Ticket {
+func (r *request) try(i int) *download.Ticket {
 	o := r.object
 	if i > 0 || o == nil {
 		o = r.s.object(r.w, r.w.tries[i])
 	}
-	t := &queue.Ticket{Object: o, Progress: r.report, Done: func(result fetch.Result) { r.tried(i, result) }}
+	t := &download.Ticket{Object: o, Progress: r.report, Done: func(result download.Result) { r.tried(i, result) }}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ticket = t
@@ -129,7 +128,7 @@ func (r *request) timeUp() {
 	r.finish(r.w.copy, nil)
 }
 
-func (r *request) tried(i int, result fetch.Result) {
+func (r *request) tried(i int, result download.Result) {
 	w, s := r.w, r.s
 	notFound := errors.Is(result.Err, transport.ErrNotFound)
 	if r.firstErr == nil {
@@ -176,7 +175,7 @@ func (r *request) passedOver(n int) {
 	}
 }
 
-func (r *request) arrived(c candidate, result fetch.Result) Copy {
+func (r *request) arrived(c candidate, result download.Result) Copy {
 	s, arrived := r.s, Copy{Digest: result.Digest, Size: c.variant.Size(), Source: probe.FromNetwork}
 	if !c.id.Hashless && arrived.Size >= 0 {
 		return arrived

@@ -1,4 +1,4 @@
-package stock
+package retention
 
 import (
 	"context"

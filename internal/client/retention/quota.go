@@ -1,4 +1,4 @@
-package stock
+package retention
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/units"
-	"github.com/satchel/satchel/internal/client/group"
+	"github.com/satchel/satchel/internal/client/workers"
 )
 
 // The wait for brief holds is bounded, since one of their owners may itself be waiting for
@@ -99,7 +99,7 @@ func (r *Room) Grow(ctx context.Context, size int64) error {
 		} else if !brief || time.Now().After(giveUp) {
 			break
 		}
-		if !group.Sleep(ctx, briefPatience, changed) {
+		if !workers.Sleep(ctx, briefPatience, changed) {
 			return context.Cause(ctx)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package snapshot ties an index to the place it came from, and to a player.
-package snapshot
+// Package view ties an index to the place it came from, and to a player.
+package view
 
 import (
 	"cmp"
@@ -32,16 +32,16 @@ func (s *Snapshot) Use() (done func()) {
 func (s *Snapshot) InUse() bool { return s.users.Load() > 0 }
 
 // ID returns the identity of a variant's object.
-func (s *Snapshot) ID(v index.Variant) stock.ID {
+func (s *Snapshot) ID(v index.Variant) retention.ID {
 	if d, ok := v.Digest(); ok {
-		return stock.ByDigest(d)
+		return retention.ByDigest(d)
 	}
 	address := s.Base.Resolve(v.Path())
 	// The transport refuses a remote index a local file. This refuses it the cached copy.
 	if strings.HasPrefix(address, "file:") && s.Base.url.Scheme != "file" {
 		address = s.Base.text + " " + address
 	}
-	return stock.ByURL(address)
+	return retention.ByURL(address)
 }
 
 // A Base is the folder of an index's URL, with no credentials and no query.

@@ -1,6 +1,6 @@
-// Package jobs bounds how many goroutines compute at once, so that the game keeps
+// Package workers bounds how many goroutines compute at once, so that the game keeps
 // a core. A job is an ordinary goroutine that holds a slot while it works.
-package jobs
+package workers
 
 import (
 	"container/list"

@@ -1,7 +1,7 @@
-// Package supply turns a concept into a local copy of the right object: from the
+// Package locate turns a concept into a local copy of the right object: from the
 // baked files, from the store, or by way of the download queue. It is where an
 // index without hashes gets its fallbacks and its revalidation.
-package supply
+package locate
 
 import (
 	"context"
@@ -15,7 +15,6 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/embedded"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -25,10 +24,10 @@ import (
 
 // A Supply is safe for concurrent use once its exported fields are set.
 type Supply struct {
-	Stock    *stock.Stock
-	Queue    *queue.Queue
-	Baked    *baked.Files
-	Group    *group.Group
+	Stock    *retention.Stock
+	Queue    *download.Queue
+	Baked    *embedded.Files
+	Group    *workers.Group
 	HasQuota bool
 	Log      *slog.Logger
 
@@ -36,7 +35,7 @@ type Supply struct {
 	Improved func()
 
 	// BaseIndex is the baked index, once it has been read.
-	BaseIndex atomic.Pointer[snapshot.Snapshot]
+	BaseIndex atomic.Pointer[view.Snapshot]
 
 	Trace        probe.Tracer
 	Hits, Misses atomic.Int64
@@ -70,7 +69,7 @@ type Access struct {
 }
 
 // Read returns a concept's content.
-func (s *Supply) Read(ctx context.Context, v *snapshot.View, concept string, a Access) ([]byte, error) {
+func (s *Supply) Read(ctx context.Context, v *view.View, concept string, a Access) ([]byte, error) {
 	digest, known, err := s.locate(v, concept, a)
 	if err != nil {
 		return nil, err
@@ -108,7 +107,7 @@ func (s *Supply) noteDamage(concept string, err error) error {
 
 // locate returns a concept's digest, if that is known without the store or the host. It
 // also sends for the concept's dependencies.
-func (s *Supply) locate(v *snapshot.View, concept string, a Access) (digest cache.Digest, known bool, err error) {
+func (s *Supply) locate(v *view.View, concept string, a Access) (digest cache.Digest, known bool, err error) {
 	variant, err := v.Resolver.Resolve(concept)
 	if err == nil && !a.CachedOnly && len(variant.Needs()) > 0 {
 		s.warm(v, variant, a.Class)
@@ -126,7 +125,7 @@ func (s *Supply) locate(v *snapshot.View, concept string, a Access) (digest cach
 }
 
 // open returns a concept's object.
-func (s *Supply) open(ctx context.Context, v *snapshot.View, concept string, a Access) (cache.Object, Copy, error) {
+func (s *Supply) open(ctx context.Context, v *view.View, concept string, a Access) (cache.Object, Copy, error) {
 	digest, known, err := s.locate(v, concept, a)
 	if err != nil {
 		return nil, Copy{}, err
@@ -150,7 +149,7 @@ func (s *Supply) open(ctx context.Context, v *snapshot.View, concept string, a A
 	return o, c, err
 }
 
-func (s *Supply) obtain(ctx context.Context, v *snapshot.View, concept string, a Access) (o cache.Object, c Copy, err error) {
+func (s *Supply) obtain(ctx context.Context, v *view.View, concept string, a Access) (o cache.Object, c Copy, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var order *Order
@@ -174,7 +173,7 @@ func (s *Supply) obtain(ctx context.Context, v *snapshot.View, concept string, a
 // OpenCopy opens a copy. If that has gone since, the error matches [cache.ErrMissing].
 func (s *Supply) OpenCopy(c Copy) (cache.Object, error) {
 	if c.baked != "" {
-		return s.Baked.Open(baked.File{Name: c.baked, Size: c.Size})
+		return s.Baked.Open(embedded.File{Name: c.baked, Size: c.Size})
 	}
 	return s.Stock.Open(c.Digest)
 }
@@ -190,7 +189,7 @@ func (s *Supply) served(concept string, c Copy) {
 
 // Get returns a copy of a concept, and downloads it under order if it must. With a
 // nil order it does not. The quota spares the copy until ctx ends.
-func (s *Supply) Get(ctx context.Context, v *snapshot.View, concept string, order *Order) (Copy, error) {
+func (s *Supply) Get(ctx context.Context, v *view.View, concept string, order *Order) (Copy, error) {
 	w, err := s.find(v, concept)
 	if err != nil {
 		return Copy{}, err
@@ -238,7 +237,7 @@ func (s *Supply) await(ctx context.Context, w *want, order *Order, hold func(Cop
 		done <- outcome{c, err}
 	}}
 	order.add(r.first())
-	defer jobs.StandAside(ctx)()
+	defer workers.StandAside(ctx)()
 	defer r.stopClock()
 	select {
 	case o := <-done:

@@ -1,4 +1,4 @@
-package supply
+package locate
 
 import (
 	"maps"
@@ -11,7 +11,7 @@ import (
 
 // variants returns every variant of a concept that the player may hold, best first. A
 // template is also filled in with the languages and qualities that the cache has seen.
-func (s *Supply) variants(v *snapshot.View, concept string) []index.Variant {
+func (s *Supply) variants(v *view.View, concept string) []index.Variant {
 	all, _ := v.Resolver.Variants(concept) // an unknown concept has none
 	if !slices.ContainsFunc(all, mayBeFilled) {
 		return all

@@ -1,6 +1,4 @@
-// Package fetch moves objects from a host into the store: whole, compressed, as a
-// patch, or as a range of a pack. It decides nothing about order.
-package fetch
+package download
 
 import (
 	"context"
@@ -17,7 +15,7 @@ import (
 
 // An Object is something to download. Its URLs are absolute.
 type Object struct {
-	ID   stock.ID
+	ID   retention.ID
 	Name string // for people: the first concept that asked for it
 	Size int64  // or -1
 
@@ -35,7 +33,7 @@ type Object struct {
 	When    map[string]string // the variables in its URL
 	NoHTML  bool
 	Mutable bool
-	Known   stock.Alias // the copy to revalidate, if it is mutable and there is one
+	Known   retention.Alias // the copy to revalidate, if it is mutable and there is one
 
 	Optional   bool // there is a stand-in, so one attempt will do
 	AboveQuota bool // an index: without it no asset could be found
@@ -67,13 +65,13 @@ type Control struct {
 // A Fetcher is safe for concurrent use.
 type Fetcher struct {
 	client *transport.Client
-	stock  *stock.Stock
+	stock  *retention.Stock
 	quota  int64
 	log    *slog.Logger
 
 	hosts      int
 	maxUnsized int64
-	claimant   stock.Claimant
+	claimant   retention.Claimant
 
 	// cores is held for each slice of hashing or decompression, so that however
 	// many downloads run, they leave the game a core.
@@ -102,8 +100,7 @@ const (
 	maxUnsizedInMemory = 128 << 20
 )
 
-// New returns a fetcher.
-func New(client *transport.Client, s *stock.Stock, limits Limits, log *slog.Logger) *Fetcher {
+func newFetcher(client *transport.Client, s *retention.Stock, limits Limits, log *slog.Logger) *Fetcher {
 	f := &Fetcher{
 		client: client, stock: s, quota: limits.Quota, log: log, hosts: 1 + limits.Mirrors, maxUnsized: maxUnsizedOnDisk,
 		cores: semaphore.NewWeighted(int64(limits.Cores)), windows: semaphore.NewWeighted(2),
@@ -132,7 +129,7 @@ func (f *Fetcher) One(ctx context.Context, o *Object, c Control, done func(Resul
 	f.deliver(Result{digest, err}, d.room, done)
 }
 
-func (f *Fetcher) room(o *Object) *stock.Room {
+func (f *Fetcher) room(o *Object) *retention.Room {
 	if o.AboveQuota {
 		return f.stock.Room(0)
 	}
@@ -149,7 +146,7 @@ func (f *Fetcher) holdAhead(o *Object) (release func()) {
 
 // deliver gives the room back first: the caller's next download would otherwise find the
 // object counted twice, and evict more than it must.
-func (f *Fetcher) deliver(r Result, room *stock.Room, done func(Result)) {
+func (f *Fetcher) deliver(r Result, room *retention.Room, done func(Result)) {
 	if r.Err == nil && f.quota > 0 {
 		defer f.stock.HoldBriefly(r.Digest)()
 	}
@@ -163,7 +160,7 @@ type download struct {
 	Control
 	ctx  context.Context
 	o    *Object
-	room *stock.Room
+	room *retention.Room
 
 	skipHosts int
 	unhold    func() // ends the hold on a hashless object that has just been committed

@@ -1,7 +1,7 @@
-// Package shelf keeps a loader's indexes: which is current, which is pending, how
+// Package indexes keeps a loader's indexes: which is current, which is pending, how
 // a newer one is fetched and checked, and what must be at hand before it may
 // become current.
-package shelf
+package indexes
 
 import (
 	"cmp"
@@ -16,9 +16,9 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
 )
@@ -36,7 +36,7 @@ type Options struct {
 	Every                 time.Duration
 
 	Client *transport.Client
-	Supply *supply.Supply
+	Supply *locate.Supply
 	Log    *slog.Logger
 
 	// Changed is called, with no lock held, after the current view has changed.
@@ -47,22 +47,22 @@ type Options struct {
 // methods that take no context may be called from the game loop.
 type Shelf struct {
 	opts  Options
-	group *group.Group
+	group *workers.Group
 	owner string // names this index URL's records
 
 	// view is current as the profile sees it. Until ready is closed it may still be
 	// paging in, or be in doubt.
-	view          atomic.Pointer[snapshot.View]
+	view          atomic.Pointer[view.View]
 	loaded, ready chan struct{}
 	doubtful      bool // the cached index was fetched for another URL or client version
 
-	changed     group.Signal // the view has changed
-	keptChanged group.Signal
-	errands     group.Signal // something that is required may be missing
-	online      group.Signal // the network may be back
-	requested   group.Signal // there is a next run
-	fetched     group.Signal // there is another run to advance
-	replan      group.Signal // what advance is downloading, or its priority, is out of date
+	changed     workers.Signal // the view has changed
+	keptChanged workers.Signal
+	errands     workers.Signal // something that is required may be missing
+	online      workers.Signal // the network may be back
+	requested   workers.Signal // there is a next run
+	fetched     workers.Signal // there is another run to advance
+	replan      workers.Signal // what advance is downloading, or its priority, is out of date
 
 	mu                                sync.Mutex
 	profile                           index.Profile
@@ -70,9 +70,9 @@ type Shelf struct {
 	prepared                          bool // what pending needs is at hand
 	showPending                       bool // view is of pending
 	seen                              sightings
-	retired                           []*snapshot.Snapshot // no longer on the shelf, and perhaps in use
+	retired                           []*view.Snapshot // no longer on the shelf, and perhaps in use
 	keptVersion                       int
-	attended                          []*snapshot.Selection // kept, and being brought by a prefetch of their own
+	attended                          []*view.Selection // kept, and being brought by a prefetch of their own
 	first, fetching, next             *run
 	advancing                         []*run // fetched, oldest first
 	awaited                           bool   // a caller waits for one of these runs
@@ -111,7 +111,7 @@ func (s *Shelf) serve() {
 	close(s.loaded)
 	if s.doubtful {
 		s.group.Go(func() {
-			group.Sleep(ctx, briefWait, s.first.done)
+			workers.Sleep(ctx, briefWait, s.first.done)
 			close(s.ready)
 		})
 	} else {
@@ -156,7 +156,7 @@ func (s *Shelf) edit(change func()) {
 	if s.showPending && s.pending != nil && s.pending.Snapshot != nil {
 		shown = s.pending
 	}
-	var v *snapshot.View
+	var v *view.View
 	if shown != nil {
 		v = s.viewOf(shown.Snapshot, old)
 	}
@@ -217,7 +217,7 @@ func (s *Shelf) activate(e *edition) {
 
 // An Info describes an index.
 type Info struct {
-	*snapshot.Snapshot
+	*view.Snapshot
 	Head *release.Head // nil unless it came with one
 }
 

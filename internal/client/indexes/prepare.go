@@ -1,11 +1,11 @@
-package shelf
+package indexes
 
 import (
 	"context"
 	"errors"
 	"fmt"
 
-	"github.com/satchel/satchel/internal/client/group"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -15,15 +15,15 @@ import (
 func (s *Shelf) advanceForever() {
 	ctx := s.group.Context()
 	var retry retries
-	for wait := group.Forever; ; {
+	for wait := workers.Forever; ; {
 		fetched := s.fetched.Next()
-		if len(s.toAdvance()) == 0 && !group.Sleep(ctx, wait, fetched) {
+		if len(s.toAdvance()) == 0 && !workers.Sleep(ctx, wait, fetched) {
 			return
 		}
 		runs := s.toAdvance()
 		if len(runs) == 0 { // a retry starts with the head, which may have withdrawn or mended the release
 			s.request()
-			wait = group.Forever
+			wait = workers.Forever
 			continue
 		}
 		err := s.advance(ctx)
@@ -85,9 +85,9 @@ func (s *Shelf) advance(parent context.Context) error {
 		if len(s.required(v, s.Kept())) > 0 {
 			s.saveOrLog() // the downloads may be long, and the next run takes them up
 		}
-		ctx, cancel := group.Until(parent, replan)
+		ctx, cancel := workers.Until(parent, replan)
 		err := s.secure(ctx, v, class, s.Kept)
-		if cancel(); errors.Is(err, group.ErrOvertaken) {
+		if cancel(); errors.Is(err, workers.ErrOvertaken) {
 			continue
 		} else if err != nil {
 			return fmt.Errorf("the new index waits for its core assets and kept bundles: %w", err)

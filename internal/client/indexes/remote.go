@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ func (s *Shelf) fetch(ctx context.Context) (*edition, error) {
 	profile := s.Profile()
 	locations, err := s.opts.Address.locations(profile)
 	for _, at := range locations {
-		r := ref{URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + s.opts.Credentials), Base: snapshot.BaseOf(at.url).String()}
+		r := ref{URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + s.opts.Credentials), Base: view.BaseOf(at.url).String()}
 		text, validators, getErr := s.get(ctx, transport.Request{URL: at.url, Fresh: true, NoHTML: true, Unless: s.validators(r)})
 		switch {
 		case getErr == nil:
@@ -70,7 +70,7 @@ func (s *Shelf) follow(ctx context.Context, url string, text []byte, r ref, clie
 		e.head = head
 		return e, nil
 	}
-	if text, err = s.getIndex(ctx, o, snapshot.BaseOf(url), head.Dev); err != nil {
+	if text, err = s.getIndex(ctx, o, view.BaseOf(url), head.Dev); err != nil {
 		return nil, err
 	}
 	return parseEdition(text, r)

@@ -1,4 +1,4 @@
-package scene
+package handles
 
 import (
 	"maps"
@@ -157,11 +157,11 @@ func (s *Scope) review() {
 
 // reviewEntry starts an entry again if the view wants something else of it. It
 // reports false if a later review has taken over.
-func (s *Scope) reviewEntry(e *Entry, v *snapshot.View, generation int) bool {
+func (s *Scope) reviewEntry(e *Entry, v *view.View, generation int) bool {
 	st := s.st
 	st.mu.Lock()
 	l, a, skip := e.load, e.showing, e.isJob() || e.stopped
-	var working *snapshot.View
+	var working *view.View
 	switch {
 	case l == nil && e.Shown().Err != nil:
 		a = nil
@@ -190,7 +190,7 @@ func (s *Scope) reviewEntry(e *Entry, v *snapshot.View, generation int) bool {
 	return true
 }
 
-func sameObject(a, b *snapshot.View, concept string) bool {
+func sameObject(a, b *view.View, concept string) bool {
 	first, firstErr := a.Resolver.Resolve(concept)
 	second, secondErr := b.Resolver.Resolve(concept)
 	return firstErr == nil && secondErr == nil && a.ID(first) == b.ID(second)

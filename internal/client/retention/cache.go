@@ -1,7 +1,7 @@
-// Package stock is the policy over a store: which URL gave which object, what is
+// Package retention is the policy over a store: which URL gave which object, what is
 // pinned or open, and what a quota evicts. Loaders that share a store share its
 // Stock, so that none evicts or downloads again what another is using.
-package stock
+package retention
 
 import (
 	"crypto/rand"
@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/group"
+	"github.com/satchel/satchel/internal/client/workers"
 )
 
 // An ID is an object's identity before it is downloaded: its digest, or else the
@@ -51,7 +51,7 @@ type Stock struct {
 	users int // guarded by the registry
 
 	// changed fires when a lock, a claim, a hold or a reservation ends.
-	changed group.Signal
+	changed workers.Signal
 
 	// mu is never held across a call to the store.
 	mu         sync.Mutex

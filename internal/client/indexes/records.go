@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"bytes"
@@ -11,16 +11,16 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
 )
 
 // A record's name starts with the version of its format.
 const (
 	statePrefix = "v1/indexes/"
-	keptPrefix  = stock.KeptPrefix
+	keptPrefix  = retention.KeptPrefix
 )
 
 // state is the record that says which indexes are retained for one index URL.
@@ -55,9 +55,9 @@ type ref struct {
 
 // An edition is an index on the shelf. Its fields are guarded by the shelf's lock.
 type edition struct {
-	*snapshot.Snapshot // nil for a previous index that nothing has needed
-	ref                ref
-	head               *release.Head
+	*view.Snapshot // nil for a previous index that nothing has needed
+	ref            ref
+	head           *release.Head
 
 	text  []byte    // until it is saved
 	pages io.Closer // until the compiled form is loaded
@@ -72,7 +72,7 @@ func (e *edition) info() (Info, bool) {
 	return Info{e.Snapshot, e.head}, true
 }
 
-func readState(st *stock.Stock, name string) (s state, raw []byte) {
+func readState(st *retention.Stock, name string) (s state, raw []byte) {
 	raw, err := st.Record(name)
 	if err != nil || json.Unmarshal(raw, &s) != nil {
 		return state{}, nil // the next refresh brings the index again
@@ -93,7 +93,7 @@ func parseEdition(text []byte, r ref) (*edition, error) {
 }
 
 func newEdition(x *index.Index, r ref) *edition {
-	e := &edition{ref: r, Snapshot: &snapshot.Snapshot{Index: x, Digest: cache.Digest(r.Text), Base: snapshot.BaseOf(r.Base)}}
+	e := &edition{ref: r, Snapshot: &view.Snapshot{Index: x, Digest: cache.Digest(r.Text), Base: view.BaseOf(r.Base)}}
 	if r.Head != nil {
 		e.head, _ = release.DecodeHead(r.Head) // it was decoded before it was stored
 	}
@@ -102,7 +102,7 @@ func newEdition(x *index.Index, r ref) *edition {
 
 // openEdition opens a stored index, without reading more of it than it must. The
 // caller must load it.
-func openEdition(st *stock.Stock, r ref) (*edition, error) {
+func openEdition(st *retention.Stock, r ref) (*edition, error) {
 	if o, err := st.Open(cache.Digest(r.Compiled)); err == nil {
 		if x, err := index.OpenCompiled(o, o.Size()); err == nil {
 			e := newEdition(x, r)
@@ -114,7 +114,7 @@ func openEdition(st *stock.Stock, r ref) (*edition, error) {
 	return reparse(st, r)
 }
 
-func reparse(st *stock.Stock, r ref) (*edition, error) {
+func reparse(st *retention.Stock, r ref) (*edition, error) {
 	text, err := st.ReadAll(cache.Digest(r.Text))
 	if err != nil {
 		return nil, fmt.Errorf("read the cached index: %w", err)
@@ -123,7 +123,7 @@ func reparse(st *stock.Stock, r ref) (*edition, error) {
 }
 
 // load pages an edition in. If its compiled form is damaged, it returns another.
-func (e *edition) load(st *stock.Stock) (*edition, error) {
+func (e *edition) load(st *retention.Stock) (*edition, error) {
 	if e.pages == nil {
 		return e, nil
 	}
@@ -136,7 +136,7 @@ func (e *edition) load(st *stock.Stock) (*edition, error) {
 }
 
 // loadEdition returns a stored index, whole.
-func loadEdition(st *stock.Stock, r ref) (*edition, error) {
+func loadEdition(st *retention.Stock, r ref) (*edition, error) {
 	e, err := openEdition(st, r)
 	if err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (s *Shelf) Sync() error { return errors.Join(s.save(), s.opts.Supply.Stock.
 
 // keepSaved puts back what damage has taken, for a game that never gets to Close.
 func (s *Shelf) keepSaved() {
-	for group.Sleep(s.group.Context(), time.Minute, nil) {
+	for workers.Sleep(s.group.Context(), time.Minute, nil) {
 		s.saveOrLog()
 	}
 }
@@ -190,7 +190,7 @@ func (s *Shelf) saveIndexes() error {
 	if dev {
 		return nil
 	}
-	var pins []stock.ID
+	var pins []retention.ID
 	for i, slot := range []**ref{&st.Current, &st.Pending, &st.Previous, &st.Baked} {
 		if editions[i] != nil {
 			r, unhold, err := s.store(editions[i])
@@ -198,7 +198,7 @@ func (s *Shelf) saveIndexes() error {
 			if err != nil {
 				return fmt.Errorf("save the index: %w", err)
 			}
-			*slot, pins = &r, append(pins, stock.ByDigest(r.Text), stock.ByDigest(r.Compiled))
+			*slot, pins = &r, append(pins, retention.ByDigest(r.Text), retention.ByDigest(r.Compiled))
 		}
 	}
 	record, err := json.Marshal(st)
@@ -210,12 +210,12 @@ func (s *Shelf) saveIndexes() error {
 	last, old := readState(store, statePrefix+s.owner)
 	if bytes.Equal(record, old) {
 		s.saved = record
-		return store.SetPins(stock.IndexPins, s.owner, pins, false)
+		return store.SetPins(retention.IndexPins, s.owner, pins, false)
 	}
 	if old != nil && bytes.Equal(record, s.saved) {
 		return nil // another loader has written since
 	}
-	if err := errors.Join(store.SetPins(stock.IndexPins, s.owner, pins, false), store.SetRecord(statePrefix+s.owner, record)); err != nil {
+	if err := errors.Join(store.SetPins(retention.IndexPins, s.owner, pins, false), store.SetRecord(statePrefix+s.owner, record)); err != nil {
 		return fmt.Errorf("save the index: %w", err)
 	}
 	s.saved = record

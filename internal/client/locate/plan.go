@@ -1,4 +1,4 @@
-package supply
+package locate
 
 import (
 	"crypto/sha256"
@@ -9,7 +9,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/fetch"
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -18,7 +18,7 @@ import (
 
 // A want is what stands between a concept and its best copy.
 type want struct {
-	view    *snapshot.View
+	view    *view.View
 	concept string
 
 	// tries are the candidates to ask the host for, in order. With none, copy is final.
@@ -31,14 +31,14 @@ type want struct {
 
 type candidate struct {
 	variant index.Variant
-	id      stock.ID
+	id      retention.ID
 }
 
 // identity is the same for two wants only if whatever serves one serves the other.
-func (w *want) identity() stock.ID {
+func (w *want) identity() retention.ID {
 	switch {
 	case len(w.tries) == 0:
-		return stock.ByDigest(w.copy.Digest)
+		return retention.ByDigest(w.copy.Digest)
 	case len(w.tries) == 1 && !w.hasCopy:
 		return w.tries[0].id
 	}
@@ -46,11 +46,11 @@ func (w *want) identity() stock.ID {
 	for _, c := range w.tries {
 		all = append(all, c.id.Key[:]...)
 	}
-	return stock.ByDigest(sha256.Sum256(all))
+	return retention.ByDigest(sha256.Sum256(all))
 }
 
 // find works out a want, without the network.
-func (s *Supply) find(v *snapshot.View, concept string) (*want, error) {
+func (s *Supply) find(v *view.View, concept string) (*want, error) {
 	w := &want{view: v, concept: concept}
 	best, err := v.Resolver.Resolve(concept)
 	if err == nil {
@@ -92,7 +92,7 @@ func (s *Supply) find(v *snapshot.View, concept string) (*want, error) {
 }
 
 // AtHand returns the copy that would serve with no download.
-func (s *Supply) AtHand(v *snapshot.View, concept string) (Copy, bool) {
+func (s *Supply) AtHand(v *view.View, concept string) (Copy, bool) {
 	w, err := s.find(v, concept)
 	if err != nil {
 		return Copy{}, false
@@ -101,7 +101,7 @@ func (s *Supply) AtHand(v *snapshot.View, concept string) (Copy, bool) {
 }
 
 // Cached is like AtHand, but also accepts a variant that would stand in offline.
-func (s *Supply) Cached(v *snapshot.View, concept string) (Copy, bool) {
+func (s *Supply) Cached(v *view.View, concept string) (Copy, bool) {
 	if c, ok := s.AtHand(v, concept); ok {
 		return c, true
 	}
@@ -109,7 +109,7 @@ func (s *Supply) Cached(v *snapshot.View, concept string) (Copy, bool) {
 }
 
 // Final is AtHand for a copy that the host has nothing to add to.
-func (s *Supply) Final(v *snapshot.View, concept string) (Copy, bool) {
+func (s *Supply) Final(v *view.View, concept string) (Copy, bool) {
 	w, err := s.find(v, concept)
 	if err != nil {
 		return Copy{}, false
@@ -118,15 +118,15 @@ func (s *Supply) Final(v *snapshot.View, concept string) (Copy, bool) {
 }
 
 // Has reports whether one variant is at hand.
-func (s *Supply) Has(v *snapshot.View, variant index.Variant) (Copy, bool) {
+func (s *Supply) Has(v *view.View, variant index.Variant) (Copy, bool) {
 	return s.local(v, candidate{variant, v.ID(variant)})
 }
 
-func (s *Supply) local(v *snapshot.View, c candidate) (Copy, bool) {
+func (s *Supply) local(v *view.View, c candidate) (Copy, bool) {
 	size := c.variant.Size()
 	digest, known := cache.Digest(c.id.Key), true
 	if c.id.Hashless {
-		var alias stock.Alias
+		var alias retention.Alias
 		alias, known = s.Stock.Alias(c.id)
 		known = known && (size < 0 || size == alias.Size)
 		if digest = alias.Digest; known {
@@ -154,7 +154,7 @@ func (s *Supply) ByDigest(d cache.Digest, size int64) (Copy, bool) {
 }
 
 // bakedByURL finds a hashless object among baked files that are laid out as on the host.
-func (s *Supply) bakedByURL(v *snapshot.View, variant index.Variant) (Copy, bool) {
+func (s *Supply) bakedByURL(v *view.View, variant index.Variant) (Copy, bool) {
 	address := v.Base.Resolve(variant.Path())
 	u, err := url.Parse(address)
 	base, baseErr := url.Parse(v.Base.String())
@@ -171,7 +171,7 @@ func (s *Supply) bakedByURL(v *snapshot.View, variant index.Variant) (Copy, bool
 }
 
 // baseNames reports whether the baked index gives a concept the same path.
-func (s *Supply) baseNames(v *snapshot.View, variant index.Variant) bool {
+func (s *Supply) baseNames(v *view.View, variant index.Variant) bool {
 	base := s.BaseIndex.Load()
 	if base == nil {
 		return false
@@ -187,7 +187,7 @@ func (s *Supply) baseNames(v *snapshot.View, variant index.Variant) bool {
 // rescue finds another variant of a concept that must stay playable: one that is
 // baked, core or kept. The player may have changed language with no network, or a
 // season may have begun.
-func (s *Supply) rescue(v *snapshot.View, concept string) (Copy, bool) {
+func (s *Supply) rescue(v *view.View, concept string) (Copy, bool) {
 	variants := s.variants(v, concept)
 	for _, variant := range variants {
 		if platform, ok := variant.When()[release.Platform]; ok && !strings.EqualFold(platform, v.Profile.Platform) {
@@ -210,7 +210,7 @@ func (s *Supply) rescue(v *snapshot.View, concept string) (Copy, bool) {
 
 // Interim returns another variant of a concept that can show while the best one
 // downloads. It reports false if the best one is at hand, or nothing is.
-func (s *Supply) Interim(v *snapshot.View, concept string) (Copy, bool) {
+func (s *Supply) Interim(v *view.View, concept string) (Copy, bool) {
 	if w, err := s.find(v, concept); err != nil || w.hasCopy {
 		return Copy{}, false
 	}
@@ -224,9 +224,9 @@ func (s *Supply) Interim(v *snapshot.View, concept string) (Copy, bool) {
 }
 
 // object describes one of a want's tries to the fetcher.
-func (s *Supply) object(w *want, c candidate) *fetch.Object {
+func (s *Supply) object(w *want, c candidate) *download.Object {
 	d, base := c.variant.Delivery(), w.view.Base
-	o := &fetch.Object{
+	o := &download.Object{
 		ID: c.id, Name: w.concept, Size: c.variant.Size(),
 		URL: base.Resolve(d.Path), Stored: d.Size, Compressed: d.Compressed,
 		PackSize: d.PackSize, PackOffset: d.PackOffset, Optional: w.hasCopy,
@@ -253,12 +253,12 @@ func (s *Supply) object(w *want, c candidate) *fetch.Object {
 
 // OfferPatch gives an object a patch, if that is its smallest way so far and the
 // patch's source is at hand.
-func (s *Supply) OfferPatch(o *fetch.Object, from cache.Digest, url string, size int64) {
+func (s *Supply) OfferPatch(o *download.Object, from cache.Digest, url string, size int64) {
 	if size >= o.WireSize() || o.Size > release.MaxPatchSize {
 		return
 	}
 	if c, ok := s.ByDigest(from, -1); ok && c.Size <= release.MaxPatchSize {
-		o.Patch = &fetch.Patch{URL: url, Size: size, From: func() ([]byte, error) { return s.ReadCopy(c) }}
+		o.Patch = &download.Patch{URL: url, Size: size, From: func() ([]byte, error) { return s.ReadCopy(c) }}
 	}
 }
 

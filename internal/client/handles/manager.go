@@ -1,4 +1,4 @@
-// Package scene is the machinery behind scopes and handles. It knows no types:
+// Package handles is the machinery behind scopes and handles. It knows no types:
 // package loader wraps it in generics.
 //
 // A [Scope] owns entries. An [Entry] is what a handle points at: it shows one
@@ -7,7 +7,7 @@
 // decodes are goroutines; they post their results as tasks, which [Stage.Update] runs.
 //
 // One mutex guards all of it. It is never held across I/O or a call of the game's code.
-package scene
+package handles
 
 import (
 	"cmp"
@@ -19,7 +19,6 @@ import (
 	"sync/atomic"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/probe"
@@ -29,10 +28,10 @@ import (
 // A Stage holds a loader's scopes. Set its exported fields before use.
 type Stage struct {
 	Owner        io.Closer // the loader, for the sources that decoders get
-	Supply       *supply.Supply
-	Shelf        *shelf.Shelf
-	Pool         *jobs.Pool
-	Group        *group.Group
+	Supply       *locate.Supply
+	Shelf        *indexes.Shelf
+	Pool         *workers.Pool
+	Group        *workers.Group
 	Log          *slog.Logger
 	MemoryBudget int64
 	FollowAll    bool

@@ -1,4 +1,4 @@
-package shelf
+package indexes
 
 import (
 	"encoding/json"
@@ -11,7 +11,7 @@ import (
 )
 
 // Kept returns what is kept.
-func (s *Shelf) Kept() (kept snapshot.Selection) {
+func (s *Shelf) Kept() (kept view.Selection) {
 	if data, err := s.opts.Supply.Stock.Vital(keptPrefix + s.owner); err == nil && len(data) > 0 {
 		_ = json.Unmarshal(data, &kept) // the record was verified, and we wrote it
 	}
@@ -19,17 +19,17 @@ func (s *Shelf) Kept() (kept snapshot.Selection) {
 }
 
 // Keep adds to what is kept.
-func (s *Shelf) Keep(names snapshot.Selection) error {
-	return s.editKept(func(kept snapshot.Selection) snapshot.Selection { return kept.Plus(names) })
+func (s *Shelf) Keep(names view.Selection) error {
+	return s.editKept(func(kept view.Selection) view.Selection { return kept.Plus(names) })
 }
 
 // Unkeep takes from what is kept.
-func (s *Shelf) Unkeep(names snapshot.Selection) error {
-	return s.editKept(func(kept snapshot.Selection) snapshot.Selection { return kept.Minus(names) })
+func (s *Shelf) Unkeep(names view.Selection) error {
+	return s.editKept(func(kept view.Selection) view.Selection { return kept.Minus(names) })
 }
 
 // editKept changes what is kept, and the pins with it.
-func (s *Shelf) editKept(change func(snapshot.Selection) snapshot.Selection) error {
+func (s *Shelf) editKept(change func(view.Selection) view.Selection) error {
 	s.Local() // the pins are worked out from the indexes
 	store := s.opts.Supply.Stock
 	store.Editing.Lock()
@@ -51,7 +51,7 @@ func (s *Shelf) editKept(change func(snapshot.Selection) snapshot.Selection) err
 
 // required returns the concepts that must be at hand: the core ones and the kept.
 // What the index no longer has is no longer required.
-func (s *Shelf) required(v *snapshot.View, kept snapshot.Selection) []string {
+func (s *Shelf) required(v *view.View, kept view.Selection) []string {
 	concepts, _ := v.Expand(kept)
 	concepts = append(concepts, v.Index.Core()...)
 	base := s.opts.Supply.BaseIndex.Load()
@@ -70,7 +70,7 @@ func (s *Shelf) required(v *snapshot.View, kept snapshot.Selection) []string {
 }
 
 // Requires reports whether all of a selection is core or kept in the current index.
-func (s *Shelf) Requires(names snapshot.Selection) bool {
+func (s *Shelf) Requires(names view.Selection) bool {
 	v := s.currentView()
 	if v == nil {
 		return false
@@ -101,7 +101,7 @@ func (s *Shelf) hasKept(e *edition) bool {
 // pin pins what the current and the pending index require. With add, what was
 // pinned stays so, as it must until its replacement has arrived.
 func (s *Shelf) pin(add bool) error {
-	var ids []stock.ID
+	var ids []retention.ID
 	if info, _ := s.Current(); info.Head != nil && info.Head.Dev {
 		return nil
 	}
@@ -128,22 +128,22 @@ func (s *Shelf) pin(add bool) error {
 			})
 		}
 	}
-	return s.opts.Supply.Stock.SetPins(stock.KeptPins, s.owner, ids, add)
+	return s.opts.Supply.Stock.SetPins(retention.KeptPins, s.owner, ids, add)
 }
 
 // standIn returns the object, if any, that keeps a concept playable until its best
 // variant has arrived: the one for the player's previous language, say.
-func (s *Shelf) standIn(v *snapshot.View, best index.Variant) []stock.ID {
+func (s *Shelf) standIn(v *view.View, best index.Variant) []retention.ID {
 	if _, present := s.opts.Supply.Has(v, best); !present {
 		if c, ok := s.opts.Supply.Cached(v, best.Concept()); ok && c.Source == probe.FromCache {
-			return []stock.ID{stock.ByDigest(c.Digest)}
+			return []retention.ID{retention.ByDigest(c.Digest)}
 		}
 	}
 	return nil
 }
 
 // rootViews returns views of the current and the pending index, as of one moment.
-func (s *Shelf) rootViews() (views []*snapshot.View) {
+func (s *Shelf) rootViews() (views []*view.View) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range []*edition{s.current, s.pending} {
@@ -154,7 +154,7 @@ func (s *Shelf) rootViews() (views []*snapshot.View) {
 	return views
 }
 
-func (s *Shelf) currentView() *snapshot.View {
+func (s *Shelf) currentView() *view.View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current == nil {

@@ -1,4 +1,4 @@
-package fetch
+package download
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 
 // whole downloads an object whose digest is known and whose file is the object itself.
 func (d *download) whole() error {
-	draft, err := d.stock.Draft(d.o.ID.DraftKey(stock.Whole), d.o.Size)
+	draft, err := d.stock.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ const worthASync = 256 << 10
 
 // hashless downloads, or revalidates, an object that is known only by its URL.
 func (d *download) hashless() (cache.Digest, error) {
-	draft, err := d.stock.Draft(d.o.ID.DraftKey(stock.Whole), d.o.Size)
+	draft, err := d.stock.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {
 		return cache.Digest{}, err
 	}
@@ -48,7 +48,7 @@ func (d *download) hashless() (cache.Digest, error) {
 		}
 		return cache.Digest{}, err
 	}
-	alias := stock.Alias{Size: draft.Size(), When: d.o.When}
+	alias := retention.Alias{Size: draft.Size(), When: d.o.When}
 	if d.o.Mutable {
 		alias.ETag, alias.LastModified = validators.ETag, validators.LastModified
 	}

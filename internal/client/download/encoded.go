@@ -1,4 +1,4 @@
-package fetch
+package download
 
 import (
 	"errors"
@@ -39,13 +39,13 @@ func withDecoder(use func(*zstd.Decoder) error) error {
 }
 
 func (d *download) compressed() error {
-	return d.staged(stock.Compressed, d.o.URL, d.o.Stored, func(file io.Reader) error {
+	return d.staged(retention.Compressed, d.o.URL, d.o.Stored, func(file io.Reader) error {
 		return withDecoder(func(dec *zstd.Decoder) error { return d.decode(dec, file) })
 	})
 }
 
 func (d *download) patched() error {
-	return d.staged(stock.Patched, d.o.Patch.URL, d.o.Patch.Size, func(file io.Reader) error {
+	return d.staged(retention.Patched, d.o.Patch.URL, d.o.Patch.Size, func(file io.Reader) error {
 		from, err := d.o.Patch.From()
 		if err != nil {
 			return err
@@ -61,7 +61,7 @@ func (d *download) patched() error {
 
 // staged receives an encoded file into a draft of its own, and then decodes it. A
 // decoder's state cannot be saved, so this is what lets the download resume.
-func (d *download) staged(form stock.Form, url string, size int64, decode func(io.Reader) error) error {
+func (d *download) staged(form retention.Form, url string, size int64, decode func(io.Reader) error) error {
 	draft, err := d.stock.Draft(d.o.ID.DraftKey(form), size)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (d *download) staged(form stock.Form, url string, size int64, decode func(i
 
 // decode commits the object that file decodes to. It stops at the declared size.
 func (d *download) decode(dec *zstd.Decoder, file io.Reader) error {
-	draft, err := d.stock.Draft(d.o.ID.DraftKey(stock.Whole), d.o.Size)
+	draft, err := d.stock.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {
 		return err
 	}

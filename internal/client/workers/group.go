@@ -1,5 +1,4 @@
-// Package group owns a loader's goroutines, so that Close can stop them all.
-package group
+package workers
 
 import (
 	"context"
@@ -20,8 +19,8 @@ type Group struct {
 	idle    chan struct{} // closed once the group has stopped and nothing runs
 }
 
-// New returns an empty group.
-func New() *Group {
+// NewGroup returns an empty group.
+func NewGroup() *Group {
 	g := &Group{idle: make(chan struct{})}
 	g.ctx, g.cancel = context.WithCancelCause(context.Background())
 	return g

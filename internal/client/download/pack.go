@@ -1,4 +1,4 @@
-package fetch
+package download
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func (f *Fetcher) Range(ctx context.Context, r Range) error {
 	from, to := 0, len(r.Objects)
 	// Another loader may be bringing the same objects, or have brought them.
 	if f.stock.IsShared() && r.Class >= transport.Bulk {
-		ids := make([]stock.ID, len(r.Objects))
+		ids := make([]retention.ID, len(r.Objects))
 		for i, o := range r.Objects {
 			ids[i] = o.ID
 		}

@@ -1,4 +1,4 @@
-package scene
+package handles
 
 import (
 	"container/list"
@@ -43,8 +43,8 @@ type asset struct {
 	st      *Stage
 	key     assetKey
 	concept string
-	copy    supply.Copy
-	view    *snapshot.View // in which it was decoded; dropped if nothing depends on that
+	copy    locate.Copy
+	view    *view.View // in which it was decoded; dropped if nothing depends on that
 	epoch   int
 
 	ctx    context.Context
@@ -68,11 +68,11 @@ type asset struct {
 	recent    *list.Element // while only the memory budget keeps it
 	children  *Scope        // what its decoder loaded
 	charge    int64         // to that budget
-	retained  *supply.File
+	retained  *locate.File
 
 	// slotMu guards the slot, as a decoder may start goroutines.
 	slotMu   sync.Mutex
-	slot     *jobs.Slot
+	slot     *workers.Slot
 	decoding bool
 	aside    int // how many of them wait for something else
 }
@@ -86,13 +86,13 @@ func (st *Stage) findAsset(key assetKey, except map[*asset]bool) *asset {
 	return nil
 }
 
-func (st *Stage) newAsset(key assetKey, v *snapshot.View, l *load, c supply.Copy) *asset {
+func (st *Stage) newAsset(key assetKey, v *view.View, l *load, c locate.Copy) *asset {
 	e := l.entry
 	a := &asset{
 		st: st, key: key, concept: e.concept, copy: c, view: v, epoch: st.epoch, class: l.class(),
 		done: make(chan struct{}), slot: st.Pool.NewSlot(level(l.class())), unlisted: e.isJob(),
 	}
-	a.ctx, a.cancel = context.WithCancel(jobs.WithAside(st.Group.Context(), a.standAside))
+	a.ctx, a.cancel = context.WithCancel(workers.WithAside(st.Group.Context(), a.standAside))
 	a.finish = Task{Run: a.finishStep, long: true}
 	if !a.unlisted {
 		if st.assets == nil {

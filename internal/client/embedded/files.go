@@ -1,5 +1,5 @@
-// Package baked finds the base index and the core assets that ship with a game.
-package baked
+// Package embedded finds the base index and the core assets that ship with a game.
+package embedded
 
 import (
 	"crypto/sha256"

@@ -1,17 +1,17 @@
-package supply
+package locate
 
 import (
 	"context"
 	"sync/atomic"
 
-	"github.com/satchel/satchel/internal/client/group"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
 // A Gate pauses a batch. The zero value is open.
 type Gate struct {
 	shut    atomic.Bool
-	changed group.Signal
+	changed workers.Signal
 }
 
 // SetShut shuts or opens the gate.
@@ -28,7 +28,7 @@ func (g *Gate) IsShut() bool { return g.shut.Load() }
 // in the queue, so it holds no connection.
 func (b *Batch) RunGated(parent context.Context, class transport.Class, g *Gate) error {
 	for !b.Finished() {
-		ctx, cancel := group.Until(parent, g.changed.Next())
+		ctx, cancel := workers.Until(parent, g.changed.Next())
 		if g.IsShut() {
 			<-ctx.Done()
 		} else {

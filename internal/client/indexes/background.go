@@ -1,25 +1,25 @@
-package shelf
+package indexes
 
 import (
 	"context"
 	"errors"
 	"slices"
 
-	"github.com/satchel/satchel/internal/client/group"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
 // Attend leaves kept content to the caller's prefetch, so that pausing that stops its
 // downloads. If it leaves anything undone, the rest then arrives in the background.
-func (s *Shelf) Attend(names snapshot.Selection) (leave func(complete bool)) {
+func (s *Shelf) Attend(names view.Selection) (leave func(complete bool)) {
 	changed := s.changed.Next()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.attended = append(s.attended, &names)
 	return func(complete bool) {
 		s.mu.Lock()
-		s.attended = slices.DeleteFunc(s.attended, func(other *snapshot.Selection) bool { return other == &names })
+		s.attended = slices.DeleteFunc(s.attended, func(other *view.Selection) bool { return other == &names })
 		s.mu.Unlock()
 		select {
 		case <-changed: // another view may need other objects
@@ -32,7 +32,7 @@ func (s *Shelf) Attend(names snapshot.Selection) (leave func(complete bool)) {
 	}
 }
 
-func (s *Shelf) unattended() snapshot.Selection {
+func (s *Shelf) unattended() view.Selection {
 	kept := s.Kept()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -43,9 +43,9 @@ func (s *Shelf) unattended() snapshot.Selection {
 }
 
 // secure brings what a view requires, and makes it durable. It gives up, with
-// group.ErrOvertaken, if what is kept changes.
-func (s *Shelf) secure(ctx context.Context, v *snapshot.View, class transport.Class, kept func() snapshot.Selection) error {
-	ctx, cancel := group.Until(ctx, s.keptChanged.Next())
+// workers.ErrOvertaken, if what is kept changes.
+func (s *Shelf) secure(ctx context.Context, v *view.View, class transport.Class, kept func() view.Selection) error {
+	ctx, cancel := workers.Until(ctx, s.keptChanged.Next())
 	defer cancel()
 	concepts := s.required(v, kept())
 	if len(concepts) == 0 {
@@ -72,14 +72,14 @@ func (s *Shelf) maintain() {
 	var retry retries
 	for parent.Err() == nil {
 		online := s.online.Next()
-		ctx, cancel := group.Until(parent, s.errands.Next())
+		ctx, cancel := workers.Until(parent, s.errands.Next())
 		switch err := s.runErrands(ctx); {
-		case errors.Is(err, group.ErrOvertaken) || ctx.Err() != nil:
+		case errors.Is(err, workers.ErrOvertaken) || ctx.Err() != nil:
 		case err != nil:
 			s.opts.Log.Info("background downloads failed", "error", err)
-			group.Sleep(ctx, retry.after(err, false), online)
+			workers.Sleep(ctx, retry.after(err, false), online)
 		default:
-			group.Sleep(ctx, retry.after(nil, false), nil)
+			workers.Sleep(ctx, retry.after(nil, false), nil)
 		}
 		cancel()
 	}
@@ -94,7 +94,7 @@ func (s *Shelf) runErrands(ctx context.Context) error {
 	if err == nil {
 		err = s.repin(false)
 	}
-	var auto snapshot.Selection
+	var auto view.Selection
 	for _, b := range v.Index.Bundles() {
 		if b.Auto {
 			auto.Bundles = append(auto.Bundles, b.Name)
