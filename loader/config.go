@@ -1,6 +1,8 @@
 package loader
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -124,3 +126,17 @@ const (
 	// satchel bake --pin force this mode.
 	Pinned
 )
+
+func (c *Config) validate() error {
+	switch {
+	case c.IndexURL == "" && c.Baked == nil:
+		return errors.New("the configuration has neither IndexURL nor Baked")
+	case c.CacheDir != "" && c.Store != nil:
+		return errors.New("the configuration has both CacheDir and Store")
+	case c.Activation < Automatic || c.Activation > Pinned:
+		return fmt.Errorf("%d is not an Activation", c.Activation)
+	case min(c.Quota, c.Bandwidth, c.MemoryBudget, int64(min(c.Connections, c.Attempts, c.Workers)), int64(min(c.RefreshEvery, c.StallTimeout))) < 0:
+		return errors.New("the configuration has a negative size, count or time: zero means the default")
+	}
+	return c.Profile.Validate()
+}

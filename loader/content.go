@@ -43,22 +43,21 @@ func (c Content) selection() view.Selection {
 
 // viewFor returns the view that content is to be found in. current may be nil.
 func (l *Loader) viewFor(ctx context.Context, c Content, current *view.View) (v *view.View, err error) {
-	if v = current; v == nil {
-		if v, err = l.shelf.View(ctx, c.selection()); err != nil {
+	v = current
+	if v == nil {
+		if v, err = l.indexes.View(ctx, c.selection()); err != nil {
 			return nil, err
 		}
 	}
 	if c.Pending {
-		if pending := l.shelf.PendingView(); pending != nil {
+		if pending := l.indexes.PendingView(); pending != nil {
 			v = pending
 		}
 	}
 	if c.At.IsZero() {
 		return v, nil
 	}
-	p := v.Profile
-	p.Time = c.At
-	return v.View(p)
+	return v.At(c.At), nil
 }
 
 // expand returns the concepts of some content, and the view that they are in.
@@ -86,12 +85,11 @@ func (l *Loader) Missing(ctx context.Context, c Content) (Shortfall, error) {
 	if err != nil {
 		return Shortfall{}, err
 	}
-	b := l.supply.NewBatch()
+	b := l.locator.NewBatch(nil)
 	defer b.Close()
 	b.Add(v, concepts)
-	var s Shortfall
-	s.Files, s.Unsized, s.Bytes, err = b.Missing()
-	return s, errors.Join(err, b.Err())
+	missing, err := b.Missing()
+	return Shortfall{Files: missing.Files, Bytes: missing.Bytes, Unsized: missing.Unsized}, errors.Join(err, b.Err())
 }
 
 // Cached reports whether all of some content can be read with no network.

@@ -49,7 +49,7 @@ func NewDecoder[W, T any](p Phases[W, T]) Decoder[T] {
 	if p.Decode == nil || p.Finish == nil && !sameType {
 		panic(fmt.Sprintf("loader: a decoder needs Decode, and Finish to make a %v of a %v", reflect.TypeFor[T](), reflect.TypeFor[W]()))
 	}
-	return Decoder[T]{&handles.Decoder{Type: reflect.TypeFor[T]().String(), Decode: func(src *handles.Source) (handles.Product, error) {
+	return Decoder[T]{&handles.Decoder{Type: reflect.TypeFor[T]().String(), Decode: func(src *handles.Source) (handles.Decoded, error) {
 		w, err := p.Decode(newSource(src))
 		if err != nil {
 			return nil, err

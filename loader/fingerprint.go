@@ -35,9 +35,9 @@ func (l *Loader) Fingerprint(ctx context.Context, c Content) (Fingerprint, error
 	v.Closure(concepts, func(variant index.Variant) { variants = append(variants, variant) })
 	f := Fingerprint{Concepts: make(map[string]string, len(variants))}
 	for _, variant := range variants {
-		digest, err := l.supply.Digest(ctx, v, variant)
+		digest, err := l.locator.Digest(ctx, v, variant)
 		if err != nil {
-			return Fingerprint{}, view.Blame(variant.Concept(), err)
+			return Fingerprint{}, view.ForConcept(variant.Concept(), err)
 		}
 		f.Concepts[variant.Concept()] = hex.EncodeToString(digest[:16])
 	}

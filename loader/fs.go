@@ -73,7 +73,7 @@ func (f *conceptFS) view(name string) (*view.View, error) {
 		}
 		if f.bound.CompareAndSwap(nil, v) {
 			// A file system has no Close, so its index is in use until it is unreachable.
-			runtime.AddCleanup(f, func(done func()) { done() }, v.Use())
+			runtime.AddCleanup(f, func(done func()) { done() }, f.l.indexes.Use(v))
 		}
 	}
 	return f.bound.Load(), nil
@@ -81,16 +81,16 @@ func (f *conceptFS) view(name string) (*view.View, error) {
 
 func (f *conceptFS) firstView(name string) (*view.View, error) {
 	if f.cachedOnly {
-		if v := f.l.shelf.Local(); v != nil {
+		if v := f.l.indexes.LocalView(); v != nil {
 			return v, nil
 		}
 		return nil, notCachedError{}
 	}
-	v, err := f.l.shelf.View(f.context(), view.Selection{})
+	v, err := f.l.indexes.View(f.context(), view.Selection{})
 	if err != nil || f.isDir(v, name) {
 		return v, err
 	}
-	return f.l.shelf.View(f.context(), view.Selection{Concepts: []string{name}})
+	return f.l.indexes.View(f.context(), view.Selection{Concepts: []string{name}})
 }
 
 // size returns a file's size, or says why there is no such file.
@@ -99,12 +99,12 @@ func (f *conceptFS) size(v *view.View, name string) (int64, error) {
 		return 0, fs.ErrNotExist
 	}
 	variant, err := v.Resolver.Resolve(name)
-	if _, overridden := f.l.supply.Overridden(name); err != nil && !overridden {
+	if _, overridden := f.l.locator.Overridden(name); err != nil && !overridden {
 		return 0, fs.ErrNotExist
 	} else if !overridden && !f.cachedOnly && variant.Size() >= 0 {
 		return variant.Size(), nil
 	}
-	c, ok := f.l.supply.Cached(v, name)
+	c, ok := f.l.locator.LocalOrStandIn(v, name)
 	if !ok && f.cachedOnly {
 		return 0, notCachedError{}
 	}
@@ -120,7 +120,8 @@ func use[T any](f *conceptFS, op, name string, file func(v *view.View, size int6
 			defer func() { done(err == nil && (op == "open" || op == "read")) }()
 		}
 		var size int64
-		if size, err = f.size(v, name); err == nil {
+		size, err = f.size(v, name)
+		if err == nil {
 			result, err = file(v, size)
 		} else if f.isDir(v, name) {
 			result, err = dir(v)
@@ -141,7 +142,7 @@ func (f *conceptFS) access() locate.Access {
 
 func (f *conceptFS) Open(name string) (fs.File, error) {
 	return use(f, "open", name, func(v *view.View, _ int64) (fs.File, error) {
-		file, err := f.l.supply.Open(f.context(), v, name, f.access())
+		file, err := f.l.locator.Open(f.context(), v, name, f.access())
 		if err != nil {
 			return nil, err
 		}
@@ -153,7 +154,7 @@ func (f *conceptFS) Open(name string) (fs.File, error) {
 
 func (f *conceptFS) ReadFile(name string) ([]byte, error) {
 	return use(f, "read", name, func(v *view.View, _ int64) ([]byte, error) {
-		return f.l.supply.Read(f.context(), v, name, f.access())
+		return f.l.locator.Read(f.context(), v, name, f.access())
 	}, func(*view.View) ([]byte, error) { return nil, errIsDir })
 }
 

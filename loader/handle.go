@@ -52,7 +52,7 @@ func (s State) String() string { return handles.State(min(max(s, Pending), Relea
 // nor allocates. The result changes only in [Loader.Update], and when the handle is released.
 func (h Handle[T]) Get() (value T, ready bool) {
 	if h.entry != nil {
-		if p := h.entry.Shown().Product; p != nil {
+		if p := h.entry.Status().Decoded; p != nil {
 			return p.(*product[T]).value, true
 		}
 	}
@@ -70,7 +70,7 @@ func (h Handle[T]) State() State {
 	if h.entry == nil {
 		return Pending
 	}
-	return State(h.entry.Shown().State)
+	return State(h.entry.Status().State)
 }
 
 // Err returns why the last attempt to load failed, or nil. A handle can have both an
@@ -79,7 +79,7 @@ func (h Handle[T]) Err() error {
 	if h.entry == nil {
 		return nil
 	}
-	return h.entry.Shown().Err
+	return h.entry.Status().Err
 }
 
 // Wait blocks until the value is complete, and returns it, though Get does so only

@@ -316,7 +316,8 @@ func (w *world) flipInCache(marker []byte) {
 		for at := bytes.Index(data, marker); at >= 0 && err == nil; at = bytes.Index(data, marker) {
 			data[at] ^= 1
 			var f *os.File
-			if f, err = os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+			f, err = os.OpenFile(path, os.O_WRONLY, 0)
+			if err == nil {
 				_, err = f.WriteAt(data[at:at+1], int64(at))
 				err = errors.Join(err, f.Close())
 			}

@@ -1,11 +1,15 @@
 package loader
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/device"
 	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/client/view"
 )
@@ -13,7 +17,7 @@ import (
 // Refresh fetches the index now. It returns when a newer one has been activated or, in
 // [Manual] mode, is pending and ready. After an error the last good index stays in use.
 // If ctx ends first, the refresh goes on in the background.
-func (l *Loader) Refresh(ctx context.Context) error { return l.shelf.Refresh(ctx) }
+func (l *Loader) Refresh(ctx context.Context) error { return l.indexes.Refresh(ctx) }
 
 // IndexInfo describes an index.
 type IndexInfo struct {
@@ -50,14 +54,14 @@ func describeIndex(i indexes.Info, ok bool) (IndexInfo, bool) {
 // includes the moment after Open in which a cached one is being read. It allocates
 // its result, as PendingIndex does when it has one.
 func (l *Loader) Index() (IndexInfo, bool) {
-	if l.shelf.Peek() == nil {
+	if l.indexes.TryView() == nil {
 		return IndexInfo{}, false
 	}
-	return describeIndex(l.shelf.Current())
+	return describeIndex(l.indexes.Current())
 }
 
 // PendingIndex describes the index that is ready for [Loader.Activate], if there is one.
-func (l *Loader) PendingIndex() (IndexInfo, bool) { return describeIndex(l.shelf.Pending()) }
+func (l *Loader) PendingIndex() (IndexInfo, bool) { return describeIndex(l.indexes.Pending()) }
 
 // Activate makes the pending index current, at once. It takes the index's ID, so that
 // peers who agreed on one never get a later one instead: it fails unless that index is
@@ -66,33 +70,33 @@ func (l *Loader) Activate(id string) error {
 	if l.isClosed() {
 		return ErrClosed
 	}
-	return l.shelf.Activate(id)
+	return l.indexes.Activate(id)
 }
 
 // Profile returns the profile, with what was detected filled in.
-func (l *Loader) Profile() Profile { return detected(l.shelf.Profile()) }
+func (l *Loader) Profile() Profile { return detected(l.indexes.Profile()) }
 
 // SetProfile changes the profile. Blocking calls see it at once, and so do scopes, file
 // systems and prefetches that have not been used yet. Of the others, only a scope made
 // with [Follow] changes. If the profile fills in another IndexURL or has another client
 // version, a refresh starts, and the present index serves until that one is activated.
-func (l *Loader) SetProfile(p Profile) error { return l.shelf.SetProfile(detected(p)) }
+func (l *Loader) SetProfile(p Profile) error { return l.indexes.SetProfile(detected(p)) }
 
 // Variable returns a variable's current value: the profile's, or else the one that a
 // date window or an A/B split gives it. That is how a game reads its arm. It returns ""
 // if there is no value, or no index yet.
 func (l *Loader) Variable(name string) string {
-	if v := l.shelf.Peek(); v != nil {
+	if v := l.indexes.TryView(); v != nil {
 		return v.Resolver.Variable(name)
 	}
-	return l.shelf.Profile().Variable(name)
+	return l.indexes.Profile().Variable(name)
 }
 
 // Explain says which variant of a concept the profile gets, and why. It downloads no
 // asset, so where only the host knows which variants exist, the chosen one is the best
 // that is at hand, or else the first that would be asked for.
 func (l *Loader) Explain(ctx context.Context, concept string) (index.Explanation, error) {
-	v, err := l.shelf.View(ctx, view.Selection{Concepts: []string{concept}})
+	v, err := l.indexes.View(ctx, view.Selection{Concepts: []string{concept}})
 	if err != nil {
 		return index.Explanation{}, err
 	}
@@ -103,8 +107,9 @@ func (l *Loader) Explain(ctx context.Context, concept string) (index.Explanation
 	candidates, _ := v.Resolver.Candidates(concept) // with none, nothing is chosen
 	open := true                                    // a later candidate could still be the one that serves
 	for i, candidate := range candidates {
-		if c, ok := l.supply.Has(v, candidate); ok {
-			if e.Choices[i].Held = string(c.Source); open {
+		if c, ok := l.locator.Has(v, candidate); ok {
+			e.Choices[i].Held = string(c.Source)
+			if open {
 				e.Choices[0].Chosen = false
 				e.Choices[i].Chosen, open = true, false
 			}
@@ -114,4 +119,20 @@ func (l *Loader) Explain(ctx context.Context, concept string) (index.Explanation
 		}
 	}
 	return e, nil
+}
+
+// The system is asked once: on some, that reads a file.
+var systemLanguage, systemQuality = sync.OnceValue(device.Language), sync.OnceValue(device.Quality)
+
+// detected returns a copy of a profile with its empty fields filled in.
+func detected(p Profile) Profile {
+	if p.Language == "" {
+		p.Language = systemLanguage()
+	}
+	if p.Quality == "" {
+		p.Quality = systemQuality()
+	}
+	p.Platform = cmp.Or(p.Platform, device.Platform())
+	p.Variables, p.Qualities = maps.Clone(p.Variables), slices.Clone(p.Qualities)
+	return p
 }

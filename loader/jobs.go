@@ -15,7 +15,7 @@ import (
 // if it passes them its context. With another context it could wait for its own worker,
 // and it keeps the worker while it reads from a file system.
 func Run[T any](s *Scope, job func(context.Context) (T, error), options ...Option) Handle[T] {
-	d := &handles.Decoder{Type: reflect.TypeFor[T]().String(), Job: true, Decode: func(src *handles.Source) (handles.Product, error) {
+	d := &handles.Decoder{Type: reflect.TypeFor[T]().String(), Job: true, Decode: func(src *handles.Source) (handles.Decoded, error) {
 		value, err := job(src.Context())
 		if err != nil {
 			return nil, err
@@ -55,4 +55,4 @@ func (r *Repeater[T]) Stop() { r.job.Stop() }
 
 // Spare returns how many of the pool's workers have been idle, on average, in about the
 // last half second: from 0 to [Config.Workers]. A game scales its cosmetic effects by it.
-func (l *Loader) Spare() float64 { return l.stage.Pool.Spare() }
+func (l *Loader) Spare() float64 { return l.pool.Spare() }

@@ -47,7 +47,8 @@ func TestARepeatingJobIsDoubleBufferedAndOvertakesADecoder(t *testing.T) {
 	w.until("the worker is taken", func() bool { return l.Stats().Jobs == 1 })
 	type pair struct{ a, b int }
 	r := loader.Repeat(scope, func(next, last *pair) {
-		if next.a = last.a + 1; next.a == 20 {
+		next.a = last.a + 1
+		if next.a == 20 {
 			panic("enough")
 		}
 		runtime.Gosched()

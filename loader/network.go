@@ -1,5 +1,7 @@
 package loader
 
+import "github.com/satchel/satchel/internal/client/view"
+
 // SetBandwidth limits all but urgent downloads, in bytes a second. Zero lifts the limit.
 func (l *Loader) SetBandwidth(bytesPerSecond int64) { l.client.SetRate(bytesPerSecond) }
 
@@ -10,10 +12,8 @@ func (l *Loader) SetOffline(offline bool) {
 	was := l.client.Offline()
 	l.client.SetOffline(offline)
 	// A game may pass on the system's word at every tick.
-	if !offline && (was || l.nudges.Allow()) {
-		l.supply.SetHostSlow(false)
-		l.shelf.Online()
-		l.stage.Online()
+	if !offline && (was || l.retryLimit.Allow()) {
+		l.changes.Publish(view.NetworkBack)
 	}
 }
 
@@ -21,8 +21,8 @@ func (l *Loader) SetOffline(offline bool) {
 // includes automatic bundles, and an update's core and kept content unless
 // [Loader.Refresh] has been called for it: during a match, say, or on a metered connection.
 func (l *Loader) PauseBackground(paused bool) {
-	l.supply.Queue.PauseBackground(paused)
-	l.shelf.SetPaused(paused)
+	l.downloads.PauseBackground(paused)
+	l.indexes.SetPaused(paused)
 }
 
 // Stats holds a loader's counters.
@@ -46,11 +46,12 @@ type Stats struct {
 // Stats returns the counters. It neither locks nor allocates.
 func (l *Loader) Stats() Stats {
 	network := l.client.Stats()
-	queued, downloading := l.supply.Queue.Depth()
+	hits, misses := l.locator.Counts()
+	queued, downloading := l.downloads.Depth()
 	return Stats{
-		Hits: l.supply.Hits.Load(), Misses: l.supply.Misses.Load(),
+		Hits: hits, Misses: misses,
 		Requests: network.Requests, Retries: network.Retries, Bytes: network.Bytes,
-		Queued: queued, Downloading: downloading, Jobs: l.stage.Pool.Jobs(), DecodedBytes: l.stage.DecodedBytes(),
+		Queued: queued, Downloading: downloading, Jobs: l.pool.Jobs(), DecodedBytes: l.handles.DecodedBytes(),
 		Offline: l.client.Offline(), Volatile: l.volatile,
 	}
 }

@@ -77,7 +77,7 @@ func (s LatestOnly) apply(r request) request {
 
 // latest holds each slot's request.
 type latest struct {
-	mu    sync.Mutex
+	mu    sync.Mutex // guards slots; taken before the lock of package handles
 	slots map[LatestOnly]*occupant
 }
 

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/satchel/satchel/internal/client/handles"
-	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -20,12 +19,12 @@ type Prefetch struct {
 	class  transport.Class
 	cancel context.CancelCauseFunc
 	batch  atomic.Pointer[locate.Batch] // once it has been planned
-	gate   locate.Gate
+	pause  locate.PauseSwitch
 	done   chan struct{}
 	err    error // set before done is closed
 
 	report     handles.Task
-	mu         sync.Mutex
+	mu         sync.Mutex // guards the callbacks
 	onProgress []func(Progress)
 	onDone     []func(error)
 }
@@ -55,7 +54,7 @@ func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
 	}
 	ctx, p.cancel = context.WithCancelCause(ctx)
 
-	names, v := c.selection(), l.shelf.Peek()
+	names, v := c.selection(), l.indexes.TryView()
 	c.Concepts, c.Bundles = names.Concepts, names.Bundles
 	finish := func(err error) {
 		p.cancel(nil)
@@ -64,18 +63,19 @@ func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
 		close(p.done)
 		p.moved()
 	}
-	if !l.group.Go(func() {
+	started := l.group.Go(func() {
 		if v != nil && v.Lacks(names) {
 			v = nil
 		}
-		leaveKept := func(bool) {}
+		endPrefetch := func(bool) {}
 		if keep {
-			leaveKept = l.shelf.Attend(names)
+			endPrefetch = l.indexes.BeginPrefetch(names)
 		}
 		err := p.run(ctx, c, v, keep)
-		leaveKept(err == nil)
+		endPrefetch(err == nil)
 		finish(err)
-	}) {
+	})
+	if !started {
 		finish(ErrClosed)
 	}
 	return p
@@ -86,37 +86,37 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	v, err := l.viewFor(ctx, c, current)
 	if err != nil {
 		if keep && !l.isClosed() { // it arrives once there is an index
-			err = errors.Join(err, l.shelf.Keep(c.selection()), l.stock.Sync())
+			err = errors.Join(err, l.indexes.Keep(c.selection()), l.cache.Sync())
 		}
 		return err
 	}
-	defer v.Use()()
+	defer l.indexes.Use(v)()
 	concepts, err := v.Expand(c.selection())
 	views := []*view.View{v}
 	if keep {
-		err = errors.Join(err, l.shelf.Keep(v.Known(c.selection()))) // a misspelt name is not kept for good
-		views = indexes.Ahead(v)
+		err = errors.Join(err, l.indexes.Keep(v.Known(c.selection()))) // a misspelt name is not kept for good
+		views = v.Upcoming()
 	}
-	b := l.supply.NewBatch()
+	b := l.locator.NewBatch(p.moved)
 	defer b.Close()
-	b.Moved = p.moved
 	b.Fail(err)
 	for _, v := range views {
 		b.Add(v, concepts)
 	}
 	// What is kept must be playable with the current index, which may not be v's any longer.
-	if now := l.shelf.Peek(); keep && now != nil && now.Snapshot != v.Snapshot {
+	if now := l.indexes.TryView(); keep && now != nil && now.Snapshot != v.Snapshot {
 		concepts, _ := now.Expand(c.selection()) // what it does not have is not required of it
-		for _, v := range indexes.Ahead(now) {
+		for _, v := range now.Upcoming() {
 			b.Add(v, concepts)
 		}
 	}
 	p.batch.Store(b)
 	p.moved()
-	if err = b.RunGated(ctx, p.class, &p.gate); ctx.Err() != nil {
+	err = b.RunPausable(ctx, p.class, &p.pause)
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return errors.Join(err, l.shelf.Sync())
+	return errors.Join(err, l.indexes.Sync())
 }
 
 // Progress is how far a prefetch has come. It counts distinct objects that had to be
@@ -159,14 +159,13 @@ func (p Progress) Fraction() float64 {
 
 // Progress returns the counts. It neither locks nor allocates.
 func (p *Prefetch) Progress() Progress {
-	progress := Progress{Done: p.isDone(), Paused: p.gate.IsShut()}
+	progress := Progress{Done: p.isDone(), Paused: p.pause.IsPaused()}
 	if b := p.batch.Load(); b != nil {
-		progress.Planned, progress.Sized = true, b.Unsized == 0
-		progress.Unchanged = int(b.Unchanged.Load()) // first, so that it is never above Files
-		progress.Files, progress.Failed = int(b.FilesDone.Load()), int(b.FilesFailed.Load())
-		progress.Bytes, progress.TotalFiles, progress.Cached = b.BytesDone.Load(), b.Files, b.AtHand
+		totals, done := b.Totals(), b.Progress()
+		progress.Planned, progress.Sized, progress.TotalFiles, progress.Cached = true, totals.Unsized == 0, totals.Files, totals.Present
+		progress.Files, progress.Failed, progress.Unchanged, progress.Bytes = done.Files, done.Failed, done.Unchanged, done.Bytes
 		if progress.Sized {
-			progress.TotalBytes = b.Bytes
+			progress.TotalBytes = totals.Bytes
 		}
 	}
 	return progress
@@ -195,7 +194,7 @@ func (p *Prefetch) Err() error {
 // Wait returns [Prefetch.Err] once the prefetch has ended. If ctx ends first it returns
 // that error, and the prefetch goes on.
 func (p *Prefetch) Wait(ctx context.Context) error {
-	defer workers.StandAside(ctx)()
+	defer workers.ReleaseSlot(ctx)()
 	select {
 	case <-p.done:
 		return p.err
@@ -206,10 +205,10 @@ func (p *Prefetch) Wait(ctx context.Context) error {
 
 // Pause stops the downloads that nothing else wants, and keeps what they have brought.
 // An update wants what is kept: [Loader.PauseBackground] stops that too.
-func (p *Prefetch) Pause() { p.gate.SetShut(true) }
+func (p *Prefetch) Pause() { p.pause.SetPaused(true) }
 
 // Resume undoes Pause.
-func (p *Prefetch) Resume() { p.gate.SetShut(false) }
+func (p *Prefetch) Resume() { p.pause.SetPaused(false) }
 
 // Cancel ends the prefetch with [context.Canceled]. What has arrived stays cached.
 func (p *Prefetch) Cancel() { p.cancel(context.Canceled) }
@@ -235,7 +234,7 @@ func (p *Prefetch) moved() {
 	due := len(p.onProgress) > 0 || len(p.onDone) > 0 && p.isDone()
 	p.mu.Unlock()
 	if due {
-		p.l.stage.Post(&p.report, transport.Normal)
+		p.l.handles.Post(&p.report, transport.Normal)
 	}
 }
 

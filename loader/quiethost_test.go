@@ -47,7 +47,8 @@ func (h *quietHost) RoundTrip(r *http.Request) (*http.Response, error) {
 func (h *quietHost) set(path, text string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.texts[path] = text; text == "" {
+	h.texts[path] = text
+	if text == "" {
 		delete(h.texts, path)
 	}
 }

@@ -15,13 +15,13 @@ import (
 // downloads what is not at hand, and sends for the concept's dependencies without
 // waiting for them.
 func (l *Loader) Bytes(ctx context.Context, concept string, options ...Option) ([]byte, error) {
-	return blocking(ctx, l, concept, options, (*locate.Supply).Read)
+	return blocking(ctx, l, concept, options, (*locate.Locator).Read)
 }
 
 // Open is like [Loader.Bytes] for content too large to hold in memory. It returns
 // once the whole of it is in the cache and verified. The caller must close the file.
 func (l *Loader) Open(ctx context.Context, concept string, options ...Option) (*File, error) {
-	f, err := blocking(ctx, l, concept, options, (*locate.Supply).Open)
+	f, err := blocking(ctx, l, concept, options, (*locate.Locator).Open)
 	if err != nil {
 		return nil, err
 	}
@@ -32,19 +32,19 @@ func (l *Loader) Open(ctx context.Context, concept string, options ...Option) (*
 // a blob URL, for an engine or a video player that wants a location. It stays valid
 // until release is called or the loader closes. The file must not be changed.
 func (l *Loader) Path(ctx context.Context, concept string, options ...Option) (location string, release func(), err error) {
-	f, err := blocking(ctx, l, concept, options, (*locate.Supply).Open)
+	f, err := blocking(ctx, l, concept, options, (*locate.Locator).Open)
 	if err != nil {
 		return "", nil, err
 	}
 	release = func() { _ = f.Close() } // only read
 	if location, err = f.Path(); err != nil {
 		release()
-		return "", nil, view.Blame(concept, err)
+		return "", nil, view.ForConcept(concept, err)
 	}
 	return location, release, nil
 }
 
-type reader[T any] func(*locate.Supply, context.Context, *view.View, string, locate.Access) (T, error)
+type reader[T any] func(*locate.Locator, context.Context, *view.View, string, locate.Access) (T, error)
 
 // blocking reads a concept from the current view.
 func blocking[T any](ctx context.Context, l *Loader, concept string, options []Option, read reader[T]) (result T, err error) {
@@ -55,26 +55,27 @@ func blocking[T any](ctx context.Context, l *Loader, concept string, options []O
 		defer leave()
 	}
 	if l.isClosed() {
-		return result, view.Blame(concept, ErrClosed)
+		return result, view.ForConcept(concept, ErrClosed)
 	}
 	if ctx.Err() != nil {
-		return result, view.Blame(concept, context.Cause(ctx))
+		return result, view.ForConcept(concept, context.Cause(ctx))
 	}
 	access := locate.Access{Class: r.priority.class()}
-	early := l.shelf.Early()
+	early := l.indexes.EarlyView()
 	if early != nil {
-		if result, err = read(l.supply, ctx, early, concept, access); err == nil {
+		result, err = read(l.locator, ctx, early, concept, access)
+		if err == nil {
 			return result, nil
 		}
 	}
 	// There is no index yet, or this one may be about to give way to one that does better.
-	v, viewErr := l.shelf.View(ctx, view.Selection{Concepts: []string{concept}})
+	v, viewErr := l.indexes.View(ctx, view.Selection{Concepts: []string{concept}})
 	if viewErr != nil {
 		err = viewErr
 	} else if v != early {
-		result, err = read(l.supply, ctx, v, concept, access)
+		result, err = read(l.locator, ctx, v, concept, access)
 	}
-	return result, view.Blame(concept, err)
+	return result, view.ForConcept(concept, err)
 }
 
 // A File is a concept's content, open for reading. It cannot be evicted until it is

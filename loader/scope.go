@@ -36,7 +36,7 @@ const (
 
 // NewScope returns an empty scope. The caller closes it, or else Close of the loader does.
 func (l *Loader) NewScope(options ...ScopeOption) *Scope {
-	return &Scope{l, l.stage.NewScope(slices.Contains(options, Follow), slices.Contains(options, ShowInterim))}
+	return &Scope{l, l.handles.NewScope(slices.Contains(options, Follow), slices.Contains(options, ShowInterim))}
 }
 
 // Close cancels the scope's loads and jobs, and empties its handles. A value that no
@@ -77,4 +77,4 @@ func (s *Scope) FS() fs.FS { return &conceptFS{l: s.l, scope: s.scope} }
 // run, and callbacks are called, the most urgent first. It stops once the budget is
 // spent, but always does one thing. Call it once a tick, on the game's goroutine. With
 // nothing to do, it neither locks nor allocates.
-func (l *Loader) Update(budget time.Duration) { l.stage.Update(budget) }
+func (l *Loader) Update(budget time.Duration) { l.handles.Update(budget) }

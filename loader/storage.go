@@ -3,10 +3,8 @@ package loader
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/satchel/satchel/internal/client/indexes"
-	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 )
 
@@ -32,7 +30,7 @@ func (l *Loader) Usage(ctx context.Context) (Usage, error) {
 	if err := l.usable(ctx); err != nil {
 		return Usage{}, err
 	}
-	u, err := l.stock.Usage()
+	u, err := l.cache.Usage()
 	return Usage(u), err
 }
 
@@ -41,7 +39,7 @@ func (l *Loader) Kept(ctx context.Context) (Content, error) {
 	if err := l.usable(ctx); err != nil {
 		return Content{}, err
 	}
-	kept := l.shelf.Kept()
+	kept := l.indexes.Kept()
 	return Content{Concepts: kept.Concepts, Bundles: kept.Bundles, All: kept.All}, nil
 }
 
@@ -51,10 +49,10 @@ func (l *Loader) Unkeep(ctx context.Context, c Content) error {
 	if err := l.usable(ctx); err != nil {
 		return err
 	}
-	if err := l.shelf.Unkeep(c.selection()); err != nil {
+	if err := l.indexes.Unkeep(c.selection()); err != nil {
 		return err
 	}
-	return l.stock.Sync()
+	return l.cache.Sync()
 }
 
 // Remove unkeeps content and deletes all its variants from the cache, and returns
@@ -66,22 +64,19 @@ func (l *Loader) Remove(ctx context.Context, c Content) (freed int64, err error)
 		return 0, err
 	}
 	// What the index has dropped may still be kept. Any other unknown name is a mistake.
-	if mistakes := c.selection().Minus(l.shelf.Kept()); v.Lacks(mistakes) {
+	if mistakes := c.selection().Minus(l.indexes.Kept()); v.Lacks(mistakes) {
 		_, err := v.Expand(mistakes)
 		return 0, err
 	}
 	known := v.Known(c.selection())
 	concepts, _ := v.Expand(view.Selection{Bundles: known.Bundles, All: known.All}) // the names are known
-	var ids []retention.ID
-	if err := indexes.Name(l.stock, v.Snapshot, slices.Values(append(concepts, known.Concepts...)), func(id retention.ID) { ids = append(ids, id) }); err != nil {
-		return 0, err
-	}
-	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return l.stock.Remove(ids) })
+	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return indexes.Remove(l.cache, v.Snapshot, append(concepts, known.Concepts...)) })
 }
 
 // unkeepAndDelete deletes first if the disk is too full even to record the unkeeping.
 func (l *Loader) unkeepAndDelete(ctx context.Context, c Content, sweep func() (int64, error)) (freed int64, err error) {
-	if err = l.Unkeep(ctx, c); errors.Is(err, ErrDiskFull) {
+	err = l.Unkeep(ctx, c)
+	if errors.Is(err, ErrDiskFull) {
 		freed, _ = sweep() // if that has not helped, Unkeep says so
 		err = l.Unkeep(ctx, c)
 	}
@@ -99,17 +94,17 @@ func (l *Loader) Collect(ctx context.Context) (freed int64, err error) {
 	if err := l.usable(ctx); err != nil {
 		return 0, err
 	}
-	l.shelf.Local()
-	return indexes.Collect(l.stock)
+	l.indexes.LocalView()
+	return indexes.Collect(l.cache)
 }
 
 // Clear unkeeps everything and deletes every asset that is not open, and returns the
 // bytes freed. The indexes stay, so the loader works on.
 func (l *Loader) Clear(ctx context.Context) (freed int64, err error) {
 	return l.unkeepAndDelete(ctx, Everything(), func() (int64, error) {
-		if err := l.shelf.Sync(); err != nil { // an index is spared by its pin
-			l.supply.Log.Warn("the index could not be saved", "error", err)
+		if err := l.indexes.Sync(); err != nil { // an index is spared by its pin
+			l.log.Warn("the index could not be saved", "error", err)
 		}
-		return indexes.Clear(l.stock, false)
+		return indexes.Clear(l.cache, false)
 	})
 }

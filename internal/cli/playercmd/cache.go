@@ -31,7 +31,7 @@ func checkCache(dir string) error {
 }
 
 // onCache makes a verb that works on a cache alone.
-func onCache(cmd *cobra.Command, work func(*cobra.Command, *retention.Stock) error) *cobra.Command {
+func onCache(cmd *cobra.Command, work func(*cobra.Command, *retention.Cache) error) *cobra.Command {
 	dir := cmd.Flags().String("cache", "", "the cache's `folder`")
 	_ = cmd.MarkFlagRequired("cache") // it exists
 	_ = cmd.MarkFlagDirname("cache")
@@ -47,9 +47,8 @@ func onCache(cmd *cobra.Command, work func(*cobra.Command, *retention.Stock) err
 		if err != nil {
 			return err
 		}
-		st := retention.Attach(store)
+		st := retention.Attach(store, *dir)
 		defer st.Detach()
-		st.UseFolder(*dir)
 		return errors.Join(work(cmd, st), store.Close())
 	}
 	return cmd
@@ -61,7 +60,7 @@ func verifyVerb() *cobra.Command {
 		Short: "Check every byte of a cache",
 		Long: `Verify checks every cached object against its SHA-256. It drops what is damaged, so that
 it is downloaded again when it is next needed, and then exits with status 1.`,
-	}, func(cmd *cobra.Command, st *retention.Stock) error {
+	}, func(cmd *cobra.Command, st *retention.Cache) error {
 		report, err := cache.Verify(cmd.Context(), st.Store)
 		if err != nil {
 			return err
@@ -85,8 +84,8 @@ it is downloaded again when it is next needed, and then exits with status 1.`,
 
 func cacheVerb() *cobra.Command {
 	cmd := &cobra.Command{Use: "cache", Short: "Measure, collect or clear a cache"}
-	freeing := func(free func(*retention.Stock) (int64, error)) func(*cobra.Command, *retention.Stock) error {
-		return func(cmd *cobra.Command, st *retention.Stock) error {
+	freeing := func(free func(*retention.Cache) (int64, error)) func(*cobra.Command, *retention.Cache) error {
+		return func(cmd *cobra.Command, st *retention.Cache) error {
 			freed, err := free(st)
 			if err == nil {
 				cmd.PrintErrln("freed", units.Bytes(freed))
@@ -98,7 +97,7 @@ func cacheVerb() *cobra.Command {
 		usageVerb(),
 		onCache(&cobra.Command{Use: "gc --cache DIR", Short: "Delete what no retained index names"}, freeing(indexes.Collect)),
 		onCache(&cobra.Command{Use: "clear --cache DIR", Short: "Delete everything: assets, kept ones too, and indexes"},
-			freeing(func(st *retention.Stock) (int64, error) { return indexes.Clear(st, true) })),
+			freeing(func(st *retention.Cache) (int64, error) { return indexes.Clear(st, true) })),
 	)
 	return cmd
 }
@@ -106,7 +105,7 @@ func cacheVerb() *cobra.Command {
 func usageVerb() *cobra.Command {
 	cmd := &cobra.Command{Use: "usage --cache DIR", Short: "Say how much a cache holds"}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	return onCache(cmd, func(cmd *cobra.Command, st *retention.Stock) error {
+	return onCache(cmd, func(cmd *cobra.Command, st *retention.Cache) error {
 		u, err := st.Usage()
 		if err != nil {
 			return err

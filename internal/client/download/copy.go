@@ -22,9 +22,9 @@ const (
 	largeRead = 64 << 10
 )
 
-// pump copies a stream into a draft. It writes whatever has arrived at once, so that a
+// copyToDraft copies a stream into a draft. It writes whatever has arrived at once, so that a
 // killed process loses less than a page of what it had read.
-func (d *download) pump(draft cache.Draft, stream *transport.Stream, verified bool, size int64) error {
+func (d *objectFetch) copyToDraft(draft cache.Draft, stream *transport.Stream, verified bool, size int64) error {
 	buf := buffers.Get().(*[pace.Slice]byte)
 	defer buffers.Put(buf)
 	for restarted, waiting := stream.Offset() == 0, 0; ; {
@@ -40,17 +40,19 @@ func (d *download) pump(draft cache.Draft, stream *transport.Stream, verified bo
 		if err := d.checkLength(draft, end, size, stream.Size()); err != nil {
 			return err
 		}
-		if err := d.room.Grow(d.ctx, max(stream.Size(), end)); err != nil {
+		if err := d.space.Grow(d.ctx, max(stream.Size(), end)); err != nil {
 			return err
 		}
-		if waiting = 0; readErr == nil && n >= largeRead && end > longFile {
+		waiting = 0
+		if readErr == nil && n >= largeRead && end > longFile {
 			waiting = int(end % page)
 		}
 		if err := d.write(draft, buf[:n-waiting]); err != nil {
 			return err
 		}
 		copy(buf[:], buf[n-waiting:n])
-		switch restarted = errors.Is(readErr, transport.ErrRestarted); {
+		restarted = errors.Is(readErr, transport.ErrRestarted)
+		switch {
 		case readErr == io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection, not the end
 			return nil
 		case readErr != nil && !restarted:
@@ -72,7 +74,7 @@ func restart(draft cache.Draft, stream *transport.Stream, verified bool) error {
 }
 
 // checkLength stops a file that has grown to end. Either of its sizes may be -1.
-func (d *download) checkLength(draft cache.Draft, end, inIndex, onHost int64) error {
+func (d *objectFetch) checkLength(draft cache.Draft, end, inIndex, onHost int64) error {
 	switch {
 	case inIndex >= 0 && end > inIndex: // the transport takes a size of 0 for none
 		return fmt.Errorf("%w: it has more than the %d bytes that the index says", transport.ErrMismatch, inIndex)
@@ -83,7 +85,7 @@ func (d *download) checkLength(draft cache.Draft, end, inIndex, onHost int64) er
 	return nil
 }
 
-func (d *download) write(draft cache.Draft, data []byte) error {
+func (d *objectFetch) write(draft cache.Draft, data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}

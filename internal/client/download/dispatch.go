@@ -20,7 +20,7 @@ const (
 
 // slots is the download pool's capacity, in units of one small request.
 type slots struct {
-	limits    [classes]int // what may be in use once a run of the class has started
+	limits    [classes]int // what may be in use once a task of the class has started
 	multiplex bool
 	used      int
 }
@@ -37,8 +37,8 @@ func newSlots(connections int) slots {
 	return s
 }
 
-func (q *Queue) weigh(size int64) int {
-	if q.slots.multiplex && size <= smallSize && q.fetcher.Multiplexed() {
+func (q *Queue) weightOf(size int64) int {
+	if q.slots.multiplex && size <= smallSize && q.fetcher.host.Multiplexed() {
 		return 1
 	}
 	return smallPerSlot
@@ -47,18 +47,19 @@ func (q *Queue) weigh(size int64) int {
 // dispatch starts what may run, strictly by class.
 func (q *Queue) dispatch() {
 	if q.paused {
-		q.dropBackground(len(q.runs) * smallPerSlot)
+		q.stopBackground(len(q.tasks) * smallPerSlot)
 	}
 	for class := transport.Urgent; class <= transport.Background; class++ {
-		line := q.line(class)
-		for line.Len() > 0 && (class != transport.Background || !q.paused) {
-			t := line.Front().Value.(*transfer)
+		waiting := q.waitingList(class)
+		for waiting.Len() > 0 && (class != transport.Background || !q.paused) {
+			t := waiting.Front().Value.(*transfer)
 			over := q.slots.used - q.slots.limits[class-transport.Urgent]
 			// The first test spares a search of the pack while the pool is plainly full.
 			if over < 0 {
-				members, size := q.gather(t)
-				weight := q.weigh(size)
-				if over += weight; over <= 0 {
+				members, size := q.collectRange(t)
+				weight := q.weightOf(size)
+				over += weight
+				if over <= 0 {
 					if !q.start(members, weight) {
 						return
 					}
@@ -66,22 +67,22 @@ func (q *Queue) dispatch() {
 				}
 			}
 			if class != transport.Background {
-				q.dropBackground(max(over, 1))
+				q.stopBackground(max(over, 1))
 			}
 			return
 		}
 	}
 }
 
-// dropBackground stops background runs, newest first, until that much weight is on
+// stopBackground stops background tasks, newest first, until that much weight is on
 // its way out. Their objects go back into the queue, and resume later.
-func (q *Queue) dropBackground(weight int) {
-	for _, r := range q.runs {
+func (q *Queue) stopBackground(weight int) {
+	for _, r := range q.tasks {
 		if r.stopped {
 			weight -= r.weight
 		}
 	}
-	for _, r := range slices.Backward(q.runs) {
+	for _, r := range slices.Backward(q.tasks) {
 		if weight > 0 && !r.stopped && r.currentClass() == transport.Background {
 			r.stop()
 			weight -= r.weight
@@ -91,7 +92,7 @@ func (q *Queue) dropBackground(weight int) {
 
 func (q *Queue) start(members []*transfer, weight int) bool {
 	ctx, cancel := context.WithCancel(q.group.Context())
-	r := &run{members: members, owed: len(members), weight: weight, cancel: cancel}
+	r := &task{members: members, unfinished: len(members), weight: weight, cancel: cancel}
 	r.class.Store(int32(members[0].class))
 	if !q.group.Go(func() { q.execute(ctx, r) }) {
 		cancel()
@@ -99,69 +100,71 @@ func (q *Queue) start(members []*transfer, weight int) bool {
 	}
 	for _, t := range members {
 		q.dequeue(t, t.class)
-		t.run = r
+		t.task = r
 	}
-	q.runs = append(q.runs, r)
+	q.tasks = append(q.tasks, r)
 	q.slots.used += weight
 	q.runningCount.Add(int32(len(members)))
 	return true
 }
 
-func (q *Queue) execute(ctx context.Context, r *run) {
+func (q *Queue) execute(ctx context.Context, r *task) {
 	defer r.cancel()
 	if len(r.members) > 1 {
 		q.executeRange(ctx, r)
 	} else {
-		_ = q.executeOne(ctx, r, r.members[0]) // its tickets have the error
+		_ = q.executeOne(ctx, r, r.members[0]) // its requests have the error
 	}
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, t := range slices.Backward(r.members) {
-		if t.run == r {
+		if t.task == r {
 			q.detach(t, (*list.List).PushFront)
 		}
 	}
-	q.runs = slices.DeleteFunc(q.runs, func(other *run) bool { return other == r })
+	q.tasks = slices.DeleteFunc(q.tasks, func(other *task) bool { return other == r })
 	q.slots.used -= r.weight
 	q.dispatch()
 }
 
-func (q *Queue) executeOne(ctx context.Context, r *run, t *transfer) (err error) {
-	control := Control{Class: r.currentClass, Progress: func(done, total int64) { q.report(t, done, total) }}
-	q.fetcher.One(ctx, t.object, control, func(result Result) {
-		if err = result.Err; err == nil || ctx.Err() == nil {
+func (q *Queue) executeOne(ctx context.Context, r *task, t *transfer) (err error) {
+	control := fetchControl{Class: r.currentClass, Progress: func(done, total int64) { q.report(t, done, total) }}
+	q.fetcher.fetchObject(ctx, t.object, control, func(result Result) {
+		err = result.Err
+		if err == nil || ctx.Err() == nil {
 			q.finish(r, t, result)
 		}
 	})
 	return err
 }
 
-// executeRange leaves to execute the members that a single request may yet bring.
-func (q *Queue) executeRange(ctx context.Context, r *run) {
+// executeRange fetches several objects with one request. It leaves unfinished those that
+// a request of their own may still bring, and execute queues them again.
+func (q *Queue) executeRange(ctx context.Context, r *task) {
 	objects := make([]*Object, len(r.members))
 	for i, t := range r.members {
 		objects[i] = t.object
 	}
-	err := q.fetcher.Range(ctx, Range{
+	err := q.fetcher.fetchRange(ctx, packRange{
 		Objects: objects,
 		Class:   r.currentClass(),
 		Wanted: func(i int) bool {
 			q.mu.Lock()
 			defer q.mu.Unlock()
-			return r.members[i].run == r
+			return r.members[i].task == r
 		},
 		Done: func(i int, result Result) {
-			if result.Err == nil || IsFinal(result.Err) && ctx.Err() == nil {
+			if result.Err == nil || isFinal(result.Err) && ctx.Err() == nil {
 				q.finish(r, r.members[i], result)
 			}
 		},
 	})
-	final := IsFinal(err)
+	final := isFinal(err)
 	// A pack that hangs or breaks looks like a lost network. One plain object tells which it is.
 	if errors.Is(err, transport.ErrOffline) && ctx.Err() == nil {
-		if t := q.firstOwed(r); t != nil {
-			final = IsFinal(q.executeOne(ctx, r, t))
+		if t := q.firstUnfinished(r); t != nil {
+			final = isFinal(q.executeOne(ctx, r, t))
 		}
 	}
 	if ctx.Err() != nil {
@@ -177,8 +180,8 @@ func (q *Queue) executeRange(ctx context.Context, r *run) {
 	defer q.mu.Unlock()
 	q.noRanges = q.noRanges || errors.Is(err, transport.ErrNoRanges)
 	for _, t := range r.members {
-		if t.run == r {
-			t.single = true
+		if t.task == r {
+			t.skipPack = true
 		}
 	}
 	if p := q.packs[objects[0].Pack]; p != nil && err != nil {
@@ -186,11 +189,11 @@ func (q *Queue) executeRange(ctx context.Context, r *run) {
 	}
 }
 
-// firstOwed returns a member that is still the run's to finish, or nil.
-func (q *Queue) firstOwed(r *run) *transfer {
+// firstUnfinished returns a member that is still the task's to finish, or nil.
+func (q *Queue) firstUnfinished(r *task) *transfer {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if i := slices.IndexFunc(r.members, func(t *transfer) bool { return t.run == r }); i >= 0 {
+	if i := slices.IndexFunc(r.members, func(t *transfer) bool { return t.task == r }); i >= 0 {
 		return r.members[i]
 	}
 	return nil
@@ -199,28 +202,28 @@ func (q *Queue) firstOwed(r *run) *transfer {
 func (q *Queue) report(t *transfer, done, total int64) {
 	q.mu.Lock()
 	t.done, t.total = done, total
-	tickets := t.tickets
+	requests := t.requests
 	q.mu.Unlock()
-	for _, ticket := range tickets {
-		if ticket.Progress != nil {
-			ticket.Progress(done, total)
+	for _, request := range requests {
+		if request.Progress != nil {
+			request.Progress(done, total)
 		}
 	}
 }
 
-// finish answers a transfer's tickets, unless it has left the run.
-func (q *Queue) finish(r *run, t *transfer, result Result) {
+// finish answers a transfer's requests, unless it has left the task.
+func (q *Queue) finish(r *task, t *transfer, result Result) {
 	q.mu.Lock()
-	var tickets []*Ticket
-	if t.run == r {
-		tickets, t.tickets = t.tickets, nil
-		for _, ticket := range tickets {
-			ticket.transfer = nil
+	var requests []*Request
+	if t.task == r {
+		requests, t.requests = t.requests, nil
+		for _, request := range requests {
+			request.transfer = nil
 		}
 		q.detach(t, nil)
 	}
 	q.mu.Unlock()
-	for _, ticket := range tickets {
-		ticket.Done(result)
+	for _, request := range requests {
+		request.Done(result)
 	}
 }

@@ -38,14 +38,14 @@ func withDecoder(use func(*zstd.Decoder) error) error {
 	return use(dec)
 }
 
-func (d *download) compressed() error {
-	return d.staged(retention.Compressed, d.o.URL, d.o.Stored, func(file io.Reader) error {
+func (d *objectFetch) fetchCompressed() error {
+	return d.fetchEncoded(retention.Compressed, d.o.URL, d.o.Stored, func(file io.Reader) error {
 		return withDecoder(func(dec *zstd.Decoder) error { return d.decode(dec, file) })
 	})
 }
 
-func (d *download) patched() error {
-	return d.staged(retention.Patched, d.o.Patch.URL, d.o.Patch.Size, func(file io.Reader) error {
+func (d *objectFetch) fetchPatched() error {
+	return d.fetchEncoded(retention.Patched, d.o.Patch.URL, d.o.Patch.Size, func(file io.Reader) error {
 		from, err := d.o.Patch.From()
 		if err != nil {
 			return err
@@ -59,10 +59,10 @@ func (d *download) patched() error {
 	})
 }
 
-// staged receives an encoded file into a draft of its own, and then decodes it. A
+// fetchEncoded receives an encoded file into a draft of its own, and then decodes it. A
 // decoder's state cannot be saved, so this is what lets the download resume.
-func (d *download) staged(form retention.Form, url string, size int64, decode func(io.Reader) error) error {
-	draft, err := d.stock.Draft(d.o.ID.DraftKey(form), size)
+func (d *objectFetch) fetchEncoded(form retention.Form, url string, size int64, decode func(io.Reader) error) error {
+	draft, err := d.cache.Draft(d.o.ID.DraftKey(form), size)
 	if err != nil {
 		return err
 	}
@@ -82,15 +82,16 @@ func (d *download) staged(form retention.Form, url string, size int64, decode fu
 		}
 		defer d.windows.Release(1)
 	}
-	if err = decode(io.NewSectionReader(draft, 0, size)); err == nil || !d.isFinal(err) {
+	err = decode(io.NewSectionReader(draft, 0, size))
+	if err == nil || !d.isFinal(err) {
 		_ = draft.Discard() // if this fails, collection gets it
 	}
 	return err
 }
 
 // decode commits the object that file decodes to. It stops at the declared size.
-func (d *download) decode(dec *zstd.Decoder, file io.Reader) error {
-	draft, err := d.stock.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
+func (d *objectFetch) decode(dec *zstd.Decoder, file io.Reader) error {
+	draft, err := d.cache.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {
 		return err
 	}
@@ -117,7 +118,7 @@ func (d *download) decode(dec *zstd.Decoder, file io.Reader) error {
 		}
 		pace.Yield()
 	}
-	_, err = d.stock.Commit(draft, cache.Digest(d.o.ID.Key))
+	_, err = d.cache.Commit(draft, cache.Digest(d.o.ID.Key))
 	return err
 }
 

@@ -13,65 +13,24 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// An Object is something to download. Its URLs are absolute.
-type Object struct {
-	ID   retention.ID
-	Name string // for people: the first concept that asked for it
-	Size int64  // or -1
-
-	URL        string
-	Spellings  []string // to try in turn if the host has nothing at URL
-	Stored     int64    // the size of the file at URL, or -1
-	Compressed bool
-
-	Pack                 string // or ""
-	PackSize, PackOffset int64
-
-	Patch *Patch // or nil
-
-	// For a hashless object.
-	When    map[string]string // the variables in its URL
-	NoHTML  bool
-	Mutable bool
-	Known   retention.Alias // the copy to revalidate, if it is mutable and there is one
-
-	Optional   bool // there is a stand-in, so one attempt will do
-	AboveQuota bool // an index: without it no asset could be found
-}
-
-// A Patch leads to an object from one that is at hand.
-type Patch struct {
-	URL  string
-	Size int64
-	From func() ([]byte, error)
-}
-
-// WireSize returns how many bytes the download is expected to move, or -1.
-func (o *Object) WireSize() int64 {
-	if o.Patch != nil {
-		return o.Patch.Size
-	}
-	return o.Stored
-}
-
-// A Control connects a running download to its scheduler.
-type Control struct {
+// A fetchControl connects a running download to the queue.
+type fetchControl struct {
 	Class func() transport.Class
 
 	// Progress reports how much of a file has arrived. total may be -1.
 	Progress func(done, total int64)
 }
 
-// A Fetcher is safe for concurrent use.
-type Fetcher struct {
-	client *transport.Client
-	stock  *retention.Stock
-	quota  int64
-	log    *slog.Logger
+// A fetcher brings objects when the queue tells it to. It is safe for concurrent use.
+type fetcher struct {
+	host  Host
+	cache *retention.Cache
+	quota int64
+	log   *slog.Logger
 
 	hosts      int
 	maxUnsized int64
-	claimant   retention.Claimant
+	rangeOwner retention.RangeOwner
 
 	// cores is held for each slice of hashing or decompression, so that however
 	// many downloads run, they leave the game a core.
@@ -80,17 +39,9 @@ type Fetcher struct {
 	// windows bounds how many large objects are being decompressed, for memory's sake.
 	windows *semaphore.Weighted
 
-	// fresh maps each mutable object that this run has revalidated to its digest. A
+	// revalidated maps each mutable object that this run has revalidated to its digest. A
 	// request that was planned before that must not ask the host again.
-	fresh sync.Map
-}
-
-// Limits bounds what a fetcher uses.
-type Limits struct {
-	Quota    int64 // of the store, or 0
-	Cores    int
-	Mirrors  int
-	Volatile bool // the store is in memory
+	revalidated sync.Map
 }
 
 // A body whose length neither the index nor the host gives may be endless. It is cut
@@ -100,123 +51,116 @@ const (
 	maxUnsizedInMemory = 128 << 20
 )
 
-func newFetcher(client *transport.Client, s *retention.Stock, limits Limits, log *slog.Logger) *Fetcher {
-	f := &Fetcher{
-		client: client, stock: s, quota: limits.Quota, log: log, hosts: 1 + limits.Mirrors, maxUnsized: maxUnsizedOnDisk,
-		cores: semaphore.NewWeighted(int64(limits.Cores)), windows: semaphore.NewWeighted(2),
+func newFetcher(o Options) *fetcher {
+	f := &fetcher{
+		host: o.Host, cache: o.Cache, quota: o.Quota, log: o.Log, hosts: 1 + o.Mirrors, maxUnsized: maxUnsizedOnDisk,
+		cores: semaphore.NewWeighted(int64(o.Cores)), windows: semaphore.NewWeighted(2),
 	}
-	if limits.Volatile {
+	if o.Volatile {
 		f.maxUnsized = maxUnsizedInMemory
 	}
 	return f
 }
 
-// Multiplexed reports whether many small requests at once are cheap.
-func (f *Fetcher) Multiplexed() bool { return f.client.Multiplexed() }
-
-// A Result is the outcome of a download.
-type Result struct {
-	Digest cache.Digest
-	Err    error
-}
-
-// One downloads an object, and calls done while it cannot be evicted.
-func (f *Fetcher) One(ctx context.Context, o *Object, c Control, done func(Result)) {
-	d := &download{Fetcher: f, Control: c, ctx: ctx, o: o, room: f.room(o), unhold: func() {}}
+// fetchObject downloads an object, and calls done while it cannot be evicted.
+func (f *fetcher) fetchObject(ctx context.Context, o *Object, c fetchControl, done func(Result)) {
+	d := &objectFetch{fetcher: f, fetchControl: c, ctx: ctx, o: o, space: f.newReservation(o), releaseHold: func() {}}
 	defer f.holdAhead(o)()
 	digest, err := d.run()
-	defer d.unhold()
-	f.deliver(Result{digest, err}, d.room, done)
+	defer d.releaseHold()
+	f.deliver(Result{digest, err}, d.space, done)
 }
 
-func (f *Fetcher) room(o *Object) *retention.Room {
+func (f *fetcher) newReservation(o *Object) *retention.Reservation {
 	if o.AboveQuota {
-		return f.stock.Room(0)
+		return f.cache.NewReservation(0)
 	}
-	return f.stock.Room(f.quota)
+	return f.cache.NewReservation(f.quota)
 }
 
 // holdAhead keeps the quota from evicting an object between its commit and its delivery.
-func (f *Fetcher) holdAhead(o *Object) (release func()) {
+func (f *fetcher) holdAhead(o *Object) (release func()) {
 	if f.quota <= 0 || o.ID.Hashless {
 		return func() {}
 	}
-	return f.stock.Hold(cache.Digest(o.ID.Key))
+	return f.cache.Hold(cache.Digest(o.ID.Key))
 }
 
-// deliver gives the room back first: the caller's next download would otherwise find the
+// deliver ends the reservation before it calls done. The caller's next download would otherwise find the
 // object counted twice, and evict more than it must.
-func (f *Fetcher) deliver(r Result, room *retention.Room, done func(Result)) {
+func (f *fetcher) deliver(r Result, room *retention.Reservation, done func(Result)) {
 	if r.Err == nil && f.quota > 0 {
-		defer f.stock.HoldBriefly(r.Digest)()
+		defer f.cache.HoldBriefly(r.Digest)()
 	}
 	room.Release()
 	done(r)
 }
 
-// A download is one object on its way.
-type download struct {
-	*Fetcher
-	Control
-	ctx  context.Context
-	o    *Object
-	room *retention.Room
+// An objectFetch is one object on its way.
+type objectFetch struct {
+	*fetcher
+	fetchControl
+	ctx   context.Context
+	o     *Object
+	space *retention.Reservation
 
-	skipHosts int
-	unhold    func() // ends the hold on a hashless object that has just been committed
+	skipHosts   int
+	releaseHold func() // ends the hold on a hashless object that has just been committed
 }
 
-func (d *download) run() (cache.Digest, error) {
+func (d *objectFetch) run() (cache.Digest, error) {
 	own := d.Class
-	lease, err := d.stock.Lock(d.ctx, d.o.ID, own())
+	lease, err := d.cache.Lease(d.ctx, d.o.ID, own())
 	if err != nil {
 		return cache.Digest{}, err
 	}
-	defer lease.Unlock()
-	d.Class = func() transport.Class { return min(own(), lease.Wanted()) }
+	defer lease.Release()
+	d.Class = func() transport.Class { return min(own(), lease.UrgentWaiter()) }
 	if d.o.Optional {
 		d.reportWhileHeldBack()
 	}
 	// Another loader, or a range, may have brought it since it was queued.
-	if digest, ok := d.present(); ok {
+	if digest, ok := d.findCached(); ok {
 		return digest, nil
 	}
 	d.Progress(0, d.o.WireSize())
 	if d.o.ID.Hashless {
-		digest, err := d.hashless()
+		digest, err := d.fetchHashless()
 		if err == nil && d.o.Mutable {
-			d.fresh.Store(d.o.ID, digest)
+			d.revalidated.Store(d.o.ID, digest)
 		}
 		return digest, err
 	}
 	digest := cache.Digest(d.o.ID.Key)
 	if d.o.Size == 0 {
-		return d.stock.Put(nil, digest)
+		return d.cache.Put(nil, digest)
 	}
 	if d.o.Patch != nil {
-		err := d.patched()
+		err := d.fetchPatched()
 		if err == nil || d.isFinal(err) {
 			return digest, err
 		}
 		d.log.Warn("a patch failed; downloading the whole object", "concept", d.o.Name, "error", err)
 	}
-	whole := d.whole
+	whole := d.fetchWhole
 	if d.o.Compressed {
-		whole = d.compressed
+		whole = d.fetchCompressed
 	}
 	// The bad bytes may have been an earlier run's, or a passing fault's. So each mirror
 	// gets a turn, and then the first host another.
-	for err = whole(); errors.Is(err, cache.ErrCorrupt) && d.skipHosts < d.hosts; err = whole() {
+	err = whole()
+	for errors.Is(err, cache.ErrCorrupt) && d.skipHosts < d.hosts {
 		d.log.Warn("a download failed verification; trying again", "concept", d.o.Name)
 		d.skipHosts++
+		err = whole()
 	}
 	return digest, err
 }
 
 // reportWhileHeldBack repeats the last progress whenever the transport asks for the class,
 // as it keeps doing while the download waits for the rate limit or for more urgent ones.
-// Whoever has a stand-in ready must not take that wait for the host's silence.
-func (d *download) reportWhileHeldBack() {
+// Otherwise a caller with a stand-in would mistake that wait for a silent host.
+func (d *objectFetch) reportWhileHeldBack() {
 	class, report := d.Class, d.Progress
 	done, total := int64(0), d.o.WireSize()
 	d.Progress = func(newDone, newTotal int64) {
@@ -229,28 +173,28 @@ func (d *download) reportWhileHeldBack() {
 	}
 }
 
-func (d *download) present() (cache.Digest, bool) {
-	if known, ok := d.fresh.Load(d.o.ID); ok {
+func (d *objectFetch) findCached() (cache.Digest, bool) {
+	if known, ok := d.revalidated.Load(d.o.ID); ok {
 		digest := known.(cache.Digest)
-		return digest, d.o.Optional || d.stock.Has(digest) // a stand-in may be the baked copy of it
+		return digest, d.o.Optional || d.cache.Has(digest) // a stand-in may be the baked copy of it
 	}
-	digest, ok := d.stock.DigestOf(d.o.ID)
+	digest, ok := d.cache.DigestOf(d.o.ID)
 	if !ok || d.o.Mutable {
 		return digest, false
 	}
-	e, err := d.stock.Stat(digest)
+	e, err := d.cache.Stat(digest)
 	return digest, err == nil && (!d.o.ID.Hashless || d.o.Size < 0 || e.Size == d.o.Size)
 }
 
-func (d *download) isFinal(err error) bool { return d.ctx.Err() != nil || IsFinal(err) }
+func (d *objectFetch) isFinal(err error) bool { return d.ctx.Err() != nil || isFinal(err) }
 
-// IsFinal reports whether an error would strike any other way of getting the object too.
-func IsFinal(err error) bool {
+// isFinal reports whether an error would strike any other way of getting the object too.
+func isFinal(err error) bool {
 	return errors.Is(err, transport.ErrOffline) || errors.Is(err, cache.ErrDiskFull) || errors.Is(err, cache.ErrClosed)
 }
 
 // compute runs one slice of CPU-heavy work.
-func (f *Fetcher) compute(ctx context.Context, class transport.Class, work func() error) error {
+func (f *fetcher) compute(ctx context.Context, class transport.Class, work func() error) error {
 	if class != transport.Urgent {
 		if err := f.cores.Acquire(ctx, 1); err != nil {
 			return err

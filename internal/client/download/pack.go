@@ -13,8 +13,8 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// A Range is objects of one pack, in order of offset, to be read with one request.
-type Range struct {
+// A packRange is objects of one pack, in order of offset, to be read with one request.
+type packRange struct {
 	Objects []*Object
 	Class   transport.Class
 
@@ -25,17 +25,17 @@ type Range struct {
 	Done func(i int, r Result)
 }
 
-// Range stores each object as soon as it is complete, so a range that is cut
+// fetchRange stores each object as soon as it is complete, so a range that is cut
 // loses at most one. The error is the one that ended the request early.
-func (f *Fetcher) Range(ctx context.Context, r Range) error {
+func (f *fetcher) fetchRange(ctx context.Context, r packRange) error {
 	from, to := 0, len(r.Objects)
 	// Another loader may be bringing the same objects, or have brought them.
-	if f.stock.IsShared() && r.Class >= transport.Bulk {
+	if f.cache.IsShared() && r.Class >= transport.Bulk {
 		ids := make([]retention.ID, len(r.Objects))
 		for i, o := range r.Objects {
 			ids[i] = o.ID
 		}
-		release, err := f.stock.Claim(ctx, &f.claimant, ids)
+		release, err := f.cache.ClaimRange(ctx, &f.rangeOwner, ids)
 		if err != nil {
 			return err
 		}
@@ -53,19 +53,19 @@ func (f *Fetcher) Range(ctx context.Context, r Range) error {
 	return f.receiveRange(ctx, r, from, to)
 }
 
-func (f *Fetcher) deliverIfPresent(r Range, i int) bool {
+func (f *fetcher) deliverIfPresent(r packRange, i int) bool {
 	digest := cache.Digest(r.Objects[i].ID.Key)
-	present := f.stock.Has(digest)
+	present := f.cache.Has(digest)
 	if present {
-		f.deliver(Result{Digest: digest}, f.room(r.Objects[i]), func(result Result) { r.Done(i, result) })
+		f.deliver(Result{Digest: digest}, f.newReservation(r.Objects[i]), func(result Result) { r.Done(i, result) })
 	}
 	return present
 }
 
 // receiveRange requests r.Objects[from:to].
-func (f *Fetcher) receiveRange(ctx context.Context, r Range, from, to int) error {
+func (f *fetcher) receiveRange(ctx context.Context, r packRange, from, to int) error {
 	first, last := r.Objects[from], r.Objects[to-1]
-	stream, err := f.client.Open(ctx, transport.Request{
+	stream, err := f.host.Open(ctx, transport.Request{
 		URL: first.Pack, Offset: first.PackOffset, Length: last.PackOffset + last.Stored - first.PackOffset,
 		Size: first.PackSize, Verified: true, Class: func() transport.Class { return r.Class },
 	})
@@ -73,7 +73,7 @@ func (f *Fetcher) receiveRange(ctx context.Context, r Range, from, to int) error
 		return err
 	}
 	defer stream.Close()
-	m := members{Fetcher: f, ctx: ctx, class: r.Class, stream: stream, offset: first.PackOffset}
+	m := packReader{fetcher: f, ctx: ctx, class: r.Class, stream: stream, offset: first.PackOffset}
 	for i := from; i < to; i++ {
 		o := r.Objects[i]
 		file, err := m.next(o)
@@ -87,9 +87,9 @@ func (f *Fetcher) receiveRange(ctx context.Context, r Range, from, to int) error
 	return nil
 }
 
-// members cuts a stream into objects.
-type members struct {
-	*Fetcher
+// A packReader cuts a stream into objects.
+type packReader struct {
+	*fetcher
 	ctx    context.Context
 	class  transport.Class
 	stream io.Reader
@@ -102,7 +102,7 @@ type members struct {
 }
 
 // next returns the file of the next object. It is valid until the next call.
-func (m *members) next(o *Object) ([]byte, error) {
+func (m *packReader) next(o *Object) ([]byte, error) {
 	gap := int(o.PackOffset - m.offset)
 	end := gap + int(o.Stored)
 	if have := len(m.unread); have < end {
@@ -121,8 +121,8 @@ func (m *members) next(o *Object) ([]byte, error) {
 	return file, nil
 }
 
-func (m *members) store(o *Object, file []byte, done func(Result)) {
-	room := m.room(o)
+func (m *packReader) store(o *Object, file []byte, done func(Result)) {
+	room := m.newReservation(o)
 	defer m.holdAhead(o)()
 	digest := cache.Digest(o.ID.Key)
 	err := room.Grow(m.ctx, o.Size)
@@ -133,19 +133,20 @@ func (m *members) store(o *Object, file []byte, done func(Result)) {
 					return err
 				}
 			}
-			_, err = m.stock.Put(file, digest)
+			_, err = m.cache.Put(file, digest)
 			return err
 		})
 	}
 	m.deliver(Result{digest, err}, room, done)
 	// An object costs about as much as hashing a few kilobytes, however small it is.
-	if m.worked += len(file) + 4096; m.worked >= pace.Slice {
+	m.worked += len(file) + 4096
+	if m.worked >= pace.Slice {
 		m.worked = 0
 		pace.Yield()
 	}
 }
 
-func (m *members) decompress(file []byte, size int) (out []byte, err error) {
+func (m *packReader) decompress(file []byte, size int) (out []byte, err error) {
 	m.decoded = slices.Grow(m.decoded[:0], size)
 	err = withDecoder(func(dec *zstd.Decoder) error {
 		// The capacity is the decoder's limit.

@@ -1,6 +1,14 @@
-// Package download decides which downloads run. Requests for one object share a
-// transfer, which has the highest priority among them and stops when the last one
-// leaves. Waiting objects that lie together in a pack leave as one range.
+// Package download moves objects from a host into the cache.
+//
+// The [Queue] decides which downloads run. Requests for one object share a transfer, which
+// has the highest priority among them and stops when the last one is removed. Waiting objects
+// that lie together in a pack are asked for as one range. The fetcher then brings each
+// object: whole, compressed, as a patch, or from that range.
+//
+// # Locks
+//
+// RequestSet.mu is taken before Queue.mu. Neither is held across I/O, so the game's
+// goroutine may take them.
 package download
 
 import (
@@ -16,127 +24,149 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// A Ticket is one request's interest in an object.
-type Ticket struct {
+// A Request is one caller's wish for an object. It is made through a [RequestSet].
+type Request struct {
 	Object *Object
-	Class  transport.Class
 
-	// Progress, if not nil, is called when the transfer starts, or by Add if it has, and
+	// Progress, if not nil, is called when the transfer starts, or at once if it has, and
 	// as bytes arrive.
 	Progress func(done, total int64)
 
-	// Done is called once, on a download's goroutine, unless the ticket has left. Neither
-	// is called with the queue's lock held.
+	// Done is called once, on a download's goroutine, unless the request was removed.
+	// Neither function is called with the queue's lock held.
 	Done func(Result)
 
-	transfer *transfer // nil before Add, and once it has left or is done
-	left     bool
+	// These are guarded by Queue.mu.
+	class    transport.Class
+	transfer *transfer // nil before it is added, and once it is removed or done
+	removed  bool
 }
 
 // A transfer is one object that somebody wants.
 type transfer struct {
-	object  *Object
-	tickets []*Ticket // replaced, never changed in place, so that a copy can be read unlocked
-	class   transport.Class
+	object   *Object
+	requests []*Request // replaced, never changed in place, so that a copy can be read unlocked
+	class    transport.Class
 
-	place  *list.Element // while it waits
-	run    *run          // while it runs
-	single bool          // its pack has failed it
+	place    *list.Element // while it waits
+	task     *task         // while it runs
+	skipPack bool          // a range did not bring it, so it is asked for by itself
 
 	done, total int64
 }
 
-// A Queue is safe for concurrent use. Its lock is never held across I/O.
+// A Queue runs downloads in order of priority. It is safe for concurrent use.
 type Queue struct {
-	fetcher *Fetcher
+	fetcher *fetcher
 	group   *workers.Group
-	slots   slots
 
 	waitingCount, runningCount atomic.Int32
 
-	mu        sync.Mutex
+	mu        sync.Mutex // guards the fields below, and every request, transfer and task
+	slots     slots
 	transfers map[retention.ID]*transfer
 	waiting   [classes]list.List // of *transfer
 	packs     map[string]*pack
-	runs      []*run
+	tasks     []*task
 	noRanges  bool // the host ignores ranges
 	paused    bool // no background transfer runs
 }
 
 const classes = int(transport.Background-transport.Urgent) + 1
 
-// New returns a queue that runs at most that many transfers at once, and one more
-// if it is urgent. Zero means a default that suits the host's protocol.
-func New(client *transport.Client, s *retention.Stock, limits Limits, log *slog.Logger, g *workers.Group, connections int) *Queue {
-	return &Queue{fetcher: newFetcher(client, s, limits, log), group: g, slots: newSlots(connections), transfers: map[retention.ID]*transfer{}, packs: map[string]*pack{}}
+// A Host is where downloads come from. A [transport.Client] is one.
+type Host interface {
+	Open(context.Context, transport.Request) (*transport.Stream, error)
+	Multiplexed() bool
 }
 
-func (q *Queue) line(c transport.Class) *list.List { return &q.waiting[c-transport.Urgent] }
+// Options configures a [Queue].
+type Options struct {
+	Host  Host
+	Cache *retention.Cache
+	Group *workers.Group
+	Log   *slog.Logger
 
-// Add enters tickets, in order. Those added together can share a range.
-// If the group has stopped, they are never done.
-func (q *Queue) Add(tickets ...*Ticket) {
-	for _, report := range q.add(tickets) {
-		report()
+	// Connections bounds the transfers that run at once; an urgent one gets one more.
+	// Zero means a default that suits the host's protocol.
+	Connections int
+
+	Quota    int64 // of the cache, or 0
+	Cores    int   // how many may hash or decompress at once
+	Mirrors  int   // how many the host has
+	Volatile bool  // the cache is in memory
+}
+
+// NewQueue returns an empty queue.
+func NewQueue(o Options) *Queue {
+	return &Queue{
+		fetcher: newFetcher(o), group: o.Group, slots: newSlots(o.Connections),
+		transfers: map[retention.ID]*transfer{}, packs: map[string]*pack{},
 	}
 }
 
-// add returns a report for each ticket that has joined a running transfer.
-func (q *Queue) add(tickets []*Ticket) (reports []func()) {
+func (q *Queue) waitingList(c transport.Class) *list.List { return &q.waiting[c-transport.Urgent] }
+
+// add queues requests, in order. For each one that joins a running transfer, it returns
+// a call of its Progress, which the caller makes once the lock is released.
+func (q *Queue) add(class transport.Class, requests []*Request) (reports []func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, ticket := range tickets {
-		if ticket.left {
+	for _, request := range requests {
+		if request.removed {
 			continue
 		}
-		t := q.transfers[ticket.Object.ID]
+		request.class = class
+		t := q.transfers[request.Object.ID]
 		if t == nil {
-			t = &transfer{object: ticket.Object, class: ticket.Class, total: ticket.Object.WireSize()}
-			q.transfers[ticket.Object.ID] = t
+			t = &transfer{object: request.Object, class: request.class, total: request.Object.WireSize()}
+			q.transfers[request.Object.ID] = t
 			q.enqueue(t, (*list.List).PushBack)
 		}
-		ticket.transfer, t.tickets = t, append(slices.Clip(t.tickets), ticket)
-		if q.reconsider(t); t.run != nil && ticket.Progress != nil {
+		request.transfer, t.requests = t, append(slices.Clip(t.requests), request)
+		q.updateTransfer(t)
+		if t.task != nil && request.Progress != nil {
 			done, total := t.done, t.total
-			reports = append(reports, func() { ticket.Progress(done, total) })
+			reports = append(reports, func() { request.Progress(done, total) })
 		}
 	}
 	q.dispatch()
 	return reports
 }
 
-// Leave withdraws tickets, also ones that are yet to be added.
-func (q *Queue) Leave(tickets ...*Ticket) {
+// remove withdraws requests, also ones that are yet to be added.
+func (q *Queue) remove(requests ...*Request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, ticket := range tickets {
-		ticket.left = true
-		if t := ticket.transfer; t != nil {
-			ticket.transfer = nil
-			t.tickets = slices.DeleteFunc(slices.Clone(t.tickets), func(other *Ticket) bool { return other == ticket })
-			q.reconsider(t)
+	for _, request := range requests {
+		request.removed = true
+		if t := request.transfer; t != nil {
+			request.transfer = nil
+			t.requests = slices.DeleteFunc(slices.Clone(t.requests), func(other *Request) bool { return other == request })
+			q.updateTransfer(t)
 		}
 	}
 	q.dispatch()
 }
 
-// SetClass changes the priority of tickets.
-func (q *Queue) SetClass(c transport.Class, tickets ...*Ticket) {
+// setClass changes the priority of requests.
+func (q *Queue) setClass(c transport.Class, requests ...*Request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, ticket := range tickets {
-		if ticket.Class = c; ticket.transfer != nil {
-			q.reconsider(ticket.transfer)
+	for _, request := range requests {
+		request.class = c
+		if request.transfer != nil {
+			q.updateTransfer(request.transfer)
 		}
 	}
 	q.dispatch()
 }
 
-// IsRunning reports whether a ticket's transfer has a connection.
-func (q *Queue) IsRunning(ticket *Ticket) bool {
+// isRunning reports whether a request's transfer has a connection.
+func (q *Queue) isRunning(request *Request) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return ticket.transfer != nil && ticket.transfer.run != nil
+	return request.transfer != nil && request.transfer.task != nil
 }
 
 // PauseBackground stops or resumes every background transfer.
@@ -147,55 +177,56 @@ func (q *Queue) PauseBackground(paused bool) {
 	q.dispatch()
 }
 
-// reconsider brings a transfer into line with its tickets.
-func (q *Queue) reconsider(t *transfer) {
+// updateTransfer gives a transfer the highest priority of its requests, or stops it if it has none.
+func (q *Queue) updateTransfer(t *transfer) {
 	was := t.class
 	t.class = transport.Background
-	for _, ticket := range t.tickets {
-		t.class = min(t.class, ticket.Class)
+	for _, request := range t.requests {
+		t.class = min(t.class, request.class)
 	}
-	wanted, r := len(t.tickets) > 0, t.run
+	wanted, r := len(t.requests) > 0, t.task
 	switch {
 	case r == nil && !wanted:
 		q.dequeue(t, was)
 		delete(q.transfers, t.object.ID)
 	case r == nil:
 		if t.class != was {
-			t.place = q.line(t.class).PushBack(q.line(was).Remove(t.place))
+			t.place = q.waitingList(t.class).PushBack(q.waitingList(was).Remove(t.place))
 		}
 	case len(r.members) == 1:
 		// It stays in the map until its goroutine has closed the draft.
-		if r.class.Store(int32(t.class)); !wanted {
+		r.class.Store(int32(t.class))
+		if !wanted {
 			r.stop()
 		}
 	case !wanted || t.class < r.currentClass():
 		// An urgent object does not wait for its turn in a long range.
 		q.detach(t, (*list.List).PushBack)
-		if r.owed == 0 {
+		if r.unfinished == 0 {
 			r.stop()
 		}
 	}
 }
 
 func (q *Queue) enqueue(t *transfer, push func(*list.List, any) *list.Element) {
-	t.place = push(q.line(t.class), t)
+	t.place = push(q.waitingList(t.class), t)
 	q.waitingCount.Add(1)
 	q.joinPack(t)
 }
 
 func (q *Queue) dequeue(t *transfer, class transport.Class) {
-	q.line(class).Remove(t.place)
+	q.waitingList(class).Remove(t.place)
 	t.place = nil
 	q.waitingCount.Add(-1)
 	q.leavePack(t)
 }
 
-// detach takes a transfer from its run, and queues it again if it is still wanted.
+// detach takes a transfer from its task, and queues it again if it is still wanted.
 func (q *Queue) detach(t *transfer, push func(*list.List, any) *list.Element) {
-	t.run.owed--
-	t.run = nil
+	t.task.unfinished--
+	t.task = nil
 	q.runningCount.Add(-1)
-	if len(t.tickets) > 0 {
+	if len(t.requests) > 0 {
 		q.enqueue(t, push)
 	} else {
 		delete(q.transfers, t.object.ID)
@@ -220,10 +251,10 @@ func (q *Queue) List(limit int) []Status {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	var all []Status
-	add := func(t *transfer) { all = append(all, Status{t.object.Name, t.class, t.run != nil, t.done, t.total}) }
-	for _, r := range q.runs {
+	add := func(t *transfer) { all = append(all, Status{t.object.Name, t.class, t.task != nil, t.done, t.total}) }
+	for _, r := range q.tasks {
 		for _, t := range r.members {
-			if t.run == r && len(all) < limit {
+			if t.task == r && len(all) < limit {
 				add(t)
 			}
 		}
@@ -236,19 +267,19 @@ func (q *Queue) List(limit int) []Status {
 	return all
 }
 
-// A run is one goroutine with one request in flight, for an object or a range.
-type run struct {
-	members []*transfer
-	owed    int // members that are still this run's to finish
-	weight  int
-	class   atomic.Int32
-	cancel  context.CancelFunc
-	stopped bool
+// A task is one goroutine with one request in flight, for an object or a range.
+type task struct {
+	members    []*transfer
+	unfinished int // members that are still this task's to finish
+	weight     int
+	class      atomic.Int32
+	cancel     context.CancelFunc
+	stopped    bool
 }
 
-func (r *run) currentClass() transport.Class { return transport.Class(r.class.Load()) }
+func (r *task) currentClass() transport.Class { return transport.Class(r.class.Load()) }
 
-func (r *run) stop() {
+func (r *task) stop() {
 	r.stopped = true
 	r.cancel()
 }

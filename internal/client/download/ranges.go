@@ -22,7 +22,7 @@ type pack struct {
 }
 
 func (t *transfer) packed() bool {
-	return t.object.Pack != "" && t.object.Patch == nil && t.object.Stored > 0 && !t.single
+	return t.object.Pack != "" && t.object.Patch == nil && t.object.Stored > 0 && !t.skipPack
 }
 
 func (t *transfer) start() int64 { return t.object.PackOffset }
@@ -44,15 +44,16 @@ func (q *Queue) joinPack(t *transfer) {
 func (q *Queue) leavePack(t *transfer) {
 	if t.packed() {
 		p := q.packs[t.object.Pack]
-		if p.waiting--; p.waiting == 0 {
+		p.waiting--
+		if p.waiting == 0 {
 			delete(q.packs, t.object.Pack)
 		}
 	}
 }
 
-// gather returns t and the neighbours of its class that one request should bring
+// collectRange returns t and the neighbours of its class that one request should bring
 // with it, in order, and the size of that request.
-func (q *Queue) gather(t *transfer) ([]*transfer, int64) {
+func (q *Queue) collectRange(t *transfer) ([]*transfer, int64) {
 	p := q.packs[t.object.Pack]
 	if !t.packed() || q.noRanges || p.failed {
 		return []*transfer{t}, t.object.WireSize()

@@ -9,9 +9,9 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// whole downloads an object whose digest is known and whose file is the object itself.
-func (d *download) whole() error {
-	draft, err := d.stock.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
+// fetchWhole downloads an object whose digest is known and whose file is the object itself.
+func (d *objectFetch) fetchWhole() error {
+	draft, err := d.cache.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {
 		return err
 	}
@@ -19,17 +19,17 @@ func (d *download) whole() error {
 	if _, err := d.receiveAny(draft, transport.Request{Verified: true}); err != nil {
 		return err
 	}
-	_, err = d.stock.Commit(draft, cache.Digest(d.o.ID.Key))
+	_, err = d.cache.Commit(draft, cache.Digest(d.o.ID.Key))
 	return err
 }
 
 // A hashless object is found only through its alias, which a kill before the next group
 // commit would lose. Above this size, that costs more than a commit of its own.
-const worthASync = 256 << 10
+const syncAbove = 256 << 10
 
-// hashless downloads, or revalidates, an object that is known only by its URL.
-func (d *download) hashless() (cache.Digest, error) {
-	draft, err := d.stock.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
+// fetchHashless downloads, or revalidates, an object that is known only by its URL.
+func (d *objectFetch) fetchHashless() (cache.Digest, error) {
+	draft, err := d.cache.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {
 		return cache.Digest{}, err
 	}
@@ -53,21 +53,22 @@ func (d *download) hashless() (cache.Digest, error) {
 		alias.ETag, alias.LastModified = validators.ETag, validators.LastModified
 	}
 	if d.quota > 0 {
-		alias.Digest, d.unhold, err = d.stock.CommitHeld(draft)
+		alias.Digest, d.releaseHold, err = d.cache.CommitHeld(draft)
 	} else {
-		alias.Digest, err = d.stock.Commit(draft, cache.Digest{})
+		alias.Digest, err = d.cache.Commit(draft, cache.Digest{})
 	}
 	if err != nil {
 		return cache.Digest{}, err
 	}
-	if err = d.stock.SetAlias(d.o.ID, alias); err == nil && alias.Size > worthASync {
-		_ = d.stock.Sync() // if the store cannot, the next Sync that somebody waits for says so
+	err = d.cache.SetAlias(d.o.ID, alias)
+	if err == nil && alias.Size > syncAbove {
+		_ = d.cache.Sync() // if the store cannot, the next Sync that somebody waits for says so
 	}
 	return alias.Digest, err
 }
 
 // receiveAny receives the object's own file under whichever spelling the host knows.
-func (d *download) receiveAny(draft cache.Draft, r transport.Request) (transport.Validators, error) {
+func (d *objectFetch) receiveAny(draft cache.Draft, r transport.Request) (transport.Validators, error) {
 	r.URL = d.o.URL
 	validators, err := d.receive(draft, r, d.o.Size, 0)
 	for _, r.URL = range d.o.Spellings {
@@ -83,9 +84,9 @@ func (d *download) receiveAny(draft cache.Draft, r transport.Request) (transport
 
 // receive completes a draft from a file of that size, or of -1. extra is the room
 // that the object will need besides.
-func (d *download) receive(draft cache.Draft, r transport.Request, size, extra int64) (transport.Validators, error) {
+func (d *objectFetch) receive(draft cache.Draft, r transport.Request, size, extra int64) (transport.Validators, error) {
 	var none transport.Validators
-	if err := d.room.Grow(d.ctx, max(size, 0)+extra); err != nil {
+	if err := d.space.Grow(d.ctx, max(size, 0)+extra); err != nil {
 		return none, err
 	}
 	if size >= 0 && draft.Size() >= size {
@@ -100,10 +101,10 @@ func (d *download) receive(draft cache.Draft, r transport.Request, size, extra i
 	if d.o.Optional {
 		r.Attempts = 1
 	}
-	stream, err := d.client.Open(d.ctx, r)
+	stream, err := d.host.Open(d.ctx, r)
 	if err == nil {
 		defer stream.Close()
-		err = d.pump(draft, stream, r.Verified, size)
+		err = d.copyToDraft(draft, stream, r.Verified, size)
 	}
 	if err == nil && size >= 0 && draft.Size() != size {
 		err = fmt.Errorf("%w: it has %d bytes, and the index says %d", transport.ErrMismatch, draft.Size(), size)

@@ -1,4 +1,5 @@
-// Package embedded finds the base index and the core assets that ship with a game.
+// Package embedded reads the baked files: the index and the core assets that a game
+// carries in its binary.
 package embedded
 
 import (
@@ -163,3 +164,6 @@ func (f *Files) Digest(name string) (cache.Digest, error) {
 	f.digests.Store(name, d)
 	return d, nil
 }
+
+// IsPinned reports whether the game must never leave the baked index.
+func (f *Files) IsPinned() bool { return f != nil && f.Head != nil && f.Head.Pinned }

@@ -16,7 +16,8 @@ func (f *Files) Open(file File) (cache.Object, error) {
 	}
 	o := &object{file: opened, size: file.Size}
 	var ok bool
-	if o.ReaderAt, ok = opened.(io.ReaderAt); !ok { // a file in a zip, say
+	o.ReaderAt, ok = opened.(io.ReaderAt)
+	if !ok { // a file in a zip, say
 		data, err := io.ReadAll(opened)
 		if err != nil {
 			_ = opened.Close()
@@ -32,7 +33,7 @@ type object struct {
 	file io.Closer
 	size int64
 
-	mu       sync.Mutex
+	mu       sync.Mutex   // guards the fields below
 	exported cache.Object // a copy with a location, once Path has been called
 	store    cache.Store
 }
@@ -45,7 +46,7 @@ func (o *object) Bytes() ([]byte, error) {
 	return data, err
 }
 
-// Path borrows a memory store's way to a location, so that the cache gets no copy.
+// Path copies the file into a temporary store, which can give it a location. The cache gets no copy.
 func (o *object) Path() (string, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -20,189 +20,193 @@ func guard(what string, f func() error) (err error) {
 	return f()
 }
 
-// decode is the asset's goroutine.
-func (a *asset) decode() {
-	st := a.st
-	var product Product
+// decode is the value's goroutine.
+func (val *sharedValue) decode() {
+	m := val.manager
+	var product Decoded
 	err := errors.New("the decoder ended its goroutine")
 	defer func() {
-		st.mu.Lock()
-		defer st.mu.Unlock()
-		a.product = product
-		if err == nil && a.refs > 0 && product.HasFinish() {
-			a.finishing = true
-			st.Post(&a.finish, a.class)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		val.decoded = product
+		if err == nil && val.refs > 0 && product.HasFinish() {
+			val.finishing = true
+			m.Post(&val.finish, val.class)
 		} else {
-			a.conclude(err, a.size)
+			val.markComplete(err, val.size)
 		}
 	}()
-	if product, err = a.work(); err == nil {
-		err = a.awaitChildren()
+	product, err = val.work()
+	if err == nil {
+		err = val.awaitChildren()
 	} else {
-		a.noteChildren()
+		val.noteChildren()
 	}
 	if err == nil && !product.HasFinish() {
 		var size int64
-		size, err = a.measure(product)
-		st.mu.Lock()
-		a.size = size
-		st.mu.Unlock()
+		size, err = val.measure(product)
+		m.mu.Lock()
+		val.size = size
+		m.mu.Unlock()
 	}
 }
 
 // work runs the worker phase, in a slot of the pool.
-func (a *asset) work() (product Product, err error) {
-	st, what := a.st, "job"
-	if err := a.slot.Acquire(a.ctx); err != nil {
+func (val *sharedValue) work() (product Decoded, err error) {
+	m, what := val.manager, "job"
+	if err := val.slot.Acquire(val.ctx); err != nil {
 		return nil, err
 	}
-	a.setDecoding(true)
-	defer a.setDecoding(false)
-	src := &Source{a: a}
-	if !a.key.decoder.Job {
+	val.setDecoding(true)
+	defer val.setDecoding(false)
+	src := &Source{value: val}
+	if !val.key.decoder.Job {
 		what = "decoder"
-		st.Supply.Trace.Emit(probe.Event{Concept: a.concept, Stage: probe.Decoding})
-		if src.File, err = st.Supply.OpenFrom(a.ctx, a.view, a.concept, a.copy); err != nil {
+		m.events.Emit(probe.Event{Concept: val.concept, Stage: probe.Decoding})
+		if src.File, err = m.locator.OpenFrom(val.ctx, val.view, val.concept, val.copy); err != nil {
 			return nil, err
 		}
 		defer src.closeUnlessRetained()
 	}
 	err = guard(what, func() (err error) {
-		product, err = a.key.decoder.Decode(src)
+		product, err = val.key.decoder.Decode(src)
 		return err
 	})
 	return product, err
 }
 
-func (a *asset) setDecoding(decoding bool) {
-	a.slotMu.Lock()
-	defer a.slotMu.Unlock()
-	if a.decoding = decoding; !decoding {
-		a.slot.Release()
+func (val *sharedValue) setDecoding(decoding bool) {
+	val.slotMu.Lock()
+	defer val.slotMu.Unlock()
+	val.decoding = decoding
+	if !decoding {
+		val.slot.Release()
 	}
 }
 
-// standAside lends the decoder's slot to others until resume is called. With one
+// releaseSlot lends the decoder's slot to others until resume is called. With one
 // worker, a decoder that waited for another while holding it would wait for ever.
-func (a *asset) standAside() (resume func()) {
-	a.slotMu.Lock()
-	defer a.slotMu.Unlock()
-	if a.aside++; a.decoding {
-		a.slot.Release()
+func (val *sharedValue) releaseSlot() (resume func()) {
+	val.slotMu.Lock()
+	defer val.slotMu.Unlock()
+	val.waiters++
+	if val.decoding {
+		val.slot.Release()
 	}
 	return func() {
-		a.slotMu.Lock()
-		defer a.slotMu.Unlock()
-		if a.aside--; a.aside == 0 && a.decoding {
-			_ = a.slot.Resume(a.ctx) // if the context has ended, the next read says so
+		val.slotMu.Lock()
+		defer val.slotMu.Unlock()
+		val.waiters--
+		if val.waiters == 0 && val.decoding {
+			_ = val.slot.Resume(val.ctx) // if the context has ended, the next read says so
 		}
 	}
 }
 
-// awaitChildren waits for what the decoder loaded. A failure that it has not seen is the asset's.
-func (a *asset) awaitChildren() error {
+// awaitChildren waits for what the decoder loaded. A failure that it has not seen is the value's.
+func (val *sharedValue) awaitChildren() error {
 	var first error
-	for _, e := range a.childEntries() {
-		_, err := e.wait(a.ctx)
-		a.st.mu.Lock()
-		if first == nil && !e.observed && e.Shown().State != Released {
+	for _, e := range val.childEntries() {
+		_, err := e.wait(val.ctx)
+		val.manager.mu.Lock()
+		if first == nil && !e.observed && e.Status().State != Released {
 			first = err
 		}
-		a.st.mu.Unlock()
+		val.manager.mu.Unlock()
 	}
-	a.noteChildren()
-	return errors.Join(first, a.ctx.Err())
+	val.noteChildren()
+	return errors.Join(first, val.ctx.Err())
 }
 
-func (a *asset) childEntries() []*Entry {
-	a.st.mu.Lock()
-	defer a.st.mu.Unlock()
-	if a.children == nil {
+func (val *sharedValue) childEntries() []*Entry {
+	val.manager.mu.Lock()
+	defer val.manager.mu.Unlock()
+	if val.children == nil {
 		return nil
 	}
-	return slices.Collect(maps.Values(a.children.entries))
+	return slices.Collect(maps.Values(val.children.entries))
 }
 
-// noteChildren adds what the decoder loaded to what the asset was made from.
-func (a *asset) noteChildren() {
-	for _, e := range a.childEntries() {
+// noteChildren adds what the decoder loaded to what the value was made from.
+func (val *sharedValue) noteChildren() {
+	for _, e := range val.childEntries() {
 		if e.isJob() {
 			continue
 		}
-		wanted, known := a.st.identityOf(a.view, e.concept)
+		wanted, known := val.manager.identityOf(val.view, e.concept)
 		id := wanted
-		a.st.mu.Lock()
-		if child := e.showing; child != nil {
+		val.manager.mu.Lock()
+		if child := e.value; child != nil {
 			id = child.key.identity
 			for name, read := range child.reads {
-				a.noteRead(name, read, slices.Contains(child.standIns, name))
+				val.noteRead(name, read, slices.Contains(child.standIns, name))
 			}
 		}
-		a.noteRead(e.concept, id, known && id != wanted)
-		a.st.mu.Unlock()
+		val.noteRead(e.concept, id, known && id != wanted)
+		val.manager.mu.Unlock()
 	}
 }
 
 // noteRead records a dependency. The lock is held.
-func (a *asset) noteRead(concept string, id identity, standIn bool) {
-	if a.complete { // others read the map now
+func (val *sharedValue) noteRead(concept string, id identity, standIn bool) {
+	if val.complete { // others read the map now
 		return
 	}
-	if a.reads == nil {
-		a.reads = map[string]identity{}
+	if val.reads == nil {
+		val.reads = map[string]identity{}
 	}
-	a.reads[concept] = id
-	if standIn && !slices.Contains(a.standIns, concept) {
-		a.standIns = append(a.standIns, concept)
+	val.reads[concept] = id
+	if standIn && !slices.Contains(val.standIns, concept) {
+		val.standIns = append(val.standIns, concept)
 	}
 }
 
-func (a *asset) measure(p Product) (size int64, err error) {
+func (val *sharedValue) measure(p Decoded) (size int64, err error) {
 	err = guard("size function", func() error {
-		size = max(0, p.Size(a.copy.Size))
+		size = max(0, p.Size(val.copy.Size))
 		return nil
 	})
 	return size, err
 }
 
-// finishStep is the asset's task.
-func (a *asset) finishStep(tick *Tick) (again bool) {
-	st := a.st
-	st.mu.Lock()
-	wanted := a.finishing
-	st.mu.Unlock()
+// finishStep is the value's task.
+func (val *sharedValue) finishStep(tick *Tick) (again bool) {
+	m := val.manager
+	m.mu.Lock()
+	wanted := val.finishing
+	m.mu.Unlock()
 	if !wanted {
 		return false
 	}
 	var done bool
 	var size int64
 	err := guard("finishing phase", func() (err error) {
-		done, err = a.product.Finish(tick)
+		done, err = val.decoded.Finish(tick)
 		return err
 	})
 	if err == nil && done {
-		size, err = a.measure(a.product)
+		size, err = val.measure(val.decoded)
 	}
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if a.finishing && (done || err != nil) {
-		a.conclude(err, size)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if val.finishing && (done || err != nil) {
+		val.markComplete(err, size)
 	}
-	return a.finishing
+	return val.finishing
 }
 
-// conclude makes the asset complete. The lock is held.
-func (a *asset) conclude(err error, size int64) {
-	a.complete, a.finishing, a.err, a.size = true, false, err, size
-	a.st.decodedBytes.Add(size)
-	if len(a.reads) == 0 && a.children == nil && !a.named {
-		a.view = nil
+// markComplete makes the value complete. The lock is held.
+func (val *sharedValue) markComplete(err error, size int64) {
+	val.complete, val.finishing, val.err, val.size = true, false, err, size
+	val.manager.decodedBytes.Add(size)
+	if len(val.reads) == 0 && val.children == nil && !val.sawName {
+		val.view = nil
 	}
 	if err != nil {
-		a.unlist()
+		val.stopSharing()
 	}
-	if a.refs == 0 {
-		a.dispose()
+	if val.refs == 0 {
+		val.dispose()
 	}
-	close(a.done)
+	close(val.done)
 }

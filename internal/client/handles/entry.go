@@ -16,26 +16,26 @@ import (
 type Entry struct {
 	scope *Scope
 	entryKey
-	shown   atomic.Pointer[Shown]
-	settled workers.Signal // a load has ended
-	task    Task
+	status    atomic.Pointer[Status]
+	loadEnded workers.Signal // a load has ended
+	task      Task
 
 	class    transport.Class
-	showing  *asset
+	value    *sharedValue
 	load     *load // under way, or done and not yet shown
 	preview  *load // of an interim variant
 	stopped  bool  // nobody needs it for now
 	observed bool  // a decoder has waited for it, and so knows its error
-	plain    bool  // it has been loaded with no slot, so nothing may supersede it
-	notify   []func()
+	slotless bool  // it has been loaded with no slot, so nothing may supersede it
+	onChange []func()
 	retry    retryPlan
 
 	// What it adds to its scope's counts.
 	wanted, arrived bool
 }
 
-// Shown returns what the game sees. It neither locks nor allocates.
-func (e *Entry) Shown() *Shown { return e.shown.Load() }
+// Status returns what the game sees. It neither locks nor allocates.
+func (e *Entry) Status() *Status { return e.status.Load() }
 
 func (e *Entry) isJob() bool { return e.decoder != nil && e.decoder.Job }
 
@@ -49,33 +49,34 @@ func (e *Entry) start() {
 	}
 	l := e.newLoad()
 	s.endLoad(old)
-	if e.load = l; e.Shown().State == Ready {
-		s.stage(l)
+	e.load = l
+	if e.Status().State == Ready {
+		s.addReplacement(l)
 	}
-	e.count()
-	s.st.Group.Go(l.run)
+	e.updateCounts()
+	s.manager.group.Go(l.run)
 }
 
 // stop ends the load of an entry that has no value yet. Without an error it stays pending.
 func (e *Entry) stop(err error) {
 	e.endLoads()
 	e.stopped = true
-	delete(e.scope.troubled, e)
-	shown := pending
+	delete(e.scope.failing, e)
+	status := pending
 	if err != nil {
-		shown = &Shown{State: Failed, Err: view.Blame(e.concept, err)}
+		status = &Status{State: Failed, Err: view.ForConcept(e.concept, err)}
 	}
-	e.publish(shown)
-	e.setShowing(nil) // only now, so that the callbacks are queued before the release
-	e.settled.Fire()
+	e.publish(status)
+	e.setValue(nil) // only now, so that the callbacks are queued before the release
+	e.loadEnded.Fire()
 }
 
 // Supersede fails the entry, if it is still waiting for its first value, and only a slot wants it.
 func (e *Entry) Supersede(err error) {
-	e.scope.st.mu.Lock()
-	defer e.scope.st.mu.Unlock()
-	if state := e.Shown().State; state != Ready && state != Released && !e.plain {
-		e.leaveToFocus()
+	e.scope.manager.mu.Lock()
+	defer e.scope.manager.mu.Unlock()
+	if state := e.Status().State; state != Ready && state != Released && !e.slotless {
+		e.continueForFocus()
 		e.stop(err)
 	}
 }
@@ -92,88 +93,91 @@ func (e *Entry) setClass(class transport.Class) {
 	}
 	e.class = class
 	if l := e.load; l != nil {
-		if l.order.SetClass(l.class()); l.asset != nil {
-			l.asset.raise(class)
+		l.requests.SetClass(l.class())
+		if l.value != nil {
+			l.value.raise(class)
 		}
 		if l.done && e.scope.owner == nil {
-			e.scope.st.Post(&e.task, class)
+			e.scope.manager.Post(&e.task, class)
 		}
 	}
 }
 
-func (e *Entry) setShowing(a *asset) {
-	if old := e.showing; old != nil {
+func (e *Entry) setValue(val *sharedValue) {
+	if old := e.value; old != nil {
 		defer old.unref()
 	}
-	e.showing = a
+	e.value = val
 }
 
 // show makes a finished load visible. A failure leaves the last good value in place.
 func (e *Entry) show() {
 	l, s := e.load, e.scope
-	shown := Shown{State: e.Shown().State, Product: e.Shown().Product, Err: l.err}
+	status := Status{State: e.Status().State, Decoded: e.Status().Decoded, Err: l.err}
 	if l.err == nil {
-		shown = Shown{State: Ready}
-		if l.asset != nil {
-			shown.Product = l.asset.product
+		status = Status{State: Ready}
+		if l.value != nil {
+			status.Decoded = l.value.decoded
 		}
-		e.setShowing(l.asset)
-		l.asset = nil
-		s.st.Supply.Trace.Emit(probe.Event{Concept: e.concept, Stage: probe.Ready})
-	} else if shown.State == Pending {
-		shown.State = Failed
+		e.setValue(l.value)
+		l.value = nil
+		s.manager.events.Emit(probe.Event{Concept: e.concept, Stage: probe.Ready})
+	} else if status.State == Pending {
+		status.State = Failed
 	}
 	if l.err == nil && !l.standIn {
-		delete(s.troubled, e)
+		delete(s.failing, e)
 	}
 	s.endLoad(l)
-	if e.load = nil; l.err == nil {
+	e.load = nil
+	if l.err == nil {
 		e.endLoads()
 	}
-	e.publish(&shown)
+	e.publish(&status)
 }
 
 // publish replaces what the game sees, and tells those who asked.
-func (e *Entry) publish(shown *Shown) {
-	old := e.shown.Swap(shown)
-	e.count()
-	if old.State == shown.State && old.Product == shown.Product && (old.Err == nil) == (shown.Err == nil) {
+func (e *Entry) publish(status *Status) {
+	old := e.status.Swap(status)
+	e.updateCounts()
+	if old.State == status.State && old.Decoded == status.Decoded && (old.Err == nil) == (status.Err == nil) {
 		return
 	}
-	for _, f := range e.notify {
-		e.call(f)
+	for _, f := range e.onChange {
+		e.queueCallback(f)
 	}
 }
 
-// call has Update call f: at the end of the change that is being shown, if there is one.
-func (e *Entry) call(f func()) {
-	st, tell := e.scope.st, func() {
-		if state := e.Shown().State; state != Released && state != Pending {
+// queueCallback has Update call f: at the end of the change that is being shown, if there is one.
+func (e *Entry) queueCallback(f func()) {
+	m, tell := e.scope.manager, func() {
+		if state := e.Status().State; state != Released && state != Pending {
 			f()
 		}
 	}
-	if st.showing {
-		st.toTell = append(st.toTell, tell)
+	if m.applying {
+		m.callbacks = append(m.callbacks, tell)
 	} else {
-		st.Post(&Task{Run: func(*Tick) bool { tell(); return false }}, min(e.class, transport.Normal))
+		m.Post(&Task{Run: func(*Tick) bool { tell(); return false }}, min(e.class, transport.Normal))
 	}
 }
 
 // Notify calls f in Update after each change of the value or the error, and once
 // for what is there already.
 func (e *Entry) Notify(f func()) {
-	e.scope.st.mu.Lock()
-	defer e.scope.st.mu.Unlock()
-	if state := e.Shown().State; state != Released {
-		if e.notify = append(e.notify, f); state != Pending {
-			e.call(f)
+	e.scope.manager.mu.Lock()
+	defer e.scope.manager.mu.Unlock()
+	if state := e.Status().State; state != Released {
+		e.onChange = append(e.onChange, f)
+		if state != Pending {
+			e.queueCallback(f)
 		}
 	}
 }
 
-// count keeps the scope's totals in step with the entry.
-func (e *Entry) count() {
-	state := e.Shown().State
+// updateCounts keeps the scope's totals in step with the entry.
+func (e *Entry) updateCounts() {
+	state := e.Status().State
 	wanted := e.decoder != nil && state != Released && !e.stopped
 	arrived := wanted && (state == Ready || state == Interim)
 	e.scope.wanted += delta(e.wanted, wanted)
@@ -193,24 +197,24 @@ func delta(was, is bool) int {
 
 // deliver is the entry's task.
 func (e *Entry) deliver(*Tick) bool {
-	e.scope.st.show(e.deliverLocked)
+	e.scope.manager.apply(e.deliverLocked)
 	return false
 }
 
 func (e *Entry) deliverLocked() {
 	if p := e.preview; p != nil && p.done {
-		if p.err == nil && e.showing == nil {
-			e.setShowing(p.asset)
-			e.publish(&Shown{State: Interim, Product: p.asset.product, Err: e.Shown().Err})
-			p.asset = nil
+		if p.err == nil && e.value == nil {
+			e.setValue(p.value)
+			e.publish(&Status{State: Interim, Decoded: p.value.decoded, Err: e.Status().Err})
+			p.value = nil
 		}
 		e.scope.endLoad(p)
 		e.preview = nil
 	}
 	switch l := e.load; {
-	case l == nil || !l.done || l.staged:
+	case l == nil || !l.done || l.replacement:
 	case e.scope.swapping() || e.scope.commitDue:
-		e.scope.held = append(e.scope.held, e)
+		e.scope.waiting = append(e.scope.waiting, e)
 	default:
 		e.show()
 	}
@@ -218,33 +222,34 @@ func (e *Entry) deliverLocked() {
 
 // Wait returns the entry's product as soon as there is one, whether or not Update
 // has shown it.
-func (e *Entry) Wait(ctx context.Context) (Product, error) {
-	st := e.scope.st
-	defer workers.StandAside(ctx)()
+func (e *Entry) Wait(ctx context.Context) (Decoded, error) {
+	m := e.scope.manager
+	defer workers.ReleaseSlot(ctx)()
 	if owner := e.scope.owner; owner != nil {
-		st.mu.Lock()
+		m.mu.Lock()
 		e.observed = true
-		st.mu.Unlock()
-		defer owner.standAside()()
+		m.mu.Unlock()
+		defer owner.releaseSlot()()
 	}
 	return e.wait(ctx)
 }
 
-func (e *Entry) wait(ctx context.Context) (Product, error) {
-	st := e.scope.st
+func (e *Entry) wait(ctx context.Context) (Decoded, error) {
+	m := e.scope.manager
 	for {
-		st.mu.Lock()
-		settled, shown, l := e.settled.Next(), e.Shown(), e.load
-		product, err, over := shown.Product, shown.Err, l == nil && shown.State != Pending
+		m.mu.Lock()
+		settled, status, l := e.loadEnded.Next(), e.Status(), e.load
+		product, err, over := status.Decoded, status.Err, l == nil && status.State != Pending
 		switch {
-		case shown.State == Ready:
+		case status.State == Ready:
 			err, over = nil, true
 		case l != nil && l.done:
-			if product, err, over = nil, l.err, true; l.asset != nil {
-				product = l.asset.product
+			product, err, over = nil, l.err, true
+			if l.value != nil {
+				product = l.value.decoded
 			}
 		}
-		st.mu.Unlock()
+		m.mu.Unlock()
 		if over && err != nil {
 			return nil, err
 		} else if over {
@@ -254,7 +259,7 @@ func (e *Entry) wait(ctx context.Context) (Product, error) {
 		case <-settled:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-st.Group.Context().Done():
+		case <-m.group.Context().Done():
 			return nil, cache.ErrClosed
 		}
 	}
@@ -262,15 +267,15 @@ func (e *Entry) wait(ctx context.Context) (Product, error) {
 
 // Release gives up the entry's value before its scope closes.
 func (e *Entry) Release() {
-	e.scope.st.mu.Lock()
-	defer e.scope.st.mu.Unlock()
-	e.leaveToFocus()
+	e.scope.manager.mu.Lock()
+	defer e.scope.manager.mu.Unlock()
+	e.continueForFocus()
 	e.release()
 }
 
-// leaveToFocus keeps a download going that the scope's focus still asks for.
-func (e *Entry) leaveToFocus() {
-	switch s, state := e.scope, e.Shown().State; {
+// continueForFocus keeps a download going that the scope's focus still asks for.
+func (e *Entry) continueForFocus() {
+	switch s, state := e.scope, e.Status().State; {
 	case e.isJob() || state == Ready || state == Released:
 	case slices.Contains(s.now, e.concept):
 		s.load(e.concept, nil, transport.Urgent)
@@ -280,16 +285,16 @@ func (e *Entry) leaveToFocus() {
 }
 
 func (e *Entry) release() {
-	if e.Shown().State == Released {
+	if e.Status().State == Released {
 		return
 	}
 	s := e.scope
 	e.endLoads()
-	e.notify = nil
+	e.onChange = nil
 	e.publish(released)
-	e.setShowing(nil)
+	e.setValue(nil)
 	delete(s.entries, e.entryKey)
-	delete(s.troubled, e)
-	s.st.withdraw(&e.task)
-	e.settled.Fire()
+	delete(s.failing, e)
+	s.manager.withdraw(&e.task)
+	e.loadEnded.Fire()
 }

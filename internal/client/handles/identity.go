@@ -19,21 +19,22 @@ type identity struct {
 }
 
 // identityOf reports false if only a download can tell.
-func (st *Stage) identityOf(v *view.View, concept string) (identity, bool) {
-	id := identity{needs: st.needsOf(v, concept)}
+func (m *Manager) identityOf(v *view.View, concept string) (identity, bool) {
+	id := identity{needs: m.needsOf(v, concept)}
 	variant, err := v.Resolver.Resolve(concept)
 	if err == nil {
 		concept = variant.Concept()
 	} else {
 		id.needs = listingOf(v, concept)
 	}
-	if c, ok := st.Supply.Overridden(concept); ok || err != nil {
+	if c, ok := m.locator.Overridden(concept); ok || err != nil {
 		id.digest = c.Digest
 		return id, true
 	}
 	var known bool
-	if id.digest, known = variant.Digest(); !known {
-		c, final := st.Supply.Final(v, concept)
+	id.digest, known = variant.Digest()
+	if !known {
+		c, final := m.locator.LocalIfFinal(v, concept)
 		id.digest, known = c.Digest, final
 	}
 	return id, known
@@ -53,7 +54,7 @@ func listingOf(v *view.View, folder string) (sum uint64) {
 
 // needsOf sums up the objects that a concept depends on. Only a built release has
 // dependencies, so each has a digest.
-func (st *Stage) needsOf(v *view.View, concept string) uint64 {
+func (m *Manager) needsOf(v *view.View, concept string) uint64 {
 	variant, err := v.Resolver.Resolve(concept)
 	if err != nil || len(variant.Needs()) == 0 {
 		return 0
@@ -61,7 +62,7 @@ func (st *Stage) needsOf(v *view.View, concept string) uint64 {
 	sum := xxhash.New()
 	v.Closure(variant.Needs(), func(need index.Variant) {
 		digest, _ := need.Digest()
-		if c, ok := st.Supply.Overridden(need.Concept()); ok {
+		if c, ok := m.locator.Overridden(need.Concept()); ok {
 			digest = c.Digest
 		}
 		_, _ = sum.Write(digest[:]) // a hash never fails
@@ -69,27 +70,27 @@ func (st *Stage) needsOf(v *view.View, concept string) uint64 {
 	return sum.Sum64()
 }
 
-// isCurrent reports whether a finished asset is what a concept decodes to in a view.
-func (st *Stage) isCurrent(a *asset, v *view.View, concept string) bool {
-	id, known := st.identityOf(v, concept)
-	return known && id == a.key.identity && st.suits(a, v, concept)
+// isCurrent reports whether a finished value is what a concept decodes to in a view.
+func (m *Manager) isCurrent(val *sharedValue, v *view.View, concept string) bool {
+	id, known := m.identityOf(v, concept)
+	return known && id == val.key.identity && m.isReusable(val, v, concept)
 }
 
-// suits reports whether a finished asset of the right object would have come out
+// isReusable reports whether a finished value of the right object would have come out
 // the same for this concept in this view. It would unless its decoder looked further.
-func (st *Stage) suits(a *asset, v *view.View, concept string) bool {
-	st.mu.Lock()
-	stale, same := a.unlisted && a.err == nil, a.view == v && a.epoch == st.epoch
-	named, reads := a.named, a.reads
-	st.mu.Unlock()
-	if stale || named && a.concept != concept {
+func (m *Manager) isReusable(val *sharedValue, v *view.View, concept string) bool {
+	m.mu.Lock()
+	stale, same := val.unshared && val.err == nil, val.view == v && val.epoch == m.epoch
+	named, reads := val.sawName, val.reads
+	m.mu.Unlock()
+	if stale || named && val.concept != concept {
 		return false
 	}
 	for name, was := range reads {
 		if same {
 			break
 		}
-		if id, known := st.identityOf(v, name); !known || id != was {
+		if id, known := m.identityOf(v, name); !known || id != was {
 			return false
 		}
 	}

@@ -8,22 +8,23 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/transport"
 )
 
-// A load is one attempt to bring an entry its asset.
+// A load is one attempt to get an entry's value.
 type load struct {
-	entry  *Entry
-	ctx    context.Context
-	cancel context.CancelFunc
-	order  *locate.Order
+	entry    *Entry
+	ctx      context.Context
+	cancel   context.CancelFunc
+	requests *download.RequestSet
 
-	view   *view.View // that it is working for
-	asset  *asset     // to which it holds a reference
-	staged bool       // it replaces a value, together with others
-	ended  bool
+	view        *view.View   // that it is working for
+	value       *sharedValue // to which it holds a reference
+	replacement bool         // it replaces a value, together with others
+	ended       bool
 
 	done    bool
 	err     error
@@ -32,9 +33,9 @@ type load struct {
 }
 
 func (e *Entry) newLoad() *load {
-	st := e.scope.st
-	l := &load{entry: e, order: st.Supply.NewOrder(e.class)}
-	l.ctx, l.cancel = context.WithCancel(st.Group.Context())
+	m := e.scope.manager
+	l := &load{entry: e, requests: m.locator.NewRequestSet(e.class)}
+	l.ctx, l.cancel = context.WithCancel(m.group.Context())
 	return l
 }
 
@@ -45,22 +46,22 @@ func (s *Scope) endLoad(l *load) {
 	}
 	l.ended = true
 	l.cancel()
-	l.dropAsset()
-	s.unstage(l)
+	l.dropValue()
+	s.removeReplacement(l)
 }
 
 // class is at least normal for a replacement, since its whole scope waits for it.
 func (l *load) class() transport.Class {
-	if l.staged {
+	if l.replacement {
 		return min(l.entry.class, transport.Normal)
 	}
 	return l.entry.class
 }
 
-func (l *load) dropAsset() {
-	if a := l.asset; a != nil {
-		l.asset = nil
-		a.unref()
+func (l *load) dropValue() {
+	if val := l.value; val != nil {
+		l.value = nil
+		val.unref()
 	}
 }
 
@@ -68,76 +69,78 @@ func (l *load) dropAsset() {
 // against the new view, and starts over if that wants something else.
 func (l *load) run() {
 	defer l.cancel()
-	defer l.order.Cancel()
-	e, st := l.entry, l.entry.scope.st
+	defer l.requests.Cancel()
+	e, m := l.entry, l.entry.scope.manager
 	if e.isJob() {
-		l.settle(l.share(nil, assetKey{decoder: e.decoder}, locate.Copy{}), -1)
+		l.recordResult(l.acquireValue(nil, valueKey{decoder: e.decoder}, locate.Copy{}), -1)
 		return
 	}
-	var good *asset
+	var good *sharedValue
 	for {
 		v, generation, err := e.scope.awaitBinding(l.ctx, e.concept)
 		if err != nil {
 			return
 		}
-		st.mu.Lock()
+		m.mu.Lock()
 		l.view = v
-		st.mu.Unlock()
-		if good == nil || !st.isCurrent(good, v, e.concept) {
-			err = l.produce(v)
+		m.mu.Unlock()
+		if good == nil || !m.isCurrent(good, v, e.concept) {
+			err = l.downloadAndDecode(v)
 		}
-		if l.settle(err, generation) {
+		recorded := l.recordResult(err, generation)
+		if recorded {
 			return
 		}
-		st.mu.Lock()
-		if good = l.asset; err != nil {
+		m.mu.Lock()
+		good = l.value
+		if err != nil {
 			good = nil
 		}
-		st.mu.Unlock()
+		m.mu.Unlock()
 	}
 }
 
-// produce downloads the concept and what it needs, and then has it decoded.
-func (l *load) produce(v *view.View) error {
-	e, st := l.entry, l.entry.scope.st
+// downloadAndDecode downloads the concept and what it needs, and then has it decoded.
+func (l *load) downloadAndDecode(v *view.View) error {
+	e, m := l.entry, l.entry.scope.manager
 	l.fetched = false
 	variant, resolveErr := v.Resolver.Resolve(e.concept)
 	needs := make(chan error, 1)
 	if resolveErr != nil || len(variant.Needs()) == 0 {
 		needs <- nil
-	} else if !st.Group.Go(func() { needs <- l.bringNeeds(v, variant.Needs()) }) {
+	} else if started := m.group.Go(func() { needs <- l.downloadNeeds(v, variant.Needs()) }); !started {
 		return cache.ErrClosed
 	}
 	if e.scope.interim && e.decoder != nil {
 		l.startPreview(v)
 	}
-	c, err := st.Supply.Get(l.ctx, v, e.concept, l.order)
+	c, err := m.locator.Get(l.ctx, v, e.concept, l.requests)
 	if err == nil {
 		err = <-needs
 	}
 	if err != nil || e.decoder == nil {
 		return err
 	}
-	key := assetKey{identity{c.Digest, st.needsOf(v, e.concept)}, e.decoder}
-	wanted, known := st.identityOf(v, e.concept)
+	key := valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder}
+	wanted, known := m.identityOf(v, e.concept)
 	l.fetched, l.standIn = true, e.scope.follow && known && wanted != key.identity
-	return l.share(v, key, c)
+	return l.acquireValue(v, key, c)
 }
 
-// bringNeeds succeeds if every dependency arrives, or has a stand-in.
-func (l *load) bringNeeds(v *view.View, needs []string) error {
-	sup := l.entry.scope.st.Supply
-	b := sup.NewBatch()
+// downloadNeeds succeeds if every dependency arrives, or has a stand-in.
+func (l *load) downloadNeeds(v *view.View, needs []string) error {
+	locator := l.entry.scope.manager.locator
+	b := locator.NewBatch(nil)
 	defer b.Close()
 	b.Add(v, needs)
-	err := b.Run(l.ctx, l.order)
+	err := b.Run(l.ctx, l.requests)
 	if err == nil || l.ctx.Err() != nil {
 		return err
 	}
 	complete := true
 	v.Closure(needs, func(need index.Variant) {
 		if complete {
-			_, missing := sup.Get(l.ctx, v, need.Concept(), nil)
+			_, missing := locator.Get(l.ctx, v, need.Concept(), nil)
 			complete = missing == nil
 		}
 	})
@@ -149,104 +152,107 @@ func (l *load) bringNeeds(v *view.View, needs []string) error {
 
 // startPreview decodes a variant that is at hand, to show until the right one comes.
 func (l *load) startPreview(v *view.View) {
-	e, st := l.entry, l.entry.scope.st
-	if state := e.Shown().State; state == Ready || state == Interim {
+	e, m := l.entry, l.entry.scope.manager
+	if state := e.Status().State; state == Ready || state == Interim {
 		return
 	}
-	c, ok := st.Supply.Interim(v, e.concept)
-	st.mu.Lock()
-	defer st.mu.Unlock()
+	c, ok := m.locator.Interim(v, e.concept)
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if !ok || l.ended || e.preview != nil {
 		return
 	}
 	p := e.newLoad()
 	e.preview = p
-	st.Group.Go(func() {
+	m.group.Go(func() {
 		defer p.cancel()
-		p.settle(p.share(v, assetKey{identity{c.Digest, st.needsOf(v, e.concept)}, e.decoder}, c), -1)
+		p.recordResult(p.acquireValue(v, valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder}, c), -1)
 	})
 }
 
-// share gets the load a reference to a finished asset: one that exists and suits
+// acquireValue gets the load a reference to a finished value: one that exists and suits
 // it, or else a new one.
-func (l *load) share(v *view.View, key assetKey, c locate.Copy) error {
-	e, st := l.entry, l.entry.scope.st
-	unsuited := map[*asset]bool{}
+func (l *load) acquireValue(v *view.View, key valueKey, c locate.Copy) error {
+	e, m := l.entry, l.entry.scope.manager
+	unsuited := map[*sharedValue]bool{}
 	for {
-		st.mu.Lock()
-		if l.dropAsset(); l.ended {
-			st.mu.Unlock()
+		m.mu.Lock()
+		l.dropValue()
+		if l.ended {
+			m.mu.Unlock()
 			return context.Canceled
 		}
-		a := st.findAsset(key, unsuited)
-		mine := a == nil
+		val := m.findValue(key, unsuited)
+		mine := val == nil
 		if mine {
-			a = st.newAsset(key, v, l, c)
-		} else if owner := e.scope.owner; owner != nil && a.reaches(owner) {
-			st.mu.Unlock()
+			val = m.newValue(key, v, l, c)
+		} else if owner := e.scope.owner; owner != nil && val.dependsOn(owner) {
+			m.mu.Unlock()
 			return errors.New("its decoder loads, in the end, the concept itself")
 		}
-		l.asset = a
-		a.ref(l.class())
-		st.mu.Unlock()
+		l.value = val
+		val.ref(l.class())
+		m.mu.Unlock()
 
 		select {
-		case <-a.done:
+		case <-val.done:
 		case <-l.ctx.Done():
 			return context.Cause(l.ctx)
 		}
-		if mine || st.suits(a, v, e.concept) && l.standInsRemain(a, v) {
-			l.standIn = l.standIn || e.scope.follow && len(a.standIns) > 0
-			return a.err
+		if mine || m.isReusable(val, v, e.concept) && l.standInsRemain(val, v) {
+			l.standIn = l.standIn || e.scope.follow && len(val.standIns) > 0
+			return val.err
 		}
-		unsuited[a] = true
+		unsuited[val] = true
 	}
 }
 
-// standInsRemain tries again for the right variants of what a finished asset was made
+// standInsRemain tries again for the right variants of what a finished value was made
 // from, and reports whether none of them would come.
-func (l *load) standInsRemain(a *asset, v *view.View) bool {
-	return !slices.ContainsFunc(a.standIns, func(concept string) bool {
-		c, err := a.st.Supply.Get(l.ctx, v, concept, l.order)
-		return err == nil && c.Digest != a.reads[concept].digest
+func (l *load) standInsRemain(val *sharedValue, v *view.View) bool {
+	return !slices.ContainsFunc(val.standIns, func(concept string) bool {
+		c, err := val.manager.locator.Get(l.ctx, v, concept, l.requests)
+		return err == nil && c.Digest != val.reads[concept].digest
 	})
 }
 
-// settle records the outcome, unless the scope has moved past that generation.
-func (l *load) settle(err error, generation int) bool {
+// recordResult records the outcome, unless the scope has moved past that generation.
+func (l *load) recordResult(err error, generation int) bool {
 	e, s := l.entry, l.entry.scope
-	st := s.st
+	m := s.manager
 	if err != nil && l.fetched && l.ctx.Err() == nil {
-		st.Supply.Trace.Fail(e.concept, err)
+		m.events.Fail(e.concept, err)
 	}
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if l.ended || st.Group.Context().Err() != nil {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if l.ended || m.group.Context().Err() != nil {
 		return true
 	}
 	if generation >= 0 && generation != s.generation {
 		return false
 	}
-	if l.done, l.err = true, err; err != nil {
-		if l.dropAsset(); !e.isJob() {
-			l.err = view.Blame(e.concept, err)
+	l.done, l.err = true, err
+	if err != nil {
+		l.dropValue()
+		if !e.isJob() {
+			l.err = view.ForConcept(e.concept, err)
 		}
 	}
 	if l == e.load && (err != nil || l.standIn) {
-		s.troubled[e] = struct{}{}
+		s.failing[e] = struct{}{}
 		e.planRetry(l)
 	} else if l == e.load {
 		e.retry = retryPlan{}
 	}
 	switch {
-	case l.staged:
-		s.finishStaged()
+	case l.replacement:
+		s.finishReplacement()
 	case s.owner != nil || e.decoder == nil: // the game cannot see it
 		e.deliverLocked()
 	default:
-		st.Post(&e.task, e.class)
+		m.Post(&e.task, e.class)
 	}
-	e.settled.Fire()
+	e.loadEnded.Fire()
 	return true
 }
 

@@ -1,104 +1,174 @@
-// Package handles is the machinery behind scopes and handles. It knows no types:
-// package loader wraps it in generics.
+// Package handles is the machinery behind scopes and handles. It knows nothing of the
+// values' types: package loader wraps it in generics.
 //
-// A [Scope] owns entries. An [Entry] is what a handle points at: it shows one
-// asset, and may have a load under way for the next. An asset is one decoded value,
-// shared by every entry that wants the same object from the same decoder. Loads and
-// decodes are goroutines; they post their results as tasks, which [Stage.Update] runs.
+// A [Scope] owns entries, and a handle points at an [Entry]. An entry shows one value, and may
+// have a load under way for the next. Entries that want the same object from the same decoder
+// share the value. Loads and decoders run on goroutines, and post their results as tasks,
+// which [Manager.Update] runs on the game's goroutine.
 //
-// One mutex guards all of it. It is never held across I/O or a call of the game's code.
+// # Locks
+//
+// Manager.mu guards every scope, entry, load and value. The game's goroutine takes it, so it is
+// never held across I/O or a call of the game's code. Under it, code may take updater.tasksMu,
+// and the locks of other packages that are never held across I/O.
+// sharedValue.slotMu is held while a decoder waits for its slot, and so never under Manager.mu.
 package handles
 
 import (
 	"cmp"
 	"container/list"
+	"context"
 	"io"
 	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/transport"
 )
 
-// A Stage holds a loader's scopes. Set its exported fields before use.
-type Stage struct {
-	Owner        io.Closer // the loader, for the sources that decoders get
-	Supply       *locate.Supply
-	Shelf        *indexes.Shelf
-	Pool         *workers.Pool
-	Group        *workers.Group
-	Log          *slog.Logger
-	MemoryBudget int64
-	FollowAll    bool
+// Views is the part of an indexes.Set that a manager needs. Only View may wait.
+type Views interface {
+	View(context.Context, view.Selection) (*view.View, error)
+	TryView() *view.View
+	Use(*view.View) (done func())
+	Refreshing() bool
+	RefreshErr() error
+}
+
+// A Locator is the part of a [locate.Locator] that a manager needs.
+type Locator interface {
+	NewRequestSet(transport.Class) *download.RequestSet
+	NewBatch(moved func()) *locate.Batch
+	Get(context.Context, *view.View, string, *download.RequestSet) (locate.Copy, error)
+	OpenFrom(context.Context, *view.View, string, locate.Copy) (*locate.File, error)
+	Interim(*view.View, string) (locate.Copy, bool)
+	LocalIfFinal(*view.View, string) (locate.Copy, bool)
+	LocalOrStandIn(*view.View, string) (locate.Copy, bool)
+	Overridden(concept string) (locate.Copy, bool)
+}
+
+// Options configures a [Manager].
+type Options struct {
+	Views   Views
+	Locator Locator
+	Pool    *workers.Pool
+	Group   *workers.Group
+	Changes *view.Changes
+	Events  *probe.Tracer
+	Log     *slog.Logger
+
+	Owner        io.Closer // the loader, which a decoder's [Source] hands back
+	MemoryBudget int64     // for values that no entry holds
+	FollowAll    bool      // every scope follows changes
+}
+
+// A Manager holds a loader's scopes. It is safe for concurrent use.
+type Manager struct {
+	views        Views
+	locator      Locator
+	pool         *workers.Pool
+	group        *workers.Group
+	events       *probe.Tracer
+	log          *slog.Logger
+	owner        io.Closer
+	memoryBudget int64
+	followAll    bool
 
 	decodedBytes atomic.Int64
-
-	mu        sync.Mutex
-	closed    bool
-	scopes    map[*Scope]struct{} // the game's; an asset owns its own
-	lastScope int
-	epoch     int // counts the changes of meaning that leave the view as it is
-	assets    map[assetKey][]*asset
-	recent    list.List // of *asset that no entry holds, oldest first
-	recentSum int64
-	retrying  bool
-	showing   bool     // show is making a change
-	toTell    []func() // the callbacks that it has earned
-
+	viewChanged  workers.Signal
 	updater
+
+	mu          sync.Mutex
+	closed      bool
+	scopes      map[*Scope]struct{} // the game's; a value owns the one that its decoder uses
+	lastScope   int
+	epoch       int // counts the changes that give a concept other content within one view
+	values      map[valueKey][]*sharedValue
+	unused      list.List // of *sharedValue that no entry holds, oldest first
+	unusedBytes int64
+	retrying    bool     // the goroutine that retries failed loads is running
+	applying    bool     // apply is making a change
+	callbacks   []func() // OnChange callbacks, run after that change
+}
+
+// NewManager returns a manager with no scopes.
+func NewManager(o Options) *Manager {
+	m := &Manager{
+		views: o.Views, locator: o.Locator, pool: o.Pool, group: o.Group, events: o.Events, log: o.Log,
+		owner: o.Owner, memoryBudget: o.MemoryBudget, followAll: o.FollowAll,
+		scopes: map[*Scope]struct{}{}, values: map[valueKey][]*sharedValue{},
+	}
+	o.Changes.Subscribe(m.handleChange)
+	return m
+}
+
+func (m *Manager) handleChange(c view.Change) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch c {
+	case view.Replaced:
+		m.viewChanged.Fire()
+		m.followView()
+	case view.Improved, view.Overridden:
+		m.recheck(c == view.Overridden)
+	case view.NetworkBack:
+		m.retryDue(time.Now().Add(retryDelays.Max))
+	}
 }
 
 // DecodedBytes returns the size of the decoded values in memory.
-func (st *Stage) DecodedBytes() int64 { return st.decodedBytes.Load() }
+func (m *Manager) DecodedBytes() int64 { return m.decodedBytes.Load() }
 
-// show makes a change to what the game sees, and calls its callbacks in the same task. If
-// the budget could end in between, a game would go on drawing a value that is released.
-func (st *Stage) show(change func()) {
-	st.mu.Lock()
-	st.showing = true
+// apply makes a change to what the game sees, and calls its callbacks in the same task. If
+// the budget could end between the two, a game would go on drawing a value that has been released.
+func (m *Manager) apply(change func()) {
+	m.mu.Lock()
+	m.applying = true
 	change()
-	toTell := st.toTell
-	st.showing, st.toTell = false, nil
-	st.mu.Unlock()
-	for _, tell := range toTell {
-		tell()
+	callbacks := m.callbacks
+	m.applying, m.callbacks = false, nil
+	m.mu.Unlock()
+	for _, f := range callbacks {
+		f()
 	}
 }
 
 // Close closes every scope, and runs the release steps that are due.
-func (st *Stage) Close() {
-	st.mu.Lock()
-	st.closed = true
-	for s := range st.scopes {
+func (m *Manager) Close() {
+	m.mu.Lock()
+	m.closed = true
+	for s := range m.scopes {
 		s.close()
 	}
-	st.trimRecent(-1)
-	st.mu.Unlock()
-	st.drain()
+	m.trimUnused(-1)
+	m.mu.Unlock()
+	m.drain()
 }
 
 // Handles lists what the game's scopes hold.
-func (st *Stage) Handles() []probe.Handle {
+func (m *Manager) Handles() []probe.Handle {
 	var all []probe.Handle
 	var errs []error
-	st.mu.Lock()
-	for s := range st.scopes {
+	m.mu.Lock()
+	for s := range m.scopes {
 		for _, e := range s.entries {
 			if e.decoder != nil && !e.decoder.Job {
-				h := probe.Handle{Scope: s.id, Concept: e.concept, Type: e.decoder.Type, State: e.Shown().State.String()}
-				if e.showing != nil {
-					h.Bytes = e.showing.size
+				h := probe.Handle{Scope: s.id, Concept: e.concept, Type: e.decoder.Type, State: e.Status().State.String()}
+				if e.value != nil {
+					h.Bytes = e.value.size
 				}
-				all, errs = append(all, h), append(errs, e.Shown().Err)
+				all, errs = append(all, h), append(errs, e.Status().Err)
 			}
 		}
 	}
-	st.mu.Unlock()
+	m.mu.Unlock()
 	for i, err := range errs { // outside the lock, as an error's text may take a search of the index
 		if err != nil {
 			all[i].Error = err.Error()
@@ -109,31 +179,3 @@ func (st *Stage) Handles() []probe.Handle {
 	})
 	return all
 }
-
-// A State is how far an entry has come.
-type State int
-
-// The states. Package loader documents them.
-const (
-	Pending State = iota
-	Interim
-	Ready
-	Failed
-	Released
-)
-
-func (s State) String() string {
-	return [...]string{"pending", "interim", "ready", "failed", "released"}[s]
-}
-
-// Shown is what the game sees of an entry. It never changes: a new one replaces it.
-type Shown struct {
-	State   State
-	Product Product // nil unless the state is Interim or Ready
-	Err     error
-}
-
-var (
-	pending  = &Shown{}
-	released = &Shown{State: Released, Err: cache.ErrClosed}
-)

@@ -14,39 +14,30 @@ type Repeat struct {
 	kick   chan struct{}
 
 	finished atomic.Bool // a step has ended, and Update has not taken its result
-	running  bool        // the game's goroutine's
+	running  bool        // used only by the game's goroutine
 	err      atomic.Pointer[error]
 }
 
 // Repeat starts a repeating job. step runs on the pool, and swap in Update after
 // each step; never both at once.
 func (s *Scope) Repeat(step, swap func()) *Repeat {
-	st := s.st
-	ctx, cancel := context.WithCancel(st.Group.Context())
+	m := s.manager
+	ctx, cancel := context.WithCancel(m.group.Context())
 	r := &Repeat{scope: s, swap: swap, cancel: cancel, kick: make(chan struct{}, 1)}
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if s.closed || !st.Group.Go(func() { r.loop(ctx, step) }) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	started := !s.closed && m.group.Go(func() { r.loop(ctx, step) })
+	if !started {
 		cancel()
 		return r
 	}
 	s.repeats = append(s.repeats, r)
-	st.editRepeats(func(all []*Repeat) []*Repeat { return append(all, r) })
+	m.repeats.Add(r)
 	return r
 }
 
-// editRepeats replaces the list that Update reads without a lock. The lock is held.
-func (st *Stage) editRepeats(change func([]*Repeat) []*Repeat) {
-	var all []*Repeat
-	if old := st.repeats.Load(); old != nil {
-		all = slices.Clone(*old)
-	}
-	all = change(all)
-	st.repeats.Store(&all)
-}
-
 func (r *Repeat) loop(ctx context.Context, step func()) {
-	slot := r.scope.st.Pool.NewSlot(0)
+	slot := r.scope.manager.pool.NewSlot(0)
 	defer slot.Release()
 	run := func() error { step(); return nil }
 	for {
@@ -55,7 +46,7 @@ func (r *Repeat) loop(ctx context.Context, step func()) {
 		case <-ctx.Done():
 			return
 		}
-		if slot.Acquire(ctx) != nil {
+		if err := slot.Acquire(ctx); err != nil {
 			return
 		}
 		if err := guard("job", run); err != nil {
@@ -67,9 +58,10 @@ func (r *Repeat) loop(ctx context.Context, step func()) {
 	}
 }
 
-// turn is Update's part.
+// turn takes a finished step's result, and starts the next step. Update calls it.
 func (r *Repeat) turn() {
-	if r.finished.Swap(false) {
+	finished := r.finished.Swap(false)
+	if finished {
 		r.swap()
 		r.running = false
 	}
@@ -89,16 +81,13 @@ func (r *Repeat) Err() error {
 
 // Stop ends the job.
 func (r *Repeat) Stop() {
-	r.scope.st.mu.Lock()
-	defer r.scope.st.mu.Unlock()
+	r.scope.manager.mu.Lock()
+	defer r.scope.manager.mu.Unlock()
 	r.stop()
 }
 
 func (r *Repeat) stop() {
 	r.cancel()
-	without := func(all []*Repeat) []*Repeat {
-		return slices.DeleteFunc(all, func(other *Repeat) bool { return other == r })
-	}
-	r.scope.repeats = without(r.scope.repeats)
-	r.scope.st.editRepeats(without)
+	r.scope.repeats = slices.DeleteFunc(r.scope.repeats, func(other *Repeat) bool { return other == r })
+	r.scope.manager.repeats.Remove(r)
 }

@@ -4,22 +4,22 @@ import (
 	"errors"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
-// The rounds of retries wait twice as long each time, between the first two bounds. What
-// a host has refused sits rounds out, for a time that doubles up to the third.
-const (
-	firstRetry  = time.Second
-	lastRetry   = 16 * time.Second
-	longestRest = 5 * time.Minute
+// Failed loads are retried together, in rounds. A load that the host has refused also waits
+// for a delay of its own, and so may skip rounds.
+var (
+	retryRounds = backoff.Policy{First: 1500 * time.Millisecond, Max: 24 * time.Second}
+	retryDelays = backoff.Policy{First: time.Second, Max: 5 * time.Minute}
 )
 
-// A retryPlan says when a troubled entry is tried again unasked.
+// A retryPlan says when a failing entry is tried again without being asked.
 type retryPlan struct {
 	wanted    bool
-	rest      time.Duration
+	refusals  int
 	notBefore time.Time
 }
 
@@ -38,34 +38,27 @@ func (e *Entry) planRetry(l *load) {
 	case e.isJob(): // it may have side effects
 	case l.err == nil || isOffline(l.err):
 		*p = retryPlan{wanted: true}
-	case isRefusal(l.err) && (l.staged || !errors.Is(l.err, transport.ErrNotFound)):
-		*p = retryPlan{true, min(max(2*p.rest, firstRetry), longestRest), time.Now().Add(p.rest)}
+	case isRefusal(l.err) && (l.replacement || !errors.Is(l.err, transport.ErrNotFound)):
+		*p = retryPlan{true, p.refusals + 1, time.Now().Add(retryDelays.Ceiling(p.refusals))}
 	default:
 		*p = retryPlan{}
 	}
 	if e.retry.wanted {
-		e.scope.st.scheduleRetry()
+		e.scope.manager.scheduleRetry()
 	}
-}
-
-// Online tries at once whatever would be tried again later.
-func (st *Stage) Online() {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.retryDue(time.Now().Add(longestRest))
 }
 
 // scheduleRetry makes sure that retries are coming. The lock is held.
-func (st *Stage) scheduleRetry() {
-	if st.retrying {
+func (m *Manager) scheduleRetry() {
+	if m.retrying {
 		return
 	}
-	st.retrying = st.Group.Go(func() {
-		for wait := firstRetry; workers.Sleep(st.Group.Context(), workers.Jitter(wait), nil); wait = min(2*wait, lastRetry) {
-			st.mu.Lock()
-			st.retrying = st.retryDue(time.Now())
-			more := st.retrying
-			st.mu.Unlock()
+	m.retrying = m.group.Go(func() {
+		for round := 1; workers.Sleep(m.group.Context(), retryRounds.Wait(round), nil); round++ {
+			m.mu.Lock()
+			m.retrying = m.retryDue(time.Now())
+			more := m.retrying
+			m.mu.Unlock()
 			if !more {
 				return
 			}
@@ -74,9 +67,9 @@ func (st *Stage) scheduleRetry() {
 }
 
 // retryDue reports whether anything wants a retry, now or later. The lock is held.
-func (st *Stage) retryDue(now time.Time) (found bool) {
-	for s := range st.scopes {
-		for e := range s.troubled {
+func (m *Manager) retryDue(now time.Time) (found bool) {
+	for s := range m.scopes {
+		for e := range s.failing {
 			found = found || e.retry.wanted
 			if e.retry.wanted && !now.Before(e.retry.notBefore) && (e.load == nil || e.load.done) {
 				e.start()

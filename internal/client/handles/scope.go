@@ -12,26 +12,26 @@ import (
 
 // A Scope owns entries.
 type Scope struct {
-	st      *Stage
+	manager *Manager
 	id      int
-	owner   *asset // if a decoder loads through it
+	owner   *sharedValue // if a decoder loads through it
 	follow  bool
 	interim bool
 
-	closed    bool
-	view      *view.View // nil until first use
-	unuse     func()
-	entries   map[entryKey]*Entry
-	repeats   []*Repeat
-	now, soon []string // as last given to Focus
+	closed      bool
+	view        *view.View // nil until first use
+	releaseView func()
+	entries     map[entryKey]*Entry
+	repeats     []*Repeat
+	now, soon   []string // as last given to Focus
 
-	// troubled holds the entries that have failed, or that show a stand-in.
-	troubled map[*Entry]struct{}
+	// failing holds the entries that have failed, or that show a stand-in.
+	failing map[*Entry]struct{}
 
 	// wanted counts the entries that the game is waiting for or has, and arrived those it has.
 	wanted, arrived int
 
-	swap
+	swapState
 }
 
 type entryKey struct {
@@ -40,25 +40,22 @@ type entryKey struct {
 }
 
 // NewScope returns an empty scope.
-func (st *Stage) NewScope(follow, interim bool) *Scope {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	s := st.newScope()
-	st.lastScope++
-	s.id, s.follow, s.interim = st.lastScope, follow || st.FollowAll, interim
-	if st.scopes == nil {
-		st.scopes = map[*Scope]struct{}{}
-	}
+func (m *Manager) NewScope(follow, interim bool) *Scope {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.newScope()
+	m.lastScope++
+	s.id, s.follow, s.interim = m.lastScope, follow || m.followAll, interim
 	if !s.closed {
-		st.scopes[s] = struct{}{}
+		m.scopes[s] = struct{}{}
 	}
 	return s
 }
 
-func (st *Stage) newScope() *Scope {
-	s := &Scope{st: st, closed: st.closed, entries: map[entryKey]*Entry{}, troubled: map[*Entry]struct{}{}}
+func (m *Manager) newScope() *Scope {
+	s := &Scope{manager: m, closed: m.closed, entries: map[entryKey]*Entry{}, failing: map[*Entry]struct{}{}}
 	s.commitTask.Run = func(*Tick) bool {
-		st.show(s.commit)
+		m.apply(s.commit)
 		return false
 	}
 	return s
@@ -67,20 +64,21 @@ func (st *Stage) newScope() *Scope {
 // Load returns the entry for a concept and a decoder, and starts it if need be. inSlot
 // says that this caller may have it superseded.
 func (s *Scope) Load(concept string, d *Decoder, class transport.Class, inSlot bool) *Entry {
-	s.st.mu.Lock()
-	defer s.st.mu.Unlock()
+	s.manager.mu.Lock()
+	defer s.manager.mu.Unlock()
 	if s.owner != nil {
 		class = min(class, s.owner.class)
 	}
 	e := s.load(concept, d, class)
-	e.plain = e.plain || !inSlot
+	e.slotless = e.slotless || !inSlot
 	return e
 }
 
 func (s *Scope) load(concept string, d *Decoder, class transport.Class) *Entry {
 	key := entryKey{concept, d}
 	if e := s.entries[key]; e != nil {
-		if e.setClass(min(class, e.class)); e.stopped {
+		e.setClass(min(class, e.class))
+		if e.stopped {
 			e.start()
 		}
 		return e
@@ -88,10 +86,10 @@ func (s *Scope) load(concept string, d *Decoder, class transport.Class) *Entry {
 	e := &Entry{scope: s, entryKey: key, class: class}
 	e.task.Run = e.deliver
 	if s.closed {
-		e.shown.Store(released)
+		e.status.Store(released)
 		return e
 	}
-	e.shown.Store(pending)
+	e.status.Store(pending)
 	s.entries[key] = e
 	if !e.isJob() {
 		s.tryBind(concept)
@@ -102,18 +100,18 @@ func (s *Scope) load(concept string, d *Decoder, class transport.Class) *Entry {
 
 // tryBind binds the scope at once, unless a refresh in flight might bring the concept.
 func (s *Scope) tryBind(concept string) {
-	if v := s.st.Shelf.Peek(); s.view == nil && v != nil {
-		if !s.st.Shelf.Refreshing() || !v.Lacks(view.Selection{Concepts: []string{concept}}) {
+	if v := s.manager.views.TryView(); s.view == nil && v != nil {
+		if !s.manager.views.Refreshing() || !v.Lacks(view.Selection{Concepts: []string{concept}}) {
 			s.setView(v)
 		}
 	}
 }
 
 func (s *Scope) setView(v *view.View) {
-	if s.unuse != nil {
-		s.unuse()
+	if s.releaseView != nil {
+		s.releaseView()
 	}
-	s.view, s.unuse = v, v.Use()
+	s.view, s.releaseView = v, s.manager.views.Use(v)
 }
 
 // View returns the scope's view, and binds it if this is its first use. It fails
@@ -124,17 +122,18 @@ func (s *Scope) View(ctx context.Context, concept string) (*view.View, error) {
 }
 
 func (s *Scope) bind(ctx context.Context, concept string) (v *view.View, generation int, err error) {
-	st := s.st
-	st.mu.Lock()
-	defer st.mu.Unlock()
+	m := s.manager
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if s.view == nil && !s.closed {
-		st.mu.Unlock()
-		_, err := st.Shelf.View(ctx, view.Selection{Concepts: []string{concept}})
-		if st.mu.Lock(); err != nil {
+		m.mu.Unlock()
+		_, err := m.views.View(ctx, view.Selection{Concepts: []string{concept}})
+		m.mu.Lock()
+		if err != nil {
 			return nil, 0, err
 		}
 		if s.view == nil && !s.closed {
-			s.setView(st.Shelf.Peek())
+			s.setView(m.views.TryView())
 		}
 	}
 	if s.closed {
@@ -146,7 +145,7 @@ func (s *Scope) bind(ctx context.Context, concept string) (v *view.View, generat
 // awaitBinding is bind for a handle, which stays pending while there is no index.
 func (s *Scope) awaitBinding(ctx context.Context, concept string) (*view.View, int, error) {
 	for {
-		changed := s.st.Shelf.Changed()
+		changed := s.manager.viewChanged.Next()
 		v, generation, err := s.bind(ctx, concept)
 		if err == nil || !workers.Sleep(ctx, workers.Forever, changed) {
 			return v, generation, err
@@ -156,8 +155,8 @@ func (s *Scope) awaitBinding(ctx context.Context, concept string) (*view.View, i
 
 // Focus says what is needed now and soon. Every other download of the scope stops.
 func (s *Scope) Focus(now, soon []string) {
-	s.st.mu.Lock()
-	defer s.st.mu.Unlock()
+	s.manager.mu.Lock()
+	defer s.manager.mu.Unlock()
 	if s.closed || s.now != nil && slices.Equal(now, s.now) && slices.Equal(soon, s.soon) {
 		return
 	}
@@ -176,12 +175,13 @@ func (s *Scope) Focus(now, soon []string) {
 		case e.isJob():
 		case named:
 			held[e.concept] = true
-			if e.setClass(class); e.stopped {
+			e.setClass(class)
+			if e.stopped {
 				e.start()
 			}
 		case e.decoder == nil:
 			e.release()
-		case e.showing == nil && !e.stopped && (e.load == nil || !e.load.done || e.load.err != nil):
+		case e.value == nil && !e.stopped && (e.load == nil || !e.load.done || e.load.err != nil):
 			e.stop(nil)
 		}
 	}
@@ -194,9 +194,9 @@ func (s *Scope) Focus(now, soon []string) {
 
 // Retry starts again every entry that has failed.
 func (s *Scope) Retry() {
-	s.st.mu.Lock()
-	defer s.st.mu.Unlock()
-	for e := range s.troubled {
+	s.manager.mu.Lock()
+	defer s.manager.mu.Unlock()
+	for e := range s.failing {
 		if e.load == nil || e.load.done {
 			e.start()
 		}
@@ -205,37 +205,37 @@ func (s *Scope) Retry() {
 
 // Progress returns how many entries show a value, and how many should.
 func (s *Scope) Progress() (arrived, wanted int) {
-	s.st.mu.Lock()
-	defer s.st.mu.Unlock()
+	s.manager.mu.Lock()
+	defer s.manager.mu.Unlock()
 	return s.arrived, s.wanted
 }
 
 // Err returns the error of one of the scope's entries: of the first by name. While they
 // wait for an index, it returns why there is none.
 func (s *Scope) Err() error {
-	s.st.mu.Lock()
-	defer s.st.mu.Unlock()
-	if s.view == nil && s.wanted > s.arrived && s.st.Shelf.Peek() == nil {
-		if err := s.st.Shelf.Failure(); err != nil {
+	s.manager.mu.Lock()
+	defer s.manager.mu.Unlock()
+	if s.view == nil && s.wanted > s.arrived && s.manager.views.TryView() == nil {
+		if err := s.manager.views.RefreshErr(); err != nil {
 			return err
 		}
 	}
 	var first *Entry
-	for e := range s.troubled {
-		if e.decoder != nil && e.Shown().Err != nil && (first == nil || e.concept < first.concept) {
+	for e := range s.failing {
+		if e.decoder != nil && e.Status().Err != nil && (first == nil || e.concept < first.concept) {
 			first = e
 		}
 	}
 	if first == nil {
 		return nil
 	}
-	return first.Shown().Err
+	return first.Status().Err
 }
 
 // Close releases every entry.
 func (s *Scope) Close() {
-	s.st.mu.Lock()
-	defer s.st.mu.Unlock()
+	s.manager.mu.Lock()
+	defer s.manager.mu.Unlock()
 	s.close()
 }
 
@@ -250,10 +250,10 @@ func (s *Scope) close() {
 	for len(s.repeats) > 0 {
 		s.repeats[0].stop()
 	}
-	if s.unuse != nil {
-		s.unuse()
+	if s.releaseView != nil {
+		s.releaseView()
 	}
-	s.view, s.held = nil, nil
-	s.st.withdraw(&s.commitTask)
-	delete(s.st.scopes, s)
+	s.view, s.waiting = nil, nil
+	s.manager.withdraw(&s.commitTask)
+	delete(s.manager.scopes, s)
 }

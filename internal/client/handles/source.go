@@ -15,55 +15,56 @@ import (
 type Source struct {
 	File *locate.File // nil for a job
 
-	a         *asset
+	value     *sharedValue
 	retained  bool
 	unyielded int
 }
 
-// Owner returns the stage's owner.
-func (s *Source) Owner() io.Closer { return s.a.st.Owner }
+// Owner returns the manager's owner.
+func (s *Source) Owner() io.Closer { return s.value.manager.owner }
 
 // Context ends when nobody wants the value any more.
-func (s *Source) Context() context.Context { return s.a.ctx }
+func (s *Source) Context() context.Context { return s.value.ctx }
 
 // Checkpoint is called as the decoder reads. It lets the game and more urgent jobs
 // run, and fails if the value is no longer wanted.
 func (s *Source) Checkpoint(bytes int) error {
-	a := s.a
-	a.slotMu.Lock()
-	defer a.slotMu.Unlock()
-	if !a.decoding || a.aside > 0 {
-		return context.Cause(a.ctx)
+	val := s.value
+	val.slotMu.Lock()
+	defer val.slotMu.Unlock()
+	if !val.decoding || val.waiters > 0 {
+		return context.Cause(val.ctx)
 	}
 	// Decoding a byte costs many times what hashing it does.
-	if s.unyielded += bytes; s.unyielded >= pace.Slice/64 {
+	s.unyielded += bytes
+	if s.unyielded >= pace.Slice/64 {
 		s.unyielded = 0
 		pace.Yield()
 	}
-	return errors.Join(a.slot.GiveWay(a.ctx), context.Cause(a.ctx))
+	return errors.Join(val.slot.Yield(val.ctx), context.Cause(val.ctx))
 }
 
 // Concept returns the concept's name, which makes the value that concept's alone.
 func (s *Source) Concept() string {
-	s.a.st.mu.Lock()
-	defer s.a.st.mu.Unlock()
-	if !s.a.complete {
-		s.a.named = true
+	s.value.manager.mu.Lock()
+	defer s.value.manager.mu.Unlock()
+	if !s.value.complete {
+		s.value.sawName = true
 	}
-	return s.a.concept
+	return s.value.concept
 }
 
 // Retain keeps the file open until the value is released.
 func (s *Source) Retain() {
-	s.a.st.mu.Lock()
-	defer s.a.st.mu.Unlock()
-	s.retained, s.a.retained = true, s.File
+	s.value.manager.mu.Lock()
+	defer s.value.manager.mu.Unlock()
+	s.retained, s.value.retained = true, s.File
 }
 
 func (s *Source) closeUnlessRetained() {
-	s.a.st.mu.Lock()
+	s.value.manager.mu.Lock()
 	retained := s.retained
-	s.a.st.mu.Unlock()
+	s.value.manager.mu.Unlock()
 	if !retained {
 		_ = s.File.Close() // only read
 	}
@@ -71,38 +72,39 @@ func (s *Source) closeUnlessRetained() {
 
 // Scope returns the scope that the value owns.
 func (s *Source) Scope() *Scope {
-	a := s.a
-	a.st.mu.Lock()
-	defer a.st.mu.Unlock()
-	if a.children == nil {
-		a.children = a.st.newScope()
-		if a.children.owner = a; a.view != nil {
-			a.children.setView(a.view)
+	val := s.value
+	val.manager.mu.Lock()
+	defer val.manager.mu.Unlock()
+	if val.children == nil {
+		val.children = val.manager.newScope()
+		val.children.owner = val
+		if val.view != nil {
+			val.children.setView(val.view)
 		}
 	}
-	return a.children
+	return val.children
 }
 
 // Reading is for a file system over a scope to call around each use of a concept.
 // If a decoder owns the scope, its value comes to depend on that concept. done is told
 // whether the use got the content.
 func (s *Scope) Reading(v *view.View, concept string) (done func(gotContent bool)) {
-	a := s.owner
-	if a == nil {
+	val := s.owner
+	if val == nil {
 		return func(bool) {}
 	}
-	resume := a.standAside()
+	resume := val.releaseSlot()
 	return func(gotContent bool) {
-		wanted, known := a.st.identityOf(v, concept)
+		wanted, known := val.manager.identityOf(v, concept)
 		id := wanted
-		if c, ok := a.st.Supply.Cached(v, concept); ok && gotContent {
+		if c, ok := val.manager.locator.LocalOrStandIn(v, concept); ok && gotContent {
 			id.digest = c.Digest
 		}
-		a.st.mu.Lock()
-		if gotContent || !slices.Contains(a.standIns, concept) {
-			a.noteRead(concept, id, known && id != wanted)
+		val.manager.mu.Lock()
+		if gotContent || !slices.Contains(val.standIns, concept) {
+			val.noteRead(concept, id, known && id != wanted)
 		}
-		a.st.mu.Unlock()
+		val.manager.mu.Unlock()
 		resume()
 	}
 }
@@ -113,5 +115,5 @@ func (s *Scope) Context() context.Context {
 	if s.owner != nil {
 		return s.owner.ctx
 	}
-	return s.st.Group.Context()
+	return s.manager.group.Context()
 }

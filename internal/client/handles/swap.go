@@ -9,182 +9,180 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// A swap is a scope's way from one set of values to the next. The replacements are
-// staged, and all are shown in one Update when the last is done.
-type swap struct {
-	generation int // counts the changes that entries must be checked against
-	reviews    int // such checks that are under way
-	staged     map[*load]struct{}
-	unfinished int      // staged loads that are not done
-	held       []*Entry // first values, which wait so as not to show beside old ones
-	commitTask Task
-	commitDue  bool // commitTask is queued
+// swapState is a scope's progress from one set of values to the next. The loads of the new
+// values are replacements, and all of them are shown in one Update when the last is done.
+type swapState struct {
+	generation   int // counts the changes that entries must be checked against
+	rechecks     int // such checks that are under way
+	replacements map[*load]struct{}
+	unfinished   int      // replacements that are not done
+	waiting      []*Entry // first values, which must not show beside old ones
+	commitTask   Task
+	commitDue    bool // commitTask is queued
 }
 
-func (s *swap) swapping() bool { return s.reviews > 0 || s.unfinished > 0 }
+func (s *swapState) swapping() bool { return s.rechecks > 0 || s.unfinished > 0 }
 
-func (s *Scope) stage(l *load) {
-	if s.staged == nil {
-		s.staged = map[*load]struct{}{}
+func (s *Scope) addReplacement(l *load) {
+	if s.replacements == nil {
+		s.replacements = map[*load]struct{}{}
 	}
-	l.staged, s.staged[l] = true, struct{}{}
+	l.replacement, s.replacements[l] = true, struct{}{}
 	s.unfinished++
-	l.order.SetClass(l.class())
+	l.requests.SetClass(l.class())
 }
 
-func (s *Scope) unstage(l *load) {
-	if l.staged {
-		if delete(s.staged, l); !l.done {
-			s.finishStaged()
+func (s *Scope) removeReplacement(l *load) {
+	if l.replacement {
+		delete(s.replacements, l)
+		if !l.done {
+			s.finishReplacement()
 		}
 	}
 }
 
-func (s *Scope) finishStaged() {
+func (s *Scope) finishReplacement() {
 	s.unfinished--
 	s.postCommit()
 }
 
 func (s *Scope) postCommit() {
-	if !s.swapping() && !s.closed && len(s.staged)+len(s.held) > 0 {
+	if !s.swapping() && !s.closed && len(s.replacements)+len(s.waiting) > 0 {
 		s.commitDue = true
-		s.st.Post(&s.commitTask, transport.Normal)
+		s.manager.Post(&s.commitTask, transport.Normal)
 	}
 }
 
-// commit shows the staged values. If one of them could not be downloaded, they all
-// stay staged, and only its error shows.
+// commit shows the replacements. If one of them could not be downloaded, none is shown,
+// and that one's entry gets the error.
 func (s *Scope) commit() {
-	if s.commitDue = false; s.swapping() {
+	s.commitDue = false
+	if s.swapping() {
 		return
 	}
 	blocked := false
-	for l := range s.staged {
+	for l := range s.replacements {
 		if l.blocksSwap() {
 			blocked = true
-			shown := *l.entry.Shown()
-			shown.Err = l.err
-			l.entry.publish(&shown)
+			status := *l.entry.Status()
+			status.Err = l.err
+			l.entry.publish(&status)
 		}
 	}
 	if !blocked {
-		for l := range s.staged {
+		for l := range s.replacements {
 			l.entry.show()
 		}
 	}
-	held := s.held
-	s.held = nil
-	for _, e := range held {
+	waiting := s.waiting
+	s.waiting = nil
+	for _, e := range waiting {
 		e.deliverLocked()
 	}
 }
 
-// Changed moves the following scopes to the shelf's current view.
-func (st *Stage) Changed() {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	v := st.Shelf.Peek()
-	for s := range st.scopes {
+// followView moves the following scopes to the current view. The lock is held.
+func (m *Manager) followView() {
+	v := m.views.TryView()
+	for s := range m.scopes {
 		if s.follow && s.view != nil && v != nil && s.view != v {
 			s.setView(v)
-			s.review()
+			s.startRecheck()
 		}
 	}
 }
 
-// Reconsider checks entries again, because a concept has come to mean something
-// else in the same view: those of the following scopes, or of all.
-func (st *Stage) Reconsider(all bool) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.epoch++
-	for s := range st.scopes {
+// recheck checks the entries of the following scopes, or of all, because a concept has
+// other content within the same view. The lock is held.
+func (m *Manager) recheck(all bool) {
+	m.epoch++
+	for s := range m.scopes {
 		if s.view != nil && (all || s.follow) {
-			s.review()
+			s.startRecheck()
 		}
 	}
 }
 
 // Reload decodes a concept again, and whatever read it.
-func (st *Stage) Reload(concept string) {
-	st.mu.Lock()
-	var stale []*asset
-	for _, assets := range st.assets {
-		for _, a := range assets {
-			if _, read := a.reads[concept]; read || a.concept == concept {
-				stale = append(stale, a)
+func (m *Manager) Reload(concept string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var stale []*sharedValue
+	for _, assets := range m.values {
+		for _, val := range assets {
+			if _, read := val.reads[concept]; read || val.concept == concept {
+				stale = append(stale, val)
 			}
 		}
 	}
-	for s := range st.scopes {
+	for s := range m.scopes {
 		for _, e := range s.entries {
-			if e.concept == concept && e.showing != nil { // it may share another concept's asset
-				stale = append(stale, e.showing)
+			if e.concept == concept && e.value != nil { // it may share another concept's value
+				stale = append(stale, e.value)
 			}
 		}
 	}
-	for _, a := range stale {
-		a.unlist()
+	for _, val := range stale {
+		val.stopSharing()
 	}
-	st.mu.Unlock()
-	st.Reconsider(true)
+	m.recheck(true)
 }
 
-// review starts a check of the scope's entries. The lock is held.
-func (s *Scope) review() {
-	st := s.st
+// startRecheck starts a check of the scope's entries. The lock is held.
+func (s *Scope) startRecheck() {
+	m := s.manager
 	s.generation++
-	s.reviews++
+	s.rechecks++
 	generation, v := s.generation, s.view
-	st.Group.Go(func() {
-		st.mu.Lock()
+	m.group.Go(func() {
+		m.mu.Lock()
 		entries := slices.Collect(maps.Values(s.entries))
-		st.mu.Unlock()
+		m.mu.Unlock()
 		for i, e := range entries {
-			if !s.reviewEntry(e, v, generation) {
+			if !s.recheckEntry(e, v, generation) {
 				break
 			}
 			if i%256 == 255 {
 				pace.Yield()
 			}
 		}
-		st.mu.Lock()
-		defer st.mu.Unlock()
-		s.reviews--
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		s.rechecks--
 		s.postCommit()
 	})
 }
 
-// reviewEntry starts an entry again if the view wants something else of it. It
-// reports false if a later review has taken over.
-func (s *Scope) reviewEntry(e *Entry, v *view.View, generation int) bool {
-	st := s.st
-	st.mu.Lock()
-	l, a, skip := e.load, e.showing, e.isJob() || e.stopped
+// recheckEntry starts an entry again if the view wants something else of it. It
+// reports false if a later check has taken over.
+func (s *Scope) recheckEntry(e *Entry, v *view.View, generation int) bool {
+	m := s.manager
+	m.mu.Lock()
+	l, val, skip := e.load, e.value, e.isJob() || e.stopped
 	var working *view.View
 	switch {
-	case l == nil && e.Shown().Err != nil:
-		a = nil
+	case l == nil && e.Status().Err != nil:
+		val = nil
 	case l != nil && l.done:
-		a = l.asset
+		val = l.value
 	case l != nil:
 		// It checks its own result. It need only be stopped if it is fetching the wrong object.
 		working, skip = l.view, skip || l.view == nil
 	}
-	st.mu.Unlock()
+	m.mu.Unlock()
 
 	if working != nil {
 		skip = skip || sameObject(working, v, e.concept)
-	} else if a != nil {
-		skip = skip || st.isCurrent(a, v, e.concept)
+	} else if val != nil {
+		skip = skip || m.isCurrent(val, v, e.concept)
 	}
 
-	st.mu.Lock()
-	defer st.mu.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if s.closed || s.generation != generation {
 		return false
 	}
-	if !skip && !e.stopped && e.Shown().State != Released {
+	if !skip && !e.stopped && e.Status().State != Released {
 		e.start()
 	}
 	return true

@@ -39,17 +39,19 @@ type Task struct {
 	level   int
 }
 
-// An updater is the queue of tasks. Its lock comes after the stage's.
+// An updater is the queue of tasks.
 type updater struct {
 	queued   atomic.Int32
 	updating atomic.Bool
 	closing  atomic.Bool
-	repeats  atomic.Pointer[[]*Repeat]
-	tick     Tick
-	later    []*Task
-	starved  bool // quick tasks took all of the last budget
+	repeats  workers.List[*Repeat]
 
-	tasksMu sync.Mutex
+	// These belong to the goroutine that is in Update.
+	tick    Tick
+	later   []*Task
+	starved bool // quick tasks took all of the last budget
+
+	tasksMu sync.Mutex                    // guards the fields below, and the place and level of each Task
 	tasks   [2 * workers.Levels]list.List // of *Task
 	drained bool
 }
@@ -110,15 +112,14 @@ func (u *updater) pop(longFirst bool) *Task {
 // Update runs tasks, most urgent first, until the budget is spent. It runs at
 // least one, so that a budget of nothing still makes progress.
 func (u *updater) Update(budget time.Duration) {
-	if u.updating.Swap(true) {
+	nested := u.updating.Swap(true)
+	if nested {
 		return // called from a callback
 	}
 	defer u.leave()
 	u.tick.Number++
-	if repeats := u.repeats.Load(); repeats != nil {
-		for _, r := range *repeats {
-			r.turn()
-		}
+	for _, r := range u.repeats.All() {
+		r.turn()
 	}
 	if u.queued.Load() == 0 {
 		return
@@ -134,7 +135,8 @@ func (u *updater) Update(budget time.Duration) {
 			return
 		}
 		longFirst, ranLong = longFirst && !t.long, ranLong || t.long
-		if t.Run(&u.tick) {
+		again := t.Run(&u.tick)
+		if again {
 			u.later = append(u.later, t)
 		}
 		if !time.Now().Before(u.tick.Deadline) {
@@ -157,7 +159,8 @@ func (u *updater) requeue() {
 }
 
 func (u *updater) leave() {
-	if u.updating.Store(false); u.closing.Load() {
+	u.updating.Store(false)
+	if u.closing.Load() {
 		u.drain()
 	}
 }
@@ -165,7 +168,9 @@ func (u *updater) leave() {
 // drain runs the cleanup tasks, and drops the others and all later ones. If an Update
 // is running, it leaves that to its end: a value may be in its finishing phase.
 func (u *updater) drain() {
-	if u.closing.Store(true); u.updating.Swap(true) {
+	u.closing.Store(true)
+	running := u.updating.Swap(true)
+	if running {
 		return
 	}
 	for t := u.pop(false); t != nil; t = u.pop(false) {

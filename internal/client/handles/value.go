@@ -12,15 +12,15 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// A Decoder is the game's way from bytes to a value. Its address is its identity.
+// A Decoder turns bytes into a value. Its address is its identity.
 type Decoder struct {
 	Type   string // of the value, for tools
 	Job    bool   // it reads no concept, and its value is not shared
-	Decode func(*Source) (Product, error)
+	Decode func(*Source) (Decoded, error)
 }
 
-// A Product is a decoded value, perhaps unfinished.
-type Product interface {
+// Decoded is a value from a decoder, perhaps unfinished.
+type Decoded interface {
 	// Finish is the phase on the game's goroutine, if HasFinish.
 	HasFinish() bool
 	Finish(*Tick) (done bool, err error)
@@ -33,15 +33,15 @@ type Product interface {
 	Size(fileSize int64) int64
 }
 
-type assetKey struct {
+type valueKey struct {
 	identity
 	decoder *Decoder
 }
 
-// An asset is one decoded value, or the work towards it.
-type asset struct {
-	st      *Stage
-	key     assetKey
+// An sharedValue is one decoded value, or the work towards it.
+type sharedValue struct {
+	manager *Manager
+	key     valueKey
 	concept string
 	copy    locate.Copy
 	view    *view.View // in which it was decoded; dropped if nothing depends on that
@@ -53,189 +53,189 @@ type asset struct {
 	finish Task
 
 	// These do not change once done is closed.
-	product  Product
+	decoded  Decoded
 	err      error
 	size     int64
-	named    bool                // its decoder has seen its name
+	sawName  bool                // its decoder has seen its name
 	reads    map[string]identity // the other concepts that it was made from
 	standIns []string            // those of them for which another variant served
 
-	class     transport.Class
-	refs      int
-	complete  bool
-	finishing bool
-	unlisted  bool          // no later load may share it
-	recent    *list.Element // while only the memory budget keeps it
-	children  *Scope        // what its decoder loaded
-	charge    int64         // to that budget
-	retained  *locate.File
+	class        transport.Class
+	refs         int
+	complete     bool
+	finishing    bool
+	unshared     bool          // no later load may share it
+	unusedAt     *list.Element // while only the memory budget keeps it
+	children     *Scope        // what its decoder loaded
+	chargedBytes int64         // to that budget
+	retained     *locate.File
 
 	// slotMu guards the slot, as a decoder may start goroutines.
 	slotMu   sync.Mutex
 	slot     *workers.Slot
 	decoding bool
-	aside    int // how many of them wait for something else
+	waiters  int // how many of them wait for something else
 }
 
-func (st *Stage) findAsset(key assetKey, except map[*asset]bool) *asset {
-	for _, a := range st.assets[key] {
-		if !except[a] {
-			return a
+func (m *Manager) findValue(key valueKey, except map[*sharedValue]bool) *sharedValue {
+	for _, val := range m.values[key] {
+		if !except[val] {
+			return val
 		}
 	}
 	return nil
 }
 
-func (st *Stage) newAsset(key assetKey, v *view.View, l *load, c locate.Copy) *asset {
+func (m *Manager) newValue(key valueKey, v *view.View, l *load, c locate.Copy) *sharedValue {
 	e := l.entry
-	a := &asset{
-		st: st, key: key, concept: e.concept, copy: c, view: v, epoch: st.epoch, class: l.class(),
-		done: make(chan struct{}), slot: st.Pool.NewSlot(level(l.class())), unlisted: e.isJob(),
+	val := &sharedValue{
+		manager: m, key: key, concept: e.concept, copy: c, view: v, epoch: m.epoch, class: l.class(),
+		done: make(chan struct{}), slot: m.pool.NewSlot(level(l.class())), unshared: e.isJob(),
 	}
-	a.ctx, a.cancel = context.WithCancel(workers.WithAside(st.Group.Context(), a.standAside))
-	a.finish = Task{Run: a.finishStep, long: true}
-	if !a.unlisted {
-		if st.assets == nil {
-			st.assets = map[assetKey][]*asset{}
-		}
-		st.assets[key] = append(st.assets[key], a)
+	val.ctx, val.cancel = context.WithCancel(workers.WithSlotRelease(m.group.Context(), val.releaseSlot))
+	val.finish = Task{Run: val.finishStep, long: true}
+	if !val.unshared {
+		m.values[key] = append(m.values[key], val)
 	}
-	st.Group.Go(a.decode)
-	return a
+	m.group.Go(val.decode)
+	return val
 }
 
-func (a *asset) ref(class transport.Class) {
-	a.refs++
-	a.leaveRecent()
-	a.raise(class)
+func (val *sharedValue) ref(class transport.Class) {
+	val.refs++
+	val.leaveUnused()
+	val.raise(class)
 }
 
-func (a *asset) leaveRecent() {
-	if a.recent != nil {
-		a.st.recent.Remove(a.recent)
-		a.st.recentSum -= a.charge
-		a.recent = nil
+func (val *sharedValue) leaveUnused() {
+	if val.unusedAt != nil {
+		val.manager.unused.Remove(val.unusedAt)
+		val.manager.unusedBytes -= val.chargedBytes
+		val.unusedAt = nil
 	}
 }
 
-// raise makes the work on an asset at least that urgent.
-func (a *asset) raise(class transport.Class) {
-	if class >= a.class || a.complete {
+// raise makes the work on a value at least that urgent.
+func (val *sharedValue) raise(class transport.Class) {
+	if class >= val.class || val.complete {
 		return
 	}
-	a.class = class
-	a.slot.Raise(level(class))
-	if a.finishing {
-		a.st.Post(&a.finish, class)
+	val.class = class
+	val.slot.Raise(level(class))
+	if val.finishing {
+		val.manager.Post(&val.finish, class)
 	}
-	if a.children != nil {
-		for _, e := range a.children.entries {
+	if val.children != nil {
+		for _, e := range val.children.entries {
 			e.setClass(min(class, e.class))
 		}
 	}
 }
 
-// reaches reports whether an asset is, or waits for, another.
-func (a *asset) reaches(other *asset) bool {
-	if a == other || a.complete || a.children == nil {
-		return a == other
+// dependsOn reports whether a value is, or waits for, another.
+func (val *sharedValue) dependsOn(other *sharedValue) bool {
+	if val == other || val.complete || val.children == nil {
+		return val == other
 	}
-	for _, e := range a.children.entries {
-		if e.load != nil && e.load.asset != nil && e.load.asset.reaches(other) {
+	for _, e := range val.children.entries {
+		if e.load != nil && e.load.value != nil && e.load.value.dependsOn(other) {
 			return true
 		}
 	}
 	return false
 }
 
-func (a *asset) unref() {
-	st := a.st
-	switch a.refs--; {
-	case a.refs > 0:
-	case a.complete && !a.unlisted && !st.closed && st.MemoryBudget > 0 && a.weight() <= st.MemoryBudget:
-		a.recent, a.charge = st.recent.PushBack(a), a.weight()
-		st.recentSum += a.charge
-		st.trimRecent(st.MemoryBudget)
-	case a.complete || a.finishing:
-		a.dispose()
+func (val *sharedValue) unref() {
+	m := val.manager
+	val.refs--
+	switch {
+	case val.refs > 0:
+	case val.complete && !val.unshared && !m.closed && m.memoryBudget > 0 && val.totalSize() <= m.memoryBudget:
+		val.unusedAt, val.chargedBytes = m.unused.PushBack(val), val.totalSize()
+		m.unusedBytes += val.chargedBytes
+		m.trimUnused(m.memoryBudget)
+	case val.complete || val.finishing:
+		val.dispose()
 	default: // its goroutine disposes of it
-		a.unlist()
-		a.cancel()
+		val.stopSharing()
+		val.cancel()
 	}
 }
 
-// weight returns the memory that an asset keeps alive: its own, and that of all that its
+// totalSize returns the memory that a value keeps alive: its own, and that of all that its
 // decoder loaded.
-func (a *asset) weight() int64 {
-	seen := map[*asset]bool{}
-	var sum func(*asset) int64
-	sum = func(a *asset) int64 {
-		if a == nil || seen[a] {
+func (val *sharedValue) totalSize() int64 {
+	seen := map[*sharedValue]bool{}
+	var sum func(*sharedValue) int64
+	sum = func(val *sharedValue) int64 {
+		if val == nil || seen[val] {
 			return 0
 		}
-		seen[a] = true
-		total := a.size
-		if a.children != nil {
-			for _, e := range a.children.entries {
-				total += sum(e.showing)
+		seen[val] = true
+		total := val.size
+		if val.children != nil {
+			for _, e := range val.children.entries {
+				total += sum(e.value)
 			}
 		}
 		return total
 	}
-	return sum(a)
+	return sum(val)
 }
 
-func (st *Stage) trimRecent(budget int64) {
-	for st.recent.Len() > 0 && st.recentSum > budget {
-		st.recent.Front().Value.(*asset).unlist()
+func (m *Manager) trimUnused(budget int64) {
+	for m.unused.Len() > 0 && m.unusedBytes > budget {
+		m.unused.Front().Value.(*sharedValue).stopSharing()
 	}
 }
 
-// unlist keeps later loads from sharing the asset.
-func (a *asset) unlist() {
-	if !a.unlisted {
-		a.unlisted = true
-		st := a.st
-		if st.assets[a.key] = slices.DeleteFunc(st.assets[a.key], func(other *asset) bool { return other == a }); len(st.assets[a.key]) == 0 {
-			delete(st.assets, a.key)
+// stopSharing keeps later loads from sharing the value.
+func (val *sharedValue) stopSharing() {
+	if !val.unshared {
+		val.unshared = true
+		m := val.manager
+		m.values[val.key] = slices.DeleteFunc(m.values[val.key], func(other *sharedValue) bool { return other == val })
+		if len(m.values[val.key]) == 0 {
+			delete(m.values, val.key)
 		}
 	}
-	if a.recent != nil {
-		a.leaveRecent()
-		a.dispose()
+	if val.unusedAt != nil {
+		val.leaveUnused()
+		val.dispose()
 	}
 }
 
 // dispose frees the value, and then what it may have been using.
-func (a *asset) dispose() {
-	st, product := a.st, a.product
-	a.unlist()
-	a.cancel()
-	st.withdraw(&a.finish)
-	st.decodedBytes.Add(-a.size)
-	a.size, a.finishing = 0, false
+func (val *sharedValue) dispose() {
+	m, product := val.manager, val.decoded
+	val.stopSharing()
+	val.cancel()
+	m.withdraw(&val.finish)
+	m.decodedBytes.Add(-val.size)
+	val.size, val.finishing = 0, false
 	if product == nil || !product.HasRelease() {
-		a.dropSources()
+		val.dropSources()
 		return
 	}
-	st.Post(&Task{cleanup: true, Run: func(*Tick) bool {
+	m.Post(&Task{cleanup: true, Run: func(*Tick) bool {
 		if err := guard("release step", func() error { product.Release(); return nil }); err != nil {
-			st.Log.Error("a decoder panicked", "concept", a.concept, "error", err)
+			m.log.Error("a decoder panicked", "concept", val.concept, "error", err)
 		}
-		st.mu.Lock()
-		defer st.mu.Unlock()
-		a.dropSources()
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		val.dropSources()
 		return false
 	}}, transport.Normal)
 }
 
-func (a *asset) dropSources() {
-	if a.children != nil {
-		a.children.close()
+func (val *sharedValue) dropSources() {
+	if val.children != nil {
+		val.children.close()
 	}
-	if f := a.retained; f != nil {
-		a.retained = nil
-		if !a.st.Group.Go(func() { _ = f.Close() }) {
+	if f := val.retained; f != nil {
+		val.retained = nil
+		started := val.manager.group.Go(func() { _ = f.Close() })
+		if !started {
 			_ = f.Close() // the loader is closing, so nothing waits for the lock
 		}
 	}

@@ -19,7 +19,8 @@ type Address struct{ template string }
 // ParseAddress reads an index's URL. One with no scheme is a local file, or in a
 // browser is relative to the page.
 func ParseAddress(typed string) (Address, error) {
-	if typed = strings.TrimSpace(typed); typed == "" {
+	typed = strings.TrimSpace(typed)
+	if typed == "" {
 		return Address{}, nil
 	}
 	if !strings.Contains(strings.SplitN(typed, "?", 2)[0], "://") {

@@ -5,27 +5,44 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
 )
 
+// A remote fetches heads and indexes from the host. It has no state of its own: each
+// call is given the set's.
+type remote struct {
+	address     Address
+	credentials string
+	trust       trust
+
+	host    Host
+	locator Locator
+	cache   *retention.Cache
+	log     *slog.Logger
+}
+
 // fetch asks the host for its index. It returns nil if there is nothing newer.
-func (s *Shelf) fetch(ctx context.Context) (*edition, error) {
-	profile := s.Profile()
-	locations, err := s.opts.Address.locations(profile)
+func (rm *remote) fetch(ctx context.Context, st state) (*revision, error) {
+	locations, err := rm.address.locations(st.profile)
 	for _, at := range locations {
-		r := ref{URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + s.opts.Credentials), Base: view.BaseOf(at.url).String()}
-		text, validators, getErr := s.get(ctx, transport.Request{URL: at.url, Fresh: true, NoHTML: true, Unless: s.validators(r)})
+		o := origin{URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + rm.credentials), Base: view.BaseOf(at.url).String()}
+		text, validators, getErr := rm.get(ctx, st, transport.Request{URL: at.url, Fresh: true, NoHTML: true, Unless: st.validators(o)})
+		o.ETag, o.LastModified = validators.ETag, validators.LastModified
 		switch {
+		case getErr == nil && release.LooksLikeHead(text):
+			return rm.followHead(ctx, st, at, text, o)
 		case getErr == nil:
-			r.ETag, r.LastModified = validators.ETag, validators.LastModified
-			return s.follow(ctx, at.url, text, r, profile.ClientVersion)
+			return rm.takeIndex(st, text, o)
 		case errors.Is(getErr, transport.ErrNotModified):
 			return nil, nil
 		case !errors.Is(getErr, transport.ErrNotFound):
@@ -36,80 +53,86 @@ func (s *Shelf) fetch(ctx context.Context) (*edition, error) {
 	return nil, err
 }
 
-// follow makes an edition of what a URL gave: an index, or a head that names one.
-func (s *Shelf) follow(ctx context.Context, url string, text []byte, r ref, clientVersion string) (*edition, error) {
-	if !release.LooksLikeHead(text) {
-		r.Text = sum(text)
-		e, err := s.known(r), error(nil)
-		if e == nil {
-			e, err = parseEdition(text, r)
-		}
-		if err == nil && len(s.opts.Keys) > 0 {
-			return nil, fmt.Errorf("%w: the URL gives an index with no signature, and this client has a public key", ErrUntrusted)
-		}
-		return e, err
+// takeIndex makes a revision of an index that came without a head.
+func (rm *remote) takeIndex(st state, text []byte, o origin) (r *revision, err error) {
+	o.Text = sum(text)
+	if known := st.find(o); known != nil {
+		r = newRevision(known, o)
+	} else {
+		r, err = parse(text, o)
 	}
+	if err == nil && rm.trust.hasKeys() {
+		return nil, fmt.Errorf("%w: the URL gives an index with no signature, and this client has a public key", ErrUntrusted)
+	}
+	return r, err
+}
+
+// followHead makes a revision of the index that a head names. It returns nil if the head is stale.
+func (rm *remote) followHead(ctx context.Context, st state, at location, text []byte, o origin) (*revision, error) {
 	head, err := release.DecodeHead(text)
 	if err != nil {
 		return nil, err
 	}
-	if accept, err := s.accepts(head, url, s.lastSeen(r.From)); !accept {
+	if accept, err := rm.trust.accepts(head, at, st); !accept {
+		if err == nil {
+			rm.log.Info("the host's head is older than the baked one or the last one", "sequence", head.Sequence)
+		}
 		return nil, err
 	}
-	o, err := head.IndexFor(clientVersion)
+	object, err := head.IndexFor(st.profile.ClientVersion)
 	if err != nil {
 		return nil, err
 	}
-	r.Text, r.Head = o.SHA256, text
+	o.Text, o.Head = object.SHA256, text
 	// Two heads of one second have the same date and, on nginx, the same ETag. A young
 	// head may be the first of two such.
-	if head.Dev || time.Since(head.Published) < time.Minute && madeOfTime(r) {
-		r.ETag, r.LastModified = "", ""
+	if head.Dev || time.Since(head.Published) < time.Minute && o.validatesByDate() {
+		o.ETag, o.LastModified = "", ""
 	}
-	if e := s.known(r); e != nil {
-		e.head = head
-		return e, nil
+	if known := st.find(o); known != nil {
+		return newRevision(known, o), nil
 	}
-	if text, err = s.getIndex(ctx, o, view.BaseOf(url), head.Dev); err != nil {
+	if text, err = rm.getIndex(ctx, st, object, view.BaseOf(at.url), head.Dev); err != nil {
 		return nil, err
 	}
-	return parseEdition(text, r)
+	return parse(text, o)
 }
 
-// validators returns those of the last answer from a URL, if its index is still
-// the right one for this client.
-func (s *Shelf) validators(r ref) transport.Validators {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e := s.pending
-	if e == nil {
-		e = s.current
+func (rm *remote) getIndex(ctx context.Context, st state, o release.Object, base view.Base, dev bool) ([]byte, error) {
+	if !dev || o.Compressed() {
+		return rm.locator.ReadIndex(ctx, o, base, st.class())
 	}
-	if e == nil || e.ref.URL != r.URL || e.ref.From != r.From || e.head != nil && !s.suitsClient(e) {
+	// A development server's index is never saved, so it need not pass through the cache.
+	text, _, err := rm.get(ctx, st, transport.Request{URL: base.Resolve(o.File().Path), Size: o.Size, Verified: true})
+	if err == nil && sum(text) != o.SHA256 {
+		err = fmt.Errorf("the index: %w", cache.ErrCorrupt)
+	}
+	return text, err
+}
+
+// class is the priority of heads and indexes. It is urgent while every request waits for the first.
+func (st state) class() transport.Class {
+	if st.current == nil {
+		return transport.Urgent
+	}
+	return transport.Normal
+}
+
+// validators returns those of the last answer from a URL, if its index is still the right one.
+func (st state) validators(asking origin) transport.Validators {
+	last := cmp.Or(st.pending, st.current)
+	if last == nil || last.origin.URL != asking.URL || last.origin.From != asking.From || !last.suits(st.profile.ClientVersion) {
 		return transport.Validators{}
 	}
 	// Other credentials may be another player's, whose index has the same date.
-	if e.ref.Asker != r.Asker && madeOfTime(e.ref) {
+	if last.origin.Asker != asking.Asker && last.origin.validatesByDate() {
 		return transport.Validators{}
 	}
-	return transport.Validators{ETag: e.ref.ETag, LastModified: e.ref.LastModified}
+	return transport.Validators{ETag: last.origin.ETag, LastModified: last.origin.LastModified}
 }
 
-// madeOfTime reports whether validators rest on a file's date, and not on its content.
-func madeOfTime(v ref) bool {
-	modified, err := http.ParseTime(v.LastModified)
-	return v.ETag == "" || err == nil && strings.Contains(v.ETag, strconv.FormatInt(modified.Unix(), 16))
-}
-
-// known returns an edition for r if its index is already in memory.
-func (s *Shelf) known(r ref) *edition {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, e := range []*edition{s.current, s.pending, s.previous, s.baked} {
-		if e != nil && e.Snapshot != nil && e.ref.Text == r.Text && e.ref.Base == r.Base {
-			r.Compiled = e.ref.Compiled
-			return &edition{Snapshot: e.Snapshot, ref: r, text: e.text}
-		}
-	}
-	return nil
+// validatesByDate reports whether the validators depend on the file's date, and not on its content.
+func (o origin) validatesByDate() bool {
+	modified, err := http.ParseTime(o.LastModified)
+	return o.ETag == "" || err == nil && strings.Contains(o.ETag, strconv.FormatInt(modified.Unix(), 16))
 }

@@ -1,132 +1,102 @@
 package indexes
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/embedded"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// restore picks the index to start with. On a warm start it reads one record and
-// one page.
-func (s *Shelf) restore() error {
-	locations, err := s.opts.Address.locations(s.profile)
+// restore returns the state to start with. On a warm start it reads one record and one page.
+func (s *Set) restore(profile index.Profile, files *embedded.Files) (st state, provisional bool, err error) {
+	locations, err := s.remote.address.locations(profile)
 	if err != nil {
-		return err
+		return st, false, err
 	}
 	at := locations[0]
-	store := s.opts.Supply.Stock
-	var st state
-	st, s.saved = readState(store, statePrefix+s.owner)
-	if s.baked, err = s.restoreBaked(st.Baked, view.BaseOf(at.url).String()); err != nil {
-		return fmt.Errorf("the baked index: %w", err)
+	var stored storedState
+	stored, s.records.saved = readState(s.cache, statePrefix+s.records.owner)
+	st = state{profile: profile, accepted: stored.Accepted}
+	if st.baked, err = s.openBaked(files, stored.Baked, view.BaseOf(at.url)); err != nil {
+		return st, false, fmt.Errorf("the baked index: %w", err)
 	}
-	s.seen = st.Seen
 
-	// Two players or two versions of the game may take turns at one cache.
-	if s.previousIsOwn(st, at) {
-		st.Current, st.Pending, st.Previous = st.Previous, nil, st.Current
+	// Two players, or two versions of the game, may take turns at one cache.
+	if stored.previousIsFor(at, profile.ClientVersion) {
+		stored.Current, stored.Pending, stored.Previous = stored.Previous, nil, stored.Current
 	}
-	var cached *edition
-	for _, r := range []*ref{st.Current, st.Pending, st.Previous} {
+	for _, x := range []*storedIndex{stored.Current, stored.Pending, stored.Previous} {
 		switch {
-		case r == nil || !s.trustsStored(r, at):
-		case cached == nil:
-			if cached, err = openEdition(store, *r); err != nil {
-				s.opts.Log.Warn("a cached index is unusable", "error", err)
+		case x == nil || !s.remote.trust.acceptsStored(x.origin, at):
+		case st.current == nil:
+			if st.current, err = x.open(s.cache); err != nil {
+				s.log.Warn("a cached index is unusable", "error", err)
 			}
-		case r == st.Pending:
-			s.pending = &edition{ref: *r}
+		case x == stored.Pending:
+			st.pending = x.unread()
 		default:
-			s.previous = &edition{ref: *r}
+			st.previous = x.unread()
 		}
 	}
-	current, pending := cached, s.pending
-	otherVersion := cached != nil && cached.head != nil && !s.suitsClient(cached)
-	if s.baked != nil && (cached == nil || s.opts.Pinned || otherVersion || s.bakedIsNewer(cached, st.Baked)) {
-		if current = s.baked; s.opts.Pinned {
-			pending = nil
-		}
-		if cached != nil && cached.Digest != s.baked.Digest {
-			pending = nil
-			// Kept bundles stay playable: the new binary's index waits for them like any other.
-			if !s.opts.Pinned && !otherVersion && !s.hasKept(s.baked) {
-				current, pending = cached, s.baked
-			} else {
-				s.previous = &edition{ref: cached.ref}
-			}
-		}
+	cached := st.current
+	if st.baked != nil {
+		s.chooseBetweenBakedAndCached(&st, stored.Baked)
 	}
-	if cached != nil && cached != current && cached.pages != nil {
-		_ = cached.pages.Close()
+	if cached != nil && cached == st.current && !s.pinned {
+		provisional = !cached.suits(profile.ClientVersion) || !cached.origin.isBaked() && cached.origin.URL != at.id
 	}
-	s.doubtful = current == cached && cached != nil && !s.opts.Pinned &&
-		(otherVersion || cached.ref.URL != "" && cached.ref.URL != at.id)
-	s.current, s.pending = current, pending
-	if current != nil {
-		s.view.Store(s.viewOf(current.Snapshot, nil))
-	}
-	return nil
+	return st, provisional, nil
 }
 
-func (s *Shelf) restoreBaked(stored *ref, base string) (*edition, error) {
-	files := s.opts.Supply.Baked
-	if files == nil {
-		return nil, nil
+// chooseBetweenBakedAndCached makes the baked index current, or pending, if it is the better
+// one. lastBaked is the baked index of the last run, or nil.
+func (s *Set) chooseBetweenBakedAndCached(st *state, lastBaked *storedIndex) {
+	cached, baked := st.current, st.baked
+	if cached == nil {
+		st.current = baked
+		return
 	}
-	digest, err := files.IndexDigest()
-	if err != nil {
-		return nil, err
+	// With these two, the game may not be able to use the cached index at all.
+	forced := s.pinned || !cached.suits(st.profile.ClientVersion)
+	if !forced && !bakedIsNewer(baked, cached, lastBaked) {
+		return
 	}
-	r := ref{Text: release.Digest(digest), Base: base}
-	if files.Head != nil {
-		if r.Head, err = files.Head.Encode(nil); err != nil {
-			return nil, err
-		}
+	differs := cached.Digest != baked.Digest
+	if differs && !forced && !s.keptIsLocal(st.viewOf(baked, nil)) {
+		st.pending = baked // it waits for the kept content, as any new index does
+		return
 	}
-	var e *edition
-	if stored != nil && stored.Text == r.Text {
-		r.Compiled = stored.Compiled
-		e, _ = openEdition(s.opts.Supply.Stock, r) // the cached form only saves time
+	cached.closePages()
+	st.current = baked
+	if differs {
+		st.previous = storedIndex{cached.origin, release.Digest(cached.compiled)}.unread()
 	}
-	if e == nil {
-		if e, err = s.parseBaked(r); err != nil {
-			return nil, err
-		}
+	if differs || s.pinned {
+		st.pending = nil
 	}
-	s.opts.Supply.BaseIndex.Store(e.Snapshot)
-	return e, nil
 }
 
-func (s *Shelf) parseBaked(r ref) (*edition, error) {
-	text, err := s.opts.Supply.Baked.ReadIndex()
-	if err != nil {
-		return nil, err
-	}
-	if release.Sum(text) != r.Text {
-		return nil, fmt.Errorf("it does not match %s: bake it again, and keep version control from changing line endings", release.BakedHead)
-	}
-	return parseEdition(text, r)
-}
-
-// bakedIsNewer compares by the heads' dates. An index without a head has none, so
+// bakedIsNewer compares by the heads' dates. An index without a head has no date, so
 // a baked one counts as newer on the first run of the binary that brought it.
-func (s *Shelf) bakedIsNewer(cached *edition, lastBaked *ref) bool {
+func bakedIsNewer(baked, cached *revision, lastBaked *storedIndex) bool {
 	switch {
-	case cached.ref.URL == "": // an earlier binary's baked index, or this one's
+	case cached.origin.isBaked(): // in an earlier binary, or in this one
 		return true
-	case cached.Digest == s.baked.Digest:
+	case cached.Digest == baked.Digest:
 		return false
-	case cached.head != nil && s.baked.head != nil:
-		return s.baked.head.Published.After(cached.head.Published)
+	case cached.head != nil && baked.head != nil:
+		return baked.head.Published.After(cached.head.Published)
 	}
-	return lastBaked == nil || lastBaked.Text != s.baked.ref.Text
+	return lastBaked == nil || lastBaked.Text != baked.origin.Text
 }
 
-// previousIsOwn reports whether the previous index, and not the current one, is the one
-// for this URL and client version.
-func (s *Shelf) previousIsOwn(st state, at location) bool {
-	if st.Current == nil || st.Current.URL == "" || st.Previous == nil || st.Previous.URL != at.id {
+// previousIsFor reports whether the previous index, and not the current one, is the one
+// for a URL and client version.
+func (st storedState) previousIsFor(at location, clientVersion string) bool {
+	if st.Current == nil || st.Current.isBaked() || st.Previous == nil || st.Previous.URL != at.id {
 		return false
 	}
 	if st.Current.URL != st.Previous.URL {
@@ -136,59 +106,76 @@ func (s *Shelf) previousIsOwn(st state, at location) bool {
 	if err != nil {
 		return false
 	}
-	o, err := head.IndexFor(s.profile.ClientVersion)
+	o, err := head.IndexFor(clientVersion)
 	return err == nil && o.SHA256 == st.Previous.Text
 }
 
-// suitsClient reports whether an edition is the one that its head gives this client.
-func (s *Shelf) suitsClient(e *edition) bool {
-	o, err := e.head.IndexFor(s.profile.ClientVersion)
-	return e.ref.URL == "" || err == nil && o.SHA256 == e.ref.Text
+// openBaked returns nil if there are no baked files. last is the baked index of the last run, or nil.
+func (s *Set) openBaked(files *embedded.Files, last *storedIndex, base view.Base) (*revision, error) {
+	if files == nil {
+		return nil, nil
+	}
+	digest, err := files.IndexDigest()
+	if err != nil {
+		return nil, err
+	}
+	o := origin{Text: release.Digest(digest), Base: base.String()}
+	if files.Head != nil {
+		if o.Head, err = files.Head.Encode(nil); err != nil {
+			return nil, err
+		}
+	}
+	if last != nil && last.Text == o.Text { // the compiled form in the cache saves a parse
+		if r, err := (storedIndex{o, last.Compiled}).open(s.cache); err == nil {
+			return r, nil
+		}
+	}
+	return parseBaked(files, o)
 }
 
-// finishLoading pages in what restore opened, and replaces what proves damaged.
-// Nothing else changes the editions until it has returned.
-func (s *Shelf) finishLoading() {
-	store := s.opts.Supply.Stock
-	load := func(e *edition) *edition {
-		if e == nil {
+func parseBaked(files *embedded.Files, o origin) (*revision, error) {
+	text, err := files.ReadIndex()
+	if err != nil {
+		return nil, err
+	}
+	if release.Sum(text) != o.Text {
+		return nil, fmt.Errorf("it does not match %s: bake it again, and keep version control from changing line endings", release.BakedHead)
+	}
+	return parse(text, o)
+}
+
+// finishLoading reads the rest of the indexes that restore opened, and replaces any that
+// proves damaged. Nothing else changes the revisions until it has returned.
+func (s *Set) finishLoading(files *embedded.Files) {
+	s.records.mu.Lock()
+	defer s.records.mu.Unlock()
+	old := s.copyOfState()
+	load := func(r *revision) *revision {
+		if r == nil {
 			return nil
 		}
-		var err error
-		if e.Snapshot == nil {
-			e, err = loadEdition(store, e.ref)
-		} else {
-			e, err = e.load(store)
-		}
+		loaded, err := r.load(s.cache)
 		if err != nil {
-			s.opts.Log.Warn("a cached index is unusable", "error", err)
+			s.log.Warn("a cached index is unusable", "error", err)
 		}
-		return e
+		return loaded
 	}
-	s.saving.Lock()
-	defer s.saving.Unlock()
-	baked := load(s.baked)
-	if baked == nil && s.baked != nil {
-		baked, _ = s.parseBaked(s.baked.ref) // if it has gone bad since Open, there is none
+	baked := load(old.baked)
+	if baked == nil && old.baked != nil {
+		baked, _ = parseBaked(files, old.baked.origin) // if it has gone bad since Open, there is none
 	}
-	loaded := func(e *edition) *edition {
-		if e == s.baked {
+	loadOnce := func(r *revision) *revision {
+		if r == old.baked {
 			return baked
 		}
-		return load(e)
+		return load(r)
 	}
-	current, pending, previous := loaded(s.current), loaded(s.pending), s.previous
+	current, pending, previous := loadOnce(old.current), loadOnce(old.pending), old.previous
 	if current == nil {
-		current, previous = load(previous), nil
-	}
-	if current == nil {
-		current = baked
+		current, previous = cmp.Or(load(previous), baked), nil
 	}
 	if current == nil {
 		current, pending = pending, nil
 	}
-	if baked != nil {
-		s.opts.Supply.BaseIndex.Store(baked.Snapshot)
-	}
-	s.edit(func() { s.current, s.pending, s.previous, s.baked = current, pending, previous, baked })
+	s.edit(func(st *state) { st.current, st.pending, st.previous, st.baked = current, pending, previous, baked })
 }

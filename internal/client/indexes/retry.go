@@ -4,36 +4,36 @@ import (
 	"errors"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
-// The bounds of the wait after a failure, which doubles each time. Asking a network that
-// is down costs nothing. A host that answers with errors, or a full disk, is left in peace.
-const (
-	firstQuickRetry, lastQuickRetry = time.Second, time.Minute
-	firstSlowRetry, lastSlowRetry   = time.Minute, time.Hour
+// It costs nothing to ask a network that is down, so that is tried again soon. A host that
+// answers with errors, or a full disk, is left alone for longer.
+var (
+	quickRetry = backoff.Policy{First: 1500 * time.Millisecond, Max: 90 * time.Second}
+	slowRetry  = backoff.Policy{First: 90 * time.Second, Max: 90 * time.Minute}
 )
 
-// retries spaces out the attempts at work that nobody is waiting for. The zero value
-// is ready for use.
-type retries struct{ quick, slow time.Duration }
+// failures counts the failures in a row of work that nobody is waiting for.
+type failures struct{ quick, slow int }
 
-// after returns how long to wait after an attempt that ended with err. pressing
-// says that the loader is of no use until one succeeds.
-func (r *retries) after(err error, pressing bool) time.Duration {
+// record counts an attempt that ended with err, and returns how long to wait until the next.
+// pressing says that the loader is of no use until an attempt succeeds.
+func (f *failures) record(err error, pressing bool) time.Duration {
 	switch {
 	case err == nil:
-		*r = retries{}
+		*f = failures{}
 		return workers.Forever
 	case pressing || errors.Is(err, transport.ErrOffline):
-		r.quick = min(max(2*r.quick, firstQuickRetry), lastQuickRetry)
-		return workers.Jitter(r.quick)
+		f.quick++
+		return quickRetry.Wait(f.quick)
 	}
-	r.slow = min(max(2*r.slow, firstSlowRetry), lastSlowRetry)
-	return workers.Jitter(r.slow)
+	f.slow++
+	return slowRetry.Wait(f.slow)
 }
 
-// discount keeps the next failure from lengthening the wait. It is for an attempt that
-// the game has asked for: a player who taps "try again" must not put recovery off.
-func (r *retries) discount() { r.quick, r.slow = r.quick/2, r.slow/2 }
+// forgetOne keeps the next failure from lengthening the wait. It is for an attempt that the
+// game has asked for: a player who taps "try again" must not delay the automatic recovery.
+func (f *failures) forgetOne() { f.quick, f.slow = max(0, f.quick-1), max(0, f.slow-1) }

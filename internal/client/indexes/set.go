@@ -1,6 +1,14 @@
-// Package indexes keeps a loader's indexes: which is current, which is pending, how
-// a newer one is fetched and checked, and what must be at hand before it may
-// become current.
+// Package indexes holds a loader's indexes, and moves it from one to the next.
+//
+// A [Set] has up to four: the current one, a pending one, the previous one and the baked one.
+// A refresh fetches an index and makes it pending. The set then prepares it, by downloading
+// its core and kept content, and only then may it become current.
+//
+// # Locks
+//
+// They are taken in this order: the cache's EditKept, records.mu, Set.mu. The first two are
+// held across I/O. Set.mu never is, so the game's goroutine may take it. Nor is
+// refreshQueue.mu, under which no other lock of this package is taken.
 package indexes
 
 import (
@@ -16,125 +24,174 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/embedded"
+	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
 )
 
-// Options configures a shelf.
+// A Host is where heads and indexes come from. A [transport.Client] is one.
+type Host interface {
+	Open(context.Context, transport.Request) (*transport.Stream, error)
+}
+
+// A Locator is the part of a [locate.Locator] that a set needs.
+type Locator interface {
+	ReadIndex(context.Context, release.Object, view.Base, transport.Class) ([]byte, error)
+	Required(*view.View, view.Selection) []string
+	AllLocal(*view.View, []string) bool
+	Objects(v *view.View, concepts []string, standIns bool) []retention.ID
+	Download(context.Context, transport.Class, []string, ...*view.View) error
+}
+
+// A Source says where indexes come from, and which are trusted.
+type Source struct {
+	Address     Address // the zero value means baked files only
+	Original    Address // whose records to use, if not those of Address
+	Credentials string  // any text that changes when the request's headers do
+	Keys        []ed25519.PublicKey
+	Channel     string
+}
+
+// Options configures a [Set].
 type Options struct {
-	Address Address // the zero value means baked files only
-	Home    Address // whose records to use, if not those of Address
-	Profile index.Profile
-
+	Source
+	Profile               index.Profile
 	Manual, Pinned, Watch bool
-	Keys                  []ed25519.PublicKey
-	Channel               string
-	Credentials           string // any text that changes when the request's headers do
-	Every                 time.Duration
+	RefreshEvery          time.Duration
 
-	Client *transport.Client
-	Supply *locate.Supply
-	Log    *slog.Logger
-
-	// Changed is called, with no lock held, after the current view has changed.
-	Changed func()
+	Host    Host
+	Locator Locator
+	Cache   *retention.Cache
+	Baked   *embedded.Files // or nil
+	Group   *workers.Group
+	Changes *view.Changes
+	Log     *slog.Logger
 }
 
-// A Shelf is safe for concurrent use. Its lock is never held across I/O, so the
-// methods that take no context may be called from the game loop.
-type Shelf struct {
-	opts  Options
-	group *workers.Group
-	owner string // names this index URL's records
+// A Set is safe for concurrent use. Its methods say if they wait for the disk or the network.
+type Set struct {
+	manual, pinned bool
 
-	// view is current as the profile sees it. Until ready is closed it may still be
-	// paging in, or be in doubt.
-	view          atomic.Pointer[view.View]
+	locator Locator
+	cache   *retention.Cache
+	group   *workers.Group
+	changes *view.Changes
+	log     *slog.Logger
+
+	remote    remote
+	records   records
+	kept      keptList
+	refreshes refreshQueue
+
+	// view is the current index as the profile sees it. It changes only under mu.
+	view atomic.Pointer[view.View]
+
+	// loaded is closed when the stored indexes have been read whole. ready is closed with it,
+	// unless the set is provisional: then the first refresh gets a moment first.
 	loaded, ready chan struct{}
-	doubtful      bool // the cached index was fetched for another URL or client version
+	provisional   bool // the cached index was fetched for another URL or client version
 
-	changed     workers.Signal // the view has changed
-	keptChanged workers.Signal
-	errands     workers.Signal // something that is required may be missing
-	online      workers.Signal // the network may be back
-	requested   workers.Signal // there is a next run
-	fetched     workers.Signal // there is another run to advance
-	replan      workers.Signal // what advance is downloading, or its priority, is out of date
+	viewChanged workers.Signal
+	recheck     workers.Signal // required content may be missing
+	networkBack workers.Signal
 
-	mu                                sync.Mutex
-	profile                           index.Profile
-	current, pending, previous, baked *edition
-	prepared                          bool // what pending needs is at hand
-	showPending                       bool // view is of pending
-	seen                              sightings
-	retired                           []*view.Snapshot // no longer on the shelf, and perhaps in use
-	keptVersion                       int
-	attended                          []*view.Selection // kept, and being brought by a prefetch of their own
-	first, fetching, next             *run
-	advancing                         []*run // fetched, oldest first
-	awaited                           bool   // a caller waits for one of these runs
-	paused                            bool   // background downloads are
-	failure                           error  // of the last run
-
-	saving sync.Mutex
-	saved  []byte // the state record as last written
+	mu      sync.Mutex // guards the fields below
+	state   state
+	release func() // ends the cache's use of the state's indexes
 }
 
-// Open reads the cached and the baked index. The caller must Start the shelf.
-func Open(o Options) (*Shelf, error) {
-	s := &Shelf{opts: o, group: o.Supply.Group, profile: o.Profile, loaded: make(chan struct{}), ready: make(chan struct{}), owner: cmp.Or(o.Home, o.Address).owner()}
-	if b := o.Supply.Baked; b != nil && b.Head != nil && b.Head.Pinned {
-		s.opts.Pinned = true
+// Open reads the cached and the baked index, and starts the first refresh. It waits for the disk.
+func Open(o Options) (*Set, error) {
+	owner := cmp.Or(o.Original, o.Address).owner()
+	s := &Set{
+		manual: o.Manual, pinned: o.Pinned || o.Baked.IsPinned(),
+		locator: o.Locator, cache: o.Cache, group: o.Group, changes: o.Changes, log: o.Log,
+		remote: remote{
+			address: o.Address, credentials: o.Credentials, trust: trust{o.Keys, o.Channel},
+			host: o.Host, locator: o.Locator, cache: o.Cache, log: o.Log,
+		},
+		records:   records{cache: o.Cache, owner: owner},
+		kept:      keptList{cache: o.Cache, record: retention.KeptPrefix + owner},
+		refreshes: newRefreshQueue(),
+		loaded:    make(chan struct{}), ready: make(chan struct{}), release: func() {},
 	}
-	if err := s.restore(); err != nil {
+	start, provisional, err := s.restore(o.Profile, o.Baked)
+	if err != nil {
 		return nil, err
 	}
-	s.first = newRun()
-	s.next = s.first
+	s.provisional = provisional
+	s.edit(func(st *state) { *st = start })
+	o.Changes.Subscribe(func(c view.Change) {
+		if c == view.NetworkBack {
+			s.retryNow()
+		}
+	})
+	s.group.Go(func() { s.run(o) })
 	return s, nil
 }
 
-// Start begins the first refresh.
-func (s *Shelf) Start() {
-	s.register()
-	s.group.Go(s.serve)
-}
-
-// serve is the shelf's main goroutine.
-func (s *Shelf) serve() {
-	ctx := s.group.Context()
-	s.finishLoading()
-	s.Kept() // from here on, damage cannot take it
+// run finishes what Open left undone, and starts the set's other goroutines.
+func (s *Set) run(o Options) {
+	s.finishLoading(o.Baked)
+	s.Kept() // now it is in memory, where damage to the store cannot reach it
 	close(s.loaded)
-	if s.doubtful {
+	if s.provisional {
 		s.group.Go(func() {
-			workers.Sleep(ctx, briefWait, s.first.done)
+			workers.Sleep(s.group.Context(), briefWait, s.refreshes.first.done)
 			close(s.ready)
 		})
 	} else {
 		close(s.ready)
 	}
 	s.group.Go(s.followClock)
-	s.group.Go(s.maintain)
-	s.group.Go(s.advanceForever)
-	s.group.Go(s.keepSaved)
-	if s.opts.Watch && !s.opts.Pinned {
+	s.group.Go(s.downloadInBackground)
+	s.group.Go(s.prepareEach)
+	s.group.Go(s.saveEveryMinute)
+	if o.Watch && !s.pinned {
 		s.group.Go(s.watch)
 	}
-	s.fetchForever(ctx)
+	s.fetchEach(o.RefreshEvery)
 }
 
 // Close saves what is not saved yet. The group must have stopped.
-func (s *Shelf) Close() error {
-	s.unregister()
-	s.checkStored()
-	return s.save()
+func (s *Set) Close() error {
+	s.records.verify(s.copyOfState().current)
+	err := s.save()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.release()
+	return err
 }
 
-func (s *Shelf) wait(ctx context.Context, done <-chan struct{}) error {
+func (s *Set) copyOfState() state {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+// edit changes the state under the lock. It then updates the view, and publishes a new one.
+func (s *Set) edit(change func(*state)) {
+	s.mu.Lock()
+	change(&s.state)
+	releaseOld := s.release
+	s.release = s.cache.UseIndexes(s.state.loadedIndexes()...)
+	releaseOld()
+	old := s.view.Load()
+	v := s.state.viewOf(s.state.shown(), old)
+	s.view.Store(v)
+	s.mu.Unlock()
+	if v != old {
+		s.viewChanged.Fire()
+		s.recheck.Fire()
+		s.changes.Publish(view.Replaced)
+	}
+}
+
+// wait waits until done is closed, ctx ends or the loader closes.
+func (s *Set) wait(ctx context.Context, done <-chan struct{}) error {
 	select {
 	case <-s.group.Context().Done():
 	case <-ctx.Done():
@@ -146,58 +203,30 @@ func (s *Shelf) wait(ctx context.Context, done <-chan struct{}) error {
 	return context.Cause(ctx)
 }
 
-// edit changes the shelf under its lock, and then brings the view into line.
-func (s *Shelf) edit(change func()) {
-	s.mu.Lock()
-	was := []*edition{s.current, s.pending, s.previous}
-	change()
-	s.retire(was)
-	shown, old := s.current, s.view.Load()
-	if s.showPending && s.pending != nil && s.pending.Snapshot != nil {
-		shown = s.pending
-	}
-	var v *view.View
-	if shown != nil {
-		v = s.viewOf(shown.Snapshot, old)
-	}
-	s.view.Store(v)
-	s.mu.Unlock()
-	if v != old {
-		s.changed.Fire()
-		s.errands.Fire()
-		s.opts.Changed()
-	}
-}
-
 // Profile returns the profile.
-func (s *Shelf) Profile() index.Profile {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.profile
-}
+func (s *Set) Profile() index.Profile { return s.copyOfState().profile }
 
-// SetProfile changes the profile. One that names another index starts a refresh.
-func (s *Shelf) SetProfile(p index.Profile) error {
-	url, err := s.opts.Address.Expand(p)
+// SetProfile changes the profile. If that calls for another index, a refresh starts.
+func (s *Set) SetProfile(p index.Profile) error {
+	url, err := s.remote.address.Expand(p)
 	if err = errors.Join(err, p.Validate()); err != nil {
 		return err
 	}
 	var old index.Profile
-	s.edit(func() { old, s.profile = s.profile, p })
-	if oldURL, _ := s.opts.Address.Expand(old); url != oldURL || p.ClientVersion != old.ClientVersion {
-		s.request()
+	s.edit(func(st *state) { old, st.profile = st.profile, p })
+	if oldURL, _ := s.remote.address.Expand(old); url != oldURL || p.ClientVersion != old.ClientVersion {
+		s.refreshes.request()
 	}
 	return nil
 }
 
-// Activate makes the pending index current, if it is the one with that digest and
-// what it needs is at hand.
-func (s *Shelf) Activate(id string) (err error) {
-	s.edit(func() {
+// Activate makes the pending index current, if it is the one with that digest and it is prepared.
+func (s *Set) Activate(id string) (err error) {
+	s.edit(func(st *state) {
 		switch {
-		case s.current != nil && s.current.Digest.String() == id:
-		case s.pending != nil && s.prepared && s.pending.Digest.String() == id:
-			s.activate(s.pending)
+		case st.current != nil && st.current.Digest.String() == id:
+		case st.pending != nil && st.prepared && st.pending.Digest.String() == id:
+			st.activate(st.pending)
 		default:
 			err = fmt.Errorf("index %.16s is not ready to be activated: wait until PendingIndex reports it", id)
 		}
@@ -208,13 +237,6 @@ func (s *Shelf) Activate(id string) (err error) {
 	return err
 }
 
-func (s *Shelf) activate(e *edition) {
-	if s.current != nil && !s.current.isDev() {
-		s.previous = s.current
-	}
-	s.current, s.pending, s.prepared = e, nil, false
-}
-
 // An Info describes an index.
 type Info struct {
 	*view.Snapshot
@@ -222,18 +244,12 @@ type Info struct {
 }
 
 // Current describes the current index, if there is one.
-func (s *Shelf) Current() (Info, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.current.info()
-}
+func (s *Set) Current() (Info, bool) { return s.copyOfState().current.info() }
 
 // Pending describes the index that Activate would take, if there is one.
-func (s *Shelf) Pending() (Info, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.prepared {
-		return Info{}, false
+func (s *Set) Pending() (Info, bool) {
+	if st := s.copyOfState(); st.prepared {
+		return st.pending.info()
 	}
-	return s.pending.info()
+	return Info{}, false
 }

@@ -1,9 +1,12 @@
 package indexes
 
 import (
+	"cmp"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/satchel/satchel/internal/format/release"
@@ -12,57 +15,67 @@ import (
 // ErrUntrusted means that a head or an index was refused for its signature, channel or age.
 var ErrUntrusted = errors.New("not trusted")
 
-// trusts checks a head's signature, if this client has keys.
-func (s *Shelf) trusts(head *release.Head) error {
-	if len(s.opts.Keys) == 0 {
+// trust is what this client demands of a head.
+type trust struct {
+	keys    []ed25519.PublicKey // with none, signatures are not checked
+	channel string              // or "" for the one that the URL names
+}
+
+func (t trust) hasKeys() bool { return len(t.keys) > 0 }
+
+// accepts decides whether to follow a head. One that is only stale is declined with no
+// error, unless this client has keys: then it may be a replay.
+func (t trust) accepts(head *release.Head, from location, st state) (bool, error) {
+	if err := cmp.Or(t.checkSignature(head), t.checkChannel(head, from.url)); err != nil {
+		return false, err
+	}
+	if head.Dev {
+		return true, nil
+	}
+	if last := t.lastAccepted(st.accepted, from); last != nil && last.Channel == head.Channel {
+		behind := head.Sequence < last.Sequence || head.Sequence == last.Sequence && head.Published.Before(last.Published)
+		if behind && t.hasKeys() {
+			return false, fmt.Errorf("%w: the head is older than one already seen: sequence %d, after %d", ErrUntrusted, head.Sequence, last.Sequence)
+		}
+		// A later date with a lower sequence is a channel that was deleted and begun again.
+		// And if damage has taken every index, an old one is better than none.
+		if behind && !head.Published.After(last.Published) && st.current != nil {
+			return false, nil
+		}
+	}
+	return st.baked == nil || st.baked.head == nil || !head.Published.Before(st.baked.head.Published), nil
+}
+
+// acceptsStored applies today's keys and channel to what an earlier run accepted. An
+// index from another URL may be of another channel: it serves until this URL's arrives.
+func (t trust) acceptsStored(o origin, at location) bool {
+	if o.isBaked() {
+		return true
+	}
+	head, err := release.DecodeHead(o.Head)
+	if err != nil {
+		return !t.hasKeys()
+	}
+	return t.checkSignature(head) == nil && (o.From != at.id || t.checkChannel(head, at.url) == nil)
+}
+
+func (t trust) checkSignature(head *release.Head) error {
+	if !t.hasKeys() {
 		return nil
 	}
-	if err := head.Verify(s.opts.Keys); err != nil {
+	if err := head.Verify(t.keys); err != nil {
 		return fmt.Errorf("%w: %w", ErrUntrusted, err)
 	}
 	return nil
 }
 
-// accepts decides about a head, given the last from its URL. One that is merely stale is
-// declined with no error, unless this client has keys, and so has reason to care.
-func (s *Shelf) accepts(head *release.Head, url string, last *release.Head) (bool, error) {
-	if err := s.trusts(head); err != nil {
-		return false, err
-	}
-	if err := s.checkChannel(head, url); err != nil {
-		return false, err
-	}
-	signed := len(s.opts.Keys) > 0
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if head.Dev {
-		return true, nil
-	}
-	if last != nil && last.Channel == head.Channel {
-		behind := head.Sequence < last.Sequence || head.Sequence == last.Sequence && head.Published.Before(last.Published)
-		if behind && signed {
-			return false, fmt.Errorf("%w: the head is older than one already seen: sequence %d, after %d", ErrUntrusted, head.Sequence, last.Sequence)
-		}
-		// A later date with a lower number is a channel that was deleted and begun again.
-		// And if damage has taken every index, an old one is better than none.
-		if behind && !head.Published.After(last.Published) && s.current != nil {
-			return false, nil
-		}
-	}
-	if b := s.baked; b != nil && b.head != nil && head.Published.Before(b.head.Published) {
-		s.opts.Log.Info("the host's head is older than the baked one", "sequence", head.Sequence)
-		return false, nil
-	}
-	return true, nil
-}
-
 // checkChannel refuses a head that is not for the configured channel, or else for the
 // one in its URL's file name. A client with no key has nothing to defend, so it takes any
 // channel from a URL that plainly names none, such as that of a game's own server.
-func (s *Shelf) checkChannel(head *release.Head, url string) error {
-	channel, name := s.opts.Channel, FileName(url)
+func (t trust) checkChannel(head *release.Head, url string) error {
+	channel, name := t.channel, FileName(url)
 	namesOne := path.Ext(name) == ".json" && name != "index.json" && name != "manifest.json"
-	if channel == "" && (namesOne || len(s.opts.Keys) > 0) {
+	if channel == "" && (namesOne || t.hasKeys()) {
 		channel = strings.TrimSuffix(name, path.Ext(name))
 	}
 	if channel != "" && head.Channel != channel {
@@ -72,15 +85,32 @@ func (s *Shelf) checkChannel(head *release.Head, url string) error {
 	return nil
 }
 
-// trustsStored applies today's keys and channel to what an earlier run accepted. An
-// index from another URL may be of another channel: it serves until this URL's arrives.
-func (s *Shelf) trustsStored(r *ref, at location) bool {
-	if r.URL == "" {
-		return true
+// An acceptedHead is the last head that was accepted from one URL. No later head from there
+// may be older. Each host numbers its own heads, so those of two URLs are never compared.
+type acceptedHead struct {
+	URL  string `json:"url"` // a fingerprint
+	Head []byte `json:"head"`
+}
+
+// maxAcceptedHeads bounds the list for an index URL that has a player's name in it.
+const maxAcceptedHeads = 16
+
+// acceptedHeads are in order, the latest first. A list is never changed in place.
+type acceptedHeads []acceptedHead
+
+func (all acceptedHeads) with(latest acceptedHead) acceptedHeads {
+	others := slices.DeleteFunc(slices.Clone(all), func(a acceptedHead) bool { return a.URL == latest.URL })
+	return append(acceptedHeads{latest}, others[:min(len(others), maxAcceptedHeads-1)]...)
+}
+
+// lastAccepted returns nil if the list has no head from that URL which today's keys accept.
+func (t trust) lastAccepted(all acceptedHeads, from location) *release.Head {
+	for _, a := range all {
+		if a.URL == from.id {
+			if head, err := release.DecodeHead(a.Head); err == nil && t.checkSignature(head) == nil {
+				return head
+			}
+		}
 	}
-	head, err := release.DecodeHead(r.Head)
-	if err != nil {
-		return len(s.opts.Keys) == 0
-	}
-	return s.trusts(head) == nil && (r.From != at.id || s.checkChannel(head, at.url) == nil)
+	return nil
 }

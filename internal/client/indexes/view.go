@@ -7,10 +7,14 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
 )
 
-// Peek returns the current view, or nil if there is none yet. It never waits.
-func (s *Shelf) Peek() *view.View {
+// briefWait is how long a call waits for a refresh that might change its answer.
+const briefWait = 2 * time.Second
+
+// TryView returns the current view, or nil if there is none yet. It never waits.
+func (s *Set) TryView() *view.View {
 	select {
 	case <-s.ready:
 		return s.view.Load()
@@ -19,86 +23,105 @@ func (s *Shelf) Peek() *view.View {
 	}
 }
 
-// Early is like Peek, but may return a view that is still paging in. Lookups in it
-// can block and fail; on any failure, ask [Shelf.View] and try again.
-func (s *Shelf) Early() *view.View {
-	if s.doubtful {
-		return s.Peek()
+// EarlyView is like TryView, but may return a view whose index is still being read. Lookups
+// in it can block and fail. After any failure, ask [Set.View] and try again.
+func (s *Set) EarlyView() *view.View {
+	if s.provisional {
+		return s.TryView()
 	}
 	return s.view.Load()
 }
 
-// Local returns the current view, or nil. It waits for the disk, and not for the network.
-func (s *Shelf) Local() *view.View {
-	if s.wait(context.Background(), s.loaded) != nil {
+// LocalView returns the current view, or nil. It waits for the disk, and not for the network.
+func (s *Set) LocalView() *view.View {
+	if err := s.wait(context.Background(), s.loaded); err != nil {
 		return nil
 	}
 	return s.view.Load()
 }
 
-// Changed returns a channel that is closed at the next change of the view.
-func (s *Shelf) Changed() <-chan struct{} { return s.changed.Next() }
-
-// briefWait is how long a call waits for a refresh that might change its answer.
-const briefWait = 2 * time.Second
-
-// View returns the current view. With no index yet it waits for a refresh, and
-// returns its error. If the view lacks one of the names, it gives a refresh in
-// flight a moment to bring it.
-func (s *Shelf) View(ctx context.Context, names view.Selection) (*view.View, error) {
+// View returns the current view. If there is no index yet, it waits for a refresh and
+// returns its error. If the view lacks one of the names, a refresh that is under way gets
+// a moment to bring it.
+func (s *Set) View(ctx context.Context, names view.Selection) (*view.View, error) {
 	if err := s.wait(ctx, s.ready); err != nil {
 		return nil, err
 	}
-	changed := s.changed.Next()
-	r := s.inFlight()
+	r := s.refreshes.oldest()
 	v := s.view.Load()
 	if v == nil {
 		if r == nil {
-			r = s.request()
+			r = s.refreshes.request()
 		}
-		for ; v == nil; changed = s.changed.Next() {
-			if v = s.view.Load(); v != nil {
-				break
-			}
-			select {
-			case <-changed:
-			case <-r.done:
-				if v = s.view.Load(); v == nil {
-					return nil, fmt.Errorf("there is no index yet: %w", r.err)
-				}
-			case <-ctx.Done():
-				return nil, context.Cause(ctx)
-			case <-s.group.Context().Done():
-				return nil, cache.ErrClosed
-			}
-		}
-		return v, nil
+		return s.awaitFirstView(ctx, r)
 	}
-	if r != nil && !r.waitedOut.Load() && v.Lacks(names) {
-		// The wait is per refresh, so a game that probes for many files pays it once.
+	if r != nil && !r.waitedFor.Load() && v.Lacks(names) {
 		limited, cancel := context.WithTimeout(ctx, briefWait)
 		defer cancel()
-		if s.wait(limited, r.done) != nil && ctx.Err() == nil {
-			r.waitedOut.Store(true)
+		if err := s.wait(limited, r.done); err != nil && ctx.Err() == nil {
+			r.waitedFor.Store(true)
 		}
 		v = s.view.Load()
 	}
 	return v, context.Cause(ctx)
 }
 
+// awaitFirstView returns as soon as there is a view, which may be before the refresh ends.
+func (s *Set) awaitFirstView(ctx context.Context, r *refresh) (*view.View, error) {
+	for {
+		changed, ended := s.viewChanged.Next(), r.isDone()
+		if v := s.view.Load(); v != nil {
+			return v, nil
+		}
+		if ended {
+			return nil, fmt.Errorf("there is no index yet: %w", r.err)
+		}
+		select {
+		case <-changed:
+		case <-r.done:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-s.group.Context().Done():
+			return nil, cache.ErrClosed
+		}
+	}
+}
+
+// Use makes collection spare what a view's index names, until done is called.
+func (s *Set) Use(v *view.View) (done func()) { return s.cache.UseIndexes(v.Snapshot) }
+
 // ShowPending makes the view one of the pending index, without activating it, or
 // of the current one again. It reports whether there is a pending index.
-func (s *Shelf) ShowPending(show bool) (exists bool) {
-	s.edit(func() { s.showPending, exists = show, s.pending != nil })
+func (s *Set) ShowPending(show bool) (exists bool) {
+	s.edit(func(st *state) { st.showPending, exists = show, st.pending != nil })
 	return exists
 }
 
 // PendingView returns a view of the pending index, or nil.
-func (s *Shelf) PendingView() *view.View {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.pending == nil || s.pending.Snapshot == nil {
-		return nil
+func (s *Set) PendingView() *view.View {
+	st := s.copyOfState()
+	return st.viewOf(st.pending, nil)
+}
+
+// currentView returns a view of the current index, whatever ShowPending says, or nil.
+func (s *Set) currentView() *view.View {
+	st := s.copyOfState()
+	return st.viewOf(st.current, s.view.Load())
+}
+
+// followClock changes the view when a date window opens or closes.
+func (s *Set) followClock() {
+	for {
+		// It looks every minute, because timers stand still while a device sleeps, and people set their clocks.
+		changed, wait := s.viewChanged.Next(), time.Minute
+		if v := s.view.Load(); v != nil {
+			if next := v.Index.Changes(time.Now()); len(next) > 0 {
+				wait = min(wait, time.Until(next[0]))
+			}
+		}
+		if !workers.Sleep(s.group.Context(), wait, changed) {
+			return
+		}
+		s.edit(func(*state) {})
 	}
-	return s.viewOf(s.pending.Snapshot, nil)
 }

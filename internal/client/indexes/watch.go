@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
@@ -21,18 +22,20 @@ const (
 	slowWatchPause = 2 * time.Second
 )
 
+var watchRetry = backoff.Policy{First: watchPause, Max: slowWatchPause}
+
 // watch follows a development server. It asks for the head with "?after=SEQUENCE",
 // and the server holds its answer until it has another head, or for a few seconds.
-func (s *Shelf) watch() {
+func (s *Set) watch() {
 	ctx := s.group.Context()
 	var seen uint64
-	if s.wait(ctx, s.first.done) != nil {
+	if err := s.wait(ctx, s.refreshes.first.done); err != nil {
 		return
 	}
-	if info, ok := s.Current(); ok && info.Head != nil && s.first.err == nil {
+	if info, ok := s.Current(); ok && info.Head != nil && s.refreshes.first.err == nil {
 		seen = info.Head.Sequence
 	}
-	for retry := watchPause; ; {
+	for failed := 0; ; {
 		pause, asked := slowWatchPause, time.Now()
 		switch head, answered := s.poll(seen); {
 		case !answered:
@@ -42,10 +45,13 @@ func (s *Shelf) watch() {
 		case head.Sequence == seen && head.Dev:
 			pause = watchPause - time.Since(asked)
 		case head.Sequence == seen:
-		case s.Refresh(ctx) == nil:
-			seen, pause, retry = head.Sequence, 0, watchPause
 		default:
-			pause, retry = retry, min(2*retry, slowWatchPause)
+			if err := s.Refresh(ctx); err == nil {
+				seen, pause, failed = head.Sequence, 0, 0
+			} else {
+				failed++
+				pause = watchRetry.Ceiling(failed)
+			}
 		}
 		if !workers.Sleep(ctx, pause, nil) {
 			return
@@ -54,7 +60,7 @@ func (s *Shelf) watch() {
 }
 
 // refreshUntilHead refreshes at intervals while the URL gives an index with no head.
-func (s *Shelf) refreshUntilHead() {
+func (s *Set) refreshUntilHead() {
 	for ctx := s.group.Context(); s.Refresh(ctx) == nil; {
 		if info, _ := s.Current(); info.Head != nil || !workers.Sleep(ctx, slowWatchPause, nil) {
 			return
@@ -63,14 +69,13 @@ func (s *Shelf) refreshUntilHead() {
 }
 
 // poll returns the server's head, or nil if it answered with something else.
-func (s *Shelf) poll(after uint64) (head *release.Head, answered bool) {
-	locations, err := s.opts.Address.locations(s.Profile())
+func (s *Set) poll(after uint64) (head *release.Head, answered bool) {
+	st := s.copyOfState()
+	locations, err := s.remote.address.locations(st.profile)
 	if err != nil {
 		return nil, false
 	}
-	s.mu.Lock()
-	serving := slices.IndexFunc(locations, func(at location) bool { return s.current != nil && at.id == s.current.ref.From })
-	s.mu.Unlock()
+	serving := slices.IndexFunc(locations, func(at location) bool { return st.current != nil && at.id == st.current.origin.From })
 	u, err := url.Parse(locations[max(serving, 0)].url)
 	if err != nil {
 		return nil, false
@@ -79,7 +84,7 @@ func (s *Shelf) poll(after uint64) (head *release.Head, answered bool) {
 		u.RawQuery += "&"
 	}
 	u.RawQuery += "after=" + strconv.FormatUint(after, 10)
-	text, _, err := s.get(s.group.Context(), transport.Request{URL: u.String(), Fresh: true, Attempts: 1})
+	text, _, err := s.remote.get(s.group.Context(), st, transport.Request{URL: u.String(), Fresh: true, Attempts: 1})
 	if err != nil {
 		return nil, false
 	}

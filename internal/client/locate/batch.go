@@ -18,26 +18,23 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// A Batch brings many concepts, and what they depend on. Add to it, then Run it,
-// then Close it. Its counters may be read at any time, without a lock.
+// requestsPerYield is how many requests a batch queues at a time, before it lets the game run.
+const requestsPerYield = 1024
+
+// A Batch downloads many concepts, and what they depend on. Add to it, then Run it, then Close it.
 type Batch struct {
-	// What the batch has to download. These are set by Add.
-	Files, Unsized int
-	Bytes          int64
-	AtHand         int // distinct objects that need no download
+	locator *Locator
+	moved   func()
 
-	FilesDone, FilesFailed, BytesDone atomic.Int64
-	Unchanged                         atomic.Int64 // of FilesDone, those whose copy at hand stayed
+	// These are set by Add.
+	totals Totals
+	seen   map[retention.ID]bool
+	items  []*item
 
-	// Moved, if not nil, is called whenever a counter has changed.
-	Moved func()
+	filesDone, filesFailed, unchanged, bytesDone, left atomic.Int64
 
-	s     *Supply
-	seen  map[retention.ID]bool
-	items []*item
-	left  atomic.Int64
-	over  chan struct{}
-	pulse pulse
+	finished chan struct{} // closed when left reaches zero
+	activity hostActivity
 
 	mu       sync.Mutex
 	errs     []error
@@ -45,51 +42,74 @@ type Batch struct {
 	closed   bool
 }
 
+// Totals is what a batch has to download, in distinct objects and bytes as they travel.
+type Totals struct {
+	Files   int
+	Unsized int // of Files; Bytes leaves them out
+	Bytes   int64
+	Present int // objects that need no download, and are not among Files
+}
+
+// Progress is how far a batch has come.
+type Progress struct {
+	Files, Failed int
+	Unchanged     int // of Files, those for which the copy at hand stayed
+	Bytes         int64
+}
+
 // An item is one distinct object of a batch.
 type item struct {
-	want     *want
+	plan     *plan
 	object   *download.Object
-	counted  atomic.Int64 // its share of BytesDone
+	counted  atomic.Int64 // its share of bytesDone
 	finished atomic.Bool
 }
 
-// NewBatch returns an empty batch.
-func (s *Supply) NewBatch() *Batch {
-	return &Batch{s: s, seen: map[retention.ID]bool{}, over: make(chan struct{})}
+// NewBatch returns an empty batch. It calls moved, unless that is nil, whenever its progress changes.
+func (l *Locator) NewBatch(moved func()) *Batch {
+	if moved == nil {
+		moved = func() {}
+	}
+	return &Batch{locator: l, moved: moved, seen: map[retention.ID]bool{}, finished: make(chan struct{})}
+}
+
+// Totals may be called from any goroutine, once the last Add has returned.
+func (b *Batch) Totals() Totals { return b.totals }
+
+// Progress may be called at any time. It neither locks nor allocates.
+func (b *Batch) Progress() Progress {
+	// Unchanged is read first, so that it is never above Files.
+	return Progress{Unchanged: int(b.unchanged.Load()), Files: int(b.filesDone.Load()), Failed: int(b.filesFailed.Load()), Bytes: b.bytesDone.Load()}
 }
 
 // Add plans for concepts. It reads the store, and not the network.
 func (b *Batch) Add(v *view.View, concepts []string) {
 	b.holdAhead(v, concepts)
 	var present []cache.Digest
-	n := 0
+	var pacer view.Pacer
 	v.Closure(concepts, func(variant index.Variant) {
-		if n++; n%128 == 0 {
-			pace.Yield()
-		}
-		w, err := b.s.find(v, variant.Concept())
+		pacer.Step()
+		p, err := b.locator.plan(v, variant.Concept())
 		if err != nil {
-			b.Fail(view.Blame(variant.Concept(), err))
+			b.Fail(view.ForConcept(variant.Concept(), err))
 			return
 		}
-		id := w.identity()
+		id := p.identity()
 		if b.seen[id] {
 			return
 		}
-		if b.seen[id] = true; w.hasCopy && b.s.HasQuota {
-			present = append(present, w.copy.Digest)
+		b.seen[id] = true
+		if p.hasCopy && b.locator.hasQuota {
+			present = append(present, p.copy.Digest)
 		}
-		if len(w.tries) == 0 {
-			b.AtHand++
+		if len(p.candidates) == 0 {
+			b.totals.Present++
 			return
 		}
-		it := &item{want: w, object: b.s.object(w, w.tries[0])}
+		it := &item{plan: p, object: b.locator.describe(p, p.candidates[0])}
 		b.items = append(b.items, it)
 		b.left.Add(1)
-		if b.Files++; it.object.WireSize() < 0 {
-			b.Unsized++
-		}
-		b.Bytes += max(0, it.object.WireSize())
+		b.totals.add(it.object.WireSize(), 0)
 	})
 	b.hold(present...)
 }
@@ -97,20 +117,18 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 // holdAhead holds objects before they are looked for or downloaded, so that another
 // download cannot evict one just after the batch has counted it.
 func (b *Batch) holdAhead(v *view.View, concepts []string) {
-	if !b.s.HasQuota {
+	if !b.locator.hasQuota {
 		return
 	}
 	var digests []cache.Digest
-	n := 0
+	var pacer view.Pacer
 	v.Closure(concepts, func(variant index.Variant) {
-		if d, ok := b.s.Stock.DigestOf(v.ID(variant)); ok {
+		if d, ok := b.locator.cache.DigestOf(v.ID(variant)); ok {
 			digests = append(digests, d)
 		}
-		if n++; n%128 == 0 {
-			pace.Yield()
-		}
+		pacer.Step()
 	})
-	release := b.s.Stock.HoldFirmly(digests...)
+	release := b.locator.cache.HoldAfterDeletions(digests...)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.releases = append(b.releases, release)
@@ -121,8 +139,8 @@ func (b *Batch) holdAhead(v *view.View, concepts []string) {
 func (b *Batch) hold(digests ...cache.Digest) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.s.HasQuota && !b.closed {
-		b.releases = append(b.releases, b.s.Stock.Hold(digests...))
+	if b.locator.hasQuota && !b.closed {
+		b.releases = append(b.releases, b.locator.cache.Hold(digests...))
 	}
 }
 
@@ -145,53 +163,52 @@ func (b *Batch) Fail(err error) {
 	}
 }
 
-// Missing counts what has no copy at all, less the partial downloads.
-func (b *Batch) Missing() (files, unsized int, bytes int64, err error) {
-	drafts, err := b.s.Stock.ListDrafts()
+// Missing counts the objects that have no copy at all. Its Bytes leaves out what has partly arrived.
+func (b *Batch) Missing() (missing Totals, err error) {
+	drafts, err := b.locator.cache.ListDrafts()
 	partial := map[cache.Key]int64{}
 	for _, d := range drafts {
 		partial[d.Key] = d.Size
 	}
 	for _, it := range b.items {
-		if it.want.hasCopy {
-			continue
+		if o := it.object; !it.plan.hasCopy {
+			missing.add(o.WireSize(), partial[o.ID.DraftKey(o.Form())])
 		}
-		o, form := it.object, retention.Whole
-		if o.Patch != nil {
-			form = retention.Patched
-		} else if o.Compressed {
-			form = retention.Compressed
-		}
-		if files++; o.WireSize() < 0 {
-			unsized++
-		}
-		bytes += max(0, o.WireSize()-partial[o.ID.DraftKey(form)])
 	}
-	return files, unsized, bytes, err
+	return missing, err
 }
 
-// Run downloads under an order until every object has arrived or failed. If ctx
-// ends first, the caller cancels the order, and may Run again with another.
-func (b *Batch) Run(ctx context.Context, order *Order) error {
+// add counts a file whose size may be -1.
+func (t *Totals) add(size, arrived int64) {
+	t.Files++
+	t.Bytes += max(0, size-arrived)
+	if size < 0 {
+		t.Unsized++
+	}
+}
+
+// Run downloads through requests until every object has arrived or failed. If ctx
+// ends first, the caller cancels the set, and may Run again with another.
+func (b *Batch) Run(ctx context.Context, requests *download.RequestSet) error {
 	if len(b.items) == 0 {
 		return b.Err()
 	}
-	for chunk := range slices.Chunk(b.items, ticketsPerLock) {
-		tickets := make([]*download.Ticket, 0, len(chunk))
+	for chunk := range slices.Chunk(b.items, requestsPerYield) {
+		chunkRequests := make([]*download.Request, 0, len(chunk))
 		for _, it := range chunk {
 			if !it.finished.Load() && ctx.Err() == nil {
-				tickets = append(tickets, b.request(it, order).first())
+				chunkRequests = append(chunkRequests, b.newAttempt(it, requests).start())
 			}
 		}
-		order.add(tickets...)
+		requests.Add(chunkRequests...)
 		pace.Yield()
 	}
 	select {
-	case <-b.over:
+	case <-b.finished:
 		return b.Err()
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-b.s.Group.Context().Done():
+	case <-b.locator.group.Context().Done():
 		return cache.ErrClosed
 	}
 }
@@ -199,10 +216,10 @@ func (b *Batch) Run(ctx context.Context, order *Order) error {
 // Finished reports whether every object has arrived or failed.
 func (b *Batch) Finished() bool { return b.left.Load() == 0 }
 
-func (b *Batch) request(it *item, order *Order) *request {
+func (b *Batch) newAttempt(it *item, requests *download.RequestSet) *attempt {
 	planned := it.object.WireSize()
-	return &request{
-		s: b.s, w: it.want, order: order, mode: prefetch, object: it.object, pulse: &b.pulse,
+	return &attempt{
+		locator: b.locator, plan: it.plan, requests: requests, mode: forPrefetch, object: it.object, activity: &b.activity,
 		progress: func(done, total int64) {
 			// A failed patch turns into a larger download, which counts as the planned size.
 			if planned >= 0 && total > 0 && total != planned {
@@ -217,45 +234,42 @@ func (b *Batch) request(it *item, order *Order) *request {
 	}
 }
 
-// count raises an item's share. A download that starts again does not lower it.
+// count raises an item's share of the bytes done. A download that starts again does not lower it.
 func (b *Batch) count(it *item, done int64) {
 	for old := it.counted.Load(); done > old; old = it.counted.Load() {
 		if it.counted.CompareAndSwap(old, done) {
-			b.BytesDone.Add(done - old)
+			b.bytesDone.Add(done - old)
 			b.moved()
 		}
 	}
 }
 
-func (b *Batch) moved() {
-	if b.Moved != nil {
-		b.Moved()
-	}
-}
-
 func (b *Batch) finish(it *item, c Copy, err error) {
-	if it.finished.Swap(true) {
+	already := it.finished.Swap(true)
+	if already {
 		return
 	}
-	if concept := it.want.concept; err != nil {
-		b.s.Trace.Fail(concept, err)
-		b.Fail(view.Blame(concept, err))
-		b.FilesFailed.Add(1)
+	if concept := it.plan.concept; err != nil {
+		b.locator.events.Fail(concept, err)
+		b.Fail(view.ForConcept(concept, err))
+		b.filesFailed.Add(1)
 	} else {
 		b.hold(c.Digest)
-		b.s.Trace.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size})
+		b.locator.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size})
 		if planned := it.object.WireSize(); planned >= 0 {
 			b.count(it, planned)
 		} else if c.Source == probe.FromNetwork {
 			b.count(it, c.Size)
 		}
-		if b.FilesDone.Add(1); c.Source != probe.FromNetwork {
-			b.Unchanged.Add(1)
+		b.filesDone.Add(1)
+		if c.Source != probe.FromNetwork {
+			b.unchanged.Add(1)
 		}
 	}
 	b.moved()
-	if b.left.Add(-1) == 0 {
-		close(b.over)
+	left := b.left.Add(-1)
+	if left == 0 {
+		close(b.finished)
 	}
 }
 
@@ -282,26 +296,13 @@ func (f failures) Error() string {
 	return fmt.Sprintf("%v\nand %d more", errors.Join(f[:shown]...), len(f)-shown)
 }
 
-// Bring runs a batch of concepts to its end.
-func (s *Supply) Bring(ctx context.Context, class transport.Class, concepts []string, views ...*view.View) error {
-	b, order := s.NewBatch(), s.NewOrder(class)
+// Download runs a batch of concepts to its end.
+func (l *Locator) Download(ctx context.Context, class transport.Class, concepts []string, views ...*view.View) error {
+	b, requests := l.NewBatch(nil), l.NewRequestSet(class)
 	defer b.Close()
-	defer order.Cancel()
+	defer requests.Cancel()
 	for _, v := range views {
 		b.Add(v, concepts)
 	}
-	return b.Run(ctx, order)
-}
-
-// warm sends for a concept's dependencies, once, and does not wait for them.
-func (s *Supply) warm(v *view.View, variant index.Variant, class transport.Class) {
-	if v.SetWarm(variant.Concept(), true) {
-		return
-	}
-	s.Group.Go(func() {
-		if err := s.Bring(s.Group.Context(), max(class, transport.Normal), variant.Needs(), v); err != nil {
-			s.Log.Info("dependencies did not arrive", "concept", variant.Concept(), "error", err)
-			v.SetWarm(variant.Concept(), false)
-		}
-	})
+	return b.Run(ctx, requests)
 }

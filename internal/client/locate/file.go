@@ -16,7 +16,7 @@ import (
 // A File is an open copy that cannot be evicted, and that downloads itself again
 // if a read meets damage. It is safe for concurrent use.
 type File struct {
-	s       *Supply
+	locator *Locator
 	view    *view.View
 	concept string
 	copy    Copy
@@ -28,20 +28,21 @@ type File struct {
 }
 
 // Open returns a concept's content as a file.
-func (s *Supply) Open(ctx context.Context, v *view.View, concept string, a Access) (*File, error) {
-	o, c, err := s.open(ctx, v, concept, a)
+func (l *Locator) Open(ctx context.Context, v *view.View, concept string, a Access) (*File, error) {
+	o, c, err := access(ctx, l, v, concept, a, (*Locator).openCopy)
 	if err != nil {
 		return nil, err
 	}
-	return &File{s: s, view: v, concept: concept, copy: c, access: a, object: o, release: s.Stock.Hold(c.Digest)}, nil
+	return &File{locator: l, view: v, concept: concept, copy: c, access: a, object: o, release: l.cache.Hold(c.Digest)}, nil
 }
 
 // OpenFrom is Open for a copy that Get returned.
-func (s *Supply) OpenFrom(ctx context.Context, v *view.View, concept string, c Copy) (*File, error) {
-	f := &File{s: s, view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: s.Stock.Hold(c.Digest)}
+func (l *Locator) OpenFrom(ctx context.Context, v *view.View, concept string, c Copy) (*File, error) {
+	f := &File{locator: l, view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: l.cache.Hold(c.Digest)}
 	var err error
-	if f.object, err = s.OpenCopy(c); errors.Is(err, cache.ErrMissing) {
-		f.object, err = f.again(ctx, err)
+	f.object, _, err = l.openCopy(c)
+	if errors.Is(err, cache.ErrMissing) {
+		f.object, err = f.downloadAgain(ctx, err)
 	}
 	if err != nil {
 		f.release()
@@ -50,12 +51,12 @@ func (s *Supply) OpenFrom(ctx context.Context, v *view.View, concept string, c C
 	return f, nil
 }
 
-// again downloads the file's content after damage.
-func (f *File) again(ctx context.Context, damage error) (cache.Object, error) {
-	damage = f.s.noteDamage(f.concept, damage)
-	o, c, err := f.s.obtain(ctx, f.view, f.concept, f.access)
+// downloadAgain downloads the file's content after damage.
+func (f *File) downloadAgain(ctx context.Context, damage error) (cache.Object, error) {
+	damage = f.locator.noteDamage(f.concept, damage)
+	o, c, err := getAndRead(ctx, f.locator, f.view, f.concept, f.access, (*Locator).openCopy, damage)
 	if err != nil {
-		return nil, errors.Join(err, damage)
+		return nil, err
 	}
 	if c.Digest != f.copy.Digest { // the reader may hold bytes of the old one
 		_ = o.Close()
@@ -83,16 +84,16 @@ func (f *File) use(read func(cache.Object) error) error {
 		if !errors.Is(err, cache.ErrMissing) {
 			return err
 		}
-		healed, err := f.again(f.s.Group.Context(), err)
+		replacement, err := f.downloadAgain(f.locator.group.Context(), err)
 		if err != nil {
 			return err
 		}
 		f.mu.Lock()
 		if f.object == o {
-			f.object, healed = healed, o
+			f.object, replacement = replacement, o
 		}
 		f.mu.Unlock()
-		_ = healed.Close() // whichever of the two is not in use
+		_ = replacement.Close() // whichever of the two is not in use
 	}
 }
 
@@ -147,14 +148,14 @@ func (f *File) Close() error {
 
 // Digest returns the SHA-256 of what a concept's best variant gives. If the index
 // does not say, it reads the content.
-func (s *Supply) Digest(ctx context.Context, v *view.View, best index.Variant) (cache.Digest, error) {
-	if c, ok := s.Overridden(best.Concept()); ok {
+func (l *Locator) Digest(ctx context.Context, v *view.View, best index.Variant) (cache.Digest, error) {
+	if c, ok := l.Overridden(best.Concept()); ok {
 		return c.Digest, nil
 	}
 	if digest, ok := best.Digest(); ok {
 		return digest, nil
 	}
-	f, err := s.Open(ctx, v, best.Concept(), Access{Class: transport.Normal})
+	f, err := l.Open(ctx, v, best.Concept(), Access{Class: transport.Normal})
 	if err != nil {
 		return cache.Digest{}, err
 	}
@@ -162,5 +163,5 @@ func (s *Supply) Digest(ctx context.Context, v *view.View, best index.Variant) (
 	if f.copy.baked == "" {
 		return f.copy.Digest, nil
 	}
-	return s.Baked.Digest(f.copy.baked)
+	return l.baked.Digest(f.copy.baked)
 }

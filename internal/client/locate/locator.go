@@ -1,14 +1,20 @@
-// Package locate turns a concept into a local copy of the right object: from the
-// baked files, from the store, or by way of the download queue. It is where an
-// index without hashes gets its fallbacks and its revalidation.
+// Package locate turns a concept into a local copy of the right object. It looks in the
+// cache and the baked files, and otherwise has the object downloaded.
+//
+// With hashes in the index that is all. Without them, only the host knows which variants
+// exist, so this package also tries the fallbacks in turn, and revalidates files that may change.
+//
+// A stand-in is a copy that serves because the right one cannot be had in time.
+//
+// # Locks
+//
+// Each lock here guards the fields below it in its struct. None is held across I/O, and no
+// two are held together.
 package locate
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,229 +28,142 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// A Supply is safe for concurrent use once its exported fields are set.
-type Supply struct {
-	Stock    *retention.Stock
-	Queue    *download.Queue
-	Baked    *embedded.Files
-	Group    *workers.Group
-	HasQuota bool
-	Log      *slog.Logger
-
-	// Improved is called when a better copy arrives after a stand-in has served.
-	Improved func()
-
-	// BaseIndex is the baked index, once it has been read.
-	BaseIndex atomic.Pointer[view.Snapshot]
-
-	Trace        probe.Tracer
-	Hits, Misses atomic.Int64
-
-	overrides atomic.Pointer[map[string]override]
-
-	// What this run has learnt from the host about hashless objects.
-	mu       sync.Mutex
-	asked    map[cache.Key]answer
-	slowTill time.Time
-	restTill map[cache.Key]time.Time
+// Downloads is the part of a [download.Queue] that a locator needs.
+type Downloads interface {
+	NewRequestSet(transport.Class) *download.RequestSet
 }
 
-// A Copy is an object at hand.
+// Options configures a [Locator].
+type Options struct {
+	Cache     *retention.Cache
+	Baked     *embedded.Files // or nil
+	Downloads Downloads
+	HasQuota  bool // objects may be evicted, so they must be held until they are read
+
+	Group   *workers.Group
+	Changes *view.Changes
+	Events  *probe.Tracer
+	Log     *slog.Logger
+}
+
+// A Locator finds concepts' content. It is safe for concurrent use.
+type Locator struct {
+	Downloads
+	cache    *retention.Cache
+	baked    *embedded.Files
+	hasQuota bool
+	group    *workers.Group
+	changes  *view.Changes
+	events   *probe.Tracer
+	log      *slog.Logger
+
+	hits, misses atomic.Int64
+	host         hostState
+	overrides    overrides
+}
+
+// New returns a locator.
+func New(o Options) *Locator {
+	l := &Locator{
+		Downloads: o.Downloads, cache: o.Cache, baked: o.Baked, hasQuota: o.HasQuota,
+		group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
+		host: hostState{urls: map[cache.Key]urlState{}, refusedUntil: map[cache.Key]time.Time{}},
+	}
+	o.Changes.Subscribe(func(c view.Change) {
+		if c == view.NetworkBack {
+			l.host.forgetTrouble()
+		}
+	})
+	return l
+}
+
+// Counts returns how many copies were at hand when they were asked for, and how many were not.
+func (l *Locator) Counts() (hits, misses int64) { return l.hits.Load(), l.misses.Load() }
+
+// A Copy is an object that is in the cache or the baked files.
 type Copy struct {
-	// Digest identifies the content. For a hashless baked file it is made of the name.
+	// Digest identifies the content. For a baked file with no hash, it is made from the name.
 	Digest cache.Digest
 	Size   int64
 	Source probe.Source
-	baked  string
+	baked  string // the file's name
 }
 
-// maxTries bounds how often one call downloads an object that is gone or damaged
-// again by the time that it is read.
-const maxTries = 3
-
-// Access says how a call may get what is not at hand.
-type Access struct {
-	Class      transport.Class
-	CachedOnly bool
-}
-
-// Read returns a concept's content.
-func (s *Supply) Read(ctx context.Context, v *view.View, concept string, a Access) ([]byte, error) {
-	digest, known, err := s.locate(v, concept, a)
-	if err != nil {
-		return nil, err
-	}
-	var damage error
-	if known { // the path of every cache hit
-		data, err := s.Stock.ReadAll(digest)
-		if err == nil {
-			s.served(concept, Copy{Digest: digest, Size: int64(len(data)), Source: probe.FromCache})
-			return data, nil
-		}
-		if errors.Is(err, cache.ErrCorrupt) {
-			damage = s.noteDamage(concept, err)
-		}
-	}
-	for range maxTries {
-		o, _, err := s.obtain(ctx, v, concept, a)
-		if err != nil {
-			return nil, errors.Join(err, damage)
-		}
-		data, err := o.Bytes()
-		_ = o.Close() // only read
-		if !errors.Is(err, cache.ErrMissing) {
-			return data, err
-		}
-		damage = s.noteDamage(concept, err)
-	}
-	return nil, damage
-}
-
-func (s *Supply) noteDamage(concept string, err error) error {
-	s.Log.Warn("a cached object is damaged", "concept", concept, "error", err)
-	return fmt.Errorf("the cached copy was unusable: %w", err)
-}
-
-// locate returns a concept's digest, if that is known without the store or the host. It
-// also sends for the concept's dependencies.
-func (s *Supply) locate(v *view.View, concept string, a Access) (digest cache.Digest, known bool, err error) {
-	variant, err := v.Resolver.Resolve(concept)
-	if err == nil && !a.CachedOnly && len(variant.Needs()) > 0 {
-		s.warm(v, variant, a.Class)
-	}
-	switch {
-	case s.overrides.Load() != nil: // one of them may be for a concept that the index lacks
-		return digest, false, nil
-	case err != nil:
-		return digest, false, err
-	}
-	if digest, known = variant.Digest(); !known {
-		digest, known = v.Settled(concept)
-	}
-	return digest, known, nil
-}
-
-// open returns a concept's object.
-func (s *Supply) open(ctx context.Context, v *view.View, concept string, a Access) (cache.Object, Copy, error) {
-	digest, known, err := s.locate(v, concept, a)
-	if err != nil {
-		return nil, Copy{}, err
-	}
-	var damage error
-	if known {
-		o, err := s.Stock.Open(digest)
-		if err == nil {
-			c := Copy{Digest: digest, Size: o.Size(), Source: probe.FromCache}
-			s.served(concept, c)
-			return o, c, nil
-		}
-		if errors.Is(err, cache.ErrCorrupt) {
-			damage = s.noteDamage(concept, err)
-		}
-	}
-	o, c, err := s.obtain(ctx, v, concept, a)
-	if err != nil && damage != nil {
-		err = errors.Join(err, damage)
-	}
-	return o, c, err
-}
-
-func (s *Supply) obtain(ctx context.Context, v *view.View, concept string, a Access) (o cache.Object, c Copy, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var order *Order
-	if !a.CachedOnly {
-		order = s.NewOrder(a.Class)
-		defer order.Cancel()
-	}
-	var damage error
-	for range maxTries {
-		if c, err = s.Get(ctx, v, concept, order); err != nil {
-			return nil, c, errors.Join(err, damage)
-		}
-		if o, err = s.OpenCopy(c); !errors.Is(err, cache.ErrMissing) {
-			return o, c, err
-		}
-		damage = s.noteDamage(concept, err)
-	}
-	return nil, c, damage
-}
-
-// OpenCopy opens a copy. If that has gone since, the error matches [cache.ErrMissing].
-func (s *Supply) OpenCopy(c Copy) (cache.Object, error) {
-	if c.baked != "" {
-		return s.Baked.Open(embedded.File{Name: c.baked, Size: c.Size})
-	}
-	return s.Stock.Open(c.Digest)
-}
-
-func (s *Supply) served(concept string, c Copy) {
-	if c.Source == probe.FromNetwork {
-		s.Misses.Add(1)
-	} else {
-		s.Hits.Add(1)
-	}
-	s.Trace.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size})
-}
-
-// Get returns a copy of a concept, and downloads it under order if it must. With a
-// nil order it does not. The quota spares the copy until ctx ends.
-func (s *Supply) Get(ctx context.Context, v *view.View, concept string, order *Order) (Copy, error) {
-	w, err := s.find(v, concept)
+// Get returns a copy of a concept, and downloads it through requests if it must. With nil
+// requests it downloads nothing. The quota spares the copy until ctx ends.
+func (l *Locator) Get(ctx context.Context, v *view.View, concept string, requests *download.RequestSet) (Copy, error) {
+	p, err := l.plan(v, concept)
 	if err != nil {
 		return Copy{}, err
 	}
-	hold := func(c Copy) {
-		if s.HasQuota {
-			context.AfterFunc(ctx, s.Stock.HoldBriefly(c.Digest))
-		}
-	}
-	if w.hasCopy && (order == nil || !s.worthWaiting(w)) {
-		hold(w.copy)
-		s.served(concept, w.copy)
-		return w.copy, nil
+	if p.hasCopy && (requests == nil || !l.worthWaiting(p)) {
+		l.holdUntilDone(ctx, p.copy)
+		return l.serve(concept, p.copy), nil
 	}
 	c, err := Copy{}, cache.ErrMissing
-	if order != nil {
-		c, err = s.await(ctx, w, order, hold)
+	if requests != nil {
+		c, err = l.download(ctx, p, requests)
 	}
-	if err != nil && ctx.Err() != nil {
-		s.Trace.Emit(probe.Event{Concept: concept, Stage: probe.Cancelled})
+	if err == nil {
+		return l.serve(concept, c), nil
+	}
+	if ctx.Err() != nil {
+		l.events.Emit(probe.Event{Concept: concept, Stage: probe.Cancelled})
 		return Copy{}, err
 	}
-	if err != nil {
-		var rescued bool
-		if c, rescued = s.rescue(v, concept); !rescued {
-			s.Trace.Fail(concept, err)
-			return Copy{}, err
-		}
-		s.Log.Info("another variant stands in", "concept", concept, "error", err)
+	if c, ok := l.standIn(v, concept); ok {
+		l.log.Info("another variant stands in", "concept", concept, "error", err)
+		return l.serve(concept, c), nil
 	}
-	s.served(concept, c)
-	return c, nil
+	l.events.Fail(concept, err)
+	return Copy{}, err
 }
 
-func (s *Supply) await(ctx context.Context, w *want, order *Order, hold func(Copy)) (Copy, error) {
-	type outcome struct {
-		copy Copy
-		err  error
+func (l *Locator) holdUntilDone(ctx context.Context, c Copy) {
+	if l.hasQuota {
+		context.AfterFunc(ctx, l.cache.HoldBriefly(c.Digest))
 	}
+}
+
+// serve counts a copy that is about to be returned, and returns it.
+func (l *Locator) serve(concept string, c Copy) Copy {
+	if c.Source == probe.FromNetwork {
+		l.misses.Add(1)
+	} else {
+		l.hits.Add(1)
+	}
+	l.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size})
+	return c
+}
+
+// An outcome is a copy, or the reason why there is none.
+type outcome struct {
+	copy Copy
+	err  error
+}
+
+// download carries out a plan, and waits for it.
+func (l *Locator) download(ctx context.Context, p *plan, requests *download.RequestSet) (Copy, error) {
 	done := make(chan outcome, 1)
-	r := &request{s: s, w: w, order: order, done: func(c Copy, err error) {
+	a := &attempt{locator: l, plan: p, requests: requests, done: func(c Copy, err error) {
 		if err == nil {
-			hold(c)
+			l.holdUntilDone(ctx, c)
 		}
 		done <- outcome{c, err}
 	}}
-	order.add(r.first())
-	defer workers.StandAside(ctx)()
-	defer r.stopClock()
+	requests.Add(a.start())
+	defer workers.ReleaseSlot(ctx)()
+	defer a.stopTimer()
+	return l.await(ctx, done)
+}
+
+func (l *Locator) await(ctx context.Context, done <-chan outcome) (Copy, error) {
 	select {
 	case o := <-done:
 		return o.copy, o.err
 	case <-ctx.Done():
 		return Copy{}, context.Cause(ctx)
-	case <-s.Group.Context().Done():
+	case <-l.group.Context().Done():
 		return Copy{}, cache.ErrClosed
 	}
 }

@@ -4,69 +4,81 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/view"
 )
 
 // An override is content that a tool has put in a concept's place for this run. It
-// lies in the store under its own digest, which nothing else names.
+// lies in the cache under its own digest, which nothing else names.
 type override struct {
 	copy    Copy
-	release func()
+	release func() // ends the hold on it
 }
 
-// Overridden returns the copy that overrides a concept, if one does.
-func (s *Supply) Overridden(concept string) (Copy, bool) {
-	if all := s.overrides.Load(); all != nil {
-		o, ok := (*all)[concept]
-		return o.copy, ok
-	}
-	return Copy{}, false
+// overrides maps concepts to overrides. A read takes no lock, since each change replaces the map.
+type overrides struct {
+	mu        sync.Mutex
+	byConcept atomic.Pointer[map[string]override]
 }
 
-// Overrides returns the overridden concepts, sorted.
-func (s *Supply) Overrides() []string {
-	if all := s.overrides.Load(); all != nil {
-		return slices.Sorted(maps.Keys(*all))
+func (o *overrides) all() map[string]override {
+	if all := o.byConcept.Load(); all != nil {
+		return *all
 	}
 	return nil
 }
 
+func (o *overrides) isEmpty() bool { return len(o.all()) == 0 }
+
+// replace sets a concept's override, or with nil removes it.
+func (o *overrides) replace(concept string, added *override) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	all := map[string]override{}
+	maps.Copy(all, o.all())
+	if old, ok := all[concept]; ok {
+		old.release()
+		delete(all, concept)
+	}
+	if added != nil {
+		all[concept] = *added
+	}
+	o.byConcept.Store(&all)
+}
+
+// Overridden returns the copy that overrides a concept, if one does.
+func (l *Locator) Overridden(concept string) (Copy, bool) {
+	o, ok := l.overrides.all()[concept]
+	return o.copy, ok
+}
+
+// Overrides returns the overridden concepts, sorted.
+func (l *Locator) Overrides() []string { return slices.Sorted(maps.Keys(l.overrides.all())) }
+
 // Override makes a concept mean the content of r. A nil r ends that.
-func (s *Supply) Override(concept string, r io.Reader) error {
-	var added override
+func (l *Locator) Override(concept string, r io.Reader) error {
+	var added *override
 	if r != nil {
-		draft, err := s.Stock.Scratch(-1)
+		draft, err := l.cache.TempDraft(-1)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = draft.Discard() }() // if this fails, collection gets it
-		added.copy.Source = probe.FromOverride
-		if added.copy.Size, err = io.Copy(draft, r); err != nil {
+		size, err := io.Copy(draft, r)
+		if err != nil {
 			return err
 		}
-		if added.copy.Digest, err = s.Stock.Commit(draft, cache.Digest{}); err != nil {
+		digest, err := l.cache.Commit(draft, cache.Digest{})
+		if err != nil {
 			return err
 		}
-		added.release = s.Stock.Hold(added.copy.Digest)
+		added = &override{Copy{Digest: digest, Size: size, Source: probe.FromOverride}, l.cache.Hold(digest)}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	all := map[string]override{}
-	if old := s.overrides.Load(); old != nil {
-		maps.Copy(all, *old)
-	}
-	if old, ok := all[concept]; ok {
-		old.release()
-	}
-	if delete(all, concept); r != nil {
-		all[concept] = added
-	}
-	if len(all) == 0 {
-		s.overrides.Store(nil)
-	} else {
-		s.overrides.Store(&all)
-	}
+	l.overrides.replace(concept, added)
+	l.changes.Publish(view.Overridden)
 	return nil
 }

@@ -8,35 +8,37 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// A Gate pauses a batch. The zero value is open.
-type Gate struct {
-	shut    atomic.Bool
+// A PauseSwitch pauses a batch. The zero value is not paused.
+type PauseSwitch struct {
+	paused  atomic.Bool
 	changed workers.Signal
 }
 
-// SetShut shuts or opens the gate.
-func (g *Gate) SetShut(shut bool) {
-	if g.shut.Swap(shut) != shut {
-		g.changed.Fire()
+// SetPaused pauses or resumes.
+func (s *PauseSwitch) SetPaused(paused bool) {
+	was := s.paused.Swap(paused)
+	if was != paused {
+		s.changed.Fire()
 	}
 }
 
-// IsShut reports whether the gate is shut.
-func (g *Gate) IsShut() bool { return g.shut.Load() }
+// IsPaused reports whether the switch is set.
+func (s *PauseSwitch) IsPaused() bool { return s.paused.Load() }
 
-// RunGated runs a batch to its end. While the gate is shut the batch has no place
+// RunPausable runs a batch to its end. While it is paused the batch has no place
 // in the queue, so it holds no connection.
-func (b *Batch) RunGated(parent context.Context, class transport.Class, g *Gate) error {
+func (b *Batch) RunPausable(parent context.Context, class transport.Class, s *PauseSwitch) error {
 	for !b.Finished() {
-		ctx, cancel := workers.Until(parent, g.changed.Next())
-		if g.IsShut() {
+		ctx, cancel := workers.Until(parent, s.changed.Next())
+		if s.IsPaused() {
 			<-ctx.Done()
 		} else {
-			order := b.s.NewOrder(class)
-			_ = b.Run(ctx, order) // the contexts and Err tell more
-			order.Cancel()
+			requests := b.locator.NewRequestSet(class)
+			_ = b.Run(ctx, requests) // the contexts and Err tell more
+			requests.Cancel()
 		}
-		if cancel(); parent.Err() != nil {
+		cancel()
+		if parent.Err() != nil {
 			return context.Cause(parent)
 		}
 	}

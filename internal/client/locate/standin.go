@@ -3,30 +3,69 @@ package locate
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// variants returns every variant of a concept that the player may hold, best first. A
-// template is also filled in with the languages and qualities that the cache has seen.
-func (s *Supply) variants(v *view.View, concept string) []index.Variant {
+// standIn finds another variant of a concept that must stay playable: one that is
+// baked, core or kept. The player may have changed language with no network, or a
+// season may have begun.
+func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
+	variants := l.allVariants(v, concept)
+	for _, variant := range variants {
+		if platform, ok := variant.When()[release.Platform]; ok && !strings.EqualFold(platform, v.Profile.Platform) {
+			continue
+		}
+		if c, ok := l.Has(v, variant); ok && (variant.Core() || c.Source == probe.FromBaked || l.cache.IsKept(c.Digest)) {
+			return c, true
+		}
+	}
+	// The index may be older than the binary. Its core assets were then in the previous binary.
+	if baked := v.OfBaked(); baked != nil && baked != v && len(variants) > 0 && (variants[0].Core() || v.Index.Kind() != index.Built) {
+		if c, ok := l.standIn(baked, concept); ok && c.Source == probe.FromBaked {
+			return c, true
+		}
+	}
+	return Copy{}, false
+}
+
+// Interim returns another variant of a concept that can show while the best one
+// downloads. It reports false if the best one is at hand, or nothing is.
+func (l *Locator) Interim(v *view.View, concept string) (Copy, bool) {
+	if p, err := l.plan(v, concept); err != nil || p.hasCopy {
+		return Copy{}, false
+	}
+	candidates, _ := v.Resolver.Candidates(concept) // it has just resolved
+	for _, variant := range candidates {
+		if c, ok := l.Has(v, variant); ok {
+			return c, true
+		}
+	}
+	return l.standIn(v, concept)
+}
+
+// allVariants returns every variant of a concept that the player may hold, best first. A path
+// with variables is also filled in with the languages and qualities that the cache has seen.
+func (l *Locator) allVariants(v *view.View, concept string) []index.Variant {
 	all, _ := v.Resolver.Variants(concept) // an unknown concept has none
-	if !slices.ContainsFunc(all, mayBeFilled) {
+	if !slices.ContainsFunc(all, mayHaveVariables) {
 		return all
 	}
-	fills, _ := s.Stock.Fills() // what cannot be listed cannot stand in
-	for _, fill := range fills {
-		more, _ := v.Refilled(fill[release.Language], fill[release.Quality]).Candidates(concept)
-		if i := slices.IndexFunc(more, func(variant index.Variant) bool { return maps.Equal(variant.When(), fill) }); i >= 0 {
+	sets, _ := l.cache.PathVariables() // what cannot be listed cannot stand in
+	for _, values := range sets {
+		more, _ := v.ResolverFor(values[release.Language], values[release.Quality]).Candidates(concept)
+		if i := slices.IndexFunc(more, func(variant index.Variant) bool { return maps.Equal(variant.When(), values) }); i >= 0 {
 			all = append(all, more[i])
 		}
 	}
 	return all
 }
 
-func mayBeFilled(variant index.Variant) bool {
+func mayHaveVariables(variant index.Variant) bool {
 	_, hashed := variant.Digest()
 	return !hashed && len(variant.When()) > 0
 }

@@ -1,5 +1,5 @@
-// Package probe is the door through which Satchel's own tools see inside a loader,
-// so that what only they need stays out of its public API.
+// Package probe lets Satchel's own tools look inside a loader. What only they need
+// can then stay out of the loader's public API.
 package probe
 
 import (

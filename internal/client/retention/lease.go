@@ -11,32 +11,33 @@ import (
 
 // A Lease is the right to download one object, which one caller in the process has at a time.
 type Lease struct {
-	s       *Stock
+	cache   *Cache
 	key     cache.Key
 	waiting [transport.Background - transport.Urgent + 1]atomic.Int32 // by class
 }
 
-// Lock waits for an object's lease, and meanwhile lends its class to whoever has it.
-func (s *Stock) Lock(ctx context.Context, id ID, class transport.Class) (*Lease, error) {
-	mine, lent := &Lease{s: s, key: id.Key}, new(atomic.Int32)
-	defer func() { lent.Add(-1) }()
-	err := s.await(ctx, func() bool {
-		other := s.locked[id.Key]
+// Lease waits until it can take an object's lease. Meanwhile the holder sees the waiter's
+// class in [Lease.UrgentWaiter], and can download at that priority.
+func (c *Cache) Lease(ctx context.Context, id ID, class transport.Class) (*Lease, error) {
+	mine, waiting := &Lease{cache: c, key: id.Key}, new(atomic.Int32)
+	defer func() { waiting.Add(-1) }()
+	err := c.waitUntil(ctx, func() bool {
+		other := c.leases[id.Key]
 		if other == nil {
-			s.locked[id.Key] = mine
+			c.leases[id.Key] = mine
 			return true
 		}
-		if count := &other.waiting[class-transport.Urgent]; count != lent {
-			lent = count // an earlier one was of a lease that has ended
-			lent.Add(1)
+		if count := &other.waiting[class-transport.Urgent]; count != waiting {
+			waiting = count // an earlier one was of a lease that has ended
+			waiting.Add(1)
 		}
 		return false
 	})
 	return mine, err
 }
 
-// Wanted returns the most urgent class with which another loader waits for the object.
-func (l *Lease) Wanted() transport.Class {
+// UrgentWaiter returns the most urgent class with which another loader waits for the object.
+func (l *Lease) UrgentWaiter() transport.Class {
 	class := transport.Urgent
 	for class < transport.Background && l.waiting[class-transport.Urgent].Load() == 0 {
 		class++
@@ -44,21 +45,21 @@ func (l *Lease) Wanted() transport.Class {
 	return class
 }
 
-// Unlock ends the lease.
-func (l *Lease) Unlock() {
-	l.s.mu.Lock()
-	delete(l.s.locked, l.key)
-	l.s.mu.Unlock()
-	l.s.changed.Fire()
+// Release ends the lease.
+func (l *Lease) Release() {
+	l.cache.mu.Lock()
+	delete(l.cache.leases, l.key)
+	l.cache.mu.Unlock()
+	l.cache.changed.Fire()
 }
 
-// await calls try under the lock, and again after each change, until it succeeds.
-func (s *Stock) await(ctx context.Context, try func() bool) error {
+// waitUntil calls try under the lock, and again after each change, until it succeeds.
+func (c *Cache) waitUntil(ctx context.Context, try func() bool) error {
 	for {
-		changed := s.changed.Next()
-		s.mu.Lock()
+		changed := c.changed.Next()
+		c.mu.Lock()
 		ok := try()
-		s.mu.Unlock()
+		c.mu.Unlock()
 		if ok {
 			return nil
 		}
@@ -70,20 +71,20 @@ func (s *Stock) await(ctx context.Context, try func() bool) error {
 	}
 }
 
-// A Claimant stands for one loader. Its address is its identity.
-type Claimant struct{ _ byte }
+// A RangeOwner stands for one loader. Its address is its identity.
+type RangeOwner struct{ _ byte }
 
-// Claim says that a loader's range is about to bring these objects. It first waits for
-// the ranges of other loaders that bring one of them. Unlike [Stock.Lock] it holds up no
+// ClaimRange says that a loader's range is about to bring these objects. It first waits for
+// the ranges of other loaders that bring one of them. Unlike [Cache.Lease] it holds up no
 // single download, so an urgent object never waits for a range.
-func (s *Stock) Claim(ctx context.Context, by *Claimant, ids []ID) (release func(), err error) {
-	claimedByOther := func(id ID) bool { return s.claims[id.Key] != nil && s.claims[id.Key] != by }
-	err = s.await(ctx, func() bool {
+func (c *Cache) ClaimRange(ctx context.Context, by *RangeOwner, ids []ID) (release func(), err error) {
+	claimedByOther := func(id ID) bool { return c.claims[id.Key] != nil && c.claims[id.Key] != by }
+	err = c.waitUntil(ctx, func() bool {
 		if slices.ContainsFunc(ids, claimedByOther) {
 			return false
 		}
 		for _, id := range ids {
-			s.claims[id.Key] = by
+			c.claims[id.Key] = by
 		}
 		return true
 	})
@@ -91,18 +92,11 @@ func (s *Stock) Claim(ctx context.Context, by *Claimant, ids []ID) (release func
 		return nil, err
 	}
 	return func() {
-		s.mu.Lock()
+		c.mu.Lock()
 		for _, id := range ids {
-			delete(s.claims, id.Key)
+			delete(c.claims, id.Key)
 		}
-		s.mu.Unlock()
-		s.changed.Fire()
+		c.mu.Unlock()
+		c.changed.Fire()
 	}, nil
-}
-
-// IsShared reports whether more than one loader uses the stock.
-func (s *Stock) IsShared() bool {
-	registry.Lock()
-	defer registry.Unlock()
-	return s.users > 1
 }

@@ -11,61 +11,59 @@ import (
 	"github.com/satchel/satchel/cache"
 )
 
-// vitals remembers the records that no download could bring back: what is kept, and
-// what is pinned. Memory has the last word on them, so neither damage nor a full disk
-// can change them under a running loader.
-type vitals struct {
-	mu     sync.Mutex
+// A mirror holds in memory the records that no download could bring back: the kept lists
+// and the pins. A running loader trusts it over the store, so neither damage nor a full
+// disk can change them.
+type mirror struct {
+	backupDir string // or ""
+
+	mu     sync.Mutex        // guards values, and orders the writes of those records
 	values map[string][]byte // empty for a record that does not exist
-	spares string            // a folder, or ""
 }
 
 // In a browser other tabs write to the store too, so memory would go stale.
-const storeIsShared = runtime.GOOS == "js"
+const otherTabsWrite = runtime.GOOS == "js"
 
-func (v *vitals) remember(name string, value []byte) {
-	if v.values == nil {
-		v.values = map[string][]byte{}
-	}
-	if !storeIsShared {
-		v.values[name] = value
+func (m *mirror) remember(name string, value []byte) {
+	if !otherTabsWrite {
+		m.values[name] = value
 	}
 }
 
-// Vital returns a vital record, which is empty if there is none. The caller must not change it.
-func (s *Stock) Vital(name string) ([]byte, error) {
-	s.vitals.mu.Lock()
-	defer s.vitals.mu.Unlock()
-	if value, ok := s.vitals.values[name]; ok {
+// MirroredRecord returns a mirrored record, which is empty if there is none. The caller must not change it.
+func (c *Cache) MirroredRecord(name string) ([]byte, error) {
+	c.mirror.mu.Lock()
+	defer c.mirror.mu.Unlock()
+	if value, ok := c.mirror.values[name]; ok {
 		return value, nil
 	}
-	value, err := s.Record(name)
+	value, err := c.Record(name)
 	if err != nil && !errors.Is(err, cache.ErrMissing) {
 		return nil, err
 	}
 	if err != nil {
-		value = s.vitals.readSpare(name)
+		value = c.mirror.readBackup(name)
 	}
-	s.vitals.remember(name, value)
+	c.mirror.remember(name, value)
 	return value, nil
 }
 
-// SetVital replaces a vital record. If the store refuses it, it holds all the same
-// for this run, and [Stock.Mend] tries again.
-func (s *Stock) SetVital(name string, value []byte) error {
-	s.vitals.mu.Lock()
-	defer s.vitals.mu.Unlock()
-	s.vitals.remember(name, value)
-	s.vitals.writeSpare(name, value)
-	return s.SetRecord(name, value)
+// SetMirroredRecord replaces a mirrored record. If the store refuses it, it holds all the same
+// for this run, and [Cache.RestoreRecords] tries again.
+func (c *Cache) SetMirroredRecord(name string, value []byte) error {
+	c.mirror.mu.Lock()
+	defer c.mirror.mu.Unlock()
+	c.mirror.remember(name, value)
+	c.mirror.writeBackup(name, value)
+	return c.SetRecord(name, value)
 }
 
-// listWithVitals is ListRecords, with the vital records that the store has lost.
-func (s *Stock) listWithVitals(prefix string) ([]string, error) {
-	s.vitals.mu.Lock()
-	defer s.vitals.mu.Unlock()
-	names, err := s.ListRecords(prefix)
-	for name := range s.vitals.values {
+// listWithMirrored is ListRecords, with the mirrored records that the store has lost.
+func (c *Cache) listWithMirrored(prefix string) ([]string, error) {
+	c.mirror.mu.Lock()
+	defer c.mirror.mu.Unlock()
+	names, err := c.ListRecords(prefix)
+	for name := range c.mirror.values {
 		if strings.HasPrefix(name, prefix) {
 			names = append(names, name)
 		}
@@ -74,14 +72,14 @@ func (s *Stock) listWithVitals(prefix string) ([]string, error) {
 	return slices.Compact(names), err
 }
 
-// Mend writes the vital records that the store has lost or refused.
-func (s *Stock) Mend() (err error) {
-	s.vitals.mu.Lock()
-	defer s.vitals.mu.Unlock()
-	for name, value := range s.vitals.values {
-		s.vitals.writeSpare(name, value)
-		if stored, _ := s.Record(name); !bytes.Equal(stored, value) { // an unreadable one differs
-			err = errors.Join(err, s.SetRecord(name, value))
+// RestoreRecords writes the mirrored records that the store has lost or refused.
+func (c *Cache) RestoreRecords() (err error) {
+	c.mirror.mu.Lock()
+	defer c.mirror.mu.Unlock()
+	for name, value := range c.mirror.values {
+		c.mirror.writeBackup(name, value)
+		if stored, _ := c.Record(name); !bytes.Equal(stored, value) { // an unreadable one differs
+			err = errors.Join(err, c.SetRecord(name, value))
 		}
 	}
 	return err

@@ -11,95 +11,96 @@ import (
 	"github.com/satchel/satchel/internal/client/workers"
 )
 
-// The wait for brief holds is bounded, since one of their owners may itself be waiting for
-// this download: by briefPatience while none ends, and by longPatience in all.
+// A download that does not fit waits for brief holds to end. The owner of such a hold may
+// itself be waiting for this download, so the wait is bounded: by briefHoldWait while
+// no hold ends, and by longestHoldWait in all.
 const (
-	briefPatience = 2 * time.Second
-	longPatience  = time.Minute
+	briefHoldWait   = 2 * time.Second
+	longestHoldWait = time.Minute
 )
 
-// A ledger counts what the store holds, so that a quota need not list it for
-// every download. Its methods do nothing on a nil ledger.
-type ledger struct {
+// An account counts what the store holds, so that a quota need not list it for
+// every download. Its methods do nothing on a nil account.
+type account struct {
 	sizes    map[cache.Digest]int64
 	used     int64
 	reserved int64
 
-	// victims is what was evictable when the store was last listed, least recently
+	// evictable is what was evictable when the store was last listed, least recently
 	// used first. Everything that came later is newer than all of them.
-	victims []cache.Entry
-	listed  int  // Stock.frees at that time
-	stale   bool // objects or pins have changed since
+	evictable []cache.Entry
+	listed    int  // Cache.frees at that time
+	stale     bool // objects or pins have changed since
 
-	reprieved map[cache.Digest]bool // victims that may have been pinned since
+	repinned map[cache.Digest]bool // evictable objects that may have been pinned since
 }
 
-func (l *ledger) add(d cache.Digest, size int64) {
-	if l != nil {
-		l.used += size - l.sizes[d]
-		l.sizes[d], l.stale = size, true
+func (a *account) add(d cache.Digest, size int64) {
+	if a != nil {
+		a.used += size - a.sizes[d]
+		a.sizes[d], a.stale = size, true
 	}
 }
 
-func (l *ledger) remove(d cache.Digest) {
-	if l != nil {
-		l.used -= l.sizes[d]
-		delete(l.sizes, d)
+func (a *account) remove(d cache.Digest) {
+	if a != nil {
+		a.used -= a.sizes[d]
+		delete(a.sizes, d)
 	}
 }
 
-func (l *ledger) reprieve(d cache.Digest) {
-	if l != nil {
-		l.reprieved[d] = true
+func (a *account) notePinned(d cache.Digest) {
+	if a != nil {
+		a.repinned[d] = true
 	}
 }
 
-func (l *ledger) forgetVictims() {
-	if l != nil {
-		l.victims, l.stale = nil, true
+func (a *account) forgetEvictable() {
+	if a != nil {
+		a.evictable, a.stale = nil, true
 	}
 }
 
-// A Room is space under a quota, set aside for one download.
-type Room struct {
-	s           *Stock
+// A Reservation is space under a quota, set aside for one download.
+type Reservation struct {
+	cache       *Cache
 	quota, size int64
 }
 
-// Room returns an empty room. With a quota of zero, it can grow without limit.
-func (s *Stock) Room(quota int64) *Room { return &Room{s: s, quota: quota} }
+// NewReservation returns an empty reservation. With a quota of zero, it can grow without limit.
+func (c *Cache) NewReservation(quota int64) *Reservation { return &Reservation{cache: c, quota: quota} }
 
-// Grow makes the room at least that large, and evicts what it must. If the quota
+// Grow makes the reservation at least that large, and evicts what it must. If the quota
 // cannot be met it evicts nothing, and the error matches [cache.ErrDiskFull].
-func (r *Room) Grow(ctx context.Context, size int64) error {
+func (r *Reservation) Grow(ctx context.Context, size int64) error {
 	if r.quota <= 0 || size <= r.size {
 		return nil
 	}
-	s, start, ended := r.s, time.Now(), -1
-	for giveUp := time.Now().Add(briefPatience); size <= r.quota; {
-		changed := s.changed.Next()
-		s.tidy.Lock()
-		fits, err := s.makeRoom(r.quota, size-r.size)
+	c, start, ended := r.cache, time.Now(), -1
+	for giveUp := time.Now().Add(briefHoldWait); size <= r.quota; {
+		changed := c.changed.Next()
+		c.deleteMu.Lock()
+		fits, err := c.evictFor(r.quota, size-r.size)
 		if fits {
-			s.ledger.reserved += size - r.size
+			c.account.reserved += size - r.size
 			r.size = size
 		}
-		// Only an empty room waits for others, so two that grow never wait for each other.
-		busy := err == nil && r.size == 0 && s.ledger.reserved > 0
-		s.tidy.Unlock()
+		// Only an empty reservation waits for others, so two that grow never wait for each other.
+		busy := err == nil && r.size == 0 && c.account.reserved > 0
+		c.deleteMu.Unlock()
 		if fits || err != nil {
 			return err
 		}
-		s.mu.Lock()
-		brief, moved := s.brief > 0, s.briefEnded != ended && time.Since(start) < longPatience
-		ended = s.briefEnded
-		s.mu.Unlock()
+		c.mu.Lock()
+		brief, moved := c.brief > 0, c.briefEnded != ended && time.Since(start) < longestHoldWait
+		ended = c.briefEnded
+		c.mu.Unlock()
 		if busy || brief && moved {
-			giveUp = time.Now().Add(briefPatience)
+			giveUp = time.Now().Add(briefHoldWait)
 		} else if !brief || time.Now().After(giveUp) {
 			break
 		}
-		if !workers.Sleep(ctx, briefPatience, changed) {
+		if !workers.Sleep(ctx, briefHoldWait, changed) {
 			return context.Cause(ctx)
 		}
 	}
@@ -107,25 +108,25 @@ func (r *Room) Grow(ctx context.Context, size int64) error {
 		cache.ErrDiskFull, units.Bytes(size), units.Bytes(r.quota))
 }
 
-// Release gives the room back.
-func (r *Room) Release() {
+// Release gives the reserved space back.
+func (r *Reservation) Release() {
 	if r.size > 0 {
-		r.s.tidy.Lock()
-		r.s.ledger.reserved -= r.size
-		r.s.tidy.Unlock()
+		r.cache.deleteMu.Lock()
+		r.cache.account.reserved -= r.size
+		r.cache.deleteMu.Unlock()
 		r.size = 0
-		r.s.changed.Fire()
+		r.cache.changed.Fire()
 	}
 }
 
-// makeRoom evicts until size more bytes fit, and reports whether they do.
-func (s *Stock) makeRoom(quota, size int64) (bool, error) {
-	if s.ledger == nil {
-		if err := s.relist(); err != nil {
+// evictFor evicts until size more bytes fit, and reports whether they do.
+func (c *Cache) evictFor(quota, size int64) (bool, error) {
+	if c.account == nil {
+		if err := c.recount(); err != nil {
 			return false, err
 		}
 	}
-	drafts, err := s.idleDrafts()
+	drafts, err := c.idleDrafts()
 	if err != nil {
 		return false, err
 	}
@@ -133,14 +134,14 @@ func (s *Stock) makeRoom(quota, size int64) (bool, error) {
 	for _, d := range drafts {
 		draftBytes += d.Size
 	}
-	l := s.ledger
-	excess := func() int64 { return l.used + l.reserved + draftBytes + size - quota }
-	victims, freed := s.pickVictims(excess())
-	if freed < excess() && (l.stale || l.listed != s.freeCount()) {
-		if err := s.relist(); err != nil {
+	a := c.account
+	excess := func() int64 { return a.used + a.reserved + draftBytes + size - quota }
+	evictions, freed := c.pickEvictions(excess())
+	if freed < excess() && (a.stale || a.listed != c.freeCount()) {
+		if err := c.recount(); err != nil {
 			return false, err
 		}
-		victims, freed = s.pickVictims(excess())
+		evictions, freed = c.pickEvictions(excess())
 	}
 	// Partial downloads go last: somebody wanted them recently.
 	short := excess() - freed
@@ -154,27 +155,27 @@ func (s *Stock) makeRoom(quota, size int64) (bool, error) {
 		return false, nil
 	}
 	if len(abandoned) > 0 {
-		if err := s.DeleteDrafts(abandoned...); err != nil {
+		if err := c.DeleteDrafts(abandoned...); err != nil {
 			return false, err
 		}
 	}
-	err = s.delete(victims)
+	err = c.delete(evictions)
 	return err == nil, err
 }
 
-func (s *Stock) freeCount() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.frees
+func (c *Cache) freeCount() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.frees
 }
 
-// idleDrafts returns the drafts that no download is writing, and so no room covers.
-func (s *Stock) idleDrafts() ([]cache.DraftEntry, error) {
-	drafts, err := s.ListDrafts()
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// idleDrafts returns the drafts that no download is writing, and so no reservation covers.
+func (c *Cache) idleDrafts() ([]cache.DraftEntry, error) {
+	drafts, err := c.ListDrafts()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return slices.DeleteFunc(drafts, func(d cache.DraftEntry) bool {
-		return ownedBy(d.Key, func(key cache.Key) bool { return s.locked[key] != nil })
+		return ownedBy(d.Key, func(key cache.Key) bool { return c.leases[key] != nil })
 	}), err
 }
 
@@ -183,62 +184,62 @@ func ownedBy(draft cache.Key, has func(cache.Key) bool) bool {
 	return slices.ContainsFunc([]Form{Whole, Compressed, Patched}, func(f Form) bool { return has(ID{Key: draft}.DraftKey(f)) })
 }
 
-// relist builds the ledger from the store.
-func (s *Stock) relist() error {
-	frees := s.freeCount()
-	entries, err := s.List()
+// recount builds the account from the store.
+func (c *Cache) recount() error {
+	frees := c.freeCount()
+	entries, err := c.List()
 	if err != nil {
 		return err
 	}
-	pins, err := s.pins()
+	pins, err := c.pins()
 	if err != nil {
 		return err
 	}
-	if s.ledger == nil {
-		s.ledger = new(ledger)
+	if c.account == nil {
+		c.account = new(account)
 	}
-	l := s.ledger
-	l.sizes, l.used = make(map[cache.Digest]int64, len(entries)), 0
+	a := c.account
+	a.sizes, a.used = make(map[cache.Digest]int64, len(entries)), 0
 	for _, e := range entries {
-		l.add(e.Digest, e.Size)
+		a.add(e.Digest, e.Size)
 	}
-	l.victims = slices.DeleteFunc(entries, func(e cache.Entry) bool { return pins[e.Digest] != "" || s.isHeld(e.Digest) })
-	slices.SortFunc(l.victims, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
-	l.listed, l.stale, l.reprieved = frees, false, map[cache.Digest]bool{}
+	a.evictable = slices.DeleteFunc(entries, func(e cache.Entry) bool { return pins[e.Digest] != "" || c.isHeld(e.Digest) })
+	slices.SortFunc(a.evictable, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
+	a.listed, a.stale, a.repinned = frees, false, map[cache.Digest]bool{}
 	return nil
 }
 
-// pickVictims returns the least recently used objects that free the bytes needed,
+// pickEvictions returns the least recently used objects that free the bytes needed,
 // or all that may go if those are not enough.
-func (s *Stock) pickVictims(needed int64) (victims []cache.Digest, freed int64) {
-	l := s.ledger
-	for i := 0; i < len(l.victims) && freed < needed; {
-		listed := l.victims[i]
-		now, err := s.Stat(listed.Digest)
-		if err == nil && !now.Used.After(listed.Used) && !s.isHeld(listed.Digest) && !l.reprieved[listed.Digest] {
-			victims, freed, i = append(victims, listed.Digest), freed+listed.Size, i+1
+func (c *Cache) pickEvictions(needed int64) (evictions []cache.Digest, freed int64) {
+	a := c.account
+	for i := 0; i < len(a.evictable) && freed < needed; {
+		listed := a.evictable[i]
+		now, err := c.Stat(listed.Digest)
+		if err == nil && !now.Used.After(listed.Used) && !c.isHeld(listed.Digest) && !a.repinned[listed.Digest] {
+			evictions, freed, i = append(evictions, listed.Digest), freed+listed.Size, i+1
 			continue
 		}
 		if err != nil {
-			needed -= l.sizes[listed.Digest]
-			l.remove(listed.Digest)
+			needed -= a.sizes[listed.Digest]
+			a.remove(listed.Digest)
 		}
 		// Drop it by moving the few before it, not the many after it.
-		copy(l.victims[1:], l.victims[:i])
-		l.victims, l.stale = l.victims[1:], true
+		copy(a.evictable[1:], a.evictable[:i])
+		a.evictable, a.stale = a.evictable[1:], true
 	}
-	return victims, freed
+	return evictions, freed
 }
 
-func (s *Stock) delete(digests []cache.Digest) error {
+func (c *Cache) delete(digests []cache.Digest) error {
 	if len(digests) == 0 {
 		return nil
 	}
-	if err := s.Delete(digests...); err != nil {
+	if err := c.Delete(digests...); err != nil {
 		return err
 	}
 	for _, d := range digests {
-		s.ledger.remove(d)
+		c.account.remove(d)
 	}
 	return nil
 }

@@ -34,8 +34,8 @@ type Alias struct {
 func recordName(prefix string, id ID) string { return prefix + hex.EncodeToString(id.Key[:]) }
 
 // Alias returns what is known about a hashless object.
-func (s *Stock) Alias(id ID) (a Alias, ok bool) {
-	data, err := s.Record(recordName(aliasPrefix, id))
+func (c *Cache) Alias(id ID) (a Alias, ok bool) {
+	data, err := c.Record(recordName(aliasPrefix, id))
 	if err != nil || len(data) < len(a.Digest) {
 		return a, false
 	}
@@ -45,24 +45,24 @@ func (s *Stock) Alias(id ID) (a Alias, ok bool) {
 }
 
 // SetAlias records what a URL gave.
-func (s *Stock) SetAlias(id ID, a Alias) error {
+func (c *Cache) SetAlias(id ID, a Alias) error {
 	data, err := json.Marshal(a)
 	if err != nil {
 		return err
 	}
-	s.tidy.Lock()
-	defer s.tidy.Unlock()
-	s.pinCache = nil // a pin may stand for another object now
-	s.ledger.reprieve(a.Digest)
-	s.fills.add(a.When)
-	return s.SetRecord(recordName(aliasPrefix, id), append(a.Digest[:], data...))
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	c.pinCache = nil // a pin may stand for another object now
+	c.account.notePinned(a.Digest)
+	c.variables.add(a.When)
+	return c.SetRecord(recordName(aliasPrefix, id), append(a.Digest[:], data...))
 }
 
 // Aliases returns the identities that have an alias.
-func (s *Stock) Aliases() ([]ID, error) { return s.listIDs(aliasPrefix) }
+func (c *Cache) Aliases() ([]ID, error) { return c.listIDs(aliasPrefix) }
 
-func (s *Stock) listIDs(prefix string) ([]ID, error) {
-	names, err := s.ListRecords(prefix)
+func (c *Cache) listIDs(prefix string) ([]ID, error) {
+	names, err := c.ListRecords(prefix)
 	var ids []ID
 	for _, name := range names {
 		if key, err := hex.DecodeString(name[len(prefix):]); err == nil && len(key) == len(cache.Key{}) {
@@ -73,27 +73,27 @@ func (s *Stock) listIDs(prefix string) ([]ID, error) {
 }
 
 // DigestOf returns the digest that an identity stands for, if it is known.
-func (s *Stock) DigestOf(id ID) (cache.Digest, bool) {
+func (c *Cache) DigestOf(id ID) (cache.Digest, bool) {
 	if !id.Hashless {
 		return cache.Digest(id.Key), true
 	}
-	a, ok := s.Alias(id)
+	a, ok := c.Alias(id)
 	return a.Digest, ok
 }
 
 // FellBack reports whether a request for a URL has ever been served by a fallback.
-// It does not say that the URL is missing, only that nobody need wait to find out.
-func (s *Stock) FellBack(id ID) bool {
-	_, err := s.Record(recordName(fallbackPrefix, id))
+// The URL may exist by now, but no caller needs to wait to find that out.
+func (c *Cache) FellBack(id ID) bool {
+	_, err := c.Record(recordName(fallbackPrefix, id))
 	return err == nil
 }
 
 // SetFellBack records what FellBack reports.
-func (s *Stock) SetFellBack(id ID) error {
-	if s.FellBack(id) {
+func (c *Cache) SetFellBack(id ID) error {
+	if c.FellBack(id) {
 		return nil
 	}
-	return s.SetRecord(recordName(fallbackPrefix, id), []byte{1})
+	return c.SetRecord(recordName(fallbackPrefix, id), []byte{1})
 }
 
 // A PinKind tells why objects are pinned.
@@ -109,11 +109,11 @@ const pinSize = len(cache.Key{}) + 1
 
 // SetPins replaces a set of pins, which outlives the process. With add, the set's
 // old members stay.
-func (s *Stock) SetPins(kind PinKind, owner string, ids []ID, add bool) error {
-	s.tidy.Lock()
-	defer s.tidy.Unlock()
+func (c *Cache) SetPins(kind PinKind, owner string, ids []ID, add bool) error {
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
 	name := pinPrefix + string(kind) + owner
-	old, err := s.Vital(name)
+	old, err := c.MirroredRecord(name)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,8 @@ func (s *Stock) SetPins(kind PinKind, owner string, ids []ID, add bool) error {
 	}
 	pins := make([][pinSize]byte, len(ids))
 	for i, id := range ids {
-		if copy(pins[i][:], id.Key[:]); id.Hashless {
+		copy(pins[i][:], id.Key[:])
+		if id.Hashless {
 			pins[i][pinSize-1] = 1
 		}
 	}
@@ -134,8 +135,8 @@ func (s *Stock) SetPins(kind PinKind, owner string, ids []ID, add bool) error {
 	if bytes.Equal(data, old) {
 		return nil
 	}
-	s.pinsChanged()
-	return s.SetVital(name, data)
+	c.pinsChanged()
+	return c.SetMirroredRecord(name, data)
 }
 
 func decodePins(data []byte) []ID {
@@ -146,27 +147,27 @@ func decodePins(data []byte) []ID {
 	return ids
 }
 
-// A pinned maps objects to the reason that they are pinned.
-type pinned map[cache.Digest]PinKind
+// pinKinds maps objects to the reason that they are pinned.
+type pinKinds map[cache.Digest]PinKind
 
 // pins reads every pin set.
-func (s *Stock) pins() (pinned, error) {
-	names, err := s.listWithVitals(pinPrefix)
+func (c *Cache) pins() (pinKinds, error) {
+	names, err := c.listWithMirrored(pinPrefix)
 	if err != nil {
 		return nil, err
 	}
-	all := pinned{}
+	all := pinKinds{}
 	for _, name := range names { // sorted, so an asset that equals an index counts as kept
 		kind := KeptPins
 		if strings.HasPrefix(name, pinPrefix+string(IndexPins)) {
 			kind = IndexPins
 		}
-		data, err := s.Vital(name)
+		data, err := c.MirroredRecord(name)
 		if err != nil {
 			return nil, fmt.Errorf("read the pins: %w", err)
 		}
 		for _, id := range decodePins(data) {
-			if d, ok := s.DigestOf(id); ok {
+			if d, ok := c.DigestOf(id); ok {
 				all[d] = kind
 			}
 		}
@@ -175,39 +176,39 @@ func (s *Stock) pins() (pinned, error) {
 }
 
 // DeleteRecords deletes the records whose names start with prefix.
-func (s *Stock) DeleteRecords(prefix string) error {
-	names, err := s.listWithVitals(prefix)
-	s.vitals.mu.Lock()
-	defer s.vitals.mu.Unlock()
-	err = errors.Join(err, s.vitals.deleteSpares(prefix))
+func (c *Cache) DeleteRecords(prefix string) error {
+	names, err := c.listWithMirrored(prefix)
+	c.mirror.mu.Lock()
+	defer c.mirror.mu.Unlock()
+	err = errors.Join(err, c.mirror.deleteBackups(prefix))
 	for _, name := range names {
 		if err == nil {
-			delete(s.vitals.values, name)
-			err = s.SetRecord(name, nil)
+			delete(c.mirror.values, name)
+			err = c.SetRecord(name, nil)
 		}
 	}
 	return err
 }
 
 // Unpin drops every pin set of one kind.
-func (s *Stock) Unpin(kind PinKind) error {
-	s.tidy.Lock()
-	defer s.tidy.Unlock()
-	s.pinsChanged()
-	return s.DeleteRecords(pinPrefix + string(kind))
+func (c *Cache) Unpin(kind PinKind) error {
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	c.pinsChanged()
+	return c.DeleteRecords(pinPrefix + string(kind))
 }
 
-func (s *Stock) pinsChanged() {
-	s.pinCache = nil
-	s.ledger.forgetVictims()
+func (c *Cache) pinsChanged() {
+	c.pinCache = nil
+	c.account.forgetEvictable()
 }
 
 // IsKept reports whether an object is among the kept pins.
-func (s *Stock) IsKept(d cache.Digest) bool {
-	s.tidy.Lock()
-	defer s.tidy.Unlock()
-	if s.pinCache == nil {
-		s.pinCache, _ = s.pins() // unreadable pins keep nothing
+func (c *Cache) IsKept(d cache.Digest) bool {
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	if c.pinCache == nil {
+		c.pinCache, _ = c.pins() // unreadable pins keep nothing
 	}
-	return s.pinCache[d] == KeptPins
+	return c.pinCache[d] == KeptPins
 }

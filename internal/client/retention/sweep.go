@@ -17,11 +17,11 @@ type Usage struct {
 }
 
 // Usage lists the store.
-func (s *Stock) Usage() (Usage, error) {
+func (c *Cache) Usage() (Usage, error) {
 	var u Usage
-	entries, listErr := s.List()
-	drafts, draftsErr := s.ListDrafts()
-	pins, pinsErr := s.pins()
+	entries, listErr := c.List()
+	drafts, draftsErr := c.ListDrafts()
+	pins, pinsErr := c.pins()
 	if err := errors.Join(listErr, draftsErr, pinsErr); err != nil {
 		return u, err
 	}
@@ -42,25 +42,25 @@ func (s *Stock) Usage() (Usage, error) {
 	return u, nil
 }
 
-// Sweep deletes the objects and drafts that spare does not vouch for, except what is
-// pinned or held, and returns the bytes freed. spare is asked about digests and
-// about hashless identities; vouching for one of those spares its object.
-func (s *Stock) Sweep(spare func(ID) bool) (int64, error) {
-	aliases, err := s.Aliases()
+// DeleteExcept deletes every object and draft for which spare reports false, except what
+// is pinned or held, and returns the bytes freed. spare is asked about digests and about
+// URLs. An object stays if either of them is spared.
+func (c *Cache) DeleteExcept(spare func(ID) bool) (int64, error) {
+	aliases, err := c.Aliases()
 	if err != nil {
 		return 0, err
 	}
 	aliased := map[cache.Digest]bool{}
 	for _, id := range aliases {
-		if d, ok := s.DigestOf(id); ok && spare(id) {
+		if d, ok := c.DigestOf(id); ok && spare(id) {
 			aliased[d] = true
 		}
 	}
 	// A draft is of no use once its object has come by another way, such as a pack.
 	spareKey := func(key cache.Key) bool {
-		return spare(ID{Key: key}) && !s.Has(cache.Digest(key)) || spare(ID{key, true})
+		return spare(ID{Key: key}) && !c.Has(cache.Digest(key)) || spare(ID{key, true})
 	}
-	return s.sweep(
+	return c.deleteUnless(
 		func(d cache.Digest) bool { return aliased[d] || spare(ByDigest(d)) },
 		func(draft cache.Key) bool { return ownedBy(draft, spareKey) },
 		spare)
@@ -68,32 +68,32 @@ func (s *Stock) Sweep(spare func(ID) bool) (int64, error) {
 
 // Remove deletes those objects and their drafts, except what is pinned or held,
 // and returns the bytes freed.
-func (s *Stock) Remove(ids []ID) (int64, error) {
-	doomed, digests := map[cache.Key]bool{}, map[cache.Digest]bool{}
+func (c *Cache) Remove(ids []ID) (int64, error) {
+	unwanted, digests := map[cache.Key]bool{}, map[cache.Digest]bool{}
 	for _, id := range ids {
-		doomed[id.Key] = true
-		if d, ok := s.DigestOf(id); ok {
+		unwanted[id.Key] = true
+		if d, ok := c.DigestOf(id); ok {
 			digests[d] = true
 		}
 	}
-	return s.sweep(
+	return c.deleteUnless(
 		func(d cache.Digest) bool { return !digests[d] },
-		func(draft cache.Key) bool { return !ownedBy(draft, func(key cache.Key) bool { return doomed[key] }) },
-		func(id ID) bool { return !doomed[id.Key] })
+		func(draft cache.Key) bool { return !ownedBy(draft, func(key cache.Key) bool { return unwanted[key] }) },
+		func(id ID) bool { return !unwanted[id.Key] })
 }
 
-func (s *Stock) sweep(spareObject func(cache.Digest) bool, spareDraft func(cache.Key) bool, spareRecords func(ID) bool) (freed int64, err error) {
-	s.tidy.Lock()
-	defer s.tidy.Unlock()
-	entries, listErr := s.List()
-	drafts, draftsErr := s.idleDrafts()
-	pins, pinsErr := s.pins()
+func (c *Cache) deleteUnless(spareObject func(cache.Digest) bool, spareDraft func(cache.Key) bool, spareRecords func(ID) bool) (freed int64, err error) {
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	entries, listErr := c.List()
+	drafts, draftsErr := c.idleDrafts()
+	pins, pinsErr := c.pins()
 	if err := errors.Join(listErr, draftsErr, pinsErr); err != nil {
 		return 0, err
 	}
 	var objects []cache.Digest
 	for _, e := range entries {
-		if pins[e.Digest] == "" && !spareObject(e.Digest) && !s.isHeld(e.Digest) {
+		if pins[e.Digest] == "" && !spareObject(e.Digest) && !c.isHeld(e.Digest) {
 			objects, freed = append(objects, e.Digest), freed+e.Size
 		}
 	}
@@ -103,16 +103,16 @@ func (s *Stock) sweep(spareObject func(cache.Digest) bool, spareDraft func(cache
 			keys, freed = append(keys, d.Key), freed+d.Size
 		}
 	}
-	if err := errors.Join(s.delete(objects), s.DeleteDrafts(keys...), s.sweepRecords(spareRecords), s.Sync()); err != nil {
+	if err := errors.Join(c.delete(objects), c.DeleteDrafts(keys...), c.deleteURLRecords(spareRecords), c.Sync()); err != nil {
 		return 0, err
 	}
 	return freed, nil
 }
 
-// sweepRecords deletes what is recorded about URLs whose objects are gone.
-func (s *Stock) sweepRecords(spare func(ID) bool) error {
+// deleteURLRecords deletes what is recorded about URLs whose objects are gone.
+func (c *Cache) deleteURLRecords(spare func(ID) bool) error {
 	for _, prefix := range []string{aliasPrefix, fallbackPrefix} {
-		ids, err := s.listIDs(prefix)
+		ids, err := c.listIDs(prefix)
 		if err != nil {
 			return err
 		}
@@ -120,10 +120,10 @@ func (s *Stock) sweepRecords(spare func(ID) bool) error {
 			if spare(id) {
 				continue
 			}
-			if d, ok := s.DigestOf(id); ok && s.Has(d) {
+			if d, ok := c.DigestOf(id); ok && c.Has(d) {
 				continue
 			}
-			if err := s.SetRecord(recordName(prefix, id), nil); err != nil {
+			if err := c.SetRecord(recordName(prefix, id), nil); err != nil {
 				return err
 			}
 		}
@@ -132,15 +132,15 @@ func (s *Stock) sweepRecords(spare func(ID) bool) error {
 }
 
 // DeleteUnpinned deletes those of the objects that are neither pinned nor held.
-func (s *Stock) DeleteUnpinned(digests []cache.Digest) error {
+func (c *Cache) DeleteUnpinned(digests []cache.Digest) error {
 	if len(digests) == 0 {
 		return nil
 	}
-	s.tidy.Lock()
-	defer s.tidy.Unlock()
-	pins, err := s.pins()
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	pins, err := c.pins()
 	if err != nil {
 		return err
 	}
-	return s.delete(slices.DeleteFunc(digests, func(d cache.Digest) bool { return pins[d] != "" || s.isHeld(d) }))
+	return c.delete(slices.DeleteFunc(digests, func(d cache.Digest) bool { return pins[d] != "" || c.isHeld(d) }))
 }

@@ -6,43 +6,43 @@ import (
 	"slices"
 )
 
-// fills is the distinct sets of values that have filled the paths of aliases, by their
-// JSON. It is guarded by Stock.tidy, and is nil until it is needed.
-type fills map[string]map[string]string
+// variableSets holds each distinct set of variables, such as {language: de}, with which the
+// path of a cached object was filled in. The key is the set's JSON.
+type variableSets map[string]map[string]string
 
-func (f fills) add(when map[string]string) {
+func (f variableSets) add(when map[string]string) {
 	if f != nil && len(when) > 0 {
 		key, _ := json.Marshal(when) // strings always encode
 		f[string(key)] = when
 	}
 }
 
-// ForgetFills makes the next Fills read the store, to which another tab may have added.
-func (s *Stock) ForgetFills() {
-	s.tidy.Lock()
-	defer s.tidy.Unlock()
-	s.fills = nil
+// ReloadPathVariables makes the next PathVariables read the store, to which another tab may have added.
+func (c *Cache) ReloadPathVariables() {
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	c.variables = nil
 }
 
-// Fills returns each set of values that has filled the path of a cached object. Only the
+// PathVariables returns each set of values that has filled the path of a cached object. Only the
 // first call reads the store. The caller must not change them.
-func (s *Stock) Fills() ([]map[string]string, error) {
-	s.tidy.Lock()
-	defer s.tidy.Unlock()
-	if s.fills == nil {
-		ids, err := s.Aliases()
+func (c *Cache) PathVariables() ([]map[string]string, error) {
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	if c.variables == nil {
+		ids, err := c.Aliases()
 		if err != nil {
 			return nil, err
 		}
-		s.fills = fills{}
+		c.variables = variableSets{}
 		for _, id := range ids {
-			alias, _ := s.Alias(id)
-			s.fills.add(alias.When)
+			alias, _ := c.Alias(id)
+			c.variables.add(alias.When)
 		}
 	}
 	var all []map[string]string
-	for _, key := range slices.Sorted(maps.Keys(s.fills)) {
-		all = append(all, s.fills[key])
+	for _, key := range slices.Sorted(maps.Keys(c.variables)) {
+		all = append(all, c.variables[key])
 	}
 	return all, nil
 }

@@ -39,7 +39,7 @@ func without(list, unwanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(list), func(name string) bool { return set[name] })
 }
 
-// Lacks reports whether the view has never heard of one of the names.
+// Lacks reports whether the view does not have one of the names.
 func (v *View) Lacks(s Selection) bool {
 	return slices.ContainsFunc(s.Concepts, v.lacksConcept) || slices.ContainsFunc(s.Bundles, v.lacksBundle)
 }
@@ -64,13 +64,13 @@ func (v *View) lacksBundle(name string) bool {
 // are returned all the same.
 //
 // A bundle holds content for every player, so a member with no variant for this
-// one is no error, as a concept asked for by name is.
+// player is not an error. A concept that is named by itself and has none is one.
 func (v *View) Expand(s Selection) ([]string, error) {
 	var concepts []string
 	var errs []error
 	for _, name := range s.Concepts {
 		if _, err := v.Resolver.Resolve(name); err != nil {
-			errs = append(errs, Blame(name, err))
+			errs = append(errs, ForConcept(name, err))
 		} else {
 			concepts = append(concepts, name)
 		}
@@ -111,27 +111,4 @@ func (v *View) Closure(concepts []string, visit func(index.Variant)) {
 			stack = append(stack, needs...)
 		}
 	}
-}
-
-// An Error is a failure to deliver one concept.
-type Error struct {
-	Concept string
-	Err     error
-}
-
-func (e *Error) Error() string {
-	if unknown, ok := errors.AsType[*index.UnknownError](e.Err); ok && unknown.Name == e.Concept {
-		return e.Err.Error()
-	}
-	return "concept \"" + e.Concept + "\": " + e.Err.Error()
-}
-
-func (e *Error) Unwrap() error { return e.Err }
-
-// Blame names the concept in an error. It returns nil for nil.
-func Blame(concept string, err error) error {
-	if e, ok := err.(*Error); err == nil || ok && e.Concept == concept { //nolint:errorlint // only the outermost counts
-		return err
-	}
-	return &Error{concept, err}
 }

@@ -1,16 +1,16 @@
-// Package view ties an index to the place it came from, and to a player.
 package view
 
 import (
-	"cmp"
+	"iter"
+	"maps"
 	"net/url"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 // A Snapshot is one index, and the URL that its paths resolve against.
@@ -18,18 +18,65 @@ type Snapshot struct {
 	Index  *index.Index
 	Digest cache.Digest // of the index's text
 	Base   Base
-
-	users atomic.Int32
 }
 
-// Use marks the snapshot as in use, so that collection spares what it names.
-func (s *Snapshot) Use() (done func()) {
-	s.users.Add(1)
-	return sync.OnceFunc(func() { s.users.Add(-1) })
+// Key implements [retention.Index].
+func (s *Snapshot) Key() string { return KeyOf(s.Digest, s.Base.text) }
+
+// KeyOf returns the key of the snapshot with that digest and base.
+func KeyOf(digest cache.Digest, base string) string { return string(digest[:]) + base }
+
+// VisitObjects implements [retention.Index].
+func (s *Snapshot) VisitObjects(values []map[string]string, visit func(retention.ID)) {
+	s.VisitObjectsOf(s.Index.Concepts(""), values, visit)
 }
 
-// InUse reports whether a Use is outstanding.
-func (s *Snapshot) InUse() bool { return s.users.Load() > 0 }
+// VisitObjectsOf is VisitObjects for some of the concepts.
+func (s *Snapshot) VisitObjectsOf(concepts iter.Seq[string], values []map[string]string, visit func(retention.ID)) {
+	if s.Index.Kind() == index.Built {
+		values = nil // its paths have no variables
+	}
+	var pacer Pacer
+	for _, set := range append([]map[string]string{{}}, values...) {
+		r, err := s.Index.For(profileWith(set))
+		if err != nil {
+			continue
+		}
+		for concept := range concepts {
+			variants, _ := r.Variants(concept) // an unknown concept has none
+			for _, v := range variants {
+				visit(s.ID(v))
+			}
+			pacer.Step()
+		}
+	}
+}
+
+// profileWith returns a profile that fills a path with those values.
+func profileWith(values map[string]string) index.Profile {
+	p := index.Profile{
+		Language: values[release.Language], Quality: values[release.Quality], Platform: values[release.Platform],
+		Variables: maps.Clone(values),
+	}
+	if p.Quality != "" {
+		p.Qualities = []string{p.Quality}
+	}
+	delete(p.Variables, release.Language)
+	delete(p.Variables, release.Quality)
+	delete(p.Variables, release.Platform)
+	return p
+}
+
+// A Pacer lets the game run during a walk over many concepts. The zero value is ready for use.
+type Pacer int
+
+// Step counts one concept, and yields now and then.
+func (p *Pacer) Step() {
+	*p++
+	if *p%128 == 0 {
+		pace.Yield()
+	}
+}
 
 // ID returns the identity of a variant's object.
 func (s *Snapshot) ID(v index.Variant) retention.ID {
@@ -37,7 +84,8 @@ func (s *Snapshot) ID(v index.Variant) retention.ID {
 		return retention.ByDigest(d)
 	}
 	address := s.Base.Resolve(v.Path())
-	// The transport refuses a remote index a local file. This refuses it the cached copy.
+	// A remote index may not read a local file. The transport refuses the download, and
+	// another identity keeps the index from a copy that is already cached.
 	if strings.HasPrefix(address, "file:") && s.Base.url.Scheme != "file" {
 		address = s.Base.text + " " + address
 	}
@@ -76,65 +124,4 @@ func (b Base) Resolve(ref string) string {
 		return ref // the transport says what is wrong with it
 	}
 	return u.String()
-}
-
-// A View is a snapshot as one profile sees it at one time. It never changes.
-type View struct {
-	*Snapshot
-	Resolver *index.Resolver
-	Profile  index.Profile // with its Time set
-
-	mu      sync.RWMutex
-	settled map[string]cache.Digest
-	warmed  map[string]bool
-
-	refilled sync.Map // language and quality to *index.Resolver
-}
-
-// View returns the snapshot as a profile sees it. p.Time must be set.
-func (s *Snapshot) View(p index.Profile) (*View, error) {
-	r, err := s.Index.For(p)
-	if err != nil {
-		return nil, err
-	}
-	return &View{Snapshot: s, Resolver: r, Profile: p, settled: map[string]cache.Digest{}, warmed: map[string]bool{}}, nil
-}
-
-// Refilled returns the resolver of the same player with another language and quality.
-// An empty one stays as it is.
-func (v *View) Refilled(language, quality string) *index.Resolver {
-	key := [2]string{language, quality}
-	if r, ok := v.refilled.Load(key); ok {
-		return r.(*index.Resolver)
-	}
-	p := v.Profile
-	p.Language, p.Quality = cmp.Or(language, p.Language), cmp.Or(quality, p.Quality)
-	r, _ := v.Index.For(p) // neither field can make a valid profile invalid
-	v.refilled.Store(key, r)
-	return r
-}
-
-// Settled returns the object that a hashless concept was last found to mean, once
-// no question about it is open. It saves building and looking up its URLs.
-func (v *View) Settled(concept string) (cache.Digest, bool) {
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	d, ok := v.settled[concept]
-	return d, ok
-}
-
-// Settle sets what Settled returns.
-func (v *View) Settle(concept string, d cache.Digest) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.settled[concept] = d
-}
-
-// SetWarm notes whether a concept's dependencies have been sent for, and reports
-// whether that was so before.
-func (v *View) SetWarm(concept string, warm bool) (was bool) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	was, v.warmed[concept] = v.warmed[concept], warm
-	return was
 }

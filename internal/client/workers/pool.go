@@ -1,5 +1,8 @@
-// Package workers bounds how many goroutines compute at once, so that the game keeps
-// a core. A job is an ordinary goroutine that holds a slot while it works.
+// Package workers runs a loader's goroutines. A [Group] owns them, and a [Pool] bounds
+// how many compute at once, so that the game keeps a core. A job is an ordinary goroutine
+// that holds a [Slot] of the pool while it works.
+//
+// No code runs under this package's locks but its own, so they may be taken under any other.
 package workers
 
 import (
@@ -19,8 +22,8 @@ const Levels = 4
 // span many frames, short enough to follow a level load.
 const averaging = 500 * time.Millisecond
 
-// Level 0 is for jobs that repeat, and so could keep the pool for ever. Once it has had
-// fairShareAfter in a row, a waiter of another level gets as much, up to longestTurn.
+// Level 0 is for repeating jobs, which could keep the pool for ever. Once they have worked for
+// fairShareAfter in a row, a waiter of another level gets as much time, up to longestTurn.
 const (
 	fairShareAfter = 16 * time.Millisecond
 	longestTurn    = 50 * time.Millisecond
@@ -35,23 +38,23 @@ func DefaultWorkers() int { return max(1, runtime.GOMAXPROCS(0)-1) }
 
 // A Pool hands out slots, most urgent first. It is safe for concurrent use.
 type Pool struct {
-	workers int
-	best    atomic.Int32 // the level of the most urgent waiter, or Levels
-	jobs    atomic.Int32 // waiting and running
+	workers    int
+	firstLevel atomic.Int32 // the level of the most urgent waiter, or Levels
+	jobs       atomic.Int32 // waiting and running
 
-	mu      sync.Mutex
-	busy    int
-	waiting [Levels]list.List // of *Slot
-	load    float64           // the average of busy
-	loadAt  time.Time
-	given   int           // counts the slots given
-	owed    time.Duration // how long level 0 has worked since another level last got a slot
+	mu         sync.Mutex // guards the fields below, and those of each Slot
+	busy       int
+	waiting    [Levels]list.List // of *Slot
+	load       float64           // the average of busy
+	loadAt     time.Time
+	given      int           // counts the slots given
+	repeatTime time.Duration // how long level 0 has worked since another level last got a slot
 }
 
 // NewPool returns a pool with that many slots.
 func NewPool(workers int) *Pool {
 	p := &Pool{workers: workers, loadAt: time.Now()}
-	p.best.Store(Levels)
+	p.firstLevel.Store(Levels)
 	return p
 }
 
@@ -85,22 +88,23 @@ func (p *Pool) firstWaiting(level int) int {
 func (p *Pool) grant() {
 	for p.busy < p.workers && p.firstWaiting(0) < Levels {
 		level, turn := p.firstWaiting(0), time.Duration(0)
-		if other := p.firstWaiting(1); level == 0 && other < Levels && p.owed >= fairShareAfter {
-			level, turn = other, min(p.owed, longestTurn)
+		if other := p.firstWaiting(1); level == 0 && other < Levels && p.repeatTime >= fairShareAfter {
+			level, turn = other, min(p.repeatTime, longestTurn)
 		}
 		s := p.waiting[level].Remove(p.waiting[level].Front()).(*Slot)
 		p.give(s, turn)
 		s.granted <- struct{}{}
 	}
-	p.best.Store(int32(p.firstWaiting(0)))
+	p.firstLevel.Store(int32(p.firstWaiting(0)))
 }
 
-// give gives a slot, which nothing may take back during its turn.
+// give hands a slot to a job. The job does not yield it until turn has passed.
 func (p *Pool) give(s *Slot, turn time.Duration) {
 	p.addBusy(1)
 	p.given++
-	if s.place, s.held, s.since, s.turn = nil, true, p.loadAt, turn; s.level.Load() > 0 {
-		p.owed = 0
+	s.place, s.held, s.since, s.turn = nil, true, p.loadAt, turn
+	if s.level.Load() > 0 {
+		p.repeatTime = 0
 	}
 }
 
@@ -111,8 +115,8 @@ type Slot struct {
 	granted chan struct{}
 	place   *list.Element // while it waits
 	held    bool
-	since   time.Time // when it was given
-	turn    time.Duration
+	since   time.Time     // when it was given
+	turn    time.Duration // how long it need not yield
 }
 
 // NewSlot returns a slot that is not yet held.
@@ -188,8 +192,9 @@ func (s *Slot) Release() {
 		s.place = nil
 	case s.held:
 		s.held = false
-		if p.addBusy(-1); s.level.Load() == 0 && p.firstWaiting(1) < Levels {
-			p.owed += p.loadAt.Sub(s.since)
+		p.addBusy(-1)
+		if s.level.Load() == 0 && p.firstWaiting(1) < Levels {
+			p.repeatTime += p.loadAt.Sub(s.since)
 		}
 		select {
 		case <-s.granted: // granted just as the context ended
@@ -202,9 +207,9 @@ func (s *Slot) Release() {
 	p.grant()
 }
 
-// GiveWay lets a more urgent job run first, if one waits. It is cheap if none does.
-func (s *Slot) GiveWay(ctx context.Context) error {
-	if s.pool.best.Load() >= s.level.Load() || time.Since(s.since) < s.turn {
+// Yield lets a more urgent job run first, if one waits. It is cheap if none does.
+func (s *Slot) Yield(ctx context.Context) error {
+	if s.pool.firstLevel.Load() >= s.level.Load() || time.Since(s.since) < s.turn {
 		return nil
 	}
 	s.Release()

@@ -2,19 +2,19 @@ package workers
 
 import "context"
 
-type asideKey struct{}
+type releaseKey struct{}
 
-// WithAside returns a context for a job's code. standAside lends the job's slot to
-// others, until the function that it returns is called.
-func WithAside(ctx context.Context, standAside func() (resume func())) context.Context {
-	return context.WithValue(ctx, asideKey{}, standAside)
+// WithSlotRelease returns the context for a job's code. release gives up the job's slot
+// until the function that it returns is called.
+func WithSlotRelease(ctx context.Context, release func() (reacquire func())) context.Context {
+	return context.WithValue(ctx, releaseKey{}, release)
 }
 
-// StandAside is for a call that is about to wait. If ctx is a job's, the job gives up its
-// slot until resume is called: what it waits for may need that very slot.
-func StandAside(ctx context.Context) (resume func()) {
-	if standAside, ok := ctx.Value(asideKey{}).(func() func()); ok {
-		return standAside()
+// ReleaseSlot is for a call that is about to wait. If ctx is a job's, the job gives up its
+// slot until reacquire is called, because what it waits for may need that slot.
+func ReleaseSlot(ctx context.Context) (reacquire func()) {
+	if release, ok := ctx.Value(releaseKey{}).(func() func()); ok {
+		return release()
 	}
 	return func() {}
 }

@@ -25,7 +25,11 @@ const layers = `
 	# What a game links.
 	base < format < index, transport, store, loader/loadertest
 	store < cache
-	cache, index, transport < client < loader
+	cache, index, transport < client/workers < client/probe, client/embedded, client/retention
+	client/retention < client/view, client/download
+	client/probe, client/embedded, client/view, client/download < client/locate < client/indexes, client/handles
+	format < client/device, client/webimage
+	client/indexes, client/handles, client/device, client/webimage < loader
 	loader < loader/ebitenasset
 	loader < console < loader/console
 

@@ -1,0 +1,98 @@
+package indexes
+
+import (
+	"crypto/sha256"
+	"io"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/format/release"
+)
+
+// A revision is an index, with the answer in which it came. It never changes: if the host
+// gives the same index again, a new revision shares the content of the old one.
+type revision struct {
+	*content
+	origin origin
+	head   *release.Head // nil if the URL gave the index itself
+}
+
+// An origin says which index a revision has, and where that came from. It is stored as JSON.
+type origin struct {
+	Text release.Digest `json:"text"`
+	Base string         `json:"base"`
+
+	// These are fingerprints of URLs, and are empty for a baked index.
+	URL   string `json:"url,omitempty"`   // the profile's
+	From  string `json:"from,omitempty"`  // the one that served, which may be another language's
+	Asker string `json:"asker,omitempty"` // that one with its signature, and the request's headers
+
+	Head         []byte `json:"head,omitempty"`
+	ETag         string `json:"etag,omitempty"`
+	LastModified string `json:"lastModified,omitempty"`
+}
+
+func (o origin) isBaked() bool { return o.URL == "" }
+
+// A content is an index in memory, and how much of it is in the cache.
+type content struct {
+	*view.Snapshot // nil for a stored index that nothing has needed yet
+
+	// These are guarded by records.mu.
+	text     []byte       // until it is stored
+	compiled cache.Digest // of the compiled form, once that is stored
+	pages    io.Closer    // the compiled form, while the index still reads from it
+}
+
+func newRevision(c *content, o origin) *revision {
+	head, _ := release.DecodeHead(o.Head) // it was decoded before, or there is none
+	return &revision{c, o, head}
+}
+
+func newSnapshot(x *index.Index, o origin) *view.Snapshot {
+	return &view.Snapshot{Index: x, Digest: cache.Digest(o.Text), Base: view.BaseOf(o.Base)}
+}
+
+// parse makes a revision from an index's text.
+func parse(text []byte, o origin) (*revision, error) {
+	x, err := index.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return newRevision(&content{Snapshot: newSnapshot(x, o), text: text}, o), nil
+}
+
+// These methods accept a nil revision.
+
+func (r *revision) isLoaded() bool { return r != nil && r.Snapshot != nil }
+
+func (r *revision) isDev() bool { return r != nil && r.head != nil && r.head.Dev }
+
+func (r *revision) hasIndexOf(other *revision) bool {
+	return r != nil && other != nil && r.content == other.content
+}
+
+func (r *revision) info() (Info, bool) {
+	if r == nil {
+		return Info{}, false
+	}
+	return Info{r.Snapshot, r.head}, true
+}
+
+// suits reports whether the revision's index is the one that its head gives a client version.
+func (r *revision) suits(clientVersion string) bool {
+	if r.head == nil || r.origin.isBaked() {
+		return true
+	}
+	o, err := r.head.IndexFor(clientVersion)
+	return err == nil && o.SHA256 == r.origin.Text
+}
+
+// sum hashes a text that may be too long to hash without yielding.
+func sum(text []byte) release.Digest {
+	h := sha256.New()
+	_, _ = retention.WriteInSlices(h, text) // a hash never fails
+	return release.Digest(h.Sum(nil))
+}

@@ -1,0 +1,107 @@
+package indexes
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/view"
+)
+
+// A state is which indexes a set holds, and for whom. What it points to does not change,
+// so a copy of it can be read without a lock.
+type state struct {
+	profile                           index.Profile
+	current, pending, previous, baked *revision // any may be nil
+
+	prepared    bool // the pending index's core and kept content is at hand
+	showPending bool // a tool has asked for the view to be of the pending index
+	keptEdits   int  // counts the changes to the kept list
+	accepted    acceptedHeads
+}
+
+func (st state) revisions() []*revision {
+	return []*revision{st.current, st.pending, st.previous, st.baked}
+}
+
+func (st state) loadedIndexes() (all []retention.Index) {
+	for _, r := range st.revisions() {
+		if r.isLoaded() {
+			all = append(all, r.Snapshot)
+		}
+	}
+	return all
+}
+
+// shown returns the revision from which requests are answered, or nil.
+func (st state) shown() *revision {
+	if st.showPending && st.pending.isLoaded() {
+		return st.pending
+	}
+	return st.current
+}
+
+// viewOf returns a revision as the profile sees it now, or nil if it is not loaded. It
+// returns old, which may be nil, if that is the same view.
+func (st state) viewOf(r *revision, old *view.View) *view.View {
+	if !r.isLoaded() {
+		return nil
+	}
+	p := st.profile
+	if p.Time.IsZero() {
+		p.Time = time.Now()
+	}
+	var baked *view.Snapshot
+	if st.baked != nil {
+		baked = st.baked.Snapshot
+	}
+	if old != nil && old.Snapshot == r.Snapshot && old.Baked == baked && samePlayer(old.Profile, p) &&
+		len(r.Index.Changes(old.Profile.Time)) == len(r.Index.Changes(p.Time)) {
+		return old
+	}
+	return view.New(r.Snapshot, p, baked)
+}
+
+// samePlayer compares all of two profiles but the time.
+func samePlayer(a, b index.Profile) bool {
+	return a.Language == b.Language && a.Quality == b.Quality && a.Platform == b.Platform &&
+		a.User == b.User && a.ClientVersion == b.ClientVersion && a.DefaultLanguage == b.DefaultLanguage &&
+		maps.Equal(a.Variables, b.Variables) && slices.Equal(a.Qualities, b.Qualities)
+}
+
+func (st *state) activate(r *revision) {
+	if st.current != nil && !st.current.isDev() {
+		st.previous = st.current
+	}
+	st.current, st.pending, st.prepared = r, nil, false
+}
+
+// add puts a fetched revision in its place: usually that of the pending one.
+func (st *state) add(r *revision, manual bool) {
+	if r.head != nil && !r.head.Dev {
+		st.accepted = st.accepted.with(acceptedHead{r.origin.From, r.origin.Head})
+	}
+	switch {
+	case r.hasIndexOf(st.current):
+		st.current, st.pending, st.prepared = r, nil, false
+	case r.hasIndexOf(st.pending):
+		st.pending = r
+	case st.current == nil, r.isDev() && !manual:
+		// There is nothing to keep playable, or an artist is waiting.
+		st.activate(r)
+	default:
+		st.pending, st.prepared = r, false
+	}
+}
+
+// find returns the content of an index that is already in memory, or nil.
+func (st state) find(o origin) *content {
+	for _, r := range st.revisions() {
+		if r.isLoaded() && r.origin.Text == o.Text && r.origin.Base == o.Base {
+			return r.content
+		}
+	}
+	return nil
+}

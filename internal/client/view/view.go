@@ -1,0 +1,105 @@
+// Package view joins an index to a player. A [Snapshot] is an index with the URL that it
+// came from, and a [View] is a snapshot as one profile sees it at one time. A request is
+// answered from one view, which is how a level never mixes two releases.
+package view
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/index"
+)
+
+// A View is a snapshot as one profile sees it at one time. Its exported fields never change.
+// It is safe for concurrent use.
+type View struct {
+	*Snapshot
+	Resolver *index.Resolver
+	Profile  index.Profile // with its Time set
+	Baked    *Snapshot     // the index in the binary, or nil
+
+	mu             sync.RWMutex // guards the two maps; no other lock is taken under it
+	digests        map[string]cache.Digest
+	needsRequested map[string]bool
+
+	resolvers sync.Map // language and quality to *index.Resolver
+}
+
+// New returns a snapshot as a profile sees it. The profile must be valid, and have its Time set.
+func New(s *Snapshot, p index.Profile, baked *Snapshot) *View {
+	r, _ := s.Index.For(p) // it fails only for a profile that is not valid
+	return &View{Snapshot: s, Resolver: r, Profile: p, Baked: baked, digests: map[string]cache.Digest{}, needsRequested: map[string]bool{}}
+}
+
+// At returns the view as it would be at another time.
+func (v *View) At(t time.Time) *View {
+	p := v.Profile
+	p.Time = t
+	return New(v.Snapshot, p, v.Baked)
+}
+
+// horizon is how far ahead core and kept content is fetched for date windows.
+const horizon = 14 * 24 * time.Hour
+
+// Upcoming returns the view, and the views that date windows will soon turn it into.
+func (v *View) Upcoming() []*View {
+	views := []*View{v}
+	for _, t := range v.Index.Changes(v.Profile.Time) {
+		if t.Sub(v.Profile.Time) <= horizon {
+			views = append(views, v.At(t))
+		}
+	}
+	return views
+}
+
+// OfBaked returns the baked index as the same profile sees it, or nil if there is none.
+func (v *View) OfBaked() *View {
+	switch v.Baked {
+	case nil:
+		return nil
+	case v.Snapshot:
+		return v
+	}
+	return New(v.Baked, v.Profile, v.Baked)
+}
+
+// ResolverFor returns the resolver of the same player with another language and quality.
+// An empty one stays as it is.
+func (v *View) ResolverFor(language, quality string) *index.Resolver {
+	key := [2]string{language, quality}
+	if r, ok := v.resolvers.Load(key); ok {
+		return r.(*index.Resolver)
+	}
+	p := v.Profile
+	p.Language, p.Quality = cmp.Or(language, p.Language), cmp.Or(quality, p.Quality)
+	r, _ := v.Index.For(p) // neither field can make a valid profile invalid
+	v.resolvers.Store(key, r)
+	return r
+}
+
+// KnownDigest returns the object of a concept that has no hash, once the host has nothing more
+// to say about it. That saves building and looking up its URLs on each read.
+func (v *View) KnownDigest(concept string) (cache.Digest, bool) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	d, ok := v.digests[concept]
+	return d, ok
+}
+
+// SetKnownDigest sets what KnownDigest returns.
+func (v *View) SetKnownDigest(concept string, d cache.Digest) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.digests[concept] = d
+}
+
+// MarkNeedsRequested notes whether a concept's dependencies have been requested, and reports
+// whether that was so before.
+func (v *View) MarkNeedsRequested(concept string, requested bool) (was bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	was, v.needsRequested[concept] = v.needsRequested[concept], requested
+	return was
+}

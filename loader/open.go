@@ -1,0 +1,137 @@
+package loader
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/client/download"
+	"github.com/satchel/satchel/internal/client/embedded"
+	"github.com/satchel/satchel/internal/client/handles"
+	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/transport"
+)
+
+// Open starts a loader, and with it a search for a newer index. It reads the cache,
+// and never waits for the network. The caller must Close the loader.
+func Open(c Config) (*Loader, error) {
+	l, err := open(c)
+	if err != nil {
+		return nil, fmt.Errorf("open the loader: %w", err)
+	}
+	return l, nil
+}
+
+func open(c Config) (*Loader, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	profile := detected(c.Profile)
+	source, url, err := c.indexSource(profile)
+	if err != nil {
+		return nil, err
+	}
+	var baked *embedded.Files
+	if c.Baked != nil {
+		if baked, err = embedded.Open(c.Baked, indexes.FileName(url)); err != nil {
+			return nil, err
+		}
+	}
+	client, err := c.newClient(url)
+	if err != nil {
+		return nil, err
+	}
+	log := cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	store, dir, err := c.openStore(log)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+
+	cores := cmp.Or(c.Workers, workers.DefaultWorkers())
+	l := &Loader{
+		group: workers.NewGroup(), pool: workers.NewPool(cores), client: client, cache: retention.Attach(store, dir), log: log,
+		retryLimit: rate.NewLimiter(rate.Every(10*time.Second), 3), ownsStore: c.Store == nil, volatile: c.Store == nil && dir == "",
+	}
+	l.downloads = download.NewQueue(download.Options{
+		Host: client, Cache: l.cache, Group: l.group, Log: log,
+		Connections: c.Connections, Quota: c.Quota, Cores: cores, Mirrors: len(c.Mirrors), Volatile: l.volatile,
+	})
+	l.locator = locate.New(locate.Options{
+		Cache: l.cache, Baked: baked, Downloads: l.downloads, HasQuota: c.Quota > 0,
+		Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
+	})
+	l.indexes, err = indexes.Open(indexes.Options{
+		Source: source, Profile: profile, Manual: c.Activation == Manual, Pinned: c.Activation == Pinned, Watch: c.Watch, RefreshEvery: c.RefreshEvery,
+		Host: client, Locator: l.locator, Cache: l.cache, Baked: baked, Group: l.group, Changes: &l.changes, Log: log,
+	})
+	if err != nil {
+		client.Close()
+		return nil, errors.Join(err, l.releaseStore())
+	}
+	l.handles = handles.NewManager(handles.Options{
+		Views: l.indexes, Locator: l.locator, Pool: l.pool, Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
+		Owner: l, MemoryBudget: c.MemoryBudget, FollowAll: c.Watch,
+	})
+	return l, nil
+}
+
+// indexSource returns where indexes come from, and the URL for a profile.
+func (c *Config) indexSource(p Profile) (s indexes.Source, url string, err error) {
+	s = indexes.Source{Credentials: fmt.Sprint(c.Header), Channel: c.Channel, Keys: make([]ed25519.PublicKey, len(c.PublicKeys))}
+	for i, text := range c.PublicKeys {
+		if s.Keys[i], err = release.ParsePublicKey(text); err != nil {
+			return s, "", err
+		}
+	}
+	if s.Address, err = indexes.ParseAddress(c.IndexURL); err != nil {
+		return s, "", err
+	}
+	if s.Original, err = indexes.ParseAddress(c.OriginalIndexURL); err != nil {
+		return s, "", fmt.Errorf("OriginalIndexURL: %w", err)
+	}
+	url, err = s.Address.Expand(p)
+	return s, url, err
+}
+
+func (c *Config) newClient(indexURL string) (*transport.Client, error) {
+	client, err := transport.New(transport.Config{
+		Origin: indexURL, Mirrors: c.Mirrors, Client: c.HTTPClient, Header: c.Header, Prepare: c.PrepareRequest,
+		Attempts: c.Attempts, StallTimeout: c.StallTimeout, Logger: c.Logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	client.SetRate(c.Bandwidth)
+	client.SetOffline(c.Offline)
+	return client, nil
+}
+
+// openStore returns the store, and its folder if it has one.
+func (c *Config) openStore(log *slog.Logger) (_ cache.Store, dir string, _ error) {
+	switch {
+	case c.Store != nil:
+		return c.Store, "", nil
+	case c.CacheDir == "":
+		return cache.NewMemory(), "", nil
+	}
+	store, err := cache.Open(c.CacheDir)
+	if errors.Is(err, errors.ErrUnsupported) {
+		log.Warn("storage is not available, so the cache is in memory and will not last", "error", err)
+		return cache.NewMemory(), "", nil
+	}
+	if errors.Is(err, cache.ErrNewerFormat) {
+		err = release.Outdated(err)
+	}
+	return store, c.CacheDir, err
+}
