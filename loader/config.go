@@ -115,7 +115,7 @@ type Config struct {
 type Activation int
 
 const (
-	// Automatic activates an index as soon as its core assets and the kept content are at hand.
+	// Automatic activates an index as soon as its core assets and the kept content are local.
 	Automatic Activation = iota
 
 	// Manual gets an index as ready as Automatic does, and then leaves it pending until

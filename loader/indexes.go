@@ -29,7 +29,7 @@ type IndexInfo struct {
 
 	// These come from the head of a built release, and are otherwise zero.
 	Channel   string    `json:"channel,omitempty"`
-	Sequence  uint64    `json:"sequence,omitempty"`
+	Sequence  uint64    `json:"sequence,omitempty"` // the release number
 	Published time.Time `json:"published,omitzero"`
 
 	// Problems are the build errors that a satchel dev server reports.
@@ -94,7 +94,7 @@ func (l *Loader) Variable(name string) string {
 
 // Explain says which variant of a concept the profile gets, and why. It downloads no
 // asset, so where only the host knows which variants exist, the chosen one is the best
-// that is at hand, or else the first that would be asked for.
+// that is local, or else the first that would be asked for.
 func (l *Loader) Explain(ctx context.Context, concept string) (index.Explanation, error) {
 	v, err := l.indexes.View(ctx, view.Selection{Concepts: []string{concept}})
 	if err != nil {

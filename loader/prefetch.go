@@ -133,9 +133,9 @@ type Progress struct {
 	Files      int   `json:"files"`
 	TotalFiles int   `json:"totalFiles"`
 	Failed     int   `json:"failed"` // of TotalFiles, and not among Files
-	Cached     int   `json:"cached"` // objects that were at hand, and are not among TotalFiles
+	Cached     int   `json:"cached"` // objects that were local, and are not among TotalFiles
 
-	// Unchanged counts those of Files for which the host was asked and the copy at hand
+	// Unchanged counts those of Files for which the host was asked and the copy local
 	// stayed: it was up to date, or the host had nothing better, or was slow or down.
 	Unchanged int `json:"unchanged"`
 

@@ -12,7 +12,7 @@ import (
 )
 
 // Bytes returns a concept's verified content, in a slice that the caller owns. It
-// downloads what is not at hand, and sends for the concept's dependencies without
+// downloads what is not local, and sends for the concept's dependencies without
 // waiting for them.
 func (l *Loader) Bytes(ctx context.Context, concept string, options ...Option) ([]byte, error) {
 	return blocking(ctx, l, concept, options, (*locate.Locator).Read)

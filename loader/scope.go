@@ -29,7 +29,7 @@ const (
 	// loaded during a swap gets its first value with the others, or as soon as the swap is held up.
 	Follow ScopeOption = iota + 1
 
-	// ShowInterim lets a handle show another variant that is at hand, such as a lower
+	// ShowInterim lets a handle show another variant that is local, such as a lower
 	// quality or a baked one, until the right one has arrived.
 	ShowInterim
 )

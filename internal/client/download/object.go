@@ -31,7 +31,7 @@ type Object struct {
 	AboveQuota bool // an index: without it no asset could be found
 }
 
-// A Patch leads to an object from one that is at hand.
+// A Patch leads to an object from one that is local.
 type Patch struct {
 	URL  string
 	Size int64

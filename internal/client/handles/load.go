@@ -150,7 +150,7 @@ func (l *load) downloadNeeds(v *view.View, needs []string) error {
 	return err
 }
 
-// startPreview decodes a variant that is at hand, to show until the right one comes.
+// startPreview decodes a variant that is local, to show until the right one comes.
 func (l *load) startPreview(v *view.View) {
 	e, m := l.entry, l.entry.scope.manager
 	if state := e.Status().State; state == Ready || state == Interim {

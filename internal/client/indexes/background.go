@@ -9,7 +9,7 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// downloadInBackground keeps the current index's core and kept content at hand, and then downloads
+// downloadInBackground keeps the current index's core and kept content local, and then downloads
 // its automatic bundles. It starts after the first refresh, which may replace that index.
 func (s *Set) downloadInBackground() {
 	parent := s.group.Context()

@@ -83,7 +83,7 @@ func (s *Set) Requires(names view.Selection) bool {
 	return all
 }
 
-// keptIsLocal reports whether a view's form of the kept content is at hand.
+// keptIsLocal reports whether a view's form of the kept content is local.
 func (s *Set) keptIsLocal(v *view.View) bool {
 	concepts, _ := v.Expand(s.Kept()) // what the index lacks is not required of it
 	return s.locator.AllLocal(v, concepts)

@@ -75,7 +75,7 @@ func (rm *remote) followHead(ctx context.Context, st state, at location, text []
 	}
 	if accept, err := rm.trust.accepts(head, at, st); !accept {
 		if err == nil {
-			rm.log.Info("the host's head is older than the baked one or the last one", "sequence", head.Sequence)
+			rm.log.Info("the host's head is older than the baked one or the last one", "release", head.Sequence)
 		}
 		return nil, err
 	}

@@ -16,7 +16,7 @@ type state struct {
 	profile                           index.Profile
 	current, pending, previous, baked *revision // any may be nil
 
-	prepared    bool // the pending index's core and kept content is at hand
+	prepared    bool // the pending index's core and kept content is local
 	showPending bool // a tool has asked for the view to be of the pending index
 	keptEdits   int  // counts the changes to the kept list
 	accepted    acceptedHeads

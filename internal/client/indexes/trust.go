@@ -35,7 +35,7 @@ func (t trust) accepts(head *release.Head, from location, st state) (bool, error
 	if last := t.lastAccepted(st.accepted, from); last != nil && last.Channel == head.Channel {
 		behind := head.Sequence < last.Sequence || head.Sequence == last.Sequence && head.Published.Before(last.Published)
 		if behind && t.hasKeys() {
-			return false, fmt.Errorf("%w: the head is older than one already seen: sequence %d, after %d", ErrUntrusted, head.Sequence, last.Sequence)
+			return false, fmt.Errorf("%w: the head is older than one already seen: it is release %d, and this game has already accepted release %d", ErrUntrusted, head.Sequence, last.Sequence)
 		}
 		// A later date with a lower sequence is a channel that was deleted and begun again.
 		// And if damage has taken every index, an old one is better than none.

@@ -53,7 +53,7 @@ type Totals struct {
 // Progress is how far a batch has come.
 type Progress struct {
 	Files, Failed int
-	Unchanged     int // of Files, those for which the copy at hand stayed
+	Unchanged     int // of Files, those for which the copy local stayed
 	Bytes         int64
 }
 

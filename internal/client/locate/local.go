@@ -20,7 +20,7 @@ func (l *Locator) LocalOrStandIn(v *view.View, concept string) (Copy, bool) {
 	return l.standIn(v, concept)
 }
 
-// LocalIfFinal returns a concept's copy, if it is at hand and the host can have nothing better.
+// LocalIfFinal returns a concept's copy, if it is local and the host can have nothing better.
 func (l *Locator) LocalIfFinal(v *view.View, concept string) (Copy, bool) {
 	p, err := l.plan(v, concept)
 	if err != nil {
@@ -29,7 +29,7 @@ func (l *Locator) LocalIfFinal(v *view.View, concept string) (Copy, bool) {
 	return p.copy, len(p.candidates) == 0
 }
 
-// Has returns the copy of one variant, if it is at hand.
+// Has returns the copy of one variant, if it is local.
 func (l *Locator) Has(v *view.View, variant index.Variant) (Copy, bool) {
 	return l.localCopy(v, candidate{variant, v.ID(variant)})
 }

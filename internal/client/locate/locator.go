@@ -77,7 +77,7 @@ func New(o Options) *Locator {
 	return l
 }
 
-// Counts returns how many copies were at hand when they were asked for, and how many were not.
+// Counts returns how many copies were local when they were asked for, and how many were not.
 func (l *Locator) Counts() (hits, misses int64) { return l.hits.Load(), l.misses.Load() }
 
 // A Copy is an object that is in the cache or the baked files.

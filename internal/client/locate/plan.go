@@ -15,7 +15,7 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// A plan says what must be downloaded before a concept's best copy is at hand.
+// A plan says what must be downloaded before a concept's best copy is local.
 type plan struct {
 	view    *view.View
 	concept string
@@ -23,7 +23,7 @@ type plan struct {
 	// candidates are the variants to ask the host for, in order. With none, copy is the best.
 	candidates []candidate
 
-	// copy is the best that is at hand now. It stands in if all the candidates fail.
+	// copy is the best that is local now. It stands in if all the candidates fail.
 	copy    Copy
 	hasCopy bool
 }
@@ -94,14 +94,14 @@ func possibleVariants(v *view.View, best index.Variant) []index.Variant {
 	return all
 }
 
-func shouldAsk(v *view.View, c candidate, state urlState, atHand bool) bool {
+func shouldAsk(v *view.View, c candidate, state urlState, isLocal bool) bool {
 	switch {
 	case !c.id.Hashless:
-		return !atHand
+		return !isLocal
 	case v.Index.Kind() == index.Manifest: // its files may change, so each run asks once
-		return !atHand || state < missing
+		return !isLocal || state < missing
 	}
-	return !atHand && state != missing
+	return !isLocal && state != missing
 }
 
 // describe returns what the download queue needs to know about one of a plan's candidates.
@@ -134,7 +134,7 @@ func (l *Locator) describe(p *plan, c candidate) *download.Object {
 }
 
 // offerPatch gives an object a patch, if that is its smallest download so far and the
-// patch's source is at hand.
+// patch's source is local.
 func (l *Locator) offerPatch(o *download.Object, from cache.Digest, url string, size int64) {
 	if size >= o.WireSize() || o.Size > release.MaxPatchSize {
 		return

@@ -20,7 +20,7 @@ import (
 // again by the time that it is read.
 const maxTries = 3
 
-// Access says how a call may get what is not at hand.
+// Access says how a call may get what is not local.
 type Access struct {
 	Class      transport.Class
 	CachedOnly bool

@@ -7,7 +7,7 @@ import (
 	"github.com/satchel/satchel/internal/client/view"
 )
 
-// Required returns the concepts that must be at hand in a view: the kept ones and the
+// Required returns the concepts that must be local in a view: the kept ones and the
 // core ones. A kept name that the index no longer has is left out.
 func (l *Locator) Required(v *view.View, kept view.Selection) []string {
 	concepts, _ := v.Expand(kept)

@@ -34,7 +34,7 @@ func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
 }
 
 // Interim returns another variant of a concept that can show while the best one
-// downloads. It reports false if the best one is at hand, or nothing is.
+// downloads. It reports false if the best one is local, or nothing is.
 func (l *Locator) Interim(v *view.View, concept string) (Copy, bool) {
 	if p, err := l.plan(v, concept); err != nil || p.hasCopy {
 		return Copy{}, false

@@ -90,7 +90,7 @@ type Stage string
 const (
 	Queued      Stage = "queued"
 	Downloading Stage = "downloading"
-	Local       Stage = "local" // the bytes are at hand: the end for all but a handle
+	Local       Stage = "local" // the bytes are local: the end for all but a handle
 	Decoding    Stage = "decoding"
 	Ready       Stage = "ready"
 	Failed      Stage = "failed"
