@@ -77,18 +77,18 @@ func (s LatestOnly) apply(r request) request {
 
 // latest holds each slot's request.
 type latest struct {
-	mu    sync.Mutex
+	mu    sync.Mutex // guards slots; taken before the lock of package handles
 	slots map[LatestOnly]*occupant
 }
 
 // An occupant is either a handle's entry or a call that can be cancelled.
 type occupant struct {
-	entry  *scene.Entry
+	entry  *handles.Entry
 	cancel context.CancelCauseFunc
 }
 
 // claim supersedes the occupant of a slot, unless that is the same entry.
-func (l *latest) claim(slot LatestOnly, entry *scene.Entry, cancel context.CancelCauseFunc) (mine *occupant) {
+func (l *latest) claim(slot LatestOnly, entry *handles.Entry, cancel context.CancelCauseFunc) (mine *occupant) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch old := l.slots[slot]; {

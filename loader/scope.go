@@ -14,7 +14,7 @@ import (
 // level never mixes two releases, unless it was made with [Follow].
 type Scope struct {
 	l     *Loader
-	scope *scene.Scope
+	scope *handles.Scope
 }
 
 // A ScopeOption changes how a scope behaves.
@@ -29,14 +29,14 @@ const (
 	// loaded during a swap gets its first value with the others, or as soon as the swap is held up.
 	Follow ScopeOption = iota + 1
 
-	// ShowInterim lets a handle show another variant that is at hand, such as a lower
+	// ShowInterim lets a handle show another variant that is local, such as a lower
 	// quality or a baked one, until the right one has arrived.
 	ShowInterim
 )
 
 // NewScope returns an empty scope. The caller closes it, or else Close of the loader does.
 func (l *Loader) NewScope(options ...ScopeOption) *Scope {
-	return &Scope{l, l.stage.NewScope(slices.Contains(options, Follow), slices.Contains(options, ShowInterim))}
+	return &Scope{l, l.handles.NewScope(slices.Contains(options, Follow), slices.Contains(options, ShowInterim))}
 }
 
 // Close cancels the scope's loads and jobs, and empties its handles. A value that no
@@ -77,4 +77,4 @@ func (s *Scope) FS() fs.FS { return &conceptFS{l: s.l, scope: s.scope} }
 // run, and callbacks are called, the most urgent first. It stops once the budget is
 // spent, but always does one thing. Call it once a tick, on the game's goroutine. With
 // nothing to do, it neither locks nor allocates.
-func (l *Loader) Update(budget time.Duration) { l.stage.Update(budget) }
+func (l *Loader) Update(budget time.Duration) { l.handles.Update(budget) }

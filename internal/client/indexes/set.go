@@ -1,0 +1,255 @@
+// Package indexes holds a loader's indexes, and moves it from one to the next.
+//
+// A [Set] has up to four: the current one, a pending one, the previous one and the baked one.
+// A refresh fetches an index and makes it pending. The set then prepares it, by downloading
+// its core and kept content, and only then may it become current.
+//
+// # Locks
+//
+// They are taken in this order: the cache's EditKept, records.mu, Set.mu. The first two are
+// held across I/O. Set.mu never is, so the game's goroutine may take it. Nor is
+// refreshQueue.mu, under which no other lock of this package is taken.
+package indexes
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/embedded"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/transport"
+)
+
+// A Host is where heads and indexes come from. A [transport.Client] is one.
+type Host interface {
+	Open(context.Context, transport.Request) (*transport.Stream, error)
+}
+
+// A Locator is the part of a [locate.Locator] that a set needs.
+type Locator interface {
+	ReadIndex(context.Context, release.Object, view.Base, transport.Class) ([]byte, error)
+	Required(*view.View, view.Selection) []string
+	AllLocal(*view.View, []string) bool
+	Objects(v *view.View, concepts []string, standIns bool) []retention.ID
+	Download(context.Context, transport.Class, []string, ...*view.View) error
+}
+
+// A Source says where indexes come from, and which are trusted.
+type Source struct {
+	Address     Address // the zero value means baked files only
+	Original    Address // whose records to use, if not those of Address
+	Credentials string  // any text that changes when the request's headers do
+	Keys        []ed25519.PublicKey
+	Channel     string
+}
+
+// Options configures a [Set].
+type Options struct {
+	Source
+	Profile               index.Profile
+	Manual, Pinned, Watch bool
+	RefreshEvery          time.Duration
+
+	Host    Host
+	Locator Locator
+	Cache   *retention.Cache
+	Baked   *embedded.Files // or nil
+	Group   *workers.Group
+	Changes *view.Changes
+	Log     *slog.Logger
+}
+
+// A Set is safe for concurrent use. Its methods say if they wait for the disk or the network.
+type Set struct {
+	manual, pinned bool
+
+	locator Locator
+	cache   *retention.Cache
+	group   *workers.Group
+	changes *view.Changes
+	log     *slog.Logger
+
+	remote    remote
+	records   records
+	kept      keptList
+	refreshes refreshQueue
+
+	// view is the current index as the profile sees it. It changes only under mu.
+	view atomic.Pointer[view.View]
+
+	// loaded is closed when the stored indexes have been read whole. ready is closed with it,
+	// unless the set is provisional: then the first refresh gets a moment first.
+	loaded, ready chan struct{}
+	provisional   bool // the cached index was fetched for another URL or client version
+
+	viewChanged workers.Signal
+	recheck     workers.Signal // required content may be missing
+	networkBack workers.Signal
+
+	mu      sync.Mutex // guards the fields below
+	state   state
+	release func() // ends the cache's use of the state's indexes
+}
+
+// Open reads the cached and the baked index, and starts the first refresh. It waits for the disk.
+func Open(o Options) (*Set, error) {
+	owner := cmp.Or(o.Original, o.Address).owner()
+	s := &Set{
+		manual: o.Manual, pinned: o.Pinned || o.Baked.IsPinned(),
+		locator: o.Locator, cache: o.Cache, group: o.Group, changes: o.Changes, log: o.Log,
+		remote: remote{
+			address: o.Address, credentials: o.Credentials, trust: trust{o.Keys, o.Channel},
+			host: o.Host, locator: o.Locator, cache: o.Cache, log: o.Log,
+		},
+		records:   records{cache: o.Cache, owner: owner},
+		kept:      keptList{cache: o.Cache, record: retention.KeptPrefix + owner},
+		refreshes: newRefreshQueue(),
+		loaded:    make(chan struct{}), ready: make(chan struct{}), release: func() {},
+	}
+	start, provisional, err := s.restore(o.Profile, o.Baked)
+	if err != nil {
+		return nil, err
+	}
+	s.provisional = provisional
+	s.edit(func(st *state) { *st = start })
+	o.Changes.Subscribe(func(c view.Change) {
+		if c == view.NetworkBack {
+			s.retryNow()
+		}
+	})
+	s.group.Go(func() { s.run(o) })
+	return s, nil
+}
+
+// run finishes what Open left undone, and starts the set's other goroutines.
+func (s *Set) run(o Options) {
+	s.finishLoading(o.Baked)
+	s.Kept() // now it is in memory, where damage to the store cannot reach it
+	close(s.loaded)
+	if s.provisional {
+		s.group.Go(func() {
+			workers.Sleep(s.group.Context(), briefWait, s.refreshes.first.done)
+			close(s.ready)
+		})
+	} else {
+		close(s.ready)
+	}
+	s.group.Go(s.followClock)
+	s.group.Go(s.downloadInBackground)
+	s.group.Go(s.prepareEach)
+	s.group.Go(s.saveEveryMinute)
+	if o.Watch && !s.pinned {
+		s.group.Go(s.watch)
+	}
+	s.fetchEach(o.RefreshEvery)
+}
+
+// Close saves what is not saved yet. The group must have stopped.
+func (s *Set) Close() error {
+	s.records.verify(s.copyOfState().current)
+	err := s.save()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.release()
+	return err
+}
+
+func (s *Set) copyOfState() state {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+// edit changes the state under the lock. It then updates the view, and publishes a new one.
+func (s *Set) edit(change func(*state)) {
+	s.mu.Lock()
+	change(&s.state)
+	releaseOld := s.release
+	s.release = s.cache.UseIndexes(s.state.loadedIndexes()...)
+	releaseOld()
+	old := s.view.Load()
+	v := s.state.viewOf(s.state.shown(), old)
+	s.view.Store(v)
+	s.mu.Unlock()
+	if v != old {
+		s.viewChanged.Fire()
+		s.recheck.Fire()
+		s.changes.Publish(view.Replaced)
+	}
+}
+
+// wait waits until done is closed, ctx ends or the loader closes.
+func (s *Set) wait(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-s.group.Context().Done():
+	case <-ctx.Done():
+	case <-done:
+	}
+	if s.group.Context().Err() != nil {
+		return cache.ErrClosed
+	}
+	return context.Cause(ctx)
+}
+
+// Profile returns the profile.
+func (s *Set) Profile() index.Profile { return s.copyOfState().profile }
+
+// SetProfile changes the profile. If that calls for another index, a refresh starts.
+func (s *Set) SetProfile(p index.Profile) error {
+	url, err := s.remote.address.Expand(p)
+	if err = errors.Join(err, p.Validate()); err != nil {
+		return err
+	}
+	var old index.Profile
+	s.edit(func(st *state) { old, st.profile = st.profile, p })
+	if oldURL, _ := s.remote.address.Expand(old); url != oldURL || p.ClientVersion != old.ClientVersion {
+		s.refreshes.request()
+	}
+	return nil
+}
+
+// Activate makes the pending index current, if it is the one with that digest and it is prepared.
+func (s *Set) Activate(id string) (err error) {
+	s.edit(func(st *state) {
+		switch {
+		case st.current != nil && st.current.Digest.String() == id:
+		case st.pending != nil && st.prepared && st.pending.Digest.String() == id:
+			st.activate(st.pending)
+		default:
+			err = fmt.Errorf("index %.16s is not ready to be activated: wait until PendingIndex reports it", id)
+		}
+	})
+	if err == nil {
+		s.group.Go(s.saveOrLog)
+	}
+	return err
+}
+
+// An Info describes an index.
+type Info struct {
+	*view.Snapshot
+	Head *release.Head // nil unless it came with one
+}
+
+// Current describes the current index, if there is one.
+func (s *Set) Current() (Info, bool) { return s.copyOfState().current.info() }
+
+// Pending describes the index that Activate would take, if there is one.
+func (s *Set) Pending() (Info, bool) {
+	if st := s.copyOfState(); st.prepared {
+		return st.pending.info()
+	}
+	return Info{}, false
+}

@@ -1,0 +1,153 @@
+package locate
+
+import (
+	"crypto/sha256"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/download"
+	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/format/release"
+)
+
+// A plan says what must be downloaded before a concept's best copy is local.
+type plan struct {
+	view    *view.View
+	concept string
+
+	// candidates are the variants to ask the host for, in order. With none, copy is the best.
+	candidates []candidate
+
+	// copy is the best that is local now. It stands in if all the candidates fail.
+	copy    Copy
+	hasCopy bool
+}
+
+type candidate struct {
+	variant index.Variant
+	id      retention.ID
+}
+
+// identity is equal for two plans only if whatever completes one also completes the other.
+func (p *plan) identity() retention.ID {
+	switch {
+	case len(p.candidates) == 0:
+		return retention.ByDigest(p.copy.Digest)
+	case len(p.candidates) == 1 && !p.hasCopy:
+		return p.candidates[0].id
+	}
+	all := p.copy.Digest[:]
+	for _, c := range p.candidates {
+		all = append(all, c.id.Key[:]...)
+	}
+	return retention.ByDigest(sha256.Sum256(all))
+}
+
+// plan works out a concept's plan, without the network.
+func (l *Locator) plan(v *view.View, concept string) (*plan, error) {
+	p := &plan{view: v, concept: concept}
+	best, err := v.Resolver.Resolve(concept)
+	if err == nil {
+		concept = best.Concept()
+	}
+	p.copy, p.hasCopy = l.Overridden(concept) // even if the index lacks the concept
+	if p.hasCopy {
+		return p, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, variant := range possibleVariants(v, best) {
+		c := candidate{variant, v.ID(variant)}
+		// The state is read first. A download that ended between the two reads would otherwise
+		// make the copy that it has just replaced look up to date.
+		state := l.host.state(c.id.Key)
+		p.copy, p.hasCopy = l.localCopy(v, c)
+		if shouldAsk(v, c, state, p.hasCopy) {
+			p.candidates = append(p.candidates, c)
+		}
+		// An index that gives a hash has promised that the object exists.
+		if p.hasCopy || !c.id.Hashless {
+			break
+		}
+	}
+	if len(p.candidates) == 0 && !p.hasCopy { // all were missing when another concept tried them
+		p.candidates = []candidate{{best, v.ID(best)}}
+	}
+	if _, hashed := best.Digest(); !hashed && len(p.candidates) == 0 && p.copy.Source == probe.FromCache {
+		v.SetKnownDigest(p.concept, p.copy.Digest)
+	}
+	return p, nil
+}
+
+// possibleVariants returns the best variant and, if it has no hash, its fallbacks.
+func possibleVariants(v *view.View, best index.Variant) []index.Variant {
+	if _, hashed := best.Digest(); hashed {
+		return []index.Variant{best}
+	}
+	all, _ := v.Resolver.Candidates(best.Concept()) // it has just resolved
+	return all
+}
+
+func shouldAsk(v *view.View, c candidate, state urlState, isLocal bool) bool {
+	switch {
+	case !c.id.Hashless:
+		return !isLocal
+	case v.Index.Kind() == index.Manifest: // its files may change, so each run asks once
+		return !isLocal || state < missing
+	}
+	return !isLocal && state != missing
+}
+
+// describe returns what the download queue needs to know about one of a plan's candidates.
+func (l *Locator) describe(p *plan, c candidate) *download.Object {
+	d, base := c.variant.Delivery(), p.view.Base
+	o := &download.Object{
+		ID: c.id, Name: p.concept, Size: c.variant.Size(),
+		URL: base.Resolve(d.Path), Stored: d.Size, Compressed: d.Compressed,
+		PackSize: d.PackSize, PackOffset: d.PackOffset, Optional: p.hasCopy,
+	}
+	if d.Pack != "" {
+		o.Pack = base.Resolve(d.Pack)
+	}
+	for _, spelling := range d.Spellings {
+		o.Spellings = append(o.Spellings, base.Resolve(spelling))
+	}
+	for _, patch := range d.Patches {
+		l.offerPatch(o, patch.From, base.Resolve(patch.Path), patch.Size)
+	}
+	if c.id.Hashless {
+		o.When, o.NoHTML = c.variant.When(), !isHTML(d.Path) && !isHTML(p.concept)
+		o.Mutable = p.view.Index.Kind() == index.Manifest
+	}
+	if o.Mutable && p.hasCopy {
+		if alias, ok := l.cache.Alias(c.id); ok && alias.Digest == p.copy.Digest {
+			o.Known = alias
+		}
+	}
+	return o
+}
+
+// offerPatch gives an object a patch, if that is its smallest download so far and the
+// patch's source is local.
+func (l *Locator) offerPatch(o *download.Object, from cache.Digest, url string, size int64) {
+	if size >= o.WireSize() || o.Size > release.MaxPatchSize {
+		return
+	}
+	if c, ok := l.byDigest(from, -1); ok && c.Size <= release.MaxPatchSize {
+		o.Patch = &download.Patch{URL: url, Size: size, From: func() ([]byte, error) {
+			data, _, err := l.readCopy(c)
+			return data, err
+		}}
+	}
+}
+
+func isHTML(name string) bool {
+	name, _, _ = strings.Cut(name, "?")
+	return strings.HasSuffix(name, "/") || slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(path.Ext(name)))
+}

@@ -1,0 +1,169 @@
+// Package retention decides what stays in a store. It knows which objects are pinned or
+// open, what a quota evicts, which object each URL without a hash gave, and which
+// downloads are under way.
+//
+// Loaders that share a store share one [Cache], so that none deletes, or downloads again,
+// what another is using. That is the only state that the runtime shares between loaders.
+//
+// # Locks
+//
+// They are taken in this order: Cache.keptMu, Cache.deleteMu, mirror.mu, Cache.mu. The
+// first three are held across calls to the store. Cache.mu never is, so the game's
+// goroutine may take it.
+package retention
+
+import (
+	"crypto/rand"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/client/workers"
+)
+
+// A Cache is a store, with what its loaders know of it. It is safe for concurrent use.
+type Cache struct {
+	cache.Store
+	users atomic.Int32 // changed only under the registry's lock
+
+	// changed fires when a lease, a claim, a hold or a reservation ends.
+	changed workers.Signal
+
+	// keptMu makes a change to a kept list and its pins one step.
+	keptMu sync.Mutex
+
+	// deleteMu lets only one caller at a time delete, pin or count, and guards these fields.
+	deleteMu  sync.Mutex
+	account   *account     // nil until a quota needs it
+	pinCache  pinKinds     // nil until IsKept needs it
+	variables variableSets // nil until PathVariables needs it
+
+	mirror mirror
+
+	// mu guards the fields below.
+	mu         sync.Mutex
+	leases     map[cache.Key]*Lease
+	claims     map[cache.Key]*RangeOwner
+	holds      map[cache.Digest]int
+	indexes    map[*[]Index]struct{}
+	brief      int // how many of the holds will end by themselves soon
+	briefEnded int // how many such holds have ended
+	frees      int // counts the events that may have made an object evictable
+}
+
+// registry holds the Cache of each store that is attached in this process.
+var registry = struct {
+	sync.Mutex
+	caches map[cache.Store]*Cache
+}{caches: map[cache.Store]*Cache{}}
+
+// Attach returns the Cache of a store. dir is the folder on which the store was opened,
+// or "" if there is none. The caller must Detach.
+func Attach(store cache.Store, dir string) *Cache {
+	registry.Lock()
+	defer registry.Unlock()
+	c := registry.caches[store]
+	if c == nil {
+		c = &Cache{
+			Store: store, mirror: mirror{values: map[string][]byte{}, backupDir: backupDir(dir)},
+			leases: map[cache.Key]*Lease{}, claims: map[cache.Key]*RangeOwner{},
+			holds: map[cache.Digest]int{}, indexes: map[*[]Index]struct{}{},
+		}
+		registry.caches[store] = c
+	}
+	c.users.Add(1)
+	return c
+}
+
+// Detach ends one Attach. It does not close the store.
+func (c *Cache) Detach() {
+	registry.Lock()
+	defer registry.Unlock()
+	left := c.users.Add(-1)
+	if left == 0 {
+		delete(registry.caches, c.Store)
+	}
+}
+
+// IsShared reports whether more than one loader uses the cache.
+func (c *Cache) IsShared() bool { return c.users.Load() > 1 }
+
+// EditKept runs edit while no other caller changes a kept list or its pins.
+func (c *Cache) EditKept(edit func() error) error {
+	c.keptMu.Lock()
+	defer c.keptMu.Unlock()
+	return edit()
+}
+
+// Has reports whether the store holds an object.
+func (c *Cache) Has(d cache.Digest) bool {
+	_, err := c.Stat(d)
+	return err == nil
+}
+
+// An inlineReader is a store that can read a small object with one copy, where Open and
+// Bytes take two. It reports false for a large one.
+type inlineReader interface {
+	ReadInline(cache.Digest) (data []byte, inline bool, err error)
+}
+
+// ReadAll returns an object's verified content.
+func (c *Cache) ReadAll(d cache.Digest) ([]byte, error) {
+	if store, ok := c.Store.(inlineReader); ok {
+		if data, inline, err := store.ReadInline(d); inline || err != nil {
+			return data, err
+		}
+	}
+	o, err := c.Open(d)
+	if err != nil {
+		return nil, err
+	}
+	defer o.Close()
+	return o.Bytes()
+}
+
+// TempDraft opens a draft that nobody will resume.
+func (c *Cache) TempDraft(size int64) (cache.Draft, error) {
+	var key cache.Key
+	_, _ = rand.Read(key[:]) // never fails
+	return c.Draft(key, size)
+}
+
+// Put stores content that is in memory, and checks it against want unless that is zero.
+func (c *Cache) Put(data []byte, want cache.Digest) (cache.Digest, error) {
+	d, err := c.TempDraft(int64(len(data)))
+	if err != nil {
+		return cache.Digest{}, err
+	}
+	if _, err := WriteInSlices(d, data); err != nil {
+		return cache.Digest{}, errors.Join(err, d.Discard())
+	}
+	return c.Commit(d, want)
+}
+
+// Commit commits a draft and enters it in the quota's account.
+func (c *Cache) Commit(d cache.Draft, want cache.Digest) (cache.Digest, error) {
+	size := d.Size()
+	digest, err := d.Commit(want)
+	if err == nil {
+		c.deleteMu.Lock()
+		c.account.add(digest, size)
+		c.deleteMu.Unlock()
+	}
+	return digest, err
+}
+
+// CommitHeld is Commit for content whose digest is not known beforehand, and so could
+// not be held. No eviction comes between the commit and a brief hold of the object.
+func (c *Cache) CommitHeld(d cache.Draft) (_ cache.Digest, release func(), _ error) {
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	size := d.Size()
+	digest, err := d.Commit(cache.Digest{})
+	if err != nil {
+		return digest, func() {}, err
+	}
+	c.account.add(digest, size)
+	return digest, c.HoldBriefly(digest), nil
+}
