@@ -32,7 +32,7 @@ func (s *Stream) accept(b *body) *failure {
 	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests,
 		code >= http.StatusInternalServerError && code != http.StatusNotImplemented:
 		b.drain()
-		return &failure{verdict: again, err: &StatusError{Code: code}, retryAfter: retryAfter(resp.Header)}
+		return &failure{verdict: again, err: &StatusError{Code: code}, busy: isBusy(code), wait: retryAfter(resp.Header)}
 	default:
 		b.drain()
 		return &failure{verdict: elsewhere, err: &StatusError{Code: code}}
@@ -91,7 +91,10 @@ func (s *Stream) acceptContent(b *body) *failure {
 	resp := b.resp
 	// Some proxies pass a part on with the status of the whole.
 	b.partial = resp.StatusCode == http.StatusPartialContent || resp.Header.Get("Content-Range") != "" && (s.measuring || s.askedRange())
-	encoding := s.encoding(resp)
+	encoding, err := s.encoding(b)
+	if err != nil {
+		return b.failure(err)
+	}
 	b.framed = isFramed(resp, encoding)
 	at, ok := s.extentOf(b, encoding)
 	switch {

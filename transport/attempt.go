@@ -23,12 +23,10 @@ func (s *Stream) prepare(req *http.Request) error {
 			return f.err
 		}
 	}
-	src, cfg := s.retry.sources[0], &s.client.cfg
-	h := s.client.host(src.url)
-	if h == nil {
-		return errClosed
+	if err := s.awaitTurn(); err != nil {
+		return err
 	}
-	s.body = newBody(s, h)
+	src, cfg := s.retry.sources[0], &s.client.cfg
 	u := *src.url
 	u.User = nil
 	*req = *(&http.Request{Method: http.MethodGet, URL: &u, Header: http.Header{}}).WithContext(s.ctx)
@@ -136,6 +134,8 @@ func (s *Stream) judge(resp *http.Response, err error) *failure {
 		return f
 	case isLasting(err):
 		return &failure{verdict: elsewhere, err: scrub(err)}
+	case isInterception(err):
+		return &failure{verdict: elsewhere, err: interceptedError{scrub(err)}}
 	case isDialError(err):
 		err = scrub(err)
 		if !b.redirected {
@@ -163,9 +163,13 @@ func (e lastingError) Unwrap() error { return e.error }
 
 func isLasting(err error) bool {
 	_, lasting := errors.AsType[lastingError](err)
+	return lasting
+}
+
+func isInterception(err error) bool {
 	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
 	badLocation := strings.Contains(err.Error(), "failed to parse Location header") // net/http gives it no type
-	return lasting || certificate || badLocation || errors.Is(err, http.ErrSchemeMismatch)
+	return certificate || badLocation || errors.Is(err, ErrIntercepted) || errors.Is(err, http.ErrSchemeMismatch)
 }
 
 func isDialError(err error) bool {
@@ -184,9 +188,9 @@ func (s *Stream) checkRedirect(next *http.Request, via []*http.Request) error {
 	from, to := via[len(via)-1].URL.Scheme, next.URL.Scheme
 	switch {
 	case len(via) > maxRedirects:
-		return lastingError{fmt.Errorf("more than %d redirects", maxRedirects)}
+		return interceptedError{fmt.Errorf("more than %d redirects", maxRedirects)}
 	case to != "https" && (to != "http" || from != "http"):
-		return lastingError{fmt.Errorf("refused a redirect from %s to %s", from, to)}
+		return interceptedError{fmt.Errorf("refused a redirect from %s to %s", from, to)}
 	}
 	if site(next.URL) != site(via[0].URL) {
 		next.Header = s.header()

@@ -49,6 +49,7 @@ type Config struct {
 	Prepare func(*http.Request) error
 
 	// Attempts is how many times in a row a stream may fail without progress. Zero means 5.
+	// Bulk and Background streams also wait for a busy host, for 7.5 seconds for each attempt but the first.
 	Attempts int
 
 	// StallTimeout is how long the network may stay silent while a stream waits for it.

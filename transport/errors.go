@@ -20,6 +20,12 @@ var (
 	// that could be reached.
 	ErrNotFound = errors.New("not found")
 
+	// ErrIntercepted means that something other than the host may have answered, as a captive portal
+	// does: with a page under [Request.NoHTML], a certificate that is not trusted, status 511, a redirect
+	// that cannot be followed, or an answer that the browser blocks. A host that is set up wrongly looks
+	// the same. A stream does not retry it, but it is worth asking again later.
+	ErrIntercepted = errors.New("something other than the host answered")
+
 	// ErrNotModified means that the file still matches [Request.Unless].
 	ErrNotModified = errors.New("not modified")
 
@@ -38,8 +44,14 @@ var (
 var (
 	errForcedOffline = fmt.Errorf("%w: the network is switched off", ErrOffline)
 	errStalled       = errors.New("the host went silent")
-	errHTML          = fmt.Errorf("%w: the answer is an HTML page, as from a captive portal or a catch-all route", ErrNotFound)
+	errHTML          = interceptedError{fmt.Errorf("%w: the answer is an HTML page, as from a captive portal or a catch-all route", ErrNotFound)}
 )
+
+// An interceptedError matches [ErrIntercepted] as well as its cause.
+type interceptedError struct{ error }
+
+func (e interceptedError) Unwrap() error        { return e.error }
+func (e interceptedError) Is(target error) bool { return target == ErrIntercepted }
 
 // offline wraps the failure of a connection.
 func offline(cause error) error { return fmt.Errorf("%w: %w", ErrOffline, cause) }
@@ -57,8 +69,15 @@ func (e *StatusError) Error() string {
 }
 
 // Is makes 404 and 410 match [ErrNotFound], and 403 too, which is how S3 and itch.io say it.
+// 511 matches [ErrIntercepted].
 func (e *StatusError) Is(target error) bool {
-	return target == ErrNotFound && (e.Code == http.StatusNotFound || e.Code == http.StatusForbidden || e.Code == http.StatusGone)
+	switch e.Code {
+	case http.StatusNotFound, http.StatusForbidden, http.StatusGone:
+		return target == ErrNotFound
+	case http.StatusNetworkAuthenticationRequired:
+		return target == ErrIntercepted
+	}
+	return false
 }
 
 var secrets = regexp.MustCompile(`(//)[^\s"]*@|\?[^\s"]+`)

@@ -37,7 +37,7 @@ func (fetchTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}}
 	answer, err := fetchOrExplain(req, controller.Get("signal"))
 	if err == nil && answer.Get("type").String() == "opaqueredirect" {
-		err = lastingError{errors.New("refused a redirect, as the browser would send the custom headers along: use Authorization or a signed URL")}
+		err = interceptedError{errors.New("refused a redirect, as the browser would send the custom headers along: use Authorization or a signed URL")}
 	}
 	if err != nil {
 		body.close()
@@ -93,7 +93,7 @@ func fetchOrExplain(req *http.Request, signal js.Value) (js.Value, error) {
 			if err == nil {
 				return answer, nil
 			}
-			return answer, lastingError{corsError(req, page)}
+			return answer, interceptedError{corsError(req, page)}
 		}
 	}
 	return answer, &net.OpError{Op: "dial", Net: "fetch", Err: err}

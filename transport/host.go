@@ -33,12 +33,13 @@ const (
 	silent                 // nothing came for a whole stall timeout: only probes are sent
 )
 
-// A host is one scheme, name and port. There is no cool-down: whenever it is down, the next request
-// finds out whether it still is, and concurrent ones share the result.
+// A host is one scheme, name and port. Whenever it cannot be reached, the next request
+// finds out whether that still holds, and concurrent ones share the result.
 type host struct {
 	client    *Client
 	root      *url.URL
 	lanes     *lanes
+	outage    outage
 	reach     atomic.Int32
 	lastHeard atomic.Int64 // by clock
 	lastAsked atomic.Int64

@@ -120,7 +120,7 @@ func TestAnUntrustedCertificateIsNotRetried(t *testing.T) {
 	s.StartTLS()
 	defer s.Close()
 	c := newClient(t, transport.Config{})
-	if err := mustFail(t, c, transport.Request{URL: s.URL}, nil); !strings.Contains(err.Error(), "certificate") || c.Stats().Requests != 1 {
+	if err := mustFail(t, c, transport.Request{URL: s.URL}, transport.ErrIntercepted); !strings.Contains(err.Error(), "certificate") || c.Stats().Requests != 1 {
 		t.Errorf("%v after %+v", err, c.Stats())
 	}
 }

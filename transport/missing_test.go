@@ -82,9 +82,24 @@ func TestTextLabelledHTMLIsNoImage(t *testing.T) {
 func TestAMalformedRedirectIsNotRetried(t *testing.T) {
 	o, c := setUp(t)
 	o.Always("f", lt.Combine(lt.Status(http.StatusFound), lt.Header("Location", "http://[")))
-	if err := mustFail(t, c, transport.Request{URL: o.URL("f")}, nil); errors.Is(err, transport.ErrOffline) || len(o.Requests("f")) != 1 {
+	if err := mustFail(t, c, transport.Request{URL: o.URL("f")}, transport.ErrIntercepted); errors.Is(err, transport.ErrOffline) || len(o.Requests("f")) != 1 {
 		t.Errorf("%v after %d requests", err, len(o.Requests("f")))
 	}
+}
+
+func TestWhatAPortalDoesIsToldFromAMissingFile(t *testing.T) {
+	o, c := setUp(t)
+	r := transport.Request{URL: o.URL("f"), NoHTML: true, Attempts: 1}
+	for _, fault := range (faults{lt.HTML(), lt.Status(511), lt.Redirect("/f?login"), lt.Redirect("portal:login")}) {
+		o.Always("f", fault)
+		_ = mustFail(t, c, r, transport.ErrIntercepted)
+	}
+	o.Always("f", lt.Status(404))
+	if err := mustFail(t, c, r, transport.ErrNotFound); errors.Is(err, transport.ErrIntercepted) {
+		t.Error(err)
+	}
+	r.URL = strings.Replace(r.URL, "http", "https", 1) // answered in plain HTTP
+	_ = mustFail(t, c, r, transport.ErrIntercepted)
 }
 
 func TestAPageIsMissingUnlessItMayBeTheFile(t *testing.T) {

@@ -1,6 +1,9 @@
 package transport
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // A Request says what to fetch. Only URL is required.
 type Request struct {
@@ -40,9 +43,21 @@ type Request struct {
 	// Attempts overrides [Config.Attempts] if positive.
 	Attempts int
 
+	// Queued is when the file was first asked for, if it has waited in a queue. A busy host that has
+	// refused other files since then is not asked again, so a long queue fails as soon as a short one.
+	// Zero means now.
+	Queued time.Time
+
 	// Class returns the stream's current priority. It is called on every Read, and again and again
 	// while the stream is held back, so it must be cheap. Nil means [Normal].
 	Class func() Class
+}
+
+func (r *Request) class() Class {
+	if r.Class == nil {
+		return Normal
+	}
+	return r.Class()
 }
 
 func (r *Request) check() error {
@@ -74,6 +89,6 @@ type Class int
 const (
 	Urgent     Class = iota - 1 // ignores the rate limit, and Background streams wait for it
 	Normal                      // has the first call on the rate limit; does not queue behind Bulk or Background
-	Bulk                        // a guaranteed prefetch, which may fill the link
+	Bulk                        // a guaranteed prefetch, which may fill the link, and waits for a busy host
 	Background                  // like Bulk, but stops reading while an Urgent or Normal stream receives
 )

@@ -2,7 +2,6 @@ package transport_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -211,25 +210,6 @@ func TestEmptyFile(t *testing.T) {
 		o.Always("f", fault)
 		mustGet(t, c, transport.Request{URL: o.URL("f"), NoHTML: true}, nil)
 	}
-}
-
-func TestContentEncodings(t *testing.T) {
-	o, c := setUp(t)
-	var packed bytes.Buffer
-	z := gzip.NewWriter(&packed)
-	_, _ = z.Write(file)
-	_ = z.Close()
-	o.Put("save.gz", packed.Bytes())
-	o.Always(lt.AnyPath, lt.Header("Content-Encoding", "gzip"))
-	mustGet(t, c, transport.Request{URL: o.URL("save.gz"), Size: int64(packed.Len())}, packed.Bytes())
-	mustGet(t, c, transport.Request{URL: o.URL("save.gz"), Size: fileSize}, file)
-	_ = mustFail(t, c, transport.Request{URL: o.URL("f")}, nil)
-	o.Script("save.gz", lt.Combine(lt.Header("Content-Encoding", "gzip"), lt.Flip(500)))
-	_ = mustFail(t, c, transport.Request{URL: o.URL("save.gz"), Size: fileSize}, transport.ErrMismatch)
-
-	o.Script("f", lt.Header("Content-Encoding", "br"), lt.Header("Content-Encoding", "UTF-8"))
-	_ = mustFail(t, c, transport.Request{URL: o.URL("f")}, nil)
-	mustGet(t, c, transport.Request{URL: o.URL("f")}, file)
 }
 
 func TestConditionalRequests(t *testing.T) {

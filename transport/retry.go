@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -32,32 +33,35 @@ const (
 
 // A failure is why an attempt gave no usable answer, or why its body broke.
 type failure struct {
-	verdict    verdict
-	err        error
-	retryAfter time.Duration
+	verdict verdict
+	err     error
+	busy    bool          // the host says that it cannot serve now
+	wait    time.Duration // what its Retry-After asks for, with jitter
 }
 
 // retryState is one budget for failures before and after the headers.
 type retryState struct {
-	name     string   // the URL, fit to show
-	sources  []source // those still in play; the first is the current one
-	furthest int64    // the highest offset reached
-	failures int      // since furthest last grew
-	wait     time.Duration
-	retrying bool  // the next attempt follows a failure
-	failover bool  // a source was unhealthy, so the one that works is worth remembering
-	refusal  error // the most telling reason for which a source was dropped
+	name      string    // the URL, fit to show
+	sources   []source  // those still in play; the first is the current one
+	furthest  int64     // the highest offset reached
+	failures  int       // since furthest last grew
+	excused   int       // those of them that were waited out, and cost no attempt
+	busySince time.Time // when the first busy host among them became so
+	wait      time.Duration
+	retrying  bool  // the next attempt follows a failure
+	failover  bool  // a source was unhealthy, so the one that works is worth remembering
+	refusal   error // the most telling reason for which a source was dropped
 }
 
 // reached refills the budget on progress. Bytes received a second time are not progress.
 func (r *retryState) reached(offset int64) {
 	if offset > r.furthest {
-		r.furthest, r.failures = offset, 0
+		r.furthest, r.failures, r.excused, r.busySince = offset, 0, 0, time.Time{}
 	}
 }
 
 // note plans the next attempt, or returns the error that ends the stream.
-func (r *retryState) note(f *failure, attempts int) error {
+func (r *retryState) note(f *failure, attempts int, patience time.Duration) error {
 	r.wait = 0
 	switch f.verdict {
 	case fatal:
@@ -75,26 +79,42 @@ func (r *retryState) note(f *failure, attempts int) error {
 			return r.refusal
 		}
 	case again:
-		r.failover = true
 		n := len(r.sources)
 		r.failures++
-		if r.failures >= max(attempts, n) {
+		switch budget := max(attempts, n); {
+		case f.busy && time.Since(r.busySince) < patience:
+			r.excused++
+		case f.busy && r.failures >= budget, r.failures-r.excused >= budget:
 			return f.err
 		}
-		r.sources = append(slices.Clone(r.sources[1:]), r.sources[0])
+		r.rotate(1)
 		if r.failures%n == 0 { // every source has had its turn
-			r.wait = max(streamBackoff.Wait(r.failures/n), f.retryAfter+rand.N(f.retryAfter/4+1))
+			r.wait = max(streamBackoff.Wait(r.failures/n), f.wait)
 		}
 	}
 	r.retrying = true
 	return nil
 }
 
-// retryAfter reads the header in either of its forms. The result is at most maxRetryAfter.
+// rotate passes over the first n sources, which then come last.
+func (r *retryState) rotate(n int) {
+	if n > 0 {
+		r.sources, r.failover = slices.Concat(r.sources[n:], r.sources[:n]), true
+	}
+}
+
+// retryAfter returns the wait that the header asks for, capped, and up to a quarter more, so that
+// clients do not return together.
 func retryAfter(h http.Header) time.Duration {
+	wait := min(max(parseRetryAfter(h), 0), maxRetryAfter)
+	return wait + rand.N(wait/4+1)
+}
+
+// parseRetryAfter reads the header in either of its forms.
+func parseRetryAfter(h http.Header) time.Duration {
 	value := h.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+		return time.Duration(seconds) * time.Second
 	}
 	when, err := http.ParseTime(value)
 	if err != nil {
@@ -104,7 +124,7 @@ func retryAfter(h http.Header) time.Duration {
 	if err != nil {
 		now = time.Now()
 	}
-	return min(max(when.Sub(now), 0), maxRetryAfter)
+	return when.Sub(now)
 }
 
 // broke drops the current answer and charges f to the budget. An error is final.
@@ -114,7 +134,7 @@ func (s *Stream) broke(f *failure) error {
 		return context.Cause(s.ctx)
 	}
 	from := s.retry.sources[0].url
-	if err := s.retry.note(f, s.req.Attempts); err != nil {
+	if err := s.retry.note(f, s.req.Attempts, s.patience(s.req.class())); err != nil {
 		return err
 	}
 	s.client.cfg.Logger.Debug("retrying", "url", display(from), "offset", s.offset, "wait", s.retry.wait, "cause", f.err)
@@ -149,7 +169,14 @@ func (s *Stream) connect() error {
 
 // checkRetry judges the result of an attempt, and reports whether to make another.
 func (s *Stream) checkRetry(_ context.Context, resp *http.Response, err error) (bool, error) {
+	b := s.body
 	f := s.judge(resp, err)
+	if f != nil && f.busy {
+		began := b.host.outage.refused(b, f)
+		s.retry.busySince = cmp.Or(s.retry.busySince, began)
+	} else if s.ctx.Err() == nil {
+		b.host.outage.end(b)
+	}
 	if f != nil {
 		err = s.broke(f)
 		return err == nil, err

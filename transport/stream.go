@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"time"
 )
 
 // maxRestarts bounds how often one stream may throw away what it has delivered.
@@ -59,6 +61,7 @@ func (c *Client) Open(ctx context.Context, r Request) (*Stream, error) {
 	if r.Attempts <= 0 {
 		r.Attempts = c.cfg.Attempts
 	}
+	r.Queued = cmp.Or(r.Queued, time.Now())
 	skipped := max(r.SkipHosts, 0) % len(sources)
 	sources = slices.Concat(sources[skipped:], sources[:skipped])
 	s := &Stream{client: c, req: r, offset: r.Offset, size: -1, demand: &demand{}}
@@ -229,10 +232,7 @@ func (s *Stream) restart() *failure {
 
 // class returns the current priority, and keeps the client's count of streams true.
 func (s *Stream) class() Class {
-	class := Normal
-	if s.req.Class != nil {
-		class = s.req.Class()
-	}
+	class := s.req.class()
 	d := s.client.flow.demand(class)
 	d.last.Store(clock())
 	if d != s.demand {
