@@ -41,15 +41,14 @@ head. If nothing changed there is no new release.`,
 	base := flags.String("base", "", "continue from the release at this `URL` or folder")
 	baseOptional := flags.Bool("base-optional", false, "start afresh if nothing is published at --base yet")
 	require(cmd, "out")
-	loadKey := verb.SignFlag(cmd)
-	sites := verb.DestinationFlags(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
+	sites := verb.DestinationFlags(cmd).WithSigning(cmd).WithPublicKey(cmd, "refuse a base, or a --sign, that is not of this `KEY`")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		o.Source = args[0]
 		if err := checkBuildFlags(o); err != nil {
 			return verb.Usage(err)
 		}
-		if o.Key, err = loadKey(); err != nil {
+		if o.Signers, err = sites.Signers(); err != nil {
 			return err
 		}
 		if flags.Changed("base") {

@@ -2,6 +2,7 @@ package playercmd
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -34,7 +35,7 @@ func (s slowRefresh) AwaitRefresh(ctx context.Context) error {
 }
 
 func TestOnlyAnIndexFromTheCacheIsCalledCached(t *testing.T) {
-	idle, err := loader.Open(loader.Config{IndexURL: "http://127.0.0.1:1/live.json", Offline: true})
+	idle, err := loader.Open(loader.Config{IndexURL: filepath.Join(t.TempDir(), "live.json"), Offline: true})
 	sample.Must(t, err)
 	defer idle.Close()
 	for indexAfter, want := range map[time.Duration]string{

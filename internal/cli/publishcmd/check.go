@@ -63,6 +63,9 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 		}
 		fmt.Fprintf(w, "Release %d of channel %s is whole: %s resolved, %s (%s) present.\n",
 			head.Sequence, head.Channel, units.Count(report.Concepts, "concept"), units.Count(report.Files, "file"), units.Bytes(report.Bytes))
+		if head.Rollout != nil {
+			fmt.Fprintf(w, "That includes the rollout to %v%% of players.\n", head.Rollout.Percent)
+		}
 		return nil
 	}
 	return cmd

@@ -28,7 +28,8 @@ func diffVerb() *cobra.Command {
 
 Each is a folder, a bucket or a URL. End it in CHANNEL.json for a channel other
 than live, and in @NUMBER for a release in the history. With no OLD, it is the
-release before NEW.`,
+release before NEW. For a release in a rollout, OLD stands for what the other
+players have, and NEW for what the chosen ones get.`,
 		Example: `  satchel diff https://cdn.example.com/game/live.json dist --language de
   satchel diff s3://my-bucket/game/live.json s3://my-bucket/game/qa.json
   satchel diff dist@3 dist`,
@@ -48,8 +49,8 @@ release before NEW.`,
 			if err != nil {
 				return err
 			}
-			heads[i] = head
-			object, err := head.IndexFor(profile.ClientVersion)
+			heads[i] = withoutRollout(cmd.ErrOrStderr(), head, i == 1)
+			object, err := heads[i].IndexFor(profile.ClientVersion)
 			if err != nil {
 				return err
 			}
@@ -68,6 +69,19 @@ release before NEW.`,
 		return printDiff(cmd.OutOrStdout(), report)
 	}
 	return cmd
+}
+
+// withoutRollout returns a head as the players in its rollout see it, or as the others do.
+func withoutRollout(w io.Writer, head *release.Head, chosen bool) *release.Head {
+	if head.Rollout == nil {
+		return head
+	}
+	seen, meaning := head.ForPlayer(""), "OLD is what the others have"
+	if chosen {
+		seen.Indexes, meaning = head.Rollout.Indexes, "NEW is what they get"
+	}
+	fmt.Fprintf(w, "Release %d of channel %s is a rollout to %v%% of players: %s.\n", head.Sequence, head.Channel, head.Rollout.Percent, meaning)
+	return seen
 }
 
 // findRelease returns the release that an argument names, or the one before it.
@@ -92,7 +106,7 @@ func findRelease(ctx context.Context, destinations *verb.Destinations, arg strin
 		if sequence != 0 {
 			i = slices.IndexFunc(history, func(r destination.Record) bool { return r.Head.Sequence == sequence })
 		}
-		if before && i >= 0 {
+		if before && i >= 0 && history[i].Head.Rollout == nil { // else the head itself names what came before
 			i++
 			if i == len(history) {
 				return fmt.Errorf("channel %q at %s keeps no release before that one: name both OLD and NEW", l.Channel, s)

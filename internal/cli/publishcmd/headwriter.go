@@ -1,7 +1,7 @@
 package publishcmd
 
 import (
-	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"io"
 
@@ -19,66 +19,104 @@ type headWriter struct {
 	*verb.Destinations
 	cmd     *cobra.Command
 	options publish.Options
-	loadKey func() (ed25519.PrivateKey, error)
+	rollout string
 }
 
 func newHeadWriter(cmd *cobra.Command) *headWriter {
-	a := &headWriter{cmd: cmd, loadKey: verb.SignFlag(cmd)}
-	a.Destinations = verb.DestinationFlags(cmd).WithWriting(cmd).WithPublicKey(cmd, "refuse to build on a published head that this `KEY` did not sign")
-	cmd.Flags().BoolVar(&a.options.DryRun, "dry-run", false, "show what would happen, and write nothing")
-	return a
+	h := &headWriter{cmd: cmd, Destinations: verb.DestinationFlags(cmd).WithWriting(cmd).WithSigning(cmd)}
+	h.WithPublicKey(cmd, "a `KEY` that players trust: refuse to sign with any other, or to build on a head that it did not sign")
+	cmd.Flags().BoolVar(&h.options.DryRun, "dry-run", false, "show what would happen, and write nothing")
+	return h
 }
 
-func (a *headWriter) withDrop() *headWriter {
-	a.cmd.Flags().StringArrayVar(&a.options.Drop, "drop-range", nil, "remove the range of clients that starts at `VERSION`")
-	return a
+// withNewContent adds the flags of a verb that brings a release from elsewhere.
+func (h *headWriter) withNewContent() *headWriter {
+	flags := h.cmd.Flags()
+	flags.StringArrayVar(&h.options.Drop, "drop-range", nil, "remove the range of clients that starts at `VERSION`")
+	flags.StringVar(&h.rollout, "rollout", "", "give the release to only this `PERCENT` of players; see satchel rollout")
+	flags.BoolVar(&h.options.Strict, "strict", false, "refuse a release that takes a concept or a bundle from games that have it")
+	return h
+}
+
+// parse completes the options from the flags.
+func (h *headWriter) parse() (o publish.Options, err error) {
+	o = h.options
+	if h.cmd.Flags().Changed("rollout") {
+		if o.Percent, err = parsePercent(h.rollout); err != nil {
+			return o, verb.Usage(fmt.Errorf("--rollout: %w", err))
+		}
+		if o.Percent == 0 {
+			return o, verb.Usage(errors.New("--rollout 0 would give the release to nobody: to withdraw a rollout, run satchel rollout SITE 0"))
+		}
+	}
+	o.Signers, err = h.Signers()
+	o.MustSign = h.cmd.Flags().Changed("public-key")
+	return o, err
 }
 
 // run does an operation on the channel at a location, and reports its result.
-func (a *headWriter) run(l destination.Location, operation func(publish.Options) (*publish.Result, error)) error {
-	key, err := a.loadKey()
+func (h *headWriter) run(l destination.Location, operation func(publish.Options) (*publish.Result, error)) error {
+	o, err := h.parse()
 	if err != nil {
 		return err
 	}
-	return a.With(a.cmd.Context(), l, func(s destination.ReadWriter) error {
-		o, bar := a.options, verb.NewBar("Uploading ", true)
-		o.To, o.Channel, o.Key, o.Trust, o.Progress = s, l.Channel, key, a.Verify, bar.Set
+	return h.With(h.cmd.Context(), l, func(s destination.ReadWriter) error {
+		bar := verb.NewBar("Uploading ", true)
+		o.To, o.Channel, o.Trust, o.Progress = s, l.Channel, h.Verify, bar.Set
 		result, err := operation(o)
 		bar.Close()
 		if err == nil {
-			a.report(o, result)
+			h.report(o, result)
 		}
 		return err
 	})
 }
 
-func (a *headWriter) report(o publish.Options, r *publish.Result) {
-	w := a.cmd.ErrOrStderr()
+func (h *headWriter) report(o publish.Options, r *publish.Result) {
+	w := h.cmd.ErrOrStderr()
 	if o.DryRun {
-		printFiles(a.cmd.OutOrStdout(), r.Uploads)
+		printFiles(h.cmd.OutOrStdout(), r.Uploads)
 	}
 	if len(r.Uploads) > 0 && o.DryRun {
 		fmt.Fprintf(w, "Would upload %s.\n", describeFiles(r.Uploads))
 	} else if len(r.Uploads) > 0 {
 		fmt.Fprintf(w, "Uploaded %s.\n", describeFiles(r.Uploads))
 	}
-	content := ""
-	if r.Restores != 0 {
-		content = fmt.Sprintf(", with the content of release %d", r.Restores)
+	for _, loss := range r.Losses {
+		fmt.Fprintln(w, loss)
 	}
 	switch {
 	case !r.Changed:
-		fmt.Fprintf(w, "Nothing changed: %s still has %s.\n", o.To, verb.DescribeHead(w, r.Outcome))
+		fmt.Fprintf(w, "Nothing changed: %s still has %s%s.\n", o.To, verb.DescribeHead(w, r.Outcome), describeAudience(r))
 		return
 	case o.DryRun:
 		verb.WarnOfKey(w, r.Outcome)
-		fmt.Fprintf(w, "Would give channel %s at %s a new release%s.\n", o.Channel, o.To, content)
+		fmt.Fprintf(w, "Would give channel %s at %s a new release%s%s.\n", o.Channel, o.To, describeContent(r), describeAudience(r))
 	default:
-		fmt.Fprintf(w, "%s now has %s%s.\n", o.To, verb.DescribeHead(w, r.Outcome), content)
+		fmt.Fprintf(w, "%s now has %s%s%s.\n", o.To, verb.DescribeHead(w, r.Outcome), describeContent(r), describeAudience(r))
 	}
 	if len(destination.MergeRanges(r.Before, r.After...)) > 1 {
 		printRanges(w, r.Before, r.After)
 	}
+}
+
+func describeContent(r *publish.Result) string {
+	if r.Restores == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", with the content of release %d", r.Restores)
+}
+
+func describeAudience(r *publish.Result) string {
+	switch {
+	case r.Rollout != nil:
+		return fmt.Sprintf(": %v%% of players get the new content, and the others stay on the old", r.Rollout.Percent)
+	case r.EndedRollout && destination.SameContent(r.Before, r.After):
+		return ": the rollout is withdrawn, and all players get the old content"
+	case r.EndedRollout:
+		return ": the rollout is over, and all players get this content"
+	}
+	return ""
 }
 
 func printRanges(w io.Writer, before, after []release.Range) {

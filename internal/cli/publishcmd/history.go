@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/internal/cli/verb"
+	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
@@ -22,8 +23,14 @@ type historyRow struct {
 	Action    string            `json:"action"`
 	Signed    bool              `json:"signed"`
 	Indexes   map[string]string `json:"indexes"` // digests by lowest client version
+	Rollout   *rolloutRow       `json:"rollout,omitempty"`
 
-	summary []string
+	summary string
+}
+
+type rolloutRow struct {
+	Percent float64           `json:"percent"`
+	Indexes map[string]string `json:"indexes"`
 }
 
 func historyVerb() *cobra.Command {
@@ -86,19 +93,29 @@ func historyRows(ctx context.Context, s destination.ReadWriter, only string) (ro
 			return nil, err
 		}
 		for _, r := range records {
-			row := historyRow{name, r.Head.Sequence, r.Head.Published, r.Action, len(r.Head.Signature) > 0, map[string]string{}, nil}
-			for _, rng := range r.Head.Indexes {
-				row.Indexes[cmp.Or(rng.MinVersion, "0")] = rng.SHA256.String()
-				short := rng.SHA256.String()[:12]
-				if rng.MinVersion != "" {
-					short += " from " + rng.MinVersion
-				}
-				row.summary = append(row.summary, short)
+			row := historyRow{Channel: name, Sequence: r.Head.Sequence, Published: r.Head.Published, Action: r.Action, Signed: r.Head.Signatures() > 0}
+			row.Indexes, row.summary = describeIndexes(r.Head.Indexes)
+			if rollout := r.Head.Rollout; rollout != nil {
+				indexes, summary := describeIndexes(rollout.Indexes)
+				row.Rollout = &rolloutRow{rollout.Percent, indexes}
+				row.summary += fmt.Sprintf("; %v%% get %s", rollout.Percent, summary)
 			}
 			rows = append(rows, row)
 		}
 	}
 	return rows, nil
+}
+
+// describeIndexes returns the digests by lowest client version, and a line that abridges them.
+func describeIndexes(ranges []release.Range) (map[string]string, string) {
+	digests, parts := map[string]string{}, make([]string, len(ranges))
+	for i, r := range ranges {
+		digests[cmp.Or(r.MinVersion, "0")], parts[i] = r.SHA256.String(), r.SHA256.String()[:12]
+		if r.MinVersion != "" {
+			parts[i] += " from " + r.MinVersion
+		}
+	}
+	return digests, strings.Join(parts, ", ")
 }
 
 func printHistory(w io.Writer, rows []historyRow) error {
@@ -110,7 +127,7 @@ func printHistory(w io.Writer, rows []historyRow) error {
 			signed = "yes"
 		}
 		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\n",
-			r.Channel, r.Sequence, r.Published.UTC().Format(time.DateTime), signed, cmp.Or(r.Action, "-"), strings.Join(r.summary, ", "))
+			r.Channel, r.Sequence, r.Published.UTC().Format(time.DateTime), signed, cmp.Or(r.Action, "-"), r.summary)
 	}
 	return table.Flush()
 }

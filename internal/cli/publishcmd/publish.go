@@ -20,20 +20,21 @@ func publishVerb() *cobra.Command {
 move, and the head goes last, so players never see half a release. If someone else
 publishes meanwhile, this fails and theirs stays.
 
-Ranges of client versions that only SITE has are kept. Credentials come from the
-usual AWS places, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`,
+Ranges of client versions that only SITE has are kept. A warning names the concepts
+that a range loses. Credentials come from the usual AWS places, such as
+AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`,
 		Example: `  satchel publish dist s3://my-bucket/game --channel qa --sign release.key
   satchel publish dist /srv/www/game --dry-run`,
 		Args: cobra.ExactArgs(2),
 	}
-	a := newHeadWriter(cmd).withDrop()
-	a.WithChannel(cmd, "the `CHANNEL` at SITE")
+	w := newHeadWriter(cmd).withNewContent()
+	w.WithChannel(cmd, "the `CHANNEL` at SITE")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		source, err := destination.ParseLocation(args[0])
 		if err != nil || source.URL != nil {
 			return verb.Usage(cmp.Or(err, errors.New("DIR must be a folder that satchel build wrote")))
 		}
-		to, err := a.Locate(args[1])
+		to, err := w.Locate(args[1])
 		if err != nil {
 			return err
 		}
@@ -42,9 +43,9 @@ usual AWS places, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`,
 		if err != nil {
 			return fmt.Errorf("%w; run satchel build first", err)
 		}
-		return a.run(to, func(o publish.Options) (*publish.Result, error) {
+		return w.run(to, func(o publish.Options) (*publish.Result, error) {
 			r, err := publish.Publish(cmd.Context(), from, head, o)
-			if err == nil && r.Changed && o.Key == nil && len(head.Signature) > 0 {
+			if err == nil && r.Changed && len(o.Signers) == 0 && head.Signatures() > 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), "warning: the build is signed, but a head is signed where it is published: without --sign, this one is not")
 			}
 			return r, err
@@ -62,7 +63,7 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 		Example: "  satchel promote s3://my-bucket/game qa live --sign release.key",
 		Args:    cobra.ExactArgs(3),
 	}
-	a := newHeadWriter(cmd).withDrop()
+	w := newHeadWriter(cmd).withNewContent()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		l, err := wholeDestination(args[0])
 		if err != nil {
@@ -72,7 +73,7 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 			return verb.Usage(err)
 		}
 		l.Channel = args[2]
-		return a.run(l, func(o publish.Options) (*publish.Result, error) { return publish.Promote(cmd.Context(), args[1], o) })
+		return w.run(l, func(o publish.Options) (*publish.Result, error) { return publish.Promote(cmd.Context(), args[1], o) })
 	}
 	return cmd
 }
@@ -82,19 +83,20 @@ func rollbackVerb() *cobra.Command {
 		Use:   "rollback SITE",
 		Short: "Go back to an earlier release",
 		Long: `Give a channel a new head that names an earlier release's content. Rolling back
-again goes further back. SITE is a folder or s3://BUCKET/PREFIX.`,
+again goes further back. During a rollout, this withdraws the rollout.
+SITE is a folder or s3://BUCKET/PREFIX.`,
 		Example: "  satchel rollback s3://my-bucket/game --sign release.key",
 		Args:    cobra.ExactArgs(1),
 	}
-	a := newHeadWriter(cmd)
-	a.WithChannel(cmd, "the `CHANNEL` to roll back")
+	w := newHeadWriter(cmd)
+	w.WithChannel(cmd, "the `CHANNEL` to roll back")
 	to := cmd.Flags().Uint64("to", 0, "go back to this `RELEASE` number (default the one before)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		l, err := a.Locate(args[0])
+		l, err := w.Locate(args[0])
 		if err != nil {
 			return err
 		}
-		return a.run(l, func(o publish.Options) (*publish.Result, error) { return publish.Rollback(cmd.Context(), *to, o) })
+		return w.run(l, func(o publish.Options) (*publish.Result, error) { return publish.Rollback(cmd.Context(), *to, o) })
 	}
 	return cmd
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Verbs returns publish, promote, rollback, history, diff, check, prune and serve.
+// Verbs returns publish, promote, rollout, rollback, history, diff, check, prune and serve.
 func Verbs() []*cobra.Command {
-	return []*cobra.Command{publishVerb(), promoteVerb(), rollbackVerb(), historyVerb(), diffVerb(), checkVerb(), pruneVerb(), serveVerb()}
+	return []*cobra.Command{publishVerb(), promoteVerb(), rolloutVerb(), rollbackVerb(), historyVerb(), diffVerb(), checkVerb(), pruneVerb(), serveVerb()}
 }
 
 func printJSON[T any](w io.Writer, value T) error {

@@ -3,7 +3,6 @@ package verb
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 
@@ -19,6 +18,7 @@ type Destinations struct {
 	s3         bucket.Options
 	channel    string
 	publicKeys []string
+	keyFiles   []string
 }
 
 // DestinationFlags gives a verb the flags for reaching a bucket.
@@ -39,12 +39,6 @@ func (d *Destinations) WithWriting(cmd *cobra.Command) *Destinations {
 // WithChannel adds --channel, for an argument that does not end in a head's name.
 func (d *Destinations) WithChannel(cmd *cobra.Command, usage string) *Destinations {
 	cmd.Flags().StringVar(&d.channel, "channel", "", usage+" (default live)")
-	return d
-}
-
-// WithPublicKey adds --public-key, which Verify then demands of a head.
-func (d *Destinations) WithPublicKey(cmd *cobra.Command, usage string) *Destinations {
-	cmd.Flags().StringArrayVar(&d.publicKeys, "public-key", nil, usage+"; may be repeated")
 	return d
 }
 
@@ -89,27 +83,6 @@ func (d *Destinations) ReleaseAt(ctx context.Context, l destination.Location) (d
 		err = d.Verify(l.Channel, head)
 	}
 	return r, head, err
-}
-
-// Verify checks a channel's head as a client would, if --public-key was given.
-func (d *Destinations) Verify(channel string, head *release.Head) error {
-	if len(d.publicKeys) == 0 {
-		return nil
-	}
-	keys := make([]ed25519.PublicKey, len(d.publicKeys))
-	for i, text := range d.publicKeys {
-		var err error
-		if keys[i], err = release.ParsePublicKey(text); err != nil {
-			return Usage(fmt.Errorf("--public-key: %w", err))
-		}
-	}
-	if err := head.Verify(keys); err != nil {
-		return fmt.Errorf("release %d of channel %q: %w", head.Sequence, head.Channel, err)
-	}
-	if head.Channel != channel {
-		return fmt.Errorf("%s was signed for channel %q: use satchel promote, not a copy", destination.HeadPath(channel), head.Channel)
-	}
-	return nil
 }
 
 // With calls use on a destination that can be listed and written.

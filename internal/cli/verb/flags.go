@@ -1,25 +1,10 @@
 package verb
 
 import (
-	"crypto/ed25519"
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/pipeline/destination"
 )
-
-// SignFlag adds --sign, and returns a function that loads the key, or gives nil.
-func SignFlag(cmd *cobra.Command) func() (ed25519.PrivateKey, error) {
-	path := cmd.Flags().String("sign", "", "sign the head with the key in `KEYFILE`")
-	return func() (ed25519.PrivateKey, error) {
-		if *path == "" && cmd.Flags().Changed("sign") { // an unset variable in a script
-			return nil, Usage(errors.New("--sign is empty: name the key's file"))
-		}
-		return destination.LoadKey(*path)
-	}
-}
 
 // ProfileFlags adds the flags that describe a player.
 func ProfileFlags(cmd *cobra.Command) *index.Profile {

@@ -26,15 +26,18 @@ func PrintWarnings(w io.Writer, warnings problem.List) {
 func DescribeHead(w io.Writer, o destination.Outcome) string {
 	WarnOfKey(w, o)
 	kind := "release"
-	if len(o.Head.Signature) > 0 {
+	if o.Head.Signatures() > 0 {
 		kind = "signed release"
 	}
 	return fmt.Sprintf("%s %d of channel %s", kind, o.Head.Sequence, o.Head.Channel)
 }
 
-// WarnOfKey prints a warning if a head has another signer than the one before.
+// WarnOfKey prints a warning if a head lacks a signer of the one before.
 func WarnOfKey(w io.Writer, o destination.Outcome) {
-	if o.OtherKey {
+	switch o.Keys {
+	case destination.KeysReplaced:
 		fmt.Fprintln(w, "warning: the release before was not signed by this key; players accept this one only if their game trusts the new key")
+	case destination.KeysDropped:
+		fmt.Fprintln(w, "warning: the release before was also signed by another key; games that trust only that one get no more updates")
 	}
 }

@@ -43,7 +43,7 @@ type Report struct {
 	Problems        problem.List
 }
 
-// Run checks every range of a channel's head. An error means that it could not
+// Run checks every range of a channel's head and of its rollout. An error means that it could not
 // finish.
 func Run(ctx context.Context, r destination.Reader, channel string, head *release.Head, o Options) (*Report, error) {
 	report := new(Report)
@@ -60,9 +60,16 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 			}
 		}
 	}
-	for _, rng := range head.Indexes {
+	opened := map[release.Digest]bool{}
+	for i, rng := range head.AllRanges() {
+		if opened[rng.SHA256] {
+			add("the index", rng.Files()...)
+			continue
+		}
 		suffix := ""
-		if len(head.Indexes) > 1 {
+		if i >= len(head.Indexes) {
+			suffix = " (in the rollout, for " + destination.DescribeRange(rng.MinVersion) + ")"
+		} else if len(head.Indexes) > 1 {
 			suffix = " (for " + destination.DescribeRange(rng.MinVersion) + ")"
 		}
 		s, err := inspect.Open(ctx, r, rng.Object)
@@ -70,9 +77,10 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 			report.Problems.Add("", 0, "%v%s", err, suffix)
 			continue
 		}
+		opened[rng.SHA256] = true
+		add("the index", rng.Files()...)
 		report.Concepts += len(s.Concepts)
 		o.resolveAll(s, suffix, &report.Problems)
-		add("the index", rng.Files()...)
 		for _, c := range s.Concepts {
 			for _, v := range c.Variants {
 				add(c.Name, v.Files()...)

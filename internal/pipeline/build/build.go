@@ -22,8 +22,9 @@ type Options struct {
 	// Channel names the head to advance. Empty means "live".
 	Channel string
 
-	// Key signs the head.
-	Key ed25519.PrivateKey
+	// Key, if set, signs the head, and so does each of Signers.
+	Key     ed25519.PrivateKey
+	Signers destination.Signers
 
 	// MinClientVersion names the range of client versions to add or replace; "0" is
 	// the range with no lower end. Empty means the manifest's, or else the newest.
@@ -119,6 +120,9 @@ func Write(ctx context.Context, p *scan.Plan, o Options) (*Result, error) {
 	channel, err := destination.ReadChannel(ctx, folder, o.Channel)
 	if err != nil {
 		return nil, err
+	}
+	if channel.Rollout() != nil {
+		return nil, fmt.Errorf("channel %q in %s is in a rollout, which a build there would end: build into another folder, and publish that", o.Channel, o.Out)
 	}
 	w := newWriter(p, o, folder, channel)
 	return w.write(ctx)

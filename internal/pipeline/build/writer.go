@@ -47,9 +47,16 @@ func newWriter(p *scan.Plan, o Options, folder *destination.Folder, channel *des
 	return w
 }
 
+func (o Options) signers() destination.Signers {
+	if o.Key == nil {
+		return o.Signers
+	}
+	return append(destination.Signers{o.Key}, o.Signers...)
+}
+
 func (w *writer) write(ctx context.Context) (*Result, error) {
 	planned := fingerprint(w.plan.Index, w.result.MinVersion)
-	if w.channel.Holds(w.ranges, w.Key) && w.out.intact(ctx, receiptKey(planned, w.ranges)) {
+	if w.channel.Holds(destination.Change{Ranges: w.ranges, Signers: w.signers()}) && w.out.intact(ctx, receiptKey(planned, w.ranges)) {
 		w.result.Head = w.channel.Head
 		return w.result, w.out.saveVerified()
 	}
@@ -63,13 +70,13 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	change := destination.Change{Key: w.Key, Action: "build"}
+	change := destination.Change{Signers: w.signers(), Action: "build"}
 	change.Ranges = destination.MergeRanges(w.ranges, release.Range{MinVersion: w.result.MinVersion, Object: object})
 	if w.Base != nil {
 		change.Base = w.Base.Head
 	}
-	if !w.channel.Holds(change.Ranges, w.Key) {
-		if err := w.channel.CheckKey(w.Key); err != nil {
+	if !w.channel.Holds(change) {
+		if err := w.channel.CheckSigners(change.Signers); err != nil {
 			return nil, err // before anything is flushed
 		}
 	}

@@ -1,8 +1,8 @@
 package destination
 
 import (
+	"cmp"
 	"context"
-	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,35 +64,35 @@ func (c *Channel) Ranges() []release.Range {
 	return c.Head.Indexes
 }
 
-// CheckKey refuses to follow a signed head with an unsigned one.
-func (c *Channel) CheckKey(key ed25519.PrivateKey) error {
-	if key == nil && c.Head != nil && len(c.Head.Signature) > 0 {
+// Rollout returns the rollout that is running, or nil.
+func (c *Channel) Rollout() *release.Rollout {
+	if c.Head == nil {
+		return nil
+	}
+	return c.Head.Rollout
+}
+
+// CheckSigners refuses to follow a signed head with an unsigned one.
+func (c *Channel) CheckSigners(signers Signers) error {
+	if len(signers) == 0 && c.Head != nil && c.Head.Signatures() > 0 {
 		return fmt.Errorf("the head of channel %q is signed, and players with its key would refuse an unsigned one: add --sign KEYFILE", c.Name)
 	}
 	return nil
 }
 
-// Holds reports whether the channel already has these ranges, signed with the key
-// if there is one.
-func (c *Channel) Holds(ranges []release.Range, key ed25519.PrivateKey) bool {
-	return c.Head != nil && !c.Lost && c.Head.Channel == c.Name && sameFiles(c.Head.Indexes, ranges) && (key == nil || signedBy(c.Head, key))
-}
-
-func signedBy(h *release.Head, key ed25519.PrivateKey) bool {
-	public, _ := key.Public().(ed25519.PublicKey)
-	return h.Verify([]ed25519.PublicKey{public}) == nil
-}
-
-// SignedByOther reports whether a head, which may be nil, is signed, but not by a
-// key that is about to sign the next.
-func SignedByOther(h *release.Head, key ed25519.PrivateKey) bool {
-	return h != nil && key != nil && len(h.Signature) > 0 && !signedBy(h, key)
+// Holds reports whether the channel already is as a change would leave it.
+func (c *Channel) Holds(change Change) bool {
+	return c.Head != nil && !c.Lost && c.Head.Channel == c.Name && sameFiles(c.Head.Indexes, change.Ranges) &&
+		sameRollout(c.Head.Rollout, change.Rollout) && change.Signers.signed(c.Head)
 }
 
 // A Change is the next head of a channel.
 type Change struct {
-	Ranges []release.Range
-	Key    ed25519.PrivateKey // nil leaves the head unsigned
+	Ranges  []release.Range
+	Signers Signers
+
+	// Rollout is nil if all players get Ranges. A new one leaves Began zero.
+	Rollout *release.Rollout
 
 	// Action and Restores go into the history.
 	Action   string
@@ -110,19 +110,18 @@ type Outcome struct {
 	// Changed is false if the channel, or the base, already had this release.
 	Changed bool
 
-	// OtherKey reports that the head before was signed, but not by this key: the
-	// key is being rotated, or is the wrong one, or that head was altered.
-	OtherKey bool
+	// Keys compares the signatures with those of the head before.
+	Keys KeyChange
 }
 
 // WriteHead gives a channel its next head, once every file that the head names is in
 // place. It numbers and signs the head for this destination, and fails with [ErrConflict]
 // if the channel has moved since it was read.
 func WriteHead(ctx context.Context, s ReadWriter, c *Channel, change Change) (Outcome, error) {
-	if c.Holds(change.Ranges, change.Key) {
+	if c.Holds(change) {
 		return Outcome{Head: c.Head}, nil
 	}
-	if err := c.CheckKey(change.Key); err != nil {
+	if err := c.CheckSigners(change.Signers); err != nil {
 		return Outcome{}, err
 	}
 	sequences, err := recorded(ctx, s, c.Name)
@@ -130,7 +129,7 @@ func WriteHead(ctx context.Context, s ReadWriter, c *Channel, change Change) (Ou
 		return Outcome{}, err
 	}
 	next, outcome := c.number(change, sequences)
-	data, err := next.Encode(change.Key)
+	data, err := next.Encode(change.Signers.inOrderOf(cmp.Or(c.Head, change.Base))...)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -170,17 +169,21 @@ func (c *Channel) number(change Change, sequences []uint64) (*release.Head, Outc
 		if !next.Published.After(h.Published) {
 			next.Published = h.Published.Add(time.Millisecond)
 		}
-		outcome.OtherKey = outcome.OtherKey || SignedByOther(h, change.Key)
+		outcome.Keys = max(outcome.Keys, change.Signers.After(h))
 	}
 	follow(c.Head)
 	if len(sequences) > 0 {
 		next.Sequence = max(next.Sequence, sequences[len(sequences)-1]+1)
 	}
 	base := &Channel{Name: c.Name, Head: change.Base}
-	if base.Holds(change.Ranges, change.Key) && base.Head.Sequence >= next.Sequence && (c.Head == nil || base.Head.Published.After(c.Head.Published)) {
+	if base.Holds(change) && base.Head.Sequence >= next.Sequence && (c.Head == nil || base.Head.Published.After(c.Head.Published)) {
 		next.Sequence, next.Published, outcome.Changed = base.Head.Sequence, base.Head.Published, false
 	} else {
 		follow(change.Base)
+	}
+	if change.Rollout != nil {
+		next.Rollout = new(*change.Rollout)
+		next.Rollout.Began = cmp.Or(next.Rollout.Began, next.Sequence)
 	}
 	return next, outcome
 }

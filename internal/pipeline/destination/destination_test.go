@@ -59,7 +59,7 @@ func TestTheSlowerOfTwoWritersFails(t *testing.T) {
 	slow := live(t, s)
 	_, err := destination.WriteHead(t.Context(), s, live(t, s), change("fast"))
 	sample.Must(t, err)
-	if _, err := destination.WriteHead(t.Context(), s, slow, change("slow")); !errors.Is(err, destination.ErrConflict) || !live(t, s).Holds(change("fast").Ranges, nil) {
+	if _, err := destination.WriteHead(t.Context(), s, slow, change("slow")); !errors.Is(err, destination.ErrConflict) || !live(t, s).Holds(change("fast")) {
 		t.Errorf("got %v", err)
 	}
 }

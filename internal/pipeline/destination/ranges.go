@@ -50,3 +50,10 @@ func SameContent(a, b []release.Range) bool {
 func sameFiles(a, b []release.Range) bool {
 	return SameContent(a, b) && slices.EqualFunc(a, b, func(a, b release.Range) bool { return slices.Equal(a.Files(), b.Files()) })
 }
+
+func sameRollout(a, b *release.Rollout) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Percent == b.Percent && sameFiles(a.Indexes, b.Indexes)
+}

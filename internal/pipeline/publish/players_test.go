@@ -93,7 +93,7 @@ func TestTheCorpusGoesLiveOnS3IsUpdatedAndRollsBack(t *testing.T) {
 	sample.Must(t, err)
 	public, private, err := ed25519.GenerateKey(nil)
 	sample.Must(t, err)
-	o := Options{To: bucket, Channel: "live", Key: private}
+	o := Options{To: bucket, Channel: "live", Signers: destination.Signers{private}}
 	location, err := destination.ParseLocation(server.URL("game"))
 	sample.Must(t, err)
 	cdn, err := location.Reader()

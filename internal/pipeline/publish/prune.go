@@ -104,11 +104,13 @@ func findGarbage(ctx context.Context, s destination.ReadWriter, o PruneOptions) 
 		if err != nil {
 			return nil, err
 		}
-		retained = append(retained, channel.Ranges()...)
+		if channel.Head != nil {
+			retained = append(retained, channel.Head.AllRanges()...)
+		}
 		for i, r := range history {
 			if i < max(o.Keep, 1) || o.Grace > 0 && history[i-1].Head.Published.After(cutoff) {
 				g.Retained++
-				retained = append(retained, r.Head.Indexes...)
+				retained = append(retained, r.Head.AllRanges()...)
 			} else {
 				expired := *r.Head
 				expired.Channel = name // where its record is, even if the head was copied

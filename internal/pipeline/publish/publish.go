@@ -4,18 +4,30 @@ package publish
 
 import (
 	"context"
-	"crypto/ed25519"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/problem"
 )
 
-// Options is what Publish, Promote and Rollback have in common.
+// Options is what Publish, Promote, Rollback and SetRollout have in common.
 type Options struct {
 	To      destination.ReadWriter
 	Channel string
-	Key     ed25519.PrivateKey // nil leaves the head unsigned
+	Signers destination.Signers
+
+	// MustSign refuses to write an unsigned head, even as a channel's first.
+	MustSign bool
+
+	// Percent is the share of players to whom Publish and Promote give the release.
+	// Zero means all, and refuses a channel that is in a rollout.
+	Percent float64
+
+	// Strict refuses a release that has [Result.Losses].
+	Strict bool
 
 	// DryRun writes nothing.
 	DryRun bool
@@ -35,8 +47,16 @@ type Result struct {
 	// Outcome has no Head in a dry run that would change the channel.
 	destination.Outcome
 
+	// Before is what every player could get. After is the newest that any player gets now.
 	Before, After []release.Range
 	Uploads       []release.File
+
+	// Rollout is the one that runs now. EndedRollout reports that one ran, and none does.
+	Rollout      *release.Rollout
+	EndedRollout bool
+
+	// Losses warns of what games that are already shipped can no longer load.
+	Losses problem.List
 
 	// Restores is the sequence that a rollback went back to.
 	Restores uint64
@@ -46,8 +66,7 @@ type Result struct {
 // the destination lacks first, and the head last. Ranges that only the destination has stay.
 func Publish(ctx context.Context, from *destination.Folder, head *release.Head, o Options) (*Result, error) {
 	return o.update(ctx, from, func(c *destination.Channel) (destination.Change, error) {
-		ranges, err := o.merge(ctx, c, head.Indexes)
-		return destination.Change{Ranges: ranges, Action: "publish"}, err
+		return o.offer(ctx, c, head, "publish")
 	})
 }
 
@@ -61,9 +80,15 @@ func Promote(ctx context.Context, from string, o Options) (*Result, error) {
 		if err != nil {
 			return destination.Change{}, err
 		}
-		ranges, err := o.merge(ctx, c, head.Indexes)
-		return destination.Change{Ranges: ranges, Action: fmt.Sprintf("promote from %s %d", from, head.Sequence)}, err
+		return o.offer(ctx, c, head, fmt.Sprintf("promote from %s %d", from, head.Sequence))
 	})
+}
+
+func (o Options) checkSigners(c *destination.Channel) error {
+	if o.MustSign && len(o.Signers) == 0 {
+		return errors.New("players with the --public-key would refuse an unsigned head: add --sign KEYFILE")
+	}
+	return c.CheckSigners(o.Signers)
 }
 
 func (o Options) trust(channel string, head *release.Head) error {
@@ -89,14 +114,12 @@ func (o Options) update(ctx context.Context, from *destination.Folder, decide fu
 			return nil, err
 		}
 	}
-	change.Key = o.Key
-	result := &Result{Before: channel.Ranges(), After: change.Ranges, Restores: change.Restores}
-	result.OtherKey = destination.SignedByOther(channel.Head, o.Key)
-	result.Changed = !channel.Holds(change.Ranges, o.Key)
-	if !result.Changed {
-		result.Head = channel.Head
-	} else if err := channel.CheckKey(o.Key); err != nil {
-		return nil, err
+	change.Signers = o.Signers
+	result := newResult(channel, change)
+	if result.Changed {
+		if err := o.checkSigners(channel); err != nil {
+			return nil, err
+		}
 	}
 	if !o.DryRun {
 		done, err := destination.MarkBusy(ctx, o.To, destination.Writer)
@@ -105,12 +128,37 @@ func (o Options) update(ctx context.Context, from *destination.Folder, decide fu
 		}
 		defer done()
 	}
-	if result.Uploads, err = o.missing(ctx, from, change.Ranges); err != nil || o.DryRun {
-		return result, err
+	if result.Uploads, err = o.missing(ctx, from, slices.Concat(change.Ranges, result.After)); err != nil {
+		return nil, err
+	}
+	if result.Losses, err = findLosses(ctx, o.sources(from), result.Before, result.After); err != nil {
+		return nil, err
+	}
+	if o.Strict && len(result.Losses) > 0 {
+		return nil, fmt.Errorf("--strict refuses this release, since shipped games may ask for what it lacks. Put that back, or build with a new --min-client-version:\n%w", result.Losses)
+	}
+	if o.DryRun {
+		return result, nil
 	}
 	if err := o.upload(ctx, from, result.Uploads); err != nil {
 		return nil, err
 	}
 	result.Outcome, err = destination.WriteHead(ctx, o.To, channel, change)
 	return result, err
+}
+
+// newResult describes a change that is yet to be made.
+func newResult(c *destination.Channel, change destination.Change) *Result {
+	r := &Result{
+		Before: c.Ranges(), After: change.Ranges, Restores: change.Restores,
+		Rollout: change.Rollout, EndedRollout: c.Rollout() != nil && change.Rollout == nil,
+	}
+	r.Changed, r.Keys = !c.Holds(change), change.Signers.After(c.Head)
+	if change.Rollout != nil {
+		r.After = change.Rollout.Indexes
+	}
+	if !r.Changed {
+		r.Head = c.Head
+	}
+	return r
 }

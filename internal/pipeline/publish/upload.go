@@ -23,14 +23,21 @@ const (
 	batchSize = 10_000
 )
 
+// sources reads from the built folder, if there is one, and else from the destination.
+func (o Options) sources(from *destination.Folder) destination.Reader {
+	if from == nil {
+		return o.To
+	}
+	return destination.Either(from, o.To)
+}
+
 // missing returns the files of the ranges that the destination lacks and from can supply.
 func (o Options) missing(ctx context.Context, from *destination.Folder, ranges []release.Range) ([]release.File, error) {
-	var indexes destination.Reader = o.To
 	advice := "it has been pruned or lost; build and publish that release again"
 	if from != nil {
-		indexes, advice = destination.Either(from, o.To), "run satchel build to repair "+from.String()
+		advice = "run satchel build to repair " + from.String()
 	}
-	files, err := destination.Files(ctx, indexes, ranges)
+	files, err := destination.Files(ctx, o.sources(from), ranges)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, destination.ErrDamaged) {
 		return nil, fmt.Errorf("%w: %s", err, advice)
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/bake"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/publish"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader/loadertest"
@@ -92,6 +93,30 @@ func (p releasedPlayer) wantToFollowSaves(t *testing.T) {
 	must(t, cmd.Wait())
 }
 
+// wantToSitOutARolloutAndAChangeOfKeys runs a player who has only the old key, while a
+// release that two keys sign is rolled out.
+func (p releasedPlayer) wantToSitOutARolloutAndAChangeOfKeys(t *testing.T) {
+	to, newKey := destination.NewFolder(t.TempDir()), ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))
+	origin := loadertest.NewOrigin()
+	defer origin.Close()
+	origin.ServeFS(os.DirFS(to.String()))
+	args := []string{"-index", origin.URL("live.json"), "-cache", t.TempDir(), "-key", release.FormatPublicKey(release.PublicKey(goldenKey))}
+	o := publish.Options{To: to, Channel: "live", Signers: destination.Signers{goldenKey}}
+	for edition := range 2 {
+		out := t.TempDir()
+		built, err := build.Run(t.Context(), build.Options{Source: goldenSource(t, edition), Out: out})
+		must(t, err)
+		_, err = publish.Publish(t.Context(), destination.NewFolder(out), built.Head, o)
+		must(t, err)
+		p.wantContent(t, goldenContent(0), args...)
+		o.Percent, o.Signers = 99.999, destination.Signers{newKey, goldenKey}
+	}
+	finished, err := publish.SetRollout(t.Context(), publish.Everyone, o)
+	must(t, err)
+	must(t, finished.Head.Verify([]ed25519.PublicKey{release.PublicKey(newKey)}))
+	p.wantContent(t, goldenContent(1), args...)
+}
+
 func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	player, out, cacheDir := buildReleasedPlayer(t), t.TempDir(), t.TempDir()
 	origin := loadertest.NewOrigin()
@@ -114,4 +139,5 @@ func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	must(t, err)
 	player.wantContent(t, map[string]string{"menu/title": "title"}, "-baked", baked)
 	player.wantToFollowSaves(t)
+	player.wantToSitOutARolloutAndAChangeOfKeys(t)
 }

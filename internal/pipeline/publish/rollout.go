@@ -1,0 +1,56 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+)
+
+// Everyone is the percentage at which a rollout is finished.
+const Everyone = 100
+
+// SetRollout changes the percentage of players who get a channel's rollout. [Everyone]
+// finishes it, and zero withdraws it.
+func SetRollout(ctx context.Context, percent float64, o Options) (*Result, error) {
+	return o.update(ctx, nil, func(c *destination.Channel) (destination.Change, error) {
+		running := c.Rollout()
+		switch {
+		case running == nil:
+			return destination.Change{}, fmt.Errorf("channel %q at %s has no rollout: satchel publish --rollout starts one, and satchel rollback takes back one that has finished", c.Name, o.To)
+		case percent == 0:
+			return destination.Change{Ranges: c.Ranges(), Action: "rollout withdrawn"}, nil
+		case percent == Everyone:
+			return destination.Change{Ranges: running.Indexes, Action: "rollout finished"}, nil
+		}
+		next := *running
+		next.Percent = percent
+		return destination.Change{Ranges: c.Ranges(), Rollout: &next, Action: fmt.Sprintf("rollout to %v%%", percent)}, nil
+	})
+}
+
+// offer returns the change that gives the ranges of a source to o.Percent of a channel's
+// players. It takes the place of a running rollout, and chooses players in the same
+// order, so that a fix reaches those who have the fault.
+func (o Options) offer(ctx context.Context, c *destination.Channel, source *release.Head, action string) (destination.Change, error) {
+	running := c.Rollout()
+	if source.Rollout != nil {
+		return destination.Change{}, fmt.Errorf("the source, channel %q, is in a rollout and so has two releases: first finish or withdraw it with satchel rollout", source.Channel)
+	}
+	if running != nil && o.Percent == 0 {
+		return destination.Change{}, fmt.Errorf("channel %q is in a rollout to %v%% of players: add --rollout %[2]v to give this release to them, or --rollout 100 to give it to everyone", c.Name, running.Percent)
+	}
+	ranges, err := o.merge(ctx, c, source.Indexes)
+	if err != nil || o.Percent == 0 || o.Percent == Everyone || destination.SameContent(ranges, c.Ranges()) {
+		return destination.Change{Ranges: ranges, Action: action}, err
+	}
+	if c.Head == nil {
+		return destination.Change{}, fmt.Errorf("channel %q has no release yet for the other players to stay on: leave out --rollout", c.Name)
+	}
+	rollout := &release.Rollout{Percent: o.Percent, Indexes: ranges}
+	if running != nil {
+		rollout.Began = running.Began
+	}
+	return destination.Change{Ranges: c.Ranges(), Rollout: rollout, Action: action}, nil
+}
