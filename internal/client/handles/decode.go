@@ -20,31 +20,32 @@ func guard(what string, f func() error) (err error) {
 	return f()
 }
 
-// decode is the value's goroutine.
+// decode runs the decoder, waits for what the decoder loaded, and then completes the value
+// or queues its finishing phase. It has a goroutine of its own.
 func (val *sharedValue) decode() {
 	m := val.manager
-	var product Decoded
+	var decoded Decoded
 	err := errors.New("the decoder ended its goroutine")
 	defer func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		val.decoded = product
-		if err == nil && val.refs > 0 && product.HasFinish() {
+		val.decoded = decoded
+		if err == nil && val.refs > 0 && decoded.HasFinish() {
 			val.finishing = true
 			m.Post(&val.finish, val.class)
 		} else {
 			val.markComplete(err, val.size)
 		}
 	}()
-	product, err = val.work()
+	decoded, err = val.work()
 	if err == nil {
 		err = val.awaitChildren()
 	} else {
 		val.noteChildren()
 	}
-	if err == nil && !product.HasFinish() {
+	if err == nil && !decoded.HasFinish() {
 		var size int64
-		size, err = val.measure(product)
+		size, err = val.measure(decoded)
 		m.mu.Lock()
 		val.size = size
 		m.mu.Unlock()
@@ -52,7 +53,7 @@ func (val *sharedValue) decode() {
 }
 
 // work runs the worker phase, in a slot of the pool.
-func (val *sharedValue) work() (product Decoded, err error) {
+func (val *sharedValue) work() (decoded Decoded, err error) {
 	m, what := val.manager, "job"
 	if err := val.slot.Acquire(val.ctx); err != nil {
 		return nil, err
@@ -69,10 +70,10 @@ func (val *sharedValue) work() (product Decoded, err error) {
 		defer src.closeUnlessRetained()
 	}
 	err = guard(what, func() (err error) {
-		product, err = val.key.decoder.Decode(src)
+		decoded, err = val.key.decoder.Decode(src)
 		return err
 	})
-	return product, err
+	return decoded, err
 }
 
 func (val *sharedValue) setDecoding(decoding bool) {
@@ -84,8 +85,8 @@ func (val *sharedValue) setDecoding(decoding bool) {
 	}
 }
 
-// releaseSlot lends the decoder's slot to others until resume is called. With one
-// worker, a decoder that waited for another while holding it would wait for ever.
+// releaseSlot gives up the decoder's slot until resume is called. With one worker, a
+// decoder that held its slot while it waited for another decoder would wait for ever.
 func (val *sharedValue) releaseSlot() (resume func()) {
 	val.slotMu.Lock()
 	defer val.slotMu.Unlock()
@@ -103,7 +104,8 @@ func (val *sharedValue) releaseSlot() (resume func()) {
 	}
 }
 
-// awaitChildren waits for what the decoder loaded. A failure that it has not seen is the value's.
+// awaitChildren waits for what the decoder loaded. If one of those loads fails, the value
+// fails too, unless the decoder waited for that load and so could handle the error.
 func (val *sharedValue) awaitChildren() error {
 	var first error
 	for _, e := range val.childEntries() {
@@ -127,7 +129,7 @@ func (val *sharedValue) childEntries() []*Entry {
 	return slices.Collect(maps.Values(val.children.entries))
 }
 
-// noteChildren adds what the decoder loaded to what the value was made from.
+// noteChildren records the concepts that the decoder loaded as dependencies of the value.
 func (val *sharedValue) noteChildren() {
 	for _, e := range val.childEntries() {
 		if e.isJob() {
@@ -149,7 +151,7 @@ func (val *sharedValue) noteChildren() {
 
 // noteRead records a dependency. The lock is held.
 func (val *sharedValue) noteRead(concept string, id identity, standIn bool) {
-	if val.complete { // others read the map now
+	if val.complete { // other goroutines now read the map without the lock
 		return
 	}
 	if val.reads == nil {
@@ -169,7 +171,7 @@ func (val *sharedValue) measure(p Decoded) (size int64, err error) {
 	return size, err
 }
 
-// finishStep is the value's task.
+// finishStep runs one step of the finishing phase, in Update.
 func (val *sharedValue) finishStep(tick *Tick) (again bool) {
 	m := val.manager
 	m.mu.Lock()
@@ -195,7 +197,8 @@ func (val *sharedValue) finishStep(tick *Tick) (again bool) {
 	return val.finishing
 }
 
-// markComplete makes the value complete. The lock is held.
+// markComplete records the outcome of decoding, and wakes the loads that wait for it.
+// The lock is held.
 func (val *sharedValue) markComplete(err error, size int64) {
 	val.complete, val.finishing, val.err, val.size = true, false, err, size
 	val.manager.decodedBytes.Add(size)

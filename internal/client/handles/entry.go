@@ -24,13 +24,13 @@ type Entry struct {
 	value    *sharedValue
 	load     *load // under way, or done and not yet shown
 	preview  *load // of an interim variant
-	stopped  bool  // nobody needs it for now
+	stopped  bool  // Focus or Supersede ended its load; a later Load or Focus starts it again
 	observed bool  // a decoder has waited for it, and so knows its error
-	slotless bool  // it has been loaded with no slot, so nothing may supersede it
+	slotless bool  // a caller has loaded it without naming a slot, so Supersede leaves it alone
 	onChange []func()
 	retry    retryPlan
 
-	// What it adds to its scope's counts.
+	// Whether it is counted in Scope.wanted and Scope.arrived.
 	wanted, arrived bool
 }
 
@@ -39,7 +39,7 @@ func (e *Entry) Status() *Status { return e.status.Load() }
 
 func (e *Entry) isJob() bool { return e.decoder != nil && e.decoder.Job }
 
-// start begins a new load, in place of any other.
+// start begins a new load, and cancels the previous one. The lock is held.
 func (e *Entry) start() {
 	s, old := e.scope, e.load
 	wasStopped := e.stopped
@@ -71,7 +71,8 @@ func (e *Entry) stop(err error) {
 	e.loadEnded.Fire()
 }
 
-// Supersede fails the entry, if it is still waiting for its first value, and only a slot wants it.
+// Supersede fails the entry with err, because the game has asked for another concept in the
+// same slot. It does nothing if the entry is ready, or was also loaded without a slot.
 func (e *Entry) Supersede(err error) {
 	e.scope.manager.mu.Lock()
 	defer e.scope.manager.mu.Unlock()
@@ -136,7 +137,7 @@ func (e *Entry) show() {
 	e.publish(&status)
 }
 
-// publish replaces what the game sees, and tells those who asked.
+// publish replaces what the game sees, and queues the callbacks if that is a change.
 func (e *Entry) publish(status *Status) {
 	old := e.status.Swap(status)
 	e.updateCounts()
@@ -148,22 +149,23 @@ func (e *Entry) publish(status *Status) {
 	}
 }
 
-// queueCallback has Update call f: at the end of the change that is being shown, if there is one.
+// queueCallback has Update call f. During Manager.apply, f runs right after the change.
+// At other times it gets a task of its own.
 func (e *Entry) queueCallback(f func()) {
-	m, tell := e.scope.manager, func() {
+	m, call := e.scope.manager, func() {
 		if state := e.Status().State; state != Released && state != Pending {
 			f()
 		}
 	}
 	if m.applying {
-		m.callbacks = append(m.callbacks, tell)
+		m.callbacks = append(m.callbacks, call)
 	} else {
-		m.Post(&Task{Run: func(*Tick) bool { tell(); return false }}, min(e.class, transport.Normal))
+		m.Post(&Task{Run: func(*Tick) bool { call(); return false }}, min(e.class, transport.Normal))
 	}
 }
 
-// Notify calls f in Update after each change of the value or the error, and once
-// for what is there already.
+// Notify calls f in Update whenever the value changes, or an error appears or goes away.
+// If the entry already has a value or an error, f is called once for that too.
 func (e *Entry) Notify(f func()) {
 	e.scope.manager.mu.Lock()
 	defer e.scope.manager.mu.Unlock()
@@ -195,7 +197,7 @@ func delta(was, is bool) int {
 	return -1
 }
 
-// deliver is the entry's task.
+// deliver shows the entry's finished load or preview, in Update.
 func (e *Entry) deliver(*Tick) bool {
 	e.scope.manager.apply(e.deliverLocked)
 	return false
@@ -220,7 +222,7 @@ func (e *Entry) deliverLocked() {
 	}
 }
 
-// Wait returns the entry's product as soon as there is one, whether or not Update
+// Wait returns the entry's value as soon as there is one, whether or not Update
 // has shown it.
 func (e *Entry) Wait(ctx context.Context) (Decoded, error) {
 	m := e.scope.manager
@@ -238,25 +240,25 @@ func (e *Entry) wait(ctx context.Context) (Decoded, error) {
 	m := e.scope.manager
 	for {
 		m.mu.Lock()
-		settled, status, l := e.loadEnded.Next(), e.Status(), e.load
-		product, err, over := status.Decoded, status.Err, l == nil && status.State != Pending
+		loadEnded, status, l := e.loadEnded.Next(), e.Status(), e.load
+		decoded, err, over := status.Decoded, status.Err, l == nil && status.State != Pending
 		switch {
 		case status.State == Ready:
 			err, over = nil, true
 		case l != nil && l.done:
-			product, err, over = nil, l.err, true
+			decoded, err, over = nil, l.err, true
 			if l.value != nil {
-				product = l.value.decoded
+				decoded = l.value.decoded
 			}
 		}
 		m.mu.Unlock()
 		if over && err != nil {
 			return nil, err
 		} else if over {
-			return product, nil
+			return decoded, nil
 		}
 		select {
-		case <-settled:
+		case <-loadEnded:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-m.group.Context().Done():
@@ -273,7 +275,8 @@ func (e *Entry) Release() {
 	e.release()
 }
 
-// continueForFocus keeps a download going that the scope's focus still asks for.
+// continueForFocus is called before the entry's load is ended. If the last Focus named the
+// concept, it adds an entry with no decoder, so that the download goes on.
 func (e *Entry) continueForFocus() {
 	switch s, state := e.scope, e.Status().State; {
 	case e.isJob() || state == Ready || state == Released:

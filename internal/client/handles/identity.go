@@ -10,15 +10,16 @@ import (
 	"github.com/satchel/satchel/internal/client/view"
 )
 
-// An identity is what a concept means in a view: its object, and those of the
-// concepts that the index says it needs. A folder has no digest, and needs the names in it.
-// Zero stands for no such concept.
+// An identity tells whether a concept has the same content in two views. It holds the digest
+// of the concept's object, and a hash of its dependencies' digests. For a folder, it holds only
+// a hash of the names in it. It is zero if there is no such concept or folder.
 type identity struct {
 	digest cache.Digest
 	needs  uint64
 }
 
-// identityOf reports false if only a download can tell.
+// identityOf returns a concept's identity in a view. It reports false if the digest will not
+// be known until the concept is downloaded.
 func (m *Manager) identityOf(v *view.View, concept string) (identity, bool) {
 	id := identity{needs: m.needsOf(v, concept)}
 	variant, err := v.Resolver.Resolve(concept)
@@ -40,7 +41,7 @@ func (m *Manager) identityOf(v *view.View, concept string) (identity, bool) {
 	return id, known
 }
 
-// listingOf sums up the names under a folder, for a decoder that has listed it.
+// listingOf hashes the names under a folder, for a decoder that has listed it.
 func listingOf(v *view.View, folder string) (sum uint64) {
 	prefix := index.Normalize(folder + "/")
 	for name := range v.Index.Concepts(prefix) {
@@ -52,7 +53,7 @@ func listingOf(v *view.View, folder string) (sum uint64) {
 	return sum
 }
 
-// needsOf sums up the objects that a concept depends on. Only a built release has
+// needsOf hashes the digests of a concept's dependencies. Only a built index has
 // dependencies, so each has a digest.
 func (m *Manager) needsOf(v *view.View, concept string) uint64 {
 	variant, err := v.Resolver.Resolve(concept)
@@ -76,20 +77,21 @@ func (m *Manager) isCurrent(val *sharedValue, v *view.View, concept string) bool
 	return known && id == val.key.identity && m.isReusable(val, v, concept)
 }
 
-// isReusable reports whether a finished value of the right object would have come out
-// the same for this concept in this view. It would unless its decoder looked further.
+// isReusable reports whether a finished value, made from the right object, can serve for this
+// concept in this view. It cannot if it was reloaded, if its decoder asked for the name of
+// another concept with the same object, or if a concept that its decoder read has changed.
 func (m *Manager) isReusable(val *sharedValue, v *view.View, concept string) bool {
 	m.mu.Lock()
-	stale, same := val.unshared && val.err == nil, val.view == v && val.epoch == m.epoch
+	stale, sameView := val.unshared && val.err == nil, val.view == v && val.epoch == m.epoch
 	named, reads := val.sawName, val.reads
 	m.mu.Unlock()
 	if stale || named && val.concept != concept {
 		return false
 	}
+	if sameView {
+		return true
+	}
 	for name, was := range reads {
-		if same {
-			break
-		}
 		if id, known := m.identityOf(v, name); !known || id != was {
 			return false
 		}

@@ -21,15 +21,15 @@ type load struct {
 	cancel   context.CancelFunc
 	requests *download.RequestSet
 
-	view        *view.View   // that it is working for
+	view        *view.View   // the view in which it looks the concept up
 	value       *sharedValue // to which it holds a reference
-	replacement bool         // it replaces a value, together with others
-	ended       bool
+	replacement bool         // it is part of a swap: see swapState
+	ended       bool         // endLoad has been called
 
-	done    bool
+	done    bool // the fields below hold its result
 	err     error
 	fetched bool // it got as far as decoding
-	standIn bool // another variant served, because the right one would not come
+	standIn bool // another variant served, because the right one could not be downloaded
 }
 
 func (e *Entry) newLoad() *load {
@@ -65,14 +65,14 @@ func (l *load) dropValue() {
 	}
 }
 
-// run is the load's goroutine. If the scope moves on meanwhile, it checks its result
-// against the new view, and starts over if that wants something else.
+// run is the load's goroutine. If the scope's view changes meanwhile, it checks its result
+// against the new view, and starts again if the concept has other content there.
 func (l *load) run() {
 	defer l.cancel()
 	defer l.requests.Cancel()
 	e, m := l.entry, l.entry.scope.manager
 	if e.isJob() {
-		l.recordResult(l.acquireValue(nil, valueKey{decoder: e.decoder}, locate.Copy{}), -1)
+		l.recordResult(l.acquireValue(nil, valueKey{decoder: e.decoder}, locate.Copy{}), anyGeneration)
 		return
 	}
 	var good *sharedValue
@@ -108,8 +108,11 @@ func (l *load) downloadAndDecode(v *view.View) error {
 	needs := make(chan error, 1)
 	if resolveErr != nil || len(variant.Needs()) == 0 {
 		needs <- nil
-	} else if started := m.group.Go(func() { needs <- l.downloadNeeds(v, variant.Needs()) }); !started {
-		return cache.ErrClosed
+	} else {
+		started := m.group.Go(func() { needs <- l.downloadNeeds(v, variant.Needs()) })
+		if !started {
+			return cache.ErrClosed
+		}
 	}
 	if e.scope.interim && e.decoder != nil {
 		l.startPreview(v)
@@ -166,7 +169,7 @@ func (l *load) startPreview(v *view.View) {
 	e.preview = p
 	m.group.Go(func() {
 		defer p.cancel()
-		p.recordResult(p.acquireValue(v, valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder}, c), -1)
+		p.recordResult(p.acquireValue(v, valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder}, c), anyGeneration)
 	})
 }
 
@@ -207,8 +210,8 @@ func (l *load) acquireValue(v *view.View, key valueKey, c locate.Copy) error {
 	}
 }
 
-// standInsRemain tries again for the right variants of what a finished value was made
-// from, and reports whether none of them would come.
+// standInsRemain is for a finished value whose decoder read stand-ins. It tries again to
+// download the right variants, and reports true if it gets none of them.
 func (l *load) standInsRemain(val *sharedValue, v *view.View) bool {
 	return !slices.ContainsFunc(val.standIns, func(concept string) bool {
 		c, err := val.manager.locator.Get(l.ctx, v, concept, l.requests)
@@ -216,7 +219,11 @@ func (l *load) standInsRemain(val *sharedValue, v *view.View) bool {
 	})
 }
 
-// recordResult records the outcome, unless the scope has moved past that generation.
+// anyGeneration is for a result that does not depend on the scope's view.
+const anyGeneration = -1
+
+// recordResult records the load's outcome, and arranges for it to be shown. It reports false,
+// and records nothing, if the scope's content has changed since that generation.
 func (l *load) recordResult(err error, generation int) bool {
 	e, s := l.entry, l.entry.scope
 	m := s.manager
@@ -228,7 +235,7 @@ func (l *load) recordResult(err error, generation int) bool {
 	if l.ended || m.group.Context().Err() != nil {
 		return true
 	}
-	if generation >= 0 && generation != s.generation {
+	if generation != anyGeneration && generation != s.generation {
 		return false
 	}
 	l.done, l.err = true, err
@@ -256,8 +263,8 @@ func (l *load) recordResult(err error, generation int) bool {
 	return true
 }
 
-// blocksSwap reports whether a replacement failed in a way that may pass. If its
-// content is gone or broken, waiting would not help.
+// blocksSwap reports whether a replacement failed for a reason that may be temporary, so that
+// the swap should wait. If the concept is gone or cannot be decoded, waiting would not help.
 func (l *load) blocksSwap() bool {
 	if l.fetched { // so the error is the decoder's, or that of something that it loaded
 		return isOffline(l.err) || isRefusal(l.err) || errors.Is(l.err, cache.ErrDiskFull) || errors.Is(l.err, cache.ErrCorrupt)

@@ -11,6 +11,8 @@
 // Manager.mu guards every scope, entry, load and value. The game's goroutine takes it, so it is
 // never held across I/O or a call of the game's code. Under it, code may take updater.tasksMu,
 // and the locks of other packages that are never held across I/O.
+// Where a comment says "the lock", it means this one.
+//
 // sharedValue.slotMu is held while a decoder waits for its slot, and so never under Manager.mu.
 package handles
 
@@ -85,9 +87,9 @@ type Manager struct {
 	viewChanged  workers.Signal
 	updater
 
-	mu          sync.Mutex
+	mu          sync.Mutex // guards the fields below; see the package comment
 	closed      bool
-	scopes      map[*Scope]struct{} // the game's; a value owns the one that its decoder uses
+	scopes      map[*Scope]struct{} // those that the game made; a decoder's scope is in sharedValue.children
 	lastScope   int
 	epoch       int // counts the changes that give a concept other content within one view
 	values      map[valueKey][]*sharedValue

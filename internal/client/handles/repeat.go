@@ -11,7 +11,7 @@ type Repeat struct {
 	scope  *Scope
 	swap   func()
 	cancel context.CancelFunc
-	kick   chan struct{}
+	wake   chan struct{} // starts the next step
 
 	finished atomic.Bool // a step has ended, and Update has not taken its result
 	running  bool        // used only by the game's goroutine
@@ -23,7 +23,7 @@ type Repeat struct {
 func (s *Scope) Repeat(step, swap func()) *Repeat {
 	m := s.manager
 	ctx, cancel := context.WithCancel(m.group.Context())
-	r := &Repeat{scope: s, swap: swap, cancel: cancel, kick: make(chan struct{}, 1)}
+	r := &Repeat{scope: s, swap: swap, cancel: cancel, wake: make(chan struct{}, 1)}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	started := !s.closed && m.group.Go(func() { r.loop(ctx, step) })
@@ -42,7 +42,7 @@ func (r *Repeat) loop(ctx context.Context, step func()) {
 	run := func() error { step(); return nil }
 	for {
 		select {
-		case <-r.kick:
+		case <-r.wake:
 		case <-ctx.Done():
 			return
 		}
@@ -67,7 +67,7 @@ func (r *Repeat) turn() {
 	}
 	if !r.running {
 		r.running = true
-		r.kick <- struct{}{}
+		r.wake <- struct{}{}
 	}
 }
 

@@ -31,8 +31,9 @@ func isRefusal(err error) bool {
 	return refused || errors.Is(err, transport.ErrMismatch)
 }
 
-// planRetry decides about a load that has failed or found a stand-in. A missing file
-// stays missing, except in a swap: just after a publish, a CDN may still remember it so.
+// planRetry decides whether and when to retry a load that has failed or found a stand-in.
+// A missing file is retried only in a swap, because a CDN may still answer 404 for an
+// object just after it is published.
 func (e *Entry) planRetry(l *load) {
 	switch p := &e.retry; {
 	case e.isJob(): // it may have side effects
@@ -48,7 +49,7 @@ func (e *Entry) planRetry(l *load) {
 	}
 }
 
-// scheduleRetry makes sure that retries are coming. The lock is held.
+// scheduleRetry starts the goroutine that retries, unless it is running. The lock is held.
 func (m *Manager) scheduleRetry() {
 	if m.retrying {
 		return
@@ -66,7 +67,8 @@ func (m *Manager) scheduleRetry() {
 	})
 }
 
-// retryDue reports whether anything wants a retry, now or later. The lock is held.
+// retryDue starts the retries that are due by now. It reports whether any entry wants a
+// retry, now or later. The lock is held.
 func (m *Manager) retryDue(now time.Time) (found bool) {
 	for s := range m.scopes {
 		for e := range s.failing {

@@ -14,7 +14,7 @@ import (
 type Scope struct {
 	manager *Manager
 	id      int
-	owner   *sharedValue // if a decoder loads through it
+	owner   *sharedValue // the value whose decoder loads through it, or nil
 	follow  bool
 	interim bool
 
@@ -39,7 +39,8 @@ type entryKey struct {
 	decoder *Decoder // nil only downloads
 }
 
-// NewScope returns an empty scope.
+// NewScope returns an empty scope. With follow, it moves to each new view. With interim, its
+// entries show a local variant while the right one downloads.
 func (m *Manager) NewScope(follow, interim bool) *Scope {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -62,7 +63,7 @@ func (m *Manager) newScope() *Scope {
 }
 
 // Load returns the entry for a concept and a decoder, and starts it if need be. inSlot
-// says that this caller may have it superseded.
+// says that the caller named a slot, and so accepts that the entry may be superseded.
 func (s *Scope) Load(concept string, d *Decoder, class transport.Class, inSlot bool) *Entry {
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()
@@ -98,7 +99,8 @@ func (s *Scope) load(concept string, d *Decoder, class transport.Class) *Entry {
 	return e
 }
 
-// tryBind binds the scope at once, unless a refresh in flight might bring the concept.
+// tryBind gives the scope the current view, if it has none. It does not if that view lacks the
+// concept and a refresh is under way, because the new index may have it.
 func (s *Scope) tryBind(concept string) {
 	if v := s.manager.views.TryView(); s.view == nil && v != nil {
 		if !s.manager.views.Refreshing() || !v.Lacks(view.Selection{Concepts: []string{concept}}) {
@@ -210,8 +212,8 @@ func (s *Scope) Progress() (arrived, wanted int) {
 	return s.arrived, s.wanted
 }
 
-// Err returns the error of one of the scope's entries: of the first by name. While they
-// wait for an index, it returns why there is none.
+// Err returns the error of the failed entry whose concept sorts first, or nil. While the
+// entries wait for an index, it returns why there is none.
 func (s *Scope) Err() error {
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()

@@ -17,7 +17,7 @@ type Source struct {
 
 	value     *sharedValue
 	retained  bool
-	unyielded int
+	unyielded int // bytes read since the last yield to the scheduler
 }
 
 // Owner returns the manager's owner.
@@ -44,7 +44,8 @@ func (s *Source) Checkpoint(bytes int) error {
 	return errors.Join(val.slot.Yield(val.ctx), context.Cause(val.ctx))
 }
 
-// Concept returns the concept's name, which makes the value that concept's alone.
+// Concept returns the concept's name. The value may then depend on the name, so it is not
+// shared with other concepts that have the same object.
 func (s *Source) Concept() string {
 	s.value.manager.mu.Lock()
 	defer s.value.manager.mu.Unlock()
@@ -85,9 +86,9 @@ func (s *Source) Scope() *Scope {
 	return val.children
 }
 
-// Reading is for a file system over a scope to call around each use of a concept.
-// If a decoder owns the scope, its value comes to depend on that concept. done is told
-// whether the use got the content.
+// Reading must be called before the scope's file system uses a concept, and done after, with
+// whether the content was read. If a decoder owns the scope, the decoder gives up its slot in
+// between, and the concept becomes a dependency of its value.
 func (s *Scope) Reading(v *view.View, concept string) (done func(gotContent bool)) {
 	val := s.owner
 	if val == nil {

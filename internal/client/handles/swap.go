@@ -16,7 +16,7 @@ type swapState struct {
 	rechecks     int // such checks that are under way
 	replacements map[*load]struct{}
 	unfinished   int      // replacements that are not done
-	waiting      []*Entry // first values, which must not show beside old ones
+	waiting      []*Entry // entries whose first value is held back until the swap, so that old and new never mix
 	commitTask   Task
 	commitDue    bool // commitTask is queued
 }
@@ -108,8 +108,8 @@ func (m *Manager) Reload(concept string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var stale []*sharedValue
-	for _, assets := range m.values {
-		for _, val := range assets {
+	for _, values := range m.values {
+		for _, val := range values {
 			if _, read := val.reads[concept]; read || val.concept == concept {
 				stale = append(stale, val)
 			}
@@ -153,7 +153,7 @@ func (s *Scope) startRecheck() {
 	})
 }
 
-// recheckEntry starts an entry again if the view wants something else of it. It
+// recheckEntry starts an entry again if its concept has other content in the view. It
 // reports false if a later check has taken over.
 func (s *Scope) recheckEntry(e *Entry, v *view.View, generation int) bool {
 	m := s.manager
@@ -166,7 +166,7 @@ func (s *Scope) recheckEntry(e *Entry, v *view.View, generation int) bool {
 	case l != nil && l.done:
 		val = l.value
 	case l != nil:
-		// It checks its own result. It need only be stopped if it is fetching the wrong object.
+		// A running load checks its own result. It is restarted only if it is fetching the wrong object.
 		working, skip = l.view, skip || l.view == nil
 	}
 	m.mu.Unlock()

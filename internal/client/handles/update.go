@@ -10,8 +10,8 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// level is a class's place among tasks and jobs. Level 0 is for repeating jobs,
-// which the next frame wants.
+// level returns a class's priority among tasks and jobs. Level 0 is kept for repeating jobs,
+// because the next frame needs their results.
 func level(c transport.Class) int {
 	switch c {
 	case transport.Urgent:
@@ -36,10 +36,10 @@ type Task struct {
 	cleanup bool // it runs even if the loader closes first
 	long    bool // it may take the whole budget, so the quick tasks of its class go first
 	place   *list.Element
-	level   int
+	queue   int // its index in updater.tasks
 }
 
-// An updater is the queue of tasks.
+// An updater queues tasks, and runs them in Update.
 type updater struct {
 	queued   atomic.Int32
 	updating atomic.Bool
@@ -48,31 +48,31 @@ type updater struct {
 
 	// These belong to the goroutine that is in Update.
 	tick    Tick
-	later   []*Task
-	starved bool // quick tasks took all of the last budget
+	later   []*Task // those that must run again in the next Update
+	starved bool    // quick tasks took all of the last budget, so a long one goes first
 
-	tasksMu sync.Mutex                    // guards the fields below, and the place and level of each Task
-	tasks   [2 * workers.Levels]list.List // of *Task
+	tasksMu sync.Mutex                    // guards the fields below, and the place and queue of each Task
+	tasks   [2 * workers.Levels]list.List // of *Task; for each level, the quick ones and then the long ones
 	drained bool
 }
 
 // Post queues a task, or makes it more urgent if it is queued.
 func (u *updater) Post(t *Task, c transport.Class) {
-	place := 2 * level(c)
+	queue := 2 * level(c)
 	if t.long {
-		place++
+		queue++
 	}
-	u.post(t, place, (*list.List).PushBack)
+	u.post(t, queue, (*list.List).PushBack)
 }
 
-func (u *updater) post(t *Task, level int, push func(*list.List, any) *list.Element) {
+func (u *updater) post(t *Task, queue int, push func(*list.List, any) *list.Element) {
 	u.tasksMu.Lock()
 	defer u.tasksMu.Unlock()
-	if t.place != nil && t.level <= level || u.drained {
+	if t.place != nil && t.queue <= queue || u.drained {
 		return
 	}
 	u.unlink(t)
-	t.place, t.level = push(&u.tasks[level], t), level
+	t.place, t.queue = push(&u.tasks[queue], t), queue
 	u.queued.Add(1)
 }
 
@@ -86,7 +86,7 @@ func (u *updater) withdraw(t *Task) {
 
 func (u *updater) unlink(t *Task) {
 	if t.place != nil {
-		u.tasks[t.level].Remove(t.place)
+		u.tasks[t.queue].Remove(t.place)
 		t.place = nil
 		u.queued.Add(-1)
 	}
@@ -96,11 +96,11 @@ func (u *updater) unlink(t *Task) {
 func (u *updater) pop(longFirst bool) *Task {
 	u.tasksMu.Lock()
 	defer u.tasksMu.Unlock()
-	for level := range u.tasks {
+	for queue := range u.tasks {
 		if longFirst {
-			level ^= 1
+			queue ^= 1
 		}
-		if front := u.tasks[level].Front(); front != nil {
+		if front := u.tasks[queue].Front(); front != nil {
 			t := front.Value.(*Task)
 			u.unlink(t)
 			return t
@@ -150,9 +150,9 @@ func (u *updater) Update(budget time.Duration) {
 func (u *updater) requeue() {
 	for i := len(u.later) - 1; i >= 0; i-- {
 		u.tasksMu.Lock()
-		level := u.later[i].level
+		queue := u.later[i].queue
 		u.tasksMu.Unlock()
-		u.post(u.later[i], level, (*list.List).PushFront)
+		u.post(u.later[i], queue, (*list.List).PushFront)
 	}
 	clear(u.later)
 	u.later = u.later[:0]
@@ -166,7 +166,7 @@ func (u *updater) leave() {
 }
 
 // drain runs the cleanup tasks, and drops the others and all later ones. If an Update
-// is running, it leaves that to its end: a value may be in its finishing phase.
+// is running, that Update drains when it ends, because a value may be in its finishing phase.
 func (u *updater) drain() {
 	u.closing.Store(true)
 	running := u.updating.Swap(true)

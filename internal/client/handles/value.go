@@ -38,7 +38,8 @@ type valueKey struct {
 	decoder *Decoder
 }
 
-// An sharedValue is one decoded value, or the work towards it.
+// A sharedValue is a value that is decoded or being decoded. Entries and loads hold counted
+// references to it.
 type sharedValue struct {
 	manager *Manager
 	key     valueKey
@@ -56,7 +57,7 @@ type sharedValue struct {
 	decoded  Decoded
 	err      error
 	size     int64
-	sawName  bool                // its decoder has seen its name
+	sawName  bool                // its decoder called Source.Concept
 	reads    map[string]identity // the other concepts that it was made from
 	standIns []string            // those of them for which another variant served
 
@@ -65,16 +66,16 @@ type sharedValue struct {
 	complete     bool
 	finishing    bool
 	unshared     bool          // no later load may share it
-	unusedAt     *list.Element // while only the memory budget keeps it
+	unusedAt     *list.Element // its place in Manager.unused, if it is there
 	children     *Scope        // what its decoder loaded
-	chargedBytes int64         // to that budget
+	chargedBytes int64         // what it adds to Manager.unusedBytes
 	retained     *locate.File
 
-	// slotMu guards the slot, as a decoder may start goroutines.
+	// slotMu guards the fields below, because a decoder may start goroutines.
 	slotMu   sync.Mutex
 	slot     *workers.Slot
 	decoding bool
-	waiters  int // how many of them wait for something else
+	waiters  int // how many of the decoder's goroutines have given up the slot to wait
 }
 
 func (m *Manager) findValue(key valueKey, except map[*sharedValue]bool) *sharedValue {
@@ -205,20 +206,21 @@ func (val *sharedValue) stopSharing() {
 	}
 }
 
-// dispose frees the value, and then what it may have been using.
+// dispose frees the value. Its scope and its retained file are closed only after its release
+// step, which may still use them. The lock is held.
 func (val *sharedValue) dispose() {
-	m, product := val.manager, val.decoded
+	m, decoded := val.manager, val.decoded
 	val.stopSharing()
 	val.cancel()
 	m.withdraw(&val.finish)
 	m.decodedBytes.Add(-val.size)
 	val.size, val.finishing = 0, false
-	if product == nil || !product.HasRelease() {
+	if decoded == nil || !decoded.HasRelease() {
 		val.dropSources()
 		return
 	}
 	m.Post(&Task{cleanup: true, Run: func(*Tick) bool {
-		if err := guard("release step", func() error { product.Release(); return nil }); err != nil {
+		if err := guard("release step", func() error { decoded.Release(); return nil }); err != nil {
 			m.log.Error("a decoder panicked", "concept", val.concept, "error", err)
 		}
 		m.mu.Lock()

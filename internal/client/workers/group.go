@@ -26,7 +26,7 @@ func NewGroup() *Group {
 // Context returns a context that ends when the group stops.
 func (g *Group) Context() context.Context { return g.ctx }
 
-// Go runs f on a new goroutine. It reports false, and does not, if the group has stopped.
+// Go runs f on a new goroutine. If the group has stopped, it reports false and f does not run.
 func (g *Group) Go(f func()) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -29,8 +29,9 @@ const (
 	longestTurn    = 50 * time.Millisecond
 )
 
-// stuckAfter is how long a job that has begun waits for its slot while no slot changes
-// hands. Then it goes over the limit: it may hold a lock that the others are waiting for.
+// stuckAfter breaks a deadlock. A job that gave up its slot may hold a lock for which all
+// running jobs wait. So if no slot is given out for this long, a job that is waiting to
+// resume gets one beyond the pool's limit.
 const stuckAfter = time.Second
 
 // DefaultWorkers returns one less than the cores that Go may use, but at least one.
@@ -69,6 +70,7 @@ func (p *Pool) Spare() float64 {
 	return max(0, float64(p.workers)-p.load)
 }
 
+// addBusy brings the average up to date, and then adds n to busy.
 func (p *Pool) addBusy(n int) {
 	now := time.Now()
 	kept := math.Exp(-float64(now.Sub(p.loadAt)) / float64(averaging))
@@ -108,7 +110,8 @@ func (p *Pool) give(s *Slot, turn time.Duration) {
 	}
 }
 
-// A Slot is one job's claim on the pool. Only Raise may be called concurrently.
+// A Slot is one job's claim on the pool. Raise may be called from any goroutine. The other
+// methods must be called one at a time.
 type Slot struct {
 	pool    *Pool
 	level   atomic.Int32
@@ -167,7 +170,7 @@ func (s *Slot) acquire(ctx context.Context, begun bool) error {
 	}
 }
 
-// takeIfStuck grants the slot if none has been given since that count. It returns the count now.
+// takeIfStuck grants the slot if Pool.given still equals given. It returns the new Pool.given.
 func (s *Slot) takeIfStuck(given int) int {
 	p := s.pool
 	p.mu.Lock()
@@ -181,7 +184,7 @@ func (s *Slot) takeIfStuck(given int) int {
 	return p.given
 }
 
-// Release gives the slot up. It does nothing if the slot is not held.
+// Release gives the slot up. It does nothing if the slot is neither held nor waited for.
 func (s *Slot) Release() {
 	p := s.pool
 	p.mu.Lock()

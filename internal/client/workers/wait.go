@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Forever is a time to [Sleep] that never passes.
+// Forever makes [Sleep] wait with no time limit.
 const Forever time.Duration = 1 << 60
 
 // Sleep waits for d, or until wake delivers or is closed. It reports false if ctx ended first.
@@ -52,7 +52,8 @@ func (s *Signal) Fire() {
 // ErrInterrupted is the cause of a context that [Until] has ended.
 var ErrInterrupted = errors.New("interrupted by a change")
 
-// Until returns a context that also ends, with ErrInterrupted, when a channel is closed.
+// Until returns a context that also ends, with ErrInterrupted, when changed is closed.
+// The caller must call the returned function when it is done.
 func Until(parent context.Context, changed <-chan struct{}) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	stopped := make(chan struct{})
