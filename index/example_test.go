@@ -31,5 +31,5 @@ func ExampleResolver_Explain() {
 	//             /fr/low/logo.png
 	//   fallback  language=en, quality=high: en is the default language
 	//             /en/high/logo.png
-	//   unsuited  language=de, quality=high: the languages to try are fr-CA, fr, en
+	//   unsuited  language=de, quality=high: the languages to try are fr-CA, fr, fr-FR, en, en-US
 }

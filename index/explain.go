@@ -82,10 +82,11 @@ func withoutQuery(path string) string {
 func (r *Resolver) whySuitable(when map[string]string) string {
 	var steps []string
 	if language, ok := when[release.Language]; ok {
-		switch at := slices.Index(r.languages, locale.Key(language)); {
-		case at >= r.own:
+		switch {
+		case locale.Key(language) == locale.Key(r.profile.Language):
+		case !r.profile.reads(language):
 			steps = append(steps, language+" is the default language")
-		case at != 0:
+		default:
 			steps = append(steps, fmt.Sprintf("%s falls back to %s", r.profile.Language, language))
 		}
 	}
@@ -99,6 +100,13 @@ func (r *Resolver) whySuitable(when map[string]string) string {
 		return "it suits every profile"
 	}
 	return "it matches the profile"
+}
+
+// reads reports whether a language serves one of the player's own.
+func (p Profile) reads(language string) bool {
+	return slices.ContainsFunc(append([]string{p.Language}, p.FallbackLanguages...), func(own string) bool {
+		return len(locale.Match(own, []string{locale.Key(language)})) > 0
+	})
 }
 
 // String returns the explanation as a few lines of text.

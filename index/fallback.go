@@ -18,7 +18,7 @@ var defaultQualities = release.DefaultQualities()
 // A rank orders variants for one profile. Lower is better. From the most
 // significant byte down:
 //
-//	foreign    the variant is only in the default language, or in none
+//	choice     which of the player's languages it is in; the default is the last
 //	variables  how few of the game's and the rules' variables it matches
 //	language   its place in the chain of languages
 //	platform   whether it names none
@@ -33,23 +33,37 @@ const unsuitable rank = math.MaxUint64
 
 // A fallback holds the orders in which a profile tries languages and qualities.
 type fallback struct {
-	languages   []string // compared forms: the player's own, then the default's
-	own         int      // how many of languages are the player's own
-	qualities   []string // best first
-	languageDir []string // spellings to put into a path, best first
+	languages   []languageMatch // those of the index that the player reads, best first
+	lastChoice  int             // the default language's place among the player's
+	qualities   []string        // best first
+	languageDir []string        // spellings to put into a path, best first
+
+	languageKeys map[string]string // the locale.Key of each language that the index names
+}
+
+// A languageMatch is a language of the index that serves one of the player's.
+type languageMatch struct {
+	key    string // as locale.Key spells it
+	choice int    // 0 for Profile.Language, and then up through the fallback languages to the default
 }
 
 func newFallback(p Profile, rules *table.Rules) fallback {
+	f := fallback{languageKeys: map[string]string{}}
+	for _, when := range rules.Selectors {
+		if name, ok := when[release.Language]; ok && f.languageKeys[name] == "" {
+			f.languageKeys[name] = locale.Key(name)
+		}
+	}
+	offered := slices.Compact(slices.Sorted(maps.Values(f.languageKeys)))
 	last := cmp.Or(p.DefaultLanguage, rules.DefaultLanguage, "en")
-	var f fallback
-	for _, language := range locale.Chain(p.Language, true) {
-		f.languages = appendNew(f.languages, strings.ToLower(language))
+	for choice, language := range slices.Concat([]string{p.Language}, p.FallbackLanguages, []string{last}) {
+		for _, key := range locale.Match(language, offered) {
+			if f.findLanguage(key) < 0 {
+				f.languages = append(f.languages, languageMatch{key, choice})
+			}
+		}
+		f.languageDir, f.lastChoice = appendNew(f.languageDir, locale.Chain(language)...), choice
 	}
-	f.own = len(f.languages)
-	for _, language := range locale.Chain(last, true) {
-		f.languages = appendNew(f.languages, strings.ToLower(language))
-	}
-	f.languageDir = appendNew(locale.Chain(p.Language, false), locale.Chain(last, false)...)
 	if len(f.languageDir) == 0 {
 		f.languageDir = []string{last}
 	}
@@ -61,6 +75,10 @@ func newFallback(p Profile, rules *table.Rules) fallback {
 	}
 	f.qualities = qualityOrder(p.Variable(release.Quality), tiers)
 	return f
+}
+
+func (f *fallback) findLanguage(key string) int {
+	return slices.IndexFunc(f.languages, func(m languageMatch) bool { return m.key == key })
 }
 
 func appendNew(list []string, values ...string) []string {
@@ -116,16 +134,16 @@ func (r *Resolver) rankConditions(when map[string]string) (result rank, why stri
 		}
 		platform = 0
 	}
-	language, foreign := len(r.languages), 1
+	language, choice := len(r.languages), r.lastChoice
 	if name, ok := when[release.Language]; ok {
-		if language = slices.Index(r.languages, locale.Key(name)); language < 0 {
+		if language = r.findLanguage(r.languageKeys[name]); language < 0 {
 			return unsuitable, "the languages to try are " + strings.Join(r.languageDir, ", ")
 		}
+		choice = r.languages[language].choice
+	} else if matched > 0 {
+		choice = 0
 	}
-	if language < r.own || language == len(r.languages) && matched > 0 {
-		foreign = 0
-	}
-	for _, part := range []int{foreign, math.MaxUint8 - matched, language, platform, r.qualityRank(when), unset} {
+	for _, part := range []int{choice, math.MaxUint8 - matched, language, platform, r.qualityRank(when), unset} {
 		result = result<<8 | rank(min(max(part, 0), math.MaxUint8))
 	}
 	return result, ""

@@ -41,6 +41,11 @@ type Profile struct {
 	// Time is the instant for which date windows are judged. Zero means now.
 	Time time.Time
 
+	// FallbackLanguages are the player's further languages, best first. They are tried
+	// after Language and before the default. A loader that detects Language takes them
+	// from the system too.
+	FallbackLanguages []string
+
 	// DefaultLanguage is the last language to try. Empty means the one that the
 	// index names, or else "en".
 	DefaultLanguage string
@@ -91,7 +96,7 @@ func (x *Index) ruleVariables(p Profile) map[string]string {
 		values[urlpath.VariableName(s.Variable)] = arm(s, p.User)
 	}
 	for _, w := range slices.Backward(x.t.Rules.Windows) {
-		if !p.Time.Before(w.From) && (w.Until.IsZero() || p.Time.Before(w.Until)) {
+		if w.OpenAt(p.Time) {
 			values[urlpath.VariableName(w.Variable)] = w.Value
 		}
 	}
@@ -122,16 +127,19 @@ func totalWeight(s release.Split) (total uint64) {
 }
 
 // Changes returns the instants after t at which a date window opens or closes,
-// in order. A resolver is right for any time up to the first of them.
+// in order. A resolver is right for any time up to the first of them. Of a window
+// that repeats each year, only the next opening and the next closing are listed.
 func (x *Index) Changes(t time.Time) []time.Time {
 	var changes []time.Time
 	for _, w := range x.t.Rules.Windows {
-		for _, edge := range []time.Time{w.From, w.Until} {
-			if edge.After(t) {
-				changes = append(changes, edge)
-			}
+		current := w.At(t)
+		opens := current.From
+		if !opens.After(t) {
+			opens = w.At(current.Until).From
 		}
+		changes = append(changes, opens, current.Until)
 	}
+	changes = slices.DeleteFunc(changes, func(edge time.Time) bool { return !edge.After(t) })
 	slices.SortFunc(changes, time.Time.Compare)
 	return slices.CompactFunc(changes, time.Time.Equal)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +37,30 @@ func TestFallback(t *testing.T) {
 	for _, c := range []struct{ player, variants, want string }{
 		{"fr-CA", "en fr fr-CA", "fr-CA"},
 		{"fr-CA", "en fr-FR fr", "fr"},
-		{"fr-CA", "fr-FR / en", "en"},
+		{"fr-CA", "fr-FR / en", "fr-FR"},
+		{"ja", "en ja-JP", "ja-JP"},
+		{"de", "de-AT de-DE en", "de-DE"},
+		{"de", "de-DE de", "de"},
+		{"de-DE", "de de_DE", "de_DE"},
+		{"ko", "en-GB en-US de", "en-US"},
+		{"en-AU", "en-US en-GB", "en-GB"},
+		{"en-GB", "en-XA en-x-pirate en", "en"},
+		{"en-x-pirate", "en en-x-pirate", "en-x-pirate"},
+		{"es-CL", "es-ES es-MX", "es-MX"},
+		{"pt-AO", "pt-BR pt-PT", "pt-PT"},
+		{"pt", "pt-PT pt-BR", "pt-BR"},
+		{"nb_NO.UTF-8", "en no", "no"},
+		{"no", "en nn nb-NO", "nb-NO"},
+		{"nn_NO", "en no", "no"},
+		{"fil-PH", "en tl", "tl"},
+		{"tl", "en fil", "fil"},
+		{"da", "en nb", "en"},
+		{"ca-ES", "en es", "en"},
+		{"be", "en ru", "en"},
+		{"zh-TW", "zh zh-HK", "zh-HK"},
+		{"zh-TW", "en zh", "zh"},
+		{"zh-SG", "zh-TW zh-CN", "zh-CN"},
+		{"sr-Latn", "en sr-Cyrl", "en"},
 		{"fr", "de /", "/"},
 		{"fr", "de ja", "none"},
 		{"zh-TW", "zh zh-Hans zh-Hant", "zh-Hant"},
@@ -88,6 +112,18 @@ func TestFallback(t *testing.T) {
 	}
 }
 
+func TestAPlayersFurtherLanguagesComeBeforeTheDefault(t *testing.T) {
+	p := index.Profile{Language: "gl", FallbackLanguages: []string{"pt", "es_ES", "en"}, Variables: map[string]string{"season": "winter"}}
+	for variants, why := range map[string]string{
+		"gl es": "it matches the profile", "pt-PT es": "gl falls back to pt-PT", "es en///winter": "gl falls back to es", "en de": "gl falls back to en",
+	} {
+		e, err := resolver(t, withVariants(t, release.Index{}, strings.Fields(variants)...), p).Explain("c")
+		if err != nil || e.Choices[0].Size != 0 || e.Choices[0].Reason != why {
+			t.Errorf("among %s: got %v, %v", variants, e, err)
+		}
+	}
+}
+
 func TestAGameMayNameItsOwnDefaultLanguageAndTiers(t *testing.T) {
 	x := withVariants(t, release.Index{DefaultLanguage: "ja", Qualities: []string{"sd", "hd"}}, "en/sd", "ja/sd", "ja/hd")
 	for want, p := range map[int64]index.Profile{
@@ -102,16 +138,19 @@ func TestAGameMayNameItsOwnDefaultLanguageAndTiers(t *testing.T) {
 func TestATemplateHasACandidateForEachLanguage(t *testing.T) {
 	x := parse(t, `[{"concept": "c", "concrete-asset": "{language}"}]`)
 	for language, want := range map[string]string{
-		"": "en", "en-US": "en-US en", "fr-CA": "fr-CA fr en", "pt_BR.UTF-8": "pt-BR pt_BR pt en",
-		"zh-TW": "zh-TW zh-Hant zh en", "be@tarask": "be-tarask be@tarask be en",
-		"sr_RS@latin": "sr-Latn-RS sr_RS@latin sr@latin sr-Latn sr en", "de_DE@euro": "de-DE de_DE@euro de en",
+		"": "", "en-GB": "en-GB", "ja": "ja ja-JP", "fr-CA": "fr-CA fr fr-FR", "pt_BR.UTF-8": "pt-BR pt_BR pt",
+		"de_AT": "de-AT de_AT de de-DE de_DE", "es-MX": "es-MX es-419 es es-ES", "pirate": "pirate",
+		"nb_NO.UTF-8": "nb-NO nb_NO nb no", "no": "no no-NO nb", "nn-NO": "nn-NO nn no nb", "tl": "tl tl-PH fil",
+		"zh-TW": "zh-TW zh-Hant zh", "zh-Hant": "zh-Hant zh-TW zh", "zh-Hans-CN": "zh-Hans-CN zh-CN zh-Hans zh",
+		"be@tarask": "be-tarask be@tarask be be-BY be_BY", "de_DE@euro": "de-DE de_DE@euro de_DE de",
+		"sr_RS@latin": "sr-Latn-RS sr_RS@latin sr@latin sr-Latn sr",
 	} {
 		candidates, _ := resolver(t, x, index.Profile{Language: language}).Candidates("c")
 		var got []string
 		for _, v := range candidates {
 			got = append(got, v.Path())
 		}
-		if strings.Join(got, " ") != want {
+		if strings.Join(got, " ") != strings.TrimSpace(want+" en en-US") {
 			t.Errorf("%q: got %q, want %q", language, got, want)
 		}
 	}
@@ -130,6 +169,35 @@ func TestADateWindowIncludesItsStartAndNotItsEnd(t *testing.T) {
 	}
 	if got := x.Changes(from.Add(-1)); len(got) != 2 || !got[0].Equal(from) || !got[1].Equal(until) {
 		t.Errorf("changes: %v", got)
+	}
+}
+
+func TestAYearlyWindowRepeatsFromItsFirstYearOn(t *testing.T) {
+	day := func(text string) time.Time {
+		at, _ := time.Parse(time.DateOnly, text)
+		return at
+	}
+	source := release.Index{Windows: []release.Window{{Variable: "season", Value: "winter", From: day("2030-12-01"), Until: day("2031-01-07"), Yearly: true}}}
+	x := withVariants(t, source, "/")
+	// A client that knows nothing of yearly windows ignores their two fields.
+	text, _ := source.Encode()
+	older := parse(t, strings.NewReplacer(`"yearly"`, `"a"`, `"repeat"`, `"b"`).Replace(string(text)))
+	for _, c := range []struct{ at, want, next string }{
+		{"2027-12-24", "", "2030-12-01"}, {"2030-12-01", "winter", "2031-01-07"}, {"2031-01-07", "", "2031-12-01"},
+		{"2036-01-06", "winter", "2036-01-07"}, {"2044-11-30", "", "2044-12-01"}, {"2130-12-31", "winter", "2131-01-07"},
+	} {
+		for _, x := range []*index.Index{x, older} {
+			if x == older && c.at > "2050" {
+				continue
+			}
+			got, changes := resolver(t, x, index.Profile{Time: day(c.at)}).Variable("season"), x.Changes(day(c.at))
+			if got != c.want || len(changes) == 0 || !changes[0].Equal(day(c.next)) {
+				t.Errorf("on %s: got %q until %v, want %q until %s", c.at, got, changes, c.want, c.next)
+			}
+		}
+	}
+	if decoded, err := release.DecodeIndex(text); err != nil || !slices.Equal(decoded.Windows, source.Windows) {
+		t.Errorf("decoded %v, %v", decoded, err)
 	}
 }
 

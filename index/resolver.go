@@ -37,7 +37,7 @@ func (x *Index) For(p Profile) (*Resolver, error) {
 	if p.Time.IsZero() {
 		p.Time = time.Now()
 	}
-	p.Variables, p.Qualities = maps.Clone(p.Variables), slices.Clone(p.Qualities)
+	p.Variables, p.Qualities, p.FallbackLanguages = maps.Clone(p.Variables), slices.Clone(p.Qualities), slices.Clone(p.FallbackLanguages)
 	r := &Resolver{x: x, profile: p, rules: x.ruleVariables(p), fallback: newFallback(p, &x.t.Rules)}
 	r.ranks = make([]rank, len(x.t.Rules.Selectors))
 	for i, when := range x.t.Rules.Selectors {

@@ -2,8 +2,10 @@
 package device
 
 import (
+	"cmp"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/satchel/satchel/internal/format/locale"
@@ -17,29 +19,39 @@ func Platform() string {
 	return runtime.GOOS
 }
 
-// Language returns the user's language, or "" if there is no telling.
-func Language() string {
-	if language := languageFromEnvironment(os.Getenv); language != "" {
-		return language
+// Language returns the first of [Languages], or "".
+func Language() string { return append(Languages(), "")[0] }
+
+// Languages returns the user's languages, best first, or none if the system does not say.
+func Languages() []string {
+	if languages := languagesFromEnvironment(os.LookupEnv); len(languages) > 0 {
+		return languages
 	}
-	return systemLanguage()
+	return systemLanguages()
 }
 
-// languageFromEnvironment follows gettext: LANGUAGE comes first, unless the locale is C.
-func languageFromEnvironment(getenv func(string) string) string {
-	name := ""
-	for _, variable := range []string{"LC_ALL", "LC_MESSAGES", "LANG"} {
-		if name = getenv(variable); name != "" {
-			break
-		}
+// languagesFromEnvironment follows gettext. The locale is the first of LC_ALL, LC_MESSAGES
+// and LANG that is not empty. Unless that is C, the list in LANGUAGE replaces it.
+func languagesFromEnvironment(lookup func(string) (string, bool)) []string {
+	get := func(name string) string {
+		value, _ := lookup(name)
+		return value
 	}
+	// Steam starts games with LC_ALL=C, and moves the player's value to HOST_LC_ALL.
+	all := get("LC_ALL")
+	host, moved := lookup("HOST_LC_ALL")
+	if locale.IsNeutral(all) && (moved || get("SteamAppId") != "") {
+		all = host
+	}
+	name := cmp.Or(all, get("LC_MESSAGES"), get("LANG"))
 	if name != "" && locale.IsNeutral(name) {
-		return ""
+		return nil
 	}
-	if preferred, _, _ := strings.Cut(getenv("LANGUAGE"), ":"); !locale.IsNeutral(preferred) {
-		return preferred
+	languages := strings.FieldsFunc(cmp.Or(strings.Trim(get("LANGUAGE"), ":"), name), func(r rune) bool { return r == ':' })
+	if end := slices.IndexFunc(languages, locale.IsNeutral); end >= 0 {
+		return languages[:end] // C stands for the untranslated text, so the search ends there
 	}
-	return name
+	return languages
 }
 
 // Quality returns low, medium or high for this device.

@@ -2,23 +2,35 @@ package device
 
 import (
 	"encoding/base64"
+	"strings"
 	"testing"
 )
 
 func TestTheEnvironmentIsReadAsGettextReadsIt(t *testing.T) {
-	for _, c := range []struct {
-		env  map[string]string
-		want string
-	}{
-		{nil, ""},
-		{map[string]string{"LANG": "pt_BR.UTF-8"}, "pt_BR.UTF-8"},
-		{map[string]string{"LANG": "en_US", "LC_MESSAGES": "de_DE"}, "de_DE"},
-		{map[string]string{"LC_ALL": "ja_JP", "LC_MESSAGES": "de_DE"}, "ja_JP"},
-		{map[string]string{"LANG": "en_US", "LANGUAGE": "fr:en"}, "fr"},
-		{map[string]string{"LANG": "C.UTF-8", "LANGUAGE": "fr"}, ""},
+	for env, want := range map[string]string{
+		"":                                 "",
+		"LANG=pt_BR.UTF-8":                 "pt_BR.UTF-8",
+		"LANG=en_US LC_MESSAGES=de_DE":     "de_DE",
+		"LC_ALL=ja_JP LC_MESSAGES=de_DE":   "ja_JP",
+		"LC_ALL= LANG=de_DE LANGUAGE=":     "de_DE",
+		"LANG=en_US LANGUAGE=:gl::es:C:en": "gl es",
+		"LANG=C.UTF-8 LANGUAGE=fr":         "",
+		"LC_ALL=C LANG=de_DE":              "",
+
+		"LC_ALL=C HOST_LC_ALL=de_DE.UTF-8 LANG=en_US": "de_DE.UTF-8",
+		"LC_ALL=C HOST_LC_ALL=de_DE LANGUAGE=fr:de":   "fr de",
+		"LC_ALL=C HOST_LC_ALL= LANG=de_DE":            "de_DE",
+		"LC_ALL=C SteamAppId=480 LANG=de_DE":          "de_DE",
+		"LC_ALL=C HOST_LC_ALL=C LANG=de_DE":           "",
+		"LC_ALL=ja_JP HOST_LC_ALL=de_DE":              "ja_JP",
 	} {
-		if got := languageFromEnvironment(func(name string) string { return c.env[name] }); got != c.want {
-			t.Errorf("%v: got %q, want %q", c.env, got, c.want)
+		got := languagesFromEnvironment(func(name string) (string, bool) {
+			_, rest, found := strings.Cut(" "+env, " "+name+"=")
+			value, _, _ := strings.Cut(rest, " ")
+			return value, found
+		})
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q, want %q", env, got, want)
 		}
 	}
 }
@@ -40,7 +52,7 @@ func TestTiers(t *testing.T) {
 var preferences, _ = base64.StdEncoding.DecodeString("YnBsaXN0MDDfEBUBAgMEBQYHCAkKCwwNDg8QERITFBUWFxobHB0eHyAhIiMkJSYnKCkqKyxSQUFeQXBwbGVMYW5ndWFnZXNSQkFSQ0FSREFSRUFSRkFSR0FSSEFSSUFSSkFSS0FSTEFSTUFSTkFST0FSUEFSUUFSUkFSU0FSVEEQAKIYGVp6aC1IYW50LVRXUmVuEAEQAhADEAQQBRAGEAcQCBAJEAoQCxAMEA0QDhAPEBAQERASEBMINThHSk1QU1ZZXF9iZWhrbnF0d3p9gIKFkJOVl5mbnZ+ho6Wnqautr7GztbcAAAAAAAABAQAAAAAAAAAtAAAAAAAAAAAAAAAAAAAAuQ==")
 
 func TestAppleLanguage(t *testing.T) {
-	if got := appleLanguage(preferences); got != "zh-Hant-TW" {
+	if got := appleLanguages(preferences); strings.Join(got, " ") != "zh-Hant-TW en" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -48,7 +60,7 @@ func TestAppleLanguage(t *testing.T) {
 func FuzzAppleLanguage(f *testing.F) {
 	f.Add(preferences)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if got := appleLanguage(data); len(got) > len(data) {
+		if got := appleLanguages(data); len(strings.Join(got, "")) > maxLanguages*len(data) {
 			t.Errorf("got %q", got)
 		}
 	})

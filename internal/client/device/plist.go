@@ -5,13 +5,16 @@ import (
 	"encoding/binary"
 )
 
-// appleLanguage returns the first of AppleLanguages in a binary property list, or "".
+// maxLanguages bounds what a damaged list can cost.
+const maxLanguages = 16
+
+// appleLanguages returns the list AppleLanguages of a binary property list, or nil.
 // It reads just that much of the format, since a whole library would go into
 // every game's binary.
-func appleLanguage(data []byte) string {
+func appleLanguages(data []byte) (languages []string) {
 	const trailerSize, ascii, array, dictionary = 32, 0x5, 0xa, 0xd
 	if len(data) < 8+trailerSize || !bytes.HasPrefix(data, []byte("bplist00")) {
-		return ""
+		return nil
 	}
 	trailer := data[len(data)-trailerSize:]
 	p := plist{data, uint64(trailer[6]), uint64(trailer[7]), binary.BigEndian.Uint64(trailer[24:])}
@@ -22,12 +25,14 @@ func appleLanguage(data []byte) string {
 	keys, count := p.object(binary.BigEndian.Uint64(trailer[16:]), dictionary)
 	for i := range count {
 		if text(p.reference(keys, i)) == "AppleLanguages" {
-			if languages, n := p.object(p.reference(keys, count+i), array); n > 0 {
-				return text(p.reference(languages, 0))
+			list, n := p.object(p.reference(keys, count+i), array)
+			for j := range min(n, maxLanguages) {
+				languages = append(languages, text(p.reference(list, j)))
 			}
+			break
 		}
 	}
-	return ""
+	return languages
 }
 
 type plist struct {

@@ -10,16 +10,16 @@ import (
 
 // An application started from the Finder has no LANG, and asking Foundation
 // would take cgo, so this reads the preference itself.
-func systemLanguage() string {
+func systemLanguages() []string {
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return ""
+		return nil
 	}
 	data, err := os.ReadFile(filepath.Join(home, "Library", "Preferences", ".GlobalPreferences.plist"))
 	if err != nil {
-		return ""
+		return nil
 	}
-	return appleLanguage(data)
+	return appleLanguages(data)
 }
 
 func hardware() (cores int, memory uint64) {

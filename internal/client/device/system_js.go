@@ -9,11 +9,15 @@ func navigator(property string) js.Value {
 	return js.Undefined()
 }
 
-func systemLanguage() string {
-	if language := navigator("language"); language.Type() == js.TypeString {
-		return language.String()
+func systemLanguages() (languages []string) {
+	if first := navigator("language"); first.Type() == js.TypeString {
+		languages = []string{first.String()}
 	}
-	return ""
+	// The list starts with the language above.
+	for list, i := navigator("languages"), 1; list.Truthy() && i < list.Length(); i++ {
+		languages = append(languages, list.Index(i).String())
+	}
+	return languages
 }
 
 func hardware() (cores int, memory uint64) {

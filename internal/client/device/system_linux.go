@@ -6,7 +6,7 @@ import (
 )
 
 // On Android the language is known only to Java, so the game passes it.
-func systemLanguage() string { return "" }
+func systemLanguages() []string { return nil }
 
 func hardware() (cores int, memory uint64) {
 	var info syscall.Sysinfo_t

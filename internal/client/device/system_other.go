@@ -4,6 +4,6 @@ package device
 
 import "runtime"
 
-func systemLanguage() string { return "" }
+func systemLanguages() []string { return nil }
 
 func hardware() (cores int, memory uint64) { return runtime.NumCPU(), 0 }

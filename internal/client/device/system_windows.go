@@ -7,12 +7,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func systemLanguage() string {
-	languages, err := windows.GetUserPreferredUILanguages(windows.MUI_LANGUAGE_NAME)
-	if err != nil || len(languages) == 0 {
-		return ""
-	}
-	return languages[0]
+func systemLanguages() []string {
+	languages, _ := windows.GetUserPreferredUILanguages(windows.MUI_LANGUAGE_NAME) // a failure gives none
+	return languages
 }
 
 func hardware() (cores int, memory uint64) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"time"
 )
 
 // The variables that every profile has.
@@ -73,15 +72,6 @@ type Bundle struct {
 
 	// Auto makes every client download the bundle in the background.
 	Auto bool `json:"auto,omitempty"`
-}
-
-// A Window sets a variable from one instant up to, but not including, another.
-// A zero time leaves that end open. Of two that overlap, the first wins.
-type Window struct {
-	Variable string    `json:"variable"`
-	Value    string    `json:"value"`
-	From     time.Time `json:"from,omitzero"`
-	Until    time.Time `json:"until,omitzero"`
 }
 
 // A Split sets a variable to one of its arms, by a hash of the user.
@@ -164,7 +154,7 @@ func (x *Index) Files() []File {
 // Encode returns the index as JSON. Equal indexes give equal bytes.
 func (x *Index) Encode() ([]byte, error) {
 	out := *x
-	out.Format = Format
+	out.Format, out.Windows = Format, withRepeats(x.Windows)
 	if out.Concepts == nil {
 		out.Concepts = []Concept{}
 	}
@@ -190,6 +180,7 @@ func DecodeIndex(data []byte) (*Index, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the index: %w", err)
 	}
+	x.Windows = withoutRepeats(x.Windows)
 	return x, nil
 }
 

@@ -25,6 +25,7 @@ variable = "season"
 value = "winter"
 from = 2030-12-01
 until = 2031-01-07T09:00:00+01:00
+yearly = true
 [[split]]
 variable = "shop"
 arms = { old = 90, new = 10 }
@@ -36,7 +37,7 @@ scale = { low = 0.25 }
 func TestRulesKeepTheirOrderAndAreInUTC(t *testing.T) {
 	m, problems := Parse([]byte(clean))
 	sample.Must(t, problems.Err())
-	window := release.Window{Variable: "season", Value: "winter", From: time.Date(2030, 12, 1, 0, 0, 0, 0, time.UTC), Until: time.Date(2031, 1, 7, 8, 0, 0, 0, time.UTC)}
+	window := release.Window{Variable: "season", Value: "winter", From: time.Date(2030, 12, 1, 0, 0, 0, 0, time.UTC), Until: time.Date(2031, 1, 7, 8, 0, 0, 0, time.UTC), Yearly: true}
 	arms := []release.Arm{{Value: "old", Weight: 90}, {Value: "new", Weight: 10}}
 	if m.Windows[0] != window || !reflect.DeepEqual(m.Splits[0].Arms, arms) {
 		t.Errorf("got %v and %v", m.Windows, m.Splits)
@@ -98,22 +99,24 @@ func TestProblemsNameTheLineAndTheCause(t *testing.T) {
 		"min-client-version = \"new\"":     "is not a version",
 		"[[asset]]\nconcept = \"a\"":       ":1: [[asset]] lacks the key files",
 
-		"[[asset]]\nfiles = \"a\"\nconcept = \"*\"":                                  ":3: concept \"*\": it has more *",
-		"[[bundle]]\nname = \"a\"\n[[bundle]]\nname = \"A\"":                         ":4: there is already a bundle",
-		"[[generate]]\nfiles = \"a\"\ncommand = \"cp a b\"":                          ":3: command must be a list",
-		"[[generate]]\nfiles = \"a\"\nscale = { tiny = 0.5 }":                        `"tiny" is not a quality`,
-		"[[generate]]\nfiles = \"a\"\nscale = { low = 50 }":                          "at most 1",
-		"[[split]]\nvariable = \"language\"\narms = { de = 1 }":                      "a rule cannot set it",
-		"[[split]]\nvariable = \"user\"\narms = { a = 1 }":                           "a rule cannot set it",
-		"[[bundle]]\nname = \"a\"\ncore = \"a\"":                                     ":3: core is not a key of [[bundle]]: move it above",
-		"[[bundle]]\nname = \"a\"\ncolor = \"a\"":                                    ":3: unknown key \"color\": the keys here are auto, include, name",
-		toUTF16("core = []", true):                                                   "save the file as UTF-8",
-		"\ncore = [“a”]":                                                             ":2: not valid TOML: “ is a typographic quote",
-		"[[generate]]\nfiles = \"a\"\ncommand = [\"cp {input} {output}\"]":           ":3: command must be a list",
-		"[[generate]]\nfiles = \"a\"\ncommand = [\"cp\", \"{outpt}\"]":               ":3: nothing fills in {outpt}: did you mean {output}?",
-		"[[split]]\nvariable = \"a\"\narms = { b = 0 }":                              "a weight above 0",
-		"[[window]]\nvariable=\"a\"\nvalue=\"b\"\nfrom=\"01/02/2030\"":               ":4: from must be a date",
-		"[[window]]\nvariable=\"a\"\nvalue=\"b\"\nfrom=2030-02-01\nuntil=2030-01-01": "never opens",
+		"[[asset]]\nfiles = \"a\"\nconcept = \"*\"":                                      ":3: concept \"*\": it has more *",
+		"[[bundle]]\nname = \"a\"\n[[bundle]]\nname = \"A\"":                             ":4: there is already a bundle",
+		"[[generate]]\nfiles = \"a\"\ncommand = \"cp a b\"":                              ":3: command must be a list",
+		"[[generate]]\nfiles = \"a\"\nscale = { tiny = 0.5 }":                            `"tiny" is not a quality`,
+		"[[generate]]\nfiles = \"a\"\nscale = { low = 50 }":                              "at most 1",
+		"[[split]]\nvariable = \"language\"\narms = { de = 1 }":                          "a rule cannot set it",
+		"[[split]]\nvariable = \"user\"\narms = { a = 1 }":                               "a rule cannot set it",
+		"[[bundle]]\nname = \"a\"\ncore = \"a\"":                                         ":3: core is not a key of [[bundle]]: move it above",
+		"[[bundle]]\nname = \"a\"\ncolor = \"a\"":                                        ":3: unknown key \"color\": the keys here are auto, include, name",
+		toUTF16("core = []", true):                                                       "save the file as UTF-8",
+		"[[window]]\nvariable='a'\nvalue='b'\nfrom=2030-02-01\nyearly=true":              "needs from and until",
+		"window=[{variable='a',value='b',from=2030-02-01,until=2031-02-02,yearly=true}]": "at most a year apart",
+		"\ncore = [“a”]":                                                                 ":2: not valid TOML: “ is a typographic quote",
+		"[[generate]]\nfiles = \"a\"\ncommand = [\"cp {input} {output}\"]":               ":3: command must be a list",
+		"[[generate]]\nfiles = \"a\"\ncommand = [\"cp\", \"{outpt}\"]":                   ":3: nothing fills in {outpt}: did you mean {output}?",
+		"[[split]]\nvariable = \"a\"\narms = { b = 0 }":                                  "a weight above 0",
+		"[[window]]\nvariable=\"a\"\nvalue=\"b\"\nfrom=\"01/02/2030\"":                   ":4: from must be a date",
+		"[[window]]\nvariable=\"a\"\nvalue=\"b\"\nfrom=2030-02-01\nuntil=2030-01-01":     "never opens",
 	} {
 		_, problems := Parse([]byte(text))
 		sample.WantError(t, problems.Err(), want)

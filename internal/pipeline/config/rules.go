@@ -29,6 +29,10 @@ func (r *reader) readWindow(t *table) {
 	if !w.From.IsZero() && !w.Until.IsZero() && !w.From.Before(w.Until) {
 		r.fail(t.node, "the window never opens: until must be later than from")
 	}
+	w.Yearly = r.boolean(t.take("yearly"))
+	if w.Yearly && (!t.has("from") || !t.has("until") || !w.From.IsZero() && w.Until.After(w.From.AddDate(1, 0, 0))) {
+		r.fail(t.node, "a yearly window needs from and until, at most a year apart")
+	}
 	r.m.Windows = append(r.m.Windows, w)
 }
 
