@@ -1,9 +1,12 @@
 package index
 
 import (
+	"bytes"
 	"errors"
 	"strconv"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/satchel/satchel/internal/format/jsontext"
 	"github.com/satchel/satchel/internal/format/release"
@@ -36,12 +39,38 @@ func parseManifest(bundles, assetRoot, autoDownload jsontext.Value) (*table.Sour
 	if !bundles.IsArray() {
 		return nil, bundles.Errorf(`"bundles" must be a list of {"name", "contents"} objects`)
 	}
+	if namesTooManyPaths(bundles) {
+		return nil, errTooManyConcepts
+	}
 	for item := range bundles.Elements() {
 		if err := m.addBundle(item); err != nil {
 			return nil, err
 		}
 	}
 	return m.finish(func(_, _ uint32) error { return errors.New("duplicate concept") })
+}
+
+// namesTooManyPaths counts the distinct paths of all bundles, at a fraction of the time
+// and memory that reading them takes.
+func namesTooManyPaths(bundles jsontext.Value) bool {
+	if bytes.Count(bundles.Raw(), []byte(",")) < maxConcepts {
+		return false
+	}
+	hashes := make(map[uint64]struct{}, maxConcepts+1)
+	for bundle := range bundles.Elements() {
+		for key, contents := range bundle.Members() {
+			if !strings.EqualFold(key.Text(), "contents") {
+				continue
+			}
+			for path := range contents.Elements() {
+				hashes[xxhash.Sum64(path.Raw())] = struct{}{}
+				if len(hashes) > maxConcepts {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func (m *manifestReader) addBundle(item jsontext.Value) error {

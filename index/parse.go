@@ -14,9 +14,12 @@ import (
 // An error names the line and the cause. The result does not refer to data.
 func Parse(data []byte) (*Index, error) {
 	if len(data) > release.MaxIndexSize {
-		return nil, fmt.Errorf("the index is larger than the limit of %d bytes", release.MaxIndexSize)
+		return nil, fmt.Errorf("the index has %d bytes, which is larger than the limit of %d bytes", len(data), release.MaxIndexSize)
 	}
 	root, err := jsontext.Parse(data)
+	if errors.Is(err, jsontext.ErrTooManyItems) {
+		return nil, errTooManyConcepts
+	}
 	if err != nil {
 		return nil, err
 	}

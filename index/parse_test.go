@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -164,6 +165,25 @@ func TestABadIndexGetsItsLineAndCause(t *testing.T) {
 	} {
 		if _, err := index.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.100s\ngot %v, want %q", text, err, want)
+		}
+	}
+}
+
+// The entries are not valid, so the limit is reported only if it is checked before any is read.
+func TestTooManyConceptsAreRefusedBeforeAnyIsRead(t *testing.T) {
+	const limit = 4_000_000
+	halves := [2][]byte{}
+	for i := range limit + 1 {
+		halves[i%2] = append(strconv.AppendInt(halves[i%2], int64(i), 10), ',')
+	}
+	for _, c := range []struct{ text, want string }{
+		{"[" + strings.Repeat("0,", limit) + "0] // a comment", "limit of 4000000 concepts"},
+		{`{"format": 1, "concepts": [` + strings.Repeat("{},", limit) + "{}]}", "limit of 4000000 concepts"},
+		{fmt.Sprintf(`{"bundles": [{"contents": [%s0]}, {"contents": [%s0]}]}`, halves[0], halves[1]), "limit of 4000000 concepts"},
+		{"[" + strings.Repeat("0,", limit-1) + "0]", "want an object"},
+	} {
+		if _, err := index.Parse([]byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.30s: got %v, want %q", c.text, err, c.want)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/format/jsontext"
 	"github.com/satchel/satchel/internal/format/locale"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/table"
@@ -15,9 +16,11 @@ import (
 
 // Limits far above real use. They bound the memory that a small index can cost.
 const (
-	maxConcepts = 4_000_000
+	maxConcepts = jsontext.MaxItems
 	maxVariants = 10_000 // of one concept
 )
+
+var errTooManyConcepts = fmt.Errorf("the index has more than the limit of %d concepts", maxConcepts)
 
 // A draft collects what a parser finds, in any order, and turns it into a source
 // for the compiler.
@@ -38,7 +41,7 @@ func newDraft(kind table.Kind) *draft {
 // add appends a concept and returns its number, which holds until finish.
 func (d *draft) add(c table.SourceConcept) (uint32, error) {
 	if len(d.Concepts) >= maxConcepts {
-		return 0, fmt.Errorf("the index has more than the limit of %d concepts", maxConcepts)
+		return 0, errTooManyConcepts
 	}
 	if len(c.Variants) > maxVariants {
 		return 0, fmt.Errorf("concept %q has more than the limit of %d variants", c.Name, maxVariants)

@@ -19,6 +19,12 @@ import (
 // MaxDepth bounds nesting. No index needs more than 8 levels, and hujson recurses.
 const MaxDepth = 64
 
+// MaxItems bounds one list. It is the most concepts that an index may have.
+const MaxItems = 4_000_000
+
+// ErrTooManyItems is matched by the error for a list that is longer than [MaxItems].
+var ErrTooManyItems = fmt.Errorf("a list has more than the limit of %d items", MaxItems)
+
 // A Value is part of a valid JSON text.
 type Value struct {
 	text       []byte
@@ -39,7 +45,7 @@ func Parse(data []byte) (Value, error) {
 	case trimmed[0] == '<':
 		return Value{}, errors.New("the file is HTML or XML, not JSON: check the URL, or sign in to the network")
 	}
-	if err := checkNesting(text); err != nil {
+	if err := checkLimits(text); err != nil {
 		return Value{}, err
 	}
 	if !json.Valid(text) {
@@ -68,22 +74,36 @@ func standardize(text []byte) ([]byte, error) {
 	return standard, nil
 }
 
-// checkNesting refuses deep or unfinished text before anything builds a tree of it.
-func checkNesting(text []byte) error {
-	depth := 0
+// checkLimits refuses deep, long or unfinished text in one quick pass, before anything
+// is built from it.
+func checkLimits(text []byte) error {
+	var items [MaxDepth + 1]int // of each open list or object
+	depth, betweenItems := 0, false
 	for i := 0; i < len(text); i++ {
-		switch text[i] {
+		c := text[i]
+		switch {
+		case c <= ' ':
+			continue
+		case c == '/':
+			i = skipComment(text, i) - 1
+			continue
+		case c == ']' || c == '}':
+			depth = max(depth-1, 0)
+		case betweenItems:
+			if items[depth]++; items[depth] > MaxItems {
+				return fmt.Errorf("line %d: %w", textfile.Line(text, i), ErrTooManyItems)
+			}
+		}
+		switch c {
 		case '"':
 			i = skipString(text, i) - 1
-		case '/':
-			i = skipComment(text, i) - 1
 		case '[', '{':
 			if depth++; depth > MaxDepth {
 				return fmt.Errorf("line %d: nested deeper than the limit of %d levels", textfile.Line(text, i), MaxDepth)
 			}
-		case ']', '}':
-			depth--
+			items[depth] = 0
 		}
+		betweenItems = c == ',' || c == '[' || c == '{'
 	}
 	if depth > 0 && len(text) > 1<<20 { // for a small file, hujson's message is more exact
 		return fmt.Errorf("line %d: the file ends too early: it is truncated, or a bracket is missing", textfile.Line(text, len(text)))

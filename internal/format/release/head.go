@@ -88,7 +88,7 @@ func (h *Head) Encode(keys ...ed25519.PrivateKey) ([]byte, error) {
 // DecodeHead reads a head. It does not check the signature: see [Head.Verify].
 func DecodeHead(data []byte) (*Head, error) {
 	if len(data) > MaxHeadSize {
-		return nil, fmt.Errorf("the head is larger than the limit of %d bytes", MaxHeadSize)
+		return nil, fmt.Errorf("the head has %d bytes, which is larger than the limit of %d bytes", len(data), MaxHeadSize)
 	}
 	text, err := textfile.Decode(data)
 	if err != nil {
