@@ -91,7 +91,11 @@ func (w *writer) store(ctx context.Context, t *task) error {
 		}
 		return w.makePatches(ctx, t)
 	}
-	if old := t.object; !w.out.has(old.File()) {
+	if !t.object.Compressed() && t.looksLikeGzip() { // as earlier versions published it
+		if err := w.encode(ctx, t); err != nil {
+			return err
+		}
+	} else if old := t.object; !w.out.has(old.File()) {
 		if err := w.encode(ctx, t); err != nil {
 			return err
 		}
@@ -106,6 +110,15 @@ func (w *writer) store(ctx context.Context, t *task) error {
 		}
 	}
 	return w.keepPatches(ctx, t)
+}
+
+func (t *task) looksLikeGzip() bool {
+	f, err := os.Open(t.source)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return codec.LooksLikeGzip(f)
 }
 
 func (t *task) changed() error {
@@ -171,11 +184,12 @@ func (w *writer) encodeLarge(ctx context.Context, t *task) error {
 	if errors.Is(err, io.EOF) {
 		return t.changed()
 	}
-	if err == nil && promising {
+	required := codec.LooksLikeGzip(f)
+	if err == nil && (promising || required) {
 		err = w.out.stage(func(to io.Writer) (release.File, error) {
 			h, count := sha256.New(), new(counter)
 			err := pass(func(r io.Reader) error { return codec.Stream(io.MultiWriter(to, h, count), r, size) })
-			if err != nil || !codec.Worthwhile(size, int64(*count)) {
+			if err != nil || !required && !codec.Worthwhile(size, int64(*count)) {
 				return release.File{}, err
 			}
 			t.object.Zstd = release.Encoded{Size: int64(*count), Tag: release.TagOf(release.Digest(h.Sum(nil)))}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -15,23 +16,28 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
 
-const (
-	// maxMemberSize is where a request of its own stops costing much beside the bytes.
-	maxMemberSize = 128 << 10
+// maxMemberSize is where a request of its own stops costing much beside the bytes.
+const maxMemberSize = 128 << 10
 
-	// A run of members is cut until each part is at most maxPackSize, and never so
-	// that a part is below minPackSize. Packs come to about 1.5 MiB.
-	maxPackSize = 3 << 20
-	minPackSize = 512 << 10
-)
+// packLimit returns the largest size of a pack, given the bytes that go into all of them.
+//
+// A changed file puts its whole pack on the host again, which calls for small packs. A
+// first download makes a request for each pack, which calls for few. The square root
+// spreads growth evenly over both costs: 3 MB give some 30 packs of 100 kB, and 100 MB
+// some 170 of 600 kB. It moves in steps, so that most releases keep the limit they had.
+func packLimit(total int64) int64 {
+	const step, largest = 16 << 10, 3 << 20
+	limit := int64(math.Sqrt(float64(total)*(8<<10))) / step * step
+	return min(max(limit, maxMemberSize), largest)
+}
 
 // A member is an object's place in the order of packs.
 type member struct {
-	number  int // of its first variant in the index
-	bundle  int
-	when    string
-	concept string
-	object  *release.Object
+	number   int // of its first variant in the index
+	bundle   int
+	when     string
+	nameHash uint64
+	object   *release.Object
 }
 
 // layOut returns the members of each pack. It depends on nothing but the index's
@@ -51,7 +57,8 @@ func layOut(x *release.Index) [][]member {
 		for i := range c.Variants {
 			v := &c.Variants[i]
 			if v.Size > 0 && v.Size <= release.MaxPackedSize && v.StoredSize() <= maxMemberSize {
-				all = append(all, member{number, bundle, inspect.Describe(v.When), c.Name, &v.Object})
+				when := inspect.Describe(v.When)
+				all = append(all, member{number, bundle, when, xxhash.Sum64String(c.Name) ^ xxhash.Sum64String(when), &v.Object})
 			}
 			number++
 		}
@@ -65,33 +72,38 @@ func layOut(x *release.Index) [][]member {
 		placed[m.object.SHA256] = true
 		return again
 	})
-	if len(all) < 2 {
-		return nil
-	}
-	return cut(all, nil)
+	packs := cut(all, packLimit(storedSize(all)), nil)
+	return slices.DeleteFunc(packs, func(p []member) bool { return len(p) < 2 }) // one object has its own file
 }
 
-// cut splits a run that is too large before the member whose name has the lowest
-// hash. The choice rests on names, not on positions, so a change to one member
-// seldom moves any cut.
-func cut(run []member, packs [][]member) [][]member {
-	var total, before int64
+func storedSize(run []member) (total int64) {
 	for _, m := range run {
 		total += m.object.StoredSize()
 	}
-	if total <= maxPackSize {
+	return total
+}
+
+// cut splits a run that is above the limit before the member whose name has the lowest
+// hash, among those that leave a third of the limit on each side. The choice rests on
+// names, not on positions, so a change to one member seldom moves any cut.
+func cut(run []member, limit int64, packs [][]member) [][]member {
+	total := storedSize(run)
+	if total <= limit {
 		return append(packs, run)
 	}
-	at, lowest := 0, uint64(0)
+	// A large member may leave no such place. The run is then cut beside that member.
+	at, lowest, before := 0, uint64(math.MaxUint64), int64(0)
 	for i, m := range run {
-		if before >= minPackSize && total-before >= minPackSize {
-			if h := xxhash.Sum64String(m.concept) ^ xxhash.Sum64String(m.when); at == 0 || h < lowest {
-				at, lowest = i, h
-			}
+		if before >= limit/3 && total-before >= limit/3 && m.nameHash <= lowest {
+			at, lowest = i, m.nameHash
 		}
 		before += m.object.StoredSize()
+		if at == 0 && total-before < limit/3 {
+			at = max(i, 1)
+			break
+		}
 	}
-	return cut(run[at:], cut(run[:at], packs))
+	return cut(run[at:], limit, cut(run[:at], limit, packs))
 }
 
 // contentKey identifies a pack by its members' files.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/satchel/satchel/index"
@@ -105,7 +106,7 @@ func TestASmallChangeSeldomTouchesMoreThanOnePack(t *testing.T) {
 			for _, m := range members {
 				objects, size = append(objects, m.object), size+m.object.Size
 			}
-			if size < minPackSize || size > maxPackSize {
+			if limit := packLimit(31e6); size < limit/4 || size > limit {
 				t.Fatalf("a pack has %d bytes", size)
 			}
 			if key := contentKey(objects); !seen[key] {
@@ -125,8 +126,50 @@ func TestASmallChangeSeldomTouchesMoreThanOnePack(t *testing.T) {
 		}
 		total += rewritten()
 	}
-	if total > changes*11/10 {
+	if total > changes*12/10 {
 		t.Errorf("%d changes rewrote %d packs", changes, total)
+	}
+}
+
+func TestAnyMixOfSizesIsPackedWithinTheLimit(t *testing.T) {
+	dice := rand.New(rand.NewPCG(2, 2))
+	for range 200 {
+		run := make([]member, 1+dice.IntN(30))
+		for i := range run {
+			run[i] = member{number: i, nameHash: dice.Uint64(), object: &release.Object{Size: maxMemberSize >> dice.IntN(8)}}
+		}
+		packs := cut(run, maxMemberSize, nil)
+		if !slices.Equal(slices.Concat(packs...), run) || slices.ContainsFunc(packs, func(p []member) bool { return storedSize(p) > maxMemberSize }) {
+			t.Fatalf("%v became %v", run, packs)
+		}
+	}
+}
+
+// Some hosts serve a file that starts like gzip with Content-Encoding: gzip.
+func TestNoFileOfAReleaseLooksLikeGzip(t *testing.T) {
+	const magic = "\x1f\x8b"
+	o := Options{Out: t.TempDir(), Source: sample.Tree(t, sample.Files{
+		"a.gz": magic + sample.Noise(1, 100), "b": magic, "large.gz": magic + sample.Noise(2, codec.MaxInMemory),
+	})}
+	check := func(b built) {
+		t.Helper()
+		for _, f := range b.Index.Files() {
+			if data, err := os.ReadFile(b.folder.Path(f.Path)); err != nil || strings.HasPrefix(string(data), magic) {
+				t.Errorf("%s looks like gzip: %v", f.Path, err)
+			}
+		}
+	}
+	first := run(t, o)
+	check(first)
+
+	// An earlier version published such an object as it was.
+	object := first.Index.Concepts[0].Variants[0].Object
+	object.Zstd = release.Encoded{}
+	sample.Write(t, o.Out, sample.Files{object.File().Path: magic + sample.Noise(1, 100)})
+	again := &task{object: object, source: filepath.Join(o.Source, "a.gz"), published: true}
+	sample.Must(t, (&writer{out: newOutput(first.folder, o)}).store(t.Context(), again))
+	if !again.object.Compressed() {
+		t.Error("the published object stayed as it was")
 	}
 }
 

@@ -32,6 +32,15 @@ func Worthwhile(size, compressed int64) bool {
 	return compressed <= size-max((size+9)/10, minSaving)
 }
 
+// LooksLikeGzip reports whether a file starts as gzip does. Some hosts, such as itch.io,
+// serve such a file with Content-Encoding: gzip, and a browser then hands over other
+// bytes. So it is always published inside a zstd frame, even if that saves nothing.
+func LooksLikeGzip(r io.ReaderAt) bool {
+	var start [2]byte
+	n, _ := r.ReadAt(start[:], 0) // the caller meets any error when it reads the rest
+	return string(start[:n]) == "\x1f\x8b"
+}
+
 // promising reports whether a quick attempt came near enough to try in earnest.
 func promising(size, compressed int) bool { return compressed <= size-size/25 }
 
@@ -61,8 +70,11 @@ func encode(level zstd.EncoderLevel, data []byte) []byte {
 	return e.EncodeAll(data, nil)
 }
 
-// Compress returns data as one zstd frame, or nil if that is not [Worthwhile].
+// Compress returns data as one zstd frame, or nil if it is better published as it is.
 func Compress(data []byte) []byte {
+	if LooksLikeGzip(bytes.NewReader(data)) {
+		return encode(zstd.SpeedDefault, data)
+	}
 	if len(data) <= minSaving || !promising(len(data), len(encode(zstd.SpeedFastest, data))) {
 		return nil
 	}

@@ -59,13 +59,21 @@ func (l *lab) coldPrefetch() (map[string]time.Duration, error) {
 	if err := errors.Join(os.WriteFile(curlList, []byte(forCurl.String()), 0o600), os.WriteFile(ariaList, []byte(forAria.String()), 0o600)); err != nil {
 		return nil, err
 	}
-	curl := []string{"curl", "-sSf", "--http2", "--globoff", "--cacert", l.cert.CertFile}
 	return l.race(
 		l.satchelContender(t, h.url+"/release/live.json"),
-		l.peer("curl", false, t, append(curl, "--parallel", "--parallel-max", "100", "--create-dirs", "-K", curlList)),
-		l.peer("zip", false, t, append(curl[:len(curl):len(curl)], "-o", "all.zip", h.url+"/all.zip"), []string{"unzip", "-q", "all.zip"}),
+		l.peer("curl", false, t, l.curl("--parallel", "--parallel-max", "100", "--create-dirs", "-K", curlList)),
+		l.zipPeer(t, h),
 		l.peer("aria2c", true, t, append(aria(), "--ca-certificate", l.cert.CertFile, "-j", "100", "-i", ariaList)),
 	)
+}
+
+func (l *lab) curl(args ...string) []string {
+	return append([]string{"curl", "-sSf", "--http2", "--globoff", "--cacert", l.cert.CertFile}, args...)
+}
+
+// zipPeer downloads and unpacks www/all.zip.
+func (l *lab) zipPeer(t *tree, h host) contender {
+	return l.peer("zip", false, t, l.curl("-o", "all.zip", h.url+"/all.zip"), []string{"unzip", "-q", "all.zip"})
 }
 
 func aria() []string {

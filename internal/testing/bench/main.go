@@ -22,7 +22,7 @@ type benchmark struct {
 }
 
 var benchmarks = []benchmark{
-	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged},
+	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged}, {"releases", manyReleases},
 	{"large", largeFile}, {"warm", warmStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
 }
 
