@@ -34,6 +34,7 @@ func packLimit(total int64) int64 {
 // A member is an object's place in the order of packs.
 type member struct {
 	number   int // of its first variant in the index
+	platform string
 	bundle   int
 	when     string
 	nameHash uint64
@@ -58,13 +59,13 @@ func layOut(x *release.Index) [][]member {
 			v := &c.Variants[i]
 			if v.Size > 0 && v.Size <= release.MaxPackedSize && v.StoredSize() <= maxMemberSize {
 				when := inspect.Describe(v.When)
-				all = append(all, member{number, bundle, when, xxhash.Sum64String(c.Name) ^ xxhash.Sum64String(when), &v.Object})
+				all = append(all, member{number, v.When[release.Platform], bundle, when, xxhash.Sum64String(c.Name) ^ xxhash.Sum64String(when), &v.Object})
 			}
 			number++
 		}
 	}
 	slices.SortFunc(all, func(a, b member) int {
-		return cmp.Or(cmp.Compare(a.bundle, b.bundle), cmp.Compare(a.when, b.when), cmp.Compare(a.number, b.number))
+		return cmp.Or(cmp.Compare(a.platform, b.platform), cmp.Compare(a.bundle, b.bundle), cmp.Compare(a.when, b.when), cmp.Compare(a.number, b.number))
 	})
 	placed := make(map[release.Digest]bool, len(all))
 	all = slices.DeleteFunc(all, func(m member) bool {
@@ -72,7 +73,15 @@ func layOut(x *release.Index) [][]member {
 		placed[m.object.SHA256] = true
 		return again
 	})
-	packs := cut(all, packLimit(storedSize(all)), nil)
+	// Platforms share no pack, so that a copy of a release can leave some out.
+	var packs [][]member
+	for limit := packLimit(storedSize(all)); len(all) > 0; {
+		n := 1
+		for n < len(all) && all[n].platform == all[0].platform {
+			n++
+		}
+		packs, all = cut(all[:n], limit, packs), all[n:]
+	}
 	return slices.DeleteFunc(packs, func(p []member) bool { return len(p) < 2 }) // one object has its own file
 }
 

@@ -77,6 +77,22 @@ func TestPacksFollowBundlesAndKeepAProfileTogether(t *testing.T) {
 	}
 }
 
+func TestPlatformsShareNoPack(t *testing.T) {
+	b := run(t, Options{Out: t.TempDir(), Source: sample.Tree(t, sample.Files{
+		"satchel.toml": "asset = [{ files = 'k/{platform}/*' }]",
+		"a":            "a.", "k/web/1": "w1.", "k/web/2": "w2.", "k/linux/1": "l1.", "k/linux/2": "l2.", "z": "z.",
+	})})
+	var got []string
+	for _, p := range b.Packs {
+		data, err := os.ReadFile(b.folder.Path(p.File().Path))
+		sample.Must(t, err)
+		got = append(got, string(data))
+	}
+	if want := []string{"a.z.", "l1.l2.", "w1.w2."}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestAfterManyUpdatesPacksAreThoseOfAFreshBuild(t *testing.T) {
 	o, dice := mixed(t), rand.New(rand.NewPCG(1, 1))
 	var last built
