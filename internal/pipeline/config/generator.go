@@ -30,6 +30,13 @@ type Generator struct {
 	KeepSource bool
 }
 
+// FactorsDownTo returns the factors of Scale from the largest down to the given one.
+func (g *Generator) FactorsDownTo(factor float64) []float64 {
+	factors := slices.Sorted(maps.Values(g.Scale))
+	slices.Reverse(factors)
+	return factors[:slices.Index(factors, factor)+1]
+}
+
 var placeholder = regexp.MustCompile(`\{[A-Za-z][A-Za-z0-9_-]*\}`)
 
 func placeholderName(text string) string { return urlpath.VariableName(text[1 : len(text)-1]) }

@@ -30,6 +30,9 @@ type Manifest struct {
 	// Generated is the folder, inside the source, of committed generated files.
 	Generated string
 
+	// OwnDecoder matches the files that the game decodes without ebitenasset.
+	OwnDecoder []*Pattern
+
 	Exclude, Core []*Pattern
 	Assets        []Asset
 	Bundles       []Bundle
@@ -98,6 +101,7 @@ func Parse(data []byte) (*Manifest, problem.List) {
 		}
 	}
 	r.m.Exclude = r.patterns(t.take("exclude"))
+	r.m.OwnDecoder = r.patterns(t.take("own-decoder"))
 	r.m.Core = r.patterns(t.take("core"))
 	t.each("asset", r.readAsset)
 	t.each("bundle", r.readBundle)

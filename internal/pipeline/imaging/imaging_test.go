@@ -8,6 +8,8 @@ import (
 	"image/color"
 	"image/jpeg"
 	"image/png"
+	"io"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/satchel/satchel/internal/testing/sample"
@@ -17,7 +19,8 @@ func scaled(t *testing.T, src image.Image, nearest bool) image.Image {
 	t.Helper()
 	var in bytes.Buffer
 	sample.Must(t, png.Encode(&in, src))
-	out, err := Scale(in.Bytes(), 0.5, nearest)
+	out, err := Scale(append(in.Bytes(), sample.Noise(1, 1000)...), // padding, so that any result is smaller
+		[]float64{0.5}, nearest)
 	sample.Must(t, err)
 	img, err := png.Decode(bytes.NewReader(out))
 	sample.Must(t, err)
@@ -57,10 +60,43 @@ func photo(t *testing.T) []byte {
 }
 
 func TestAJPEGStaysOneAndNoSideVanishes(t *testing.T) {
-	out, err := Scale(photo(t), 0.25, false)
+	out, err := Scale(photo(t), []float64{0.25}, false)
 	sample.Must(t, err)
 	if c, err := jpeg.DecodeConfig(bytes.NewReader(out)); err != nil || c.Width != 8 || c.Height != 1 {
 		t.Errorf("got %dx%d, %v", c.Width, c.Height, err)
+	}
+}
+
+func TestALowerTierIsNeverTheLargerDownload(t *testing.T) {
+	dice, bounds := rand.New(rand.NewPCG(1, 1)), image.Rect(0, 0, 96, 96)
+	colours := color.Palette{color.NRGBA{}, color.NRGBA{200, 0, 0, 255}, color.NRGBA{0, 90, 200, 255}, color.NRGBA{250, 250, 0, 128}}
+	paletted, flat, grey := image.NewPaletted(bounds, colours), image.NewNRGBA(bounds), image.NewGray(bounds)
+	for i := range paletted.Pix {
+		paletted.Pix[i] = uint8(dice.IntN(4))
+		flat.Set(i%96, i/96, colours[paletted.Pix[i]])
+		grey.Pix[i] = paletted.Pix[i] * 80
+	}
+	for name, write := range map[string]encoding{
+		"palette":      func(w io.Writer) error { return png.Encode(w, paletted) },
+		"few colours":  func(w io.Writer) error { return png.Encode(w, flat) },
+		"grey":         func(w io.Writer) error { return png.Encode(w, grey) },
+		"uncompressed": func(w io.Writer) error { return (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(w, flat) },
+		"coarse JPEG":  func(w io.Writer) error { return jpeg.Encode(w, flat, &jpeg.Options{Quality: 30}) },
+	} {
+		var source bytes.Buffer
+		sample.Must(t, write(&source))
+		for _, nearest := range []bool{false, true} {
+			higher, factors := source.Bytes(), []float64{1, 0.75, 0.5, 0.25}
+			for i, factor := range factors {
+				out, err := Scale(source.Bytes(), factors[:i+1], nearest)
+				sample.Must(t, err)
+				c, _, err := image.DecodeConfig(bytes.NewReader(out))
+				if err != nil || c.Width != int(96*factor) || len(out) > len(higher) || downloadSize(out) > downloadSize(higher) {
+					t.Errorf("%s at %v: %d pixels wide and %d bytes, after %d: %v", name, factor, c.Width, len(out), len(higher), err)
+				}
+				higher = out
+			}
+		}
 	}
 }
 
@@ -69,7 +105,7 @@ func TestAHugeImageIsRefusedByItsHeader(t *testing.T) {
 	binary.BigEndian.PutUint32(data[16:], 30000)
 	binary.BigEndian.PutUint32(data[20:], 30000)
 	binary.BigEndian.PutUint32(data[29:], crc32.ChecksumIEEE(data[12:29]))
-	_, err := Scale(data, 0.5, false)
+	_, err := Scale(data, []float64{0.5}, false)
 	sample.WantError(t, err, "30000x30000", "limit")
 }
 

@@ -6,59 +6,46 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 )
 
 // maxDepth bounds nesting. Real maps stay under 20.
 const maxDepth = 200
 
-// An object holds the strings under each key of a JSON object, lists flattened.
-type object map[string][]Ref
+// An object is what matters of a JSON object: its strings, with lists flattened.
+type object struct {
+	under []string          // the keys that lead to it from the top
+	texts map[string][]text // by key
+	all   []text            // in the file's order
+	has   map[string]bool   // the keys whose values are objects
+}
 
-func (o object) text(key string) string {
-	if len(o[key]) == 0 {
+func newObject(under []string) *object {
+	return &object{under: under, texts: map[string][]text{}, has: map[string]bool{}}
+}
+
+func (o object) first(key string) string {
+	if len(o.texts[key]) == 0 {
 		return ""
 	}
-	return o[key][0].Path
+	return o.texts[key][0].value
 }
 
-// A dialect returns the keys of an object that hold paths, and whether the object is a
-// designer's own property. parent is the key that the object itself is under.
-type dialect func(parent string, o object) (keys []string, custom bool)
-
-func tiledPaths(parent string, o object) (keys []string, custom bool) {
-	switch {
-	case o.text("type") == "file" && o["value"] != nil:
-		return []string{"value"}, true
-	case parent == "value" || parent == "properties":
-		return nil, false // the members of a custom class have any names
-	}
-	return []string{"source", "image", "template"}, false
-}
-
-func ldtkPaths(parent string, o object) (keys []string, custom bool) {
-	switch {
-	case strings.Contains(o.text("__type"), "FilePath"):
-		return []string{"__value"}, true
-	case parent == "externalEnums":
-		return nil, false // the project holds a copy, and the original is often the game's code
-	}
-	return []string{"relPath", "externalRelPath", "bgRelPath", "__tilesetRelPath"}, false
-}
+// isAt reports whether the object is under a key of the top one.
+func (o object) isAt(key string) bool { return len(o.under) == 1 && o.under[0] == key }
 
 type jsonWalker struct {
-	*collector
 	decoder *json.Decoder
-	paths   dialect
+	visit   func(object)
 
 	data         []byte
 	offset, line int // how far lines have been counted
 }
 
-func (c *collector) readJSON(data []byte, paths dialect) error {
-	w := &jsonWalker{collector: c, decoder: json.NewDecoder(bytes.NewReader(data)), paths: paths, data: data, line: 1}
+// readJSON calls visit for each object, after those inside it.
+func readJSON(data []byte, visit func(object)) error {
+	w := &jsonWalker{decoder: json.NewDecoder(bytes.NewReader(data)), visit: visit, data: data, line: 1}
 	w.decoder.UseNumber()
-	err := w.value("", object{}, 0)
+	err := w.value(nil, newObject(nil), 0)
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
@@ -75,8 +62,8 @@ func (w *jsonWalker) currentLine() int {
 	return w.line
 }
 
-// value reads one value, which lies under key in parent.
-func (w *jsonWalker) value(key string, parent object, depth int) error {
+// value reads one value of parent. keys leads to it from the top.
+func (w *jsonWalker) value(keys []string, parent *object, depth int) error {
 	if depth > maxDepth {
 		return fmt.Errorf("values are nested more than %d deep", maxDepth)
 	}
@@ -84,34 +71,43 @@ func (w *jsonWalker) value(key string, parent object, depth int) error {
 	if err != nil {
 		return err
 	}
-	if text, ok := token.(string); ok {
-		parent[key] = append(parent[key], Ref{Path: text, Line: w.currentLine()})
+	key := ""
+	if len(keys) > 0 {
+		key = keys[len(keys)-1]
 	}
-	if token != json.Delim('[') && token != json.Delim('{') {
+	switch token {
+	case json.Delim('['):
+		for err == nil && w.decoder.More() {
+			err = w.value(keys, parent, depth+1)
+		}
+	case json.Delim('{'):
+		parent.has[key] = true
+		err = w.members(keys, depth)
+	default:
+		if value, ok := token.(string); ok {
+			t := text{value, w.currentLine()}
+			parent.texts[key], parent.all = append(parent.texts[key], t), append(parent.all, t)
+		}
 		return nil
 	}
-	members := object{}
-	for err == nil && w.decoder.More() {
-		if token == json.Delim('[') {
-			err = w.value(key, parent, depth+1)
-			continue
-		}
-		var member json.Token
-		if member, err = w.decoder.Token(); err == nil {
-			name, _ := member.(string)
-			err = w.value(name, members, depth+1)
-		}
+	if err == nil {
+		_, err = w.decoder.Token() // the closing bracket
 	}
-	if err != nil {
-		return err
-	}
-	names, custom := w.paths(key, members)
-	for _, name := range names {
-		for _, ref := range members[name] {
-			ref.Custom = custom
-			w.add(ref)
-		}
-	}
-	_, err = w.decoder.Token()
 	return err
+}
+
+func (w *jsonWalker) members(keys []string, depth int) error {
+	o := newObject(keys)
+	for w.decoder.More() {
+		token, err := w.decoder.Token()
+		if err != nil {
+			return err
+		}
+		name, _ := token.(string)
+		if err := w.value(append(keys, name), o, depth+1); err != nil {
+			return err
+		}
+	}
+	w.visit(*o)
+	return nil
 }

@@ -1,4 +1,5 @@
-// Package references finds the files that Tiled and LDtk maps refer to.
+// Package references finds the files that a map, a model, a sprite sheet or a bitmap font
+// refers to.
 package references
 
 import (
@@ -10,90 +11,129 @@ import (
 	"github.com/satchel/satchel/internal/base/textfile"
 )
 
-// A Ref is a path that a map names.
+// A Ref is a path that a file names.
 type Ref struct {
-	Path string // with slashes; relative to the map's folder unless it is absolute
+	Path string // with slashes; relative to the file's folder unless it is absolute
 	Line int
 
 	// Custom is set for a designer's own property or field, which may as well name
 	// the next level as something that this one needs.
 	Custom bool
+
+	IfMissing Severity
+}
+
+// A Severity says what it means that the file of a [Ref] is missing.
+type Severity int
+
+const (
+	// Fail stops a build.
+	Fail Severity = iota
+	// Warn is for formats that games often read without following their paths.
+	Warn
+	// Ignore is for text that only looks like a path.
+	Ignore
+)
+
+// Found is what [Find] learns of a file.
+type Found struct {
+	Refs []Ref `json:",omitempty"` // each path once
+
+	// Level is set for a map, whatever its file's extension.
+	Level bool `json:",omitempty"`
 }
 
 // IsAbs reports whether a reference's path is absolute on any system.
 func IsAbs(target string) bool { return path.IsAbs(target) || len(target) > 2 && target[1:3] == ":/" }
 
-// IsLevel reports whether a file is a map, given whether it has references.
-func IsLevel(name string, refers bool) bool {
+// IsLevel reports whether a file's name shows that it is a map.
+func IsLevel(name string) bool {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".tmx", ".tmj", ".ldtk", ".ldtkl":
 		return true
-	case ".json":
-		return refers
 	}
 	return false
 }
 
-// MayRefer reports whether a file's name allows it to be a map, a tileset or a
-// template.
+// MayRefer reports whether a file's name allows it to have references.
 func MayRefer(name string) bool {
 	switch strings.ToLower(path.Ext(name)) {
-	case ".tmx", ".tsx", ".tx", ".tmj", ".tsj", ".tj", ".ldtk", ".ldtkl", ".json":
+	case ".tsx", ".tx", ".tsj", ".tj", ".json", ".xml", ".gltf", ".glb", ".fnt":
 		return true
 	}
-	return false
+	return IsLevel(name)
 }
 
-// Find returns each path that a file refers to, once. A file of another kind has
-// none.
-func Find(name string, data []byte) ([]Ref, error) {
-	if text, err := textfile.Decode(data); err == nil { // else XML may declare its encoding
+// Find returns the paths that a file refers to. A file of another kind has none. The
+// error is for a broken file of Tiled or LDtk: other formats give what could be read.
+func Find(name string, data []byte) (Found, error) {
+	if text, err := textfile.Decode(data); err == nil { // else it is binary, or XML that declares its encoding
 		data = text
 	}
-	c := &collector{seen: map[Ref]bool{}}
+	c := &collector{seen: map[Ref]bool{}, Found: Found{Level: IsLevel(name)}}
+	has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
+	isXML := bytes.HasPrefix(bytes.TrimSpace(data), []byte("<"))
 	var err error
-	switch strings.ToLower(path.Ext(name)) {
-	case ".tsx", ".tx":
-		if bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")) { // not TypeScript, or a texture
-			err = c.readXML(data)
-		}
-	case ".tmx":
-		err = c.readXML(data)
-	case ".tmj", ".tsj", ".tj":
-		err = c.readJSON(data, tiledPaths)
-	case ".ldtk":
-		err = c.readJSON(data, ldtkPaths)
-	case ".ldtkl":
+	switch ext := strings.ToLower(path.Ext(name)); {
+	case ext == ".tmx", isXML && (ext == ".tsx" || ext == ".tx"): // not TypeScript, or a texture
+		err = readXML(data, c.tiledElement)
+	case ext == ".tmj", ext == ".tsj", ext == ".tj", ext == ".json" && has(`"tiledversion"`):
+		err = readJSON(data, c.tiledObject)
+	case ext == ".ldtk", ext == ".json" && has(`"LDtk Project JSON"`):
+		c.Level = true
+		err = readJSON(data, c.ldtkObject)
+	case ext == ".ldtkl":
 		c.base = "../" // a level's paths are relative to its project
-		err = c.readJSON(data, ldtkPaths)
-	case ".json":
-		if bytes.Contains(data, []byte(`"tiledversion"`)) {
-			err = c.readJSON(data, tiledPaths)
-		} else if bytes.Contains(data, []byte(`"LDtk Project JSON"`)) {
-			err = c.readJSON(data, ldtkPaths)
-		}
+		err = readJSON(data, c.ldtkObject)
+
+	case ext == ".json" && has(`"template"`) && has(`"object"`) && isTemplate(data):
+		c.atMost = Warn
+		_ = readJSON(data, c.tiledObject)
+	case ext == ".gltf":
+		_ = readJSON(data, c.gltfObject)
+	case ext == ".glb":
+		_ = readJSON(glbJSON(data), c.gltfObject)
+	case ext == ".json" && has(`"frames"`) && has(`"meta"`):
+		_ = readJSON(data, c.sheetObject)
+	case (ext == ".json" || ext == ".fnt") && has(`"pages"`) && has(`"chars"`):
+		_ = readJSON(data, c.fontObject)
+	case ext == ".xml" && (has("<TextureAtlas") || has("<font") && has("<pages")), ext == ".fnt" && isXML:
+		_ = readXML(bytes.ToValidUTF8(data, []byte("?")), c.atlasElement)
+	case ext == ".fnt":
+		c.readFont(data)
 	}
-	return c.refs, err
+	return c.Found, err
 }
 
 type collector struct {
-	base string
-	refs []Ref
-	seen map[Ref]bool // without lines
+	Found
+	base   string       // what the file's paths are relative to
+	atMost Severity     // the worst that a missing file can be
+	seen   map[Ref]bool // without lines
 }
 
-// notAFile matches URLs, and the names of Tiled's own resources.
-var notAFile = regexp.MustCompile(`^(:/|qrc:|ext:|[A-Za-z][A-Za-z0-9+.-]+://)`)
+// notAFile matches URLs, embedded data, and the names of Tiled's own resources.
+var notAFile = regexp.MustCompile(`^(:/|qrc:|ext:|data:|[A-Za-z][A-Za-z0-9+.-]+://)`)
 
-func (c *collector) add(ref Ref) {
-	ref.Path = strings.ReplaceAll(ref.Path, `\`, "/")
-	key := Ref{Path: ref.Path, Custom: ref.Custom}
-	if ref.Path == "" || ref.Path == "." || c.seen[key] || notAFile.MatchString(ref.Path) {
-		return
+// add notes paths, each with the Custom and IfMissing of kind.
+func (c *collector) add(kind Ref, paths ...text) {
+	kind.IfMissing = max(kind.IfMissing, c.atMost)
+	for _, p := range paths {
+		ref := kind
+		ref.Path = strings.ReplaceAll(p.value, `\`, "/")
+		if ref.Path == "" || ref.Path == "." || notAFile.MatchString(ref.Path) || c.seen[ref] {
+			continue
+		}
+		c.seen[ref] = true
+		if ref.Line = p.line; !IsAbs(ref.Path) {
+			ref.Path = c.base + ref.Path
+		}
+		c.Refs = append(c.Refs, ref)
 	}
-	c.seen[key] = true
-	if !IsAbs(ref.Path) {
-		ref.Path = c.base + ref.Path
-	}
-	c.refs = append(c.refs, ref)
+}
+
+// A text is a string in a file.
+type text struct {
+	value string
+	line  int
 }

@@ -14,18 +14,41 @@ var maps = []struct {
 		<tileset source="..\t.tsx"/><imagelayer><image source="sky &amp; sea.png"/></imagelayer>
 		<object template="o.tx"><property type="file" value="m.ogg"/><property value="text.png"/><property type="file" value=""/></object>
 		<tileset source=":/automap-tiles.tsx"/><object template="o.tx"/></map>`,
-		[]Ref{{"../t.tsx", 2, false}, {"sky & sea.png", 2, false}, {"o.tx", 3, false}, {"m.ogg", 3, true}}},
+		[]Ref{{"../t.tsx", 2, false, Fail}, {"sky & sea.png", 2, false, Fail}, {"o.tx", 3, false, Fail}, {"m.ogg", 3, true, Fail}}},
 	{"a.json", "\ufeff" + `{"tiledversion": "1.11", "tilesets": [{"source": "t.tsj"},
 		{"image": "i.png"}], "properties": [{"value": "m.ogg", "type": "file"}, {"type": "class", "value": {"image": "no"}}]}`,
-		[]Ref{{"t.tsj", 1, false}, {"i.png", 2, false}, {"m.ogg", 2, true}}},
+		[]Ref{{"t.tsj", 1, false, Fail}, {"i.png", 2, false, Fail}, {"m.ogg", 2, true, Fail}}},
 	{"w.ldtk", `{"defs": {"tilesets": [{"relPath": "t.png"}, {"relPath": null}]}, "levels": [{"externalRelPath": "w/1.ldtkl"}]}`,
-		[]Ref{{"t.png", 1, false}, {"w/1.ldtkl", 1, false}}},
+		[]Ref{{"t.png", 1, false, Fail}, {"w/1.ldtkl", 1, false, Fail}}},
 	{"w/1.ldtkl", `{"fieldInstances": [{"__type": "Array<FilePath>", "__value": ["a.ogg", null]}, {"__type": "String", "__value": "no"}], "bgRelPath": "bg.png"}`,
-		[]Ref{{"../a.ogg", 1, true}, {"../bg.png", 1, false}}},
+		[]Ref{{"../a.ogg", 1, true, Fail}, {"../bg.png", 1, false, Fail}}},
 	{"links.tmx", `<map><property type="file" value="https://example.com/a"/></map>`, nil},
 	{"enums.ldtk", `{"defs": {"externalEnums": [{"externalRelPath": "../src/Enums.hx"}]}}`, nil},
-	{"w/2.ldtkl", `{"bgRelPath": "C:\\art\\bg.png"}`, []Ref{{"C:/art/bg.png", 1, false}}},
-	{"class.tmj", `{"objects": [{"type": "file", "template": "paper.tj"}]}`, []Ref{{"paper.tj", 1, false}}},
+	{"w/2.ldtkl", `{"bgRelPath": "C:\\art\\bg.png"}`, []Ref{{"C:/art/bg.png", 1, false, Fail}}},
+	{"class.tmj", `{"objects": [{"type": "file", "template": "paper.tj"}]}`, []Ref{{"paper.tj", 1, false, Fail}}},
+	{"nested.tmj", `{"properties": [{"name": "door", "type": "class", "value": {"sound": "creak.ogg", "inner": {"image": "none", "deep": {"template": "a.png"}}}},
+		{"name": "text", "type": "string", "value": "b.png"}, {"type": "list", "value": [{"type": "file", "value": "c.ogg"}, {"type": "string", "value": "d.ogg"}]}]}`,
+		[]Ref{{"a.png", 1, true, Ignore}, {"creak.ogg", 1, true, Ignore}, {"c.ogg", 2, true, Fail}}},
+	{"template.json", `{"object": {"properties": [{"type": "file", "value": "a.ogg"}]}, "tileset": {"source": "t.json"}, "type": "template"}`,
+		[]Ref{{"a.ogg", 1, true, Warn}, {"t.json", 1, false, Warn}}},
+	{"schema.json", `{"type": "object", "template": "mail.html", "x": {"type": "template"}}`, nil},
+
+	{"ship.gltf", `{"buffers": [{"uri": "ship%20hull.bin"}, {"uri": "data:application/octet-stream;base64,AAAA"}],
+		"images": [{"uri": "100%.png", "extras": {"uri": "no"}}, {"bufferView": 1}], "asset": {"uri": "no"}}`,
+		[]Ref{{"ship hull.bin", 1, false, Warn}, {"100%.png", 2, false, Warn}}},
+	{"ship.glb", "glTF\x02\x00\x00\x00\x00\x00\x00\x00\x1c\x00\x00\x00JSON" + `{"images":[{"uri":"a.png"}]}` + "\xff\x00", []Ref{{"a.png", 1, false, Warn}}},
+	{"cut.gltf", `{"buffers": [`, nil},
+	{"aseprite.json", `{"frames": {"a 0.aseprite": {"image": "no"}}, "meta": {"image": "C:\\art\\a.png", "layers": [{"image": "no"}]}}`, []Ref{{"a.png", 1, false, Warn}}},
+	{"pixi.json", `{"frames": [], "meta": {"image": "a-0.png", "related_multi_packs": ["a-1.json"]}}`, []Ref{{"a-0.png", 1, false, Warn}, {"a-1.json", 1, false, Warn}}},
+	{"phaser.json", `{"textures": [{"image": "a.png", "frames": []}, {"image": "b.png"}], "meta": {}}`, []Ref{{"a.png", 1, false, Warn}, {"b.png", 1, false, Warn}}},
+	{"post.json", `{"meta": {"image": "a.png"}}`, nil},
+	{"sparrow.xml", `<TextureAtlas imagePath="a.png"/>`, []Ref{{"a.png", 1, false, Warn}}},
+	{"text.fnt", "info face=\"Caf\xe9\"\r\npage id=0 file=\"my font_0.png\"\r\npage id=1 file=b.png\r\n", []Ref{{"my font_0.png", 2, false, Warn}, {"b.png", 3, false, Warn}}},
+	{"xml.fnt", "<font><info face=\"Caf\xe9\"/><pages><page id=\"0\" file=\"a.png\"/></pages></font>", []Ref{{"a.png", 1, false, Warn}}},
+	{"binary.fnt", "BMF\x03\x01\x01\x00\x00\x00?\x03\x0c\x00\x00\x00a.png\x00b.png\x00", []Ref{{"a.png", 1, false, Warn}, {"b.png", 1, false, Warn}}},
+	{"font.json", `{"pages": ["a.png"], "chars": [], "common": {}}`, []Ref{{"a.png", 1, false, Warn}}},
+	{"book.json", `{"pages": ["Once upon a time"], "chars": []}`, nil},
+
 	{"translations.tmx", "\xff\xfe<\x00t\x00m\x00x\x00/\x00>\x00", nil},
 	{"texture.tx", "II*\x00\x08", nil},
 	{"config.json", `{"image": "not a map"`, nil},
@@ -34,7 +57,7 @@ var maps = []struct {
 
 func TestReferencesAreFoundWithTheirLines(t *testing.T) {
 	for _, m := range maps {
-		if got, err := Find(m.name, []byte(m.text)); err != nil || !slices.Equal(got, m.want) {
+		if got, err := Find(m.name, []byte(m.text)); err != nil || !slices.Equal(got.Refs, m.want) {
 			t.Errorf("%s: got %v, %v; want %v", m.name, got, err, m.want)
 		}
 	}
@@ -53,8 +76,8 @@ func FuzzFind(f *testing.F) {
 		f.Add(m.name, []byte(m.text))
 	}
 	f.Fuzz(func(t *testing.T, name string, data []byte) {
-		refs, _ := Find(name, data)
-		for _, ref := range refs {
+		found, _ := Find(name, data)
+		for _, ref := range found.Refs {
 			if ref.Path == "" || ref.Line < 1 || !MayRefer(name) {
 				t.Fatalf("%q gave %+v", name, ref)
 			}

@@ -7,7 +7,14 @@ import (
 	"io"
 )
 
-func (c *collector) readXML(data []byte) error {
+// An element is a start tag, and its line.
+type element struct {
+	xml.StartElement
+	line int
+}
+
+// readXML calls visit for each element.
+func readXML(data []byte, visit func(element)) error {
 	d := xml.NewDecoder(bytes.NewReader(data))
 	// Tiled writes UTF-8; other tools that declare another encoding write ASCII paths.
 	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
@@ -23,29 +30,18 @@ func (c *collector) readXML(data []byte) error {
 		if err != nil {
 			return err
 		}
-		e, ok := token.(xml.StartElement)
-		if !ok {
-			continue
-		}
-		empty = false
-		switch e.Name.Local {
-		case "tileset", "image":
-			c.add(Ref{Path: attribute(e, "source"), Line: line})
-		case "object":
-			c.add(Ref{Path: attribute(e, "template"), Line: line})
-		case "property", "item":
-			if attribute(e, "type") == "file" {
-				c.add(Ref{Path: attribute(e, "value"), Line: line, Custom: true})
-			}
+		if start, ok := token.(xml.StartElement); ok {
+			empty = false
+			visit(element{start, line})
 		}
 	}
 }
 
-func attribute(e xml.StartElement, name string) string {
+func (e element) attribute(name string) text {
 	for _, a := range e.Attr {
 		if a.Name.Local == name {
-			return a.Value
+			return text{a.Value, e.line}
 		}
 	}
-	return ""
+	return text{}
 }

@@ -77,6 +77,7 @@ func (a *assembly) generate(ctx context.Context) error {
 		if err := o.job.product.err; err != nil {
 			a.problems.Add(o.file.name, 0, "[[generate]] at %s:%d: %v", config.FileName, o.job.generator.Line, err)
 		}
+		a.warnIfUndecodable(&a.problems, o, o.job.product.content)
 	}
 	return nil
 }
@@ -84,7 +85,7 @@ func (a *assembly) generate(ctx context.Context) error {
 func (o *output) recipe(inputs string) release.Digest {
 	g := o.job.generator
 	if g.Scale != nil {
-		return release.Sum(fmt.Appendf(nil, "scale %d %q %s %q %v %v", imaging.Version, o.file.name, o.file.content.digest, o.whenKey, o.job.factor, g.Nearest))
+		return release.Sum(fmt.Appendf(nil, "scale %d %q %s %q %v %v", imaging.Version, o.file.name, o.file.content.digest, o.whenKey, g.FactorsDownTo(o.job.factor), g.Nearest))
 	}
 	return release.Sum(fmt.Appendf(nil, "run %q %q %s %q %q %s", g.Command, o.file.name, o.file.content.digest, o.concept, o.when, inputs))
 }

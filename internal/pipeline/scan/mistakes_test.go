@@ -1,11 +1,14 @@
 package scan
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -43,7 +46,24 @@ func TestAManifestIsNotPublishedByMistake(t *testing.T) {
 
 func TestAGitLFSPointerOfAnyKindIsAnError(t *testing.T) {
 	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("0", 64) + "\nsize 9\n"
-	sample.WantError(t, planOf(t, sample.Files{"a.ogg": pointer, "b.png": pointer}).Problems.Err(), "a.ogg: this is a Git LFS", "b.png: this is a Git LFS")
+	sample.WantError(t, planOf(t, sample.Files{"a.ogg": pointer, "b.png": pointer, "c": "\ufeff" + pointer}).Problems.Err(),
+		"a.ogg: this is a Git LFS", "b.png: this is a Git LFS", "c: this is a Git LFS")
+}
+
+func TestWhatEbitenassetCannotDecodeIsWarnedOfInEveryBuild(t *testing.T) {
+	flac := "fLaC" + sample.Noise(1, 2*maxStubSize)
+	o := Options{State: t.TempDir(), Source: sample.Tree(t, sample.Files{
+		"satchel.toml": "own-decoder = 'mine/**'\nexclude = 'raw.flac'\ngenerate = [{ files = 'in.flac', concept = 'out.ogg', command = ['cat', '{input}'] }]",
+		"a.flac":       flac, "b.woff2": "wOF2" + strings.Repeat(" ", 100), "mine/c.flac": flac, "raw.flac": flac, "in.flac": flac,
+	})}
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(200 * 365 * 24 * time.Hour) // on the fake clock, every file is now old enough to be remembered
+		for range 2 {
+			planner, p := scan(t, o)
+			sample.Must(t, errors.Join(p.Problems.Err(), planner.Save()))
+			sample.WantError(t, p.Problems, "3 problems", "a.flac: warning: ", "FLAC", "b.woff2: warning: ", "in.flac: warning: in what [[generate]] makes of it", "own-decoder")
+		}
+	})
 }
 
 func TestASigningKeyIsLeftOutHoweverItWasSaved(t *testing.T) {

@@ -88,13 +88,13 @@ func (a *assembly) linkDeclared(g graph, from int, subject, pattern *config.Patt
 	}
 }
 
-// linkReference makes a map depend on the concepts of a file that it names. A link
+// linkReference makes a concept depend on those of a file that it names. A link
 // that would close a cycle is dropped in silence.
 func (a *assembly) linkReference(g graph, from int, f *file, ref reference) {
 	target := a.fileNamed(ref.target)
 	// A property that names another level is no dependency: if it were, loading the
 	// first level would load them all.
-	nextLevel := ref.Custom && references.IsLevel(ref.target, target != nil && len(target.refs) > 0)
+	nextLevel := ref.Custom && (references.IsLevel(ref.target) || target != nil && target.level)
 	found := target != nil // perhaps excluded on purpose, or broken and reported
 	link := func(concept string) {
 		to, ok := slices.BinarySearchFunc(a.plan.Index.Concepts, concept, func(c release.Concept, name string) int {
@@ -111,14 +111,15 @@ func (a *assembly) linkReference(g graph, from int, f *file, ref reference) {
 		}
 	}
 	switch {
-	case found, ref.Custom && a.isFolder(ref.target):
+	case found, ref.IfMissing == references.Ignore, ref.Custom && a.isFolder(ref.target):
 	case a.options.Lenient:
 		if !nextLevel {
 			a.noteAbsent(from, ref.target)
 		}
-	case !a.configured:
+	case a.excludes(inward(ref.target)):
+	case !a.configured, ref.IfMissing == references.Warn:
 		a.problems.Warn(f.name, ref.Line, "%s", a.describeMissing(ref.target))
-	case !a.excludes(inward(ref.target)):
+	default:
 		a.problems.Add(f.name, ref.Line, "%s", a.describeMissing(ref.target))
 	}
 }

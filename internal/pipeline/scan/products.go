@@ -50,12 +50,11 @@ func (p *Planner) produce(ctx context.Context, want *product) (content, error) {
 // measure returns the content of a generated file, unless it is visibly broken.
 func (p *Planner) measure(location string) (content, error) {
 	entry, err := p.lookUp(location, location)
-	if err == nil && entry.Note != "" {
-		if found, _ := decodeFindings(entry.Note); found.Fault != "" {
-			err = errors.New("in its result, " + found.Fault)
-		}
+	found, _ := decodeFindings(entry.Note) // an empty note gives none
+	if err == nil && found.Fault != "" {
+		err = errors.New("in its result, " + found.Fault)
 	}
-	return content{location, entry.Size, entry.Digest}, err
+	return content{location, entry.Size, entry.Digest, found.Undecodable}, err
 }
 
 // WriteGenerated copies the last plan's generated files into the manifest's folder

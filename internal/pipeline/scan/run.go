@@ -36,7 +36,7 @@ func (p *Planner) run(ctx context.Context, o *output, target string) error {
 	if release.Sum(data) != o.file.content.digest {
 		return errors.New("the file changed while it was being read: build again")
 	}
-	if data, err = imaging.Scale(data, o.job.factor, g.Nearest); err != nil {
+	if data, err = imaging.Scale(data, g.FactorsDownTo(o.job.factor), g.Nearest); err != nil {
 		return err
 	}
 	return os.WriteFile(target, data, 0o666)

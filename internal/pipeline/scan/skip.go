@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,7 +62,20 @@ func (p *Planner) outputAround(rel string, known map[string]bool) string {
 }
 
 func (p *Planner) skips(rel, base string) bool {
-	return IsLitter(base) || p.skip[rel] || rel == p.manifest.Generated
+	return IsLitter(base) || isLDtkBackup(rel) || p.skip[rel] || rel == p.manifest.Generated
+}
+
+// datedBackup matches the folder of one of LDtk's backups, wherever the project keeps them.
+var datedBackup = regexp.MustCompile(`(^|/)(backup|[0-9a-f-]{36})_\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d(_crash)?$`)
+
+// isLDtkBackup reports whether a path is one of the copies that LDtk makes of a project at
+// each save. Their references lead nowhere, since they lie in another folder than the
+// project. Other files in a folder named backups are the game's.
+func isLDtkBackup(rel string) bool {
+	if strings.HasSuffix(rel, ".ldtk") || strings.HasSuffix(rel, ".ldtkl") {
+		return strings.Contains("/"+rel, "/backups/")
+	}
+	return strings.Count(rel, "-") >= 4 && datedBackup.MatchString(rel) // the count spares most paths the slow match
 }
 
 // leftOut reports whether a path, or a folder above it, is skipped.

@@ -32,6 +32,7 @@ type file struct {
 	read     bool
 	content  content
 	refs     []reference
+	level    bool // it is a map
 	broken   bool
 	problems problem.List
 }
@@ -41,6 +42,8 @@ type content struct {
 	path   string
 	size   int64
 	digest release.Digest
+
+	undecodable string // why ebitenasset would refuse it, if it would
 }
 
 func (f *file) fail(line int, format string, args ...any) {

@@ -17,7 +17,8 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-const magic = "satchel stat cache 2\n"
+// magic changes with the layout, and with what callers put into notes.
+const magic = "satchel stat cache 3\n"
 
 // A Stamp changes whenever a file does, unless the change falls in the same tick
 // of the file system's clock as the one before.
