@@ -22,9 +22,9 @@ func TestAHalfWrittenFileLeavesItsLastGoodVersion(t *testing.T) {
 		"art/b.tmx": `<map><tileset><image source="a.png"/></tileset></map>`,
 		"c.json":    `{"hp": [1, 2, 3], /* typed by hand */ "x": 1,}`,
 		"d.svg":     `<svg><g><rect/></g></svg>`,
-		"e.wav":     "RIFF\x14\x00\x00\x00WAVE" + strings.Repeat("x", 16),
-		"f.ogg":     "OggS\x00\x04" + strings.Repeat("\x00", 20) + "\x01\x28" + strings.Repeat("x", 40),
-		"g.gif":     "GIF89a-pixels-\x00;",
+		"e.wav":     "RIFF\x34\x00\x00\x00WAVEfmt \x10\x00\x00\x00\x01\x00\x01\x00\x44\xac\x00\x00\x88\x58\x01\x00\x02\x00\x10\x00data\x10\x00\x00\x00" + strings.Repeat("x", 16),
+		"f.ogg":     "OggS\x00\x04" + strings.Repeat("\x00", 20) + "\x01\x28\x01vorbis\x00\x00\x00\x00\x01\x44\xac\x00\x00" + strings.Repeat("x", 24),
+		"g.gif":     "GIF89a\x01\x00\x01\x00\x00\x00\x00-pixels-\x00;",
 		"h.txt":     "",
 	}
 	inBothKindsOfFolder(t, files, func(t *testing.T, r *rig) {

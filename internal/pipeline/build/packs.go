@@ -26,7 +26,10 @@ const maxMemberSize = 128 << 10
 // spreads growth evenly over both costs: 3 MB give some 30 packs of 100 kB, and 100 MB
 // some 170 of 600 kB. It moves in steps, so that most releases keep the limit they had.
 func packLimit(total int64) int64 {
-	const step, largest = 16 << 10, 3 << 20
+	const step, worthCutting, largest = 16 << 10, 512 << 10, 3 << 20
+	if total <= worthCutting {
+		return worthCutting
+	}
 	limit := int64(math.Sqrt(float64(total)*(8<<10))) / step * step
 	return min(max(limit, maxMemberSize), largest)
 }

@@ -70,10 +70,10 @@ func (p *Planner) rereadContent(f *file) bool {
 	if f.excluded {
 		return true
 	}
-	now := &file{rel: f.rel, name: f.name}
+	now := &file{rel: f.rel, name: f.name, outputs: f.outputs}
 	p.read(now)
 	f.content = now.content
-	return len(now.problems) == 0 && slices.Equal(now.refs, f.refs)
+	return len(now.problems) == 0 && now.level == f.level && slices.Equal(now.refs, f.refs)
 }
 
 // isInput reports whether a generator reads the file besides its own source.
