@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/format/release"
@@ -81,6 +82,7 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 		add("the index", rng.Files()...)
 		report.Concepts += len(s.Concepts)
 		o.resolveAll(s, suffix, &report.Problems)
+		warnOfEndedWindows(s.Windows, time.Now(), suffix, &report.Problems)
 		for _, c := range s.Concepts {
 			for _, v := range c.Variants {
 				add(c.Name, v.Files()...)

@@ -51,6 +51,18 @@ func expect(t *testing.T, r destination.Reader, o Options, want ...string) (fail
 	return report.Problems.Err() != nil
 }
 
+func TestAWindowThatWillNotOpenAgainIsAWarning(t *testing.T) {
+	out := built(t, sample.Files{"a": "", "satchel.toml": `window = [
+		{ variable = "season", value = "summer", from = 2019-06-01, until = 2019-09-01 },
+		{ variable = "season", value = "summer", from = 2020-06-01, until = 2020-09-01 },
+		{ variable = "season", value = "winter", from = 2019-12-01, until = 2020-01-07, yearly = true },
+		{ variable = "event", value = "fair", until = 2020-01-01 },
+		{ variable = "event", value = "fair", from = 2999-01-01 }]`})
+	if expect(t, destination.NewFolder(out), Options{}, "season=summer ended on 2020-09-01") {
+		t.Error("it is an error")
+	}
+}
+
 func TestGapsInProfilesAreFound(t *testing.T) {
 	out := built(t, sample.Files{
 		"satchel.toml": `asset = [{ files = "l/{language}/*" }, { files = "p/{platform}/*" }, { files = "s/{season}/*" }, { files = "x/{shop}/*" }]
