@@ -14,25 +14,29 @@ func bakeVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bake RELEASE --out DIR",
 		Short: "Write the index and the core assets into a folder for go:embed",
-		Long: `Write a release's index and its core assets, for one language, quality and
-platform, into a folder for go:embed. The game then starts with no network.
+		Long: `Write a release's index and its core assets into a folder for go:embed. The game
+then starts with no network. For several languages, tiers or platforms, repeat the
+flag or separate the values with commas. Every combination is baked.
 
 RELEASE is the folder that satchel build wrote, or a published URL.`,
-		Example: "  satchel bake dist --out game/baked --language de --quality medium --platform windows",
+		Example: "  satchel bake dist --out game/baked --language en,de --quality medium --platform windows",
 		Args:    cobra.ExactArgs(1),
 	}
 	var o bake.Options
 	cmd.Flags().StringVar(&o.Out, "out", "", "write into `DIR`")
 	cmd.Flags().BoolVar(&o.Pin, "pin", false, "keep the game on this index, whatever is published later")
 	require(cmd, "out")
-	profile := verb.ProfileFlags(cmd)
+	cmd.Flags().StringSliceVar(&o.Languages, "language", nil, "the `LANGUAGES` to bake (default the release's default)")
+	cmd.Flags().StringSliceVar(&o.Qualities, "quality", nil, "the quality `TIERS` to bake (default the highest)")
+	cmd.Flags().StringSliceVar(&o.Platforms, "platform", nil, "the `PLATFORMS` to bake (default none)")
+	cmd.Flags().StringVar(&o.Profile.ClientVersion, "client-version", "", "the game's `VERSION` (default the newest)")
+	cmd.Flags().StringToStringVar(&o.Profile.Variables, "var", nil, "one of the game's own variables, as `NAME=VALUE`")
 	sites := verb.DestinationFlags(cmd).WithChannel(cmd, "the `CHANNEL` to bake").WithPublicKey(cmd, "refuse a release that this `KEY` did not sign")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if o.Release, o.Head, err = sites.Release(cmd.Context(), args[0]); err != nil {
 			return err
 		}
-		o.Profile = *profile
 		r, err := bake.Run(cmd.Context(), o)
 		if err != nil {
 			return err

@@ -33,6 +33,10 @@ type Options struct {
 	// Profile picks the variants, and by its ClientVersion the index.
 	Profile index.Profile
 
+	// Languages, Qualities and Platforms replace the profile's own, unless they are
+	// empty. Every combination of them is baked.
+	Languages, Qualities, Platforms []string
+
 	// Pin keeps the game on this index for good.
 	Pin bool
 }
@@ -64,23 +68,15 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkProfile(o.Profile, s.Index); err != nil {
-		return nil, err
-	}
 	core := s.Core()
 	objects := map[release.Digest]release.Object{indexObject.SHA256: indexObject}
-	var unresolved []error
-	for _, c := range core {
-		reachable, err := s.Reachable(o.Profile, c)
-		if err != nil {
-			unresolved = append(unresolved, fmt.Errorf("%s: %w", c.Name, err))
+	for _, p := range o.profiles() {
+		if err := checkProfile(p, s.Index); err != nil {
+			return nil, err
 		}
-		for _, object := range reachable {
-			objects[object.SHA256] = object
+		if err := addReachable(objects, s, p, core); err != nil {
+			return nil, err
 		}
-	}
-	if err := errors.Join(unresolved...); err != nil {
-		return nil, fmt.Errorf("a core concept cannot be baked; check --language, --quality and --platform:\n%w", err)
 	}
 
 	result := &Result{Concepts: len(core), Head: &release.Head{
@@ -110,11 +106,47 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	return result, removeStale(o.Out, objects)
 }
 
+func (o Options) profiles() (all []index.Profile) {
+	orOwn := func(values []string, own string) []string {
+		if len(values) == 0 {
+			return []string{own}
+		}
+		return values
+	}
+	p := o.Profile
+	for _, p.Language = range orOwn(o.Languages, o.Profile.Language) {
+		for _, p.Quality = range orOwn(o.Qualities, o.Profile.Quality) {
+			for _, p.Platform = range orOwn(o.Platforms, o.Profile.Platform) {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// addReachable adds every object that a profile can get for the concepts.
+func addReachable(objects map[release.Digest]release.Object, s *inspect.Index, p index.Profile, concepts []*release.Concept) error {
+	var unresolved []error
+	for _, c := range concepts {
+		reachable, err := s.Reachable(p, c)
+		if err != nil {
+			unresolved = append(unresolved, fmt.Errorf("%s: %w", c.Name, err))
+		}
+		for _, object := range reachable {
+			objects[object.SHA256] = object
+		}
+	}
+	if err := errors.Join(unresolved...); err != nil {
+		return fmt.Errorf("a core concept cannot be baked; check --language, --quality and --platform:\n%w", err)
+	}
+	return nil
+}
+
 // checkProfile refuses values that a client would fall back from in silence. A game
 // baked for those lacks its core assets, which shows only offline.
 func checkProfile(p index.Profile, x *release.Index) error {
 	tiers := (&config.Manifest{Qualities: x.Qualities}).Tiers()
-	if p.Quality != "" && !slices.ContainsFunc(tiers, func(tier string) bool { return strings.EqualFold(tier, p.Quality) }) {
+	if p.Quality != "" && !slices.ContainsFunc(tiers, func(tier string) bool { return strings.EqualFold(tier, p.Variable(release.Quality)) }) {
 		return fmt.Errorf("%q is not a quality of this release: want one of %s", p.Quality, strings.Join(tiers, ", "))
 	}
 	if p.Language == "" {

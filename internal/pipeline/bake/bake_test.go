@@ -1,6 +1,8 @@
 package bake
 
 import (
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,6 +57,27 @@ func TestABakeHoldsOneProfileAtEveryDateAndInEveryArm(t *testing.T) {
 		slices.Sort(got)
 		if want := "font keys.web ours ours text." + language + " title title.new title.winter title.winter.new"; strings.Join(got, " ") != want {
 			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}
+
+func TestABakeHoldsEveryCombinationOfItsValues(t *testing.T) {
+	files := sample.Files{"satchel.toml": "core = 'a'\nasset = [{ files = '{language}/{quality}/{platform}/a' }]"}
+	for i := range 27 {
+		name := path.Join([]string{"de", "en", "fr"}[i%3], []string{"low", "medium", "high"}[i/3%3], []string{"ios", "linux", "web"}[i/9], "a")
+		files[name] = name
+	}
+	dist := t.TempDir()
+	_, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, files), Out: dist})
+	sample.Must(t, err)
+	o := Options{Release: destination.NewFolder(dist), Out: t.TempDir(), Languages: []string{"de", "fr-CA"}, Qualities: []string{"low", "high"}, Platforms: []string{"ios", "web"}}
+	_, err = Run(t.Context(), o)
+	sample.Must(t, err)
+	baked := sample.Read(t, o.Out)
+	for name, content := range files {
+		_, got := baked[release.BakedPath(release.Sum([]byte(content)))]
+		if want := regexp.MustCompile(`^(de|fr)/(low|high)/(ios|web)/`).MatchString(name); got != want {
+			t.Errorf("%s: baked is %v", name, got)
 		}
 	}
 }
