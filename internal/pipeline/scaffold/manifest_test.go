@@ -1,6 +1,9 @@
 package scaffold
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,11 +44,46 @@ func TestADraftBuildsAndFindsOnlyRealVariants(t *testing.T) {
 		"hero@low.png hero@high.png art/hero.PSD":                 "hero.png",
 		"keys/web/a keys/linux/a keys/all/a":                      "keys/all/a keys/linux/a keys/web/a",
 		"t/wall_en.png t/wall_es.png t/wall_ne.png t/wall_se.png": "t/wall_en.png t/wall_es.png t/wall_ne.png t/wall_se.png",
-		"[old]{x}/a UI/b":                                         "UI/b [old]{x}/a",
+
+		"en_intro.txt ru_intro.txt":                                     "intro.txt",
+		"raw/en.txt raw/ru.txt raw/en_intro.txt raw/ru_intro.txt":       "raw.txt raw/intro.txt",
+		"en_ui.txt pt_BR_ui.txt zh-Hant_ui.txt en_map.txt de_map.txt":   "map.txt ui.txt",
+		"v/line_en_001.ogg v/line_ja_001.ogg v/a.en.2.srt v/a.fr.2.srt": "v/a.2.srt v/line_001.ogg",
+		"en_intro.txt ru_intro.txt old_intro.txt ru_notes.txt":          "intro.txt old_intro.txt ru_notes.txt",
+		"en_a.txt ru_a.txt a_en.txt a_ru.txt":                           "a.txt en_a.txt ru_a.txt",
+		"en_a.txt ru_a.txt A.txt":                                       "A.txt en_a.txt ru_a.txt",
+		"en_a ru_a a/b":                                                 "a/b en_a ru_a",
+		"bg_1.png fx_1.png ui_1.png hi_hat.wav lo_hat.wav no_key.png":   "bg_1.png fx_1.png hi_hat.wav lo_hat.wav no_key.png ui_1.png",
+		"low_health.png high_health.png locales/no_data.png":            "high_health.png locales/no_data.png low_health.png",
+
+		"[old]{x}/a UI/b": "UI/b [old]{x}/a",
 	} {
 		if got := strings.Join(concepts(t, strings.Fields(files)), " "); got != want {
 			t.Errorf("%s became %s, want %s", files, got, want)
 		}
+	}
+}
+
+func TestManyTranslatedFilesGetOnePattern(t *testing.T) {
+	var names []string
+	for i := range 2000 {
+		names = append(names, fmt.Sprintf("voice/%s_%03d.ogg", []string{"en", "ru"}[i%2], i/2))
+	}
+	if got := Manifest(names); strings.Count(got, "\n[[asset]]") != 1 || !strings.Contains(got, `"voice/{language}_*.ogg"`) {
+		t.Errorf("got %.2000s", got)
+	}
+}
+
+func TestADraftOfAnyNamesBuilds(t *testing.T) {
+	dice := rand.New(rand.NewPCG(1, 1))
+	pick := func(words string) string { return strings.Fields(words)[dice.IntN(len(strings.Fields(words)))] }
+	for range 150 {
+		var names []string
+		for range 12 {
+			word := func() string { return pick("en ru pt_BR pt-BR a a b old low high") }
+			names = append(names, path.Join(pick(". . t locales en ru"), word()+pick("_ _ - .")+word()+".txt"))
+		}
+		concepts(t, sortedSet(names))
 	}
 }
 
