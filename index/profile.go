@@ -42,8 +42,8 @@ type Profile struct {
 	Time time.Time
 
 	// FallbackLanguages are the player's further languages, best first. They are tried
-	// after Language and before the default. A loader that detects Language takes them
-	// from the system too.
+	// after Language and before the default. If they are nil, a loader that detects
+	// Language takes them from the system too.
 	FallbackLanguages []string
 
 	// DefaultLanguage is the last language to try. Empty means the one that the

@@ -122,12 +122,16 @@ func (l *Loader) Explain(ctx context.Context, concept string) (index.Explanation
 }
 
 // The system is asked once: on some, that reads a file.
-var systemLanguage, systemQuality = sync.OnceValue(device.Language), sync.OnceValue(device.Quality)
+var systemLanguages, systemQuality = sync.OnceValue(device.Languages), sync.OnceValue(device.Quality)
 
 // detected returns a copy of a profile with its empty fields filled in.
 func detected(p Profile) Profile {
-	if p.Language == "" {
-		p.Language = systemLanguage()
+	p.FallbackLanguages = slices.Clone(p.FallbackLanguages)
+	if p.Language == "" && len(systemLanguages()) > 0 {
+		p.Language = systemLanguages()[0]
+		if p.FallbackLanguages == nil {
+			p.FallbackLanguages = append(p.FallbackLanguages, systemLanguages()[1:]...)
+		}
 	}
 	if p.Quality == "" {
 		p.Quality = systemQuality()

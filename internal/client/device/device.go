@@ -19,9 +19,6 @@ func Platform() string {
 	return runtime.GOOS
 }
 
-// Language returns the first of [Languages], or "".
-func Language() string { return append(Languages(), "")[0] }
-
 // Languages returns the user's languages, best first, or none if the system does not say.
 func Languages() []string {
 	if languages := languagesFromEnvironment(os.LookupEnv); len(languages) > 0 {

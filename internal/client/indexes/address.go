@@ -57,9 +57,13 @@ func (a Address) Expand(p index.Profile) (string, error) {
 // locations returns the location for a profile, and then those for the languages that it
 // falls back to.
 func (a Address) locations(p index.Profile) (all []location, _ error) {
-	languages := slices.Concat(locale.Chain(p.Language, false), locale.Chain(p.DefaultLanguage, false))
-	if locale.IsNeutral(p.DefaultLanguage) {
-		languages = append(languages, "en")
+	last := p.DefaultLanguage
+	if locale.IsNeutral(last) {
+		last = "en"
+	}
+	var languages []string
+	for _, language := range slices.Concat([]string{p.Language}, p.FallbackLanguages, []string{last}) {
+		languages = append(languages, locale.Chain(language)...)
 	}
 	for _, p.Language = range languages {
 		expanded, err := urlpath.Expand(a.template, p.Variable)

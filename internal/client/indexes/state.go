@@ -58,7 +58,7 @@ func (st state) viewOf(r *revision, old *view.View) *view.View {
 		baked = st.baked.Snapshot
 	}
 	if old != nil && old.Snapshot == r.Snapshot && old.Baked == baked && samePlayer(old.Profile, p) &&
-		len(r.Index.Changes(old.Profile.Time)) == len(r.Index.Changes(p.Time)) {
+		slices.EqualFunc(r.Index.Changes(old.Profile.Time), r.Index.Changes(p.Time), time.Time.Equal) {
 		return old
 	}
 	return view.New(r.Snapshot, p, baked)
@@ -68,7 +68,7 @@ func (st state) viewOf(r *revision, old *view.View) *view.View {
 func samePlayer(a, b index.Profile) bool {
 	return a.Language == b.Language && a.Quality == b.Quality && a.Platform == b.Platform &&
 		a.User == b.User && a.ClientVersion == b.ClientVersion && a.DefaultLanguage == b.DefaultLanguage &&
-		maps.Equal(a.Variables, b.Variables) && slices.Equal(a.Qualities, b.Qualities)
+		maps.Equal(a.Variables, b.Variables) && slices.Equal(a.Qualities, b.Qualities) && slices.Equal(a.FallbackLanguages, b.FallbackLanguages)
 }
 
 func (st *state) activate(r *revision) {

@@ -75,7 +75,7 @@ func usualCode(tag language.Tag) string {
 // Chain returns the names under which a host may have files for a reader of name, best
 // first: de-AT gives de-AT, de and de-DE. Each costs a request, so it holds only the
 // likely ones. If name is a POSIX locale, they come in that spelling too.
-func Chain(name string, _ ...bool) []string {
+func Chain(name string) []string {
 	if IsNeutral(name) {
 		return nil
 	}
