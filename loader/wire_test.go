@@ -59,7 +59,7 @@ func TestABundleOfSmallFilesTakesAFewRanges(t *testing.T) {
 	p := l.Prefetch(loader.Bundles("s"))
 	w.must(p.Wait(w.ctx))
 	w.wantAll(l, content)
-	equal(t, "requests", len(w.paths("/")), len(w.released("packs/*")))
+	equal(t, "requests", len(w.paths("/")), len(w.released("packs/[0-9a-f]*")))
 	equal(t, "bytes", w.BodyBytes(loadertest.AnyPath), p.Progress().TotalBytes)
 }
 
@@ -84,7 +84,7 @@ func TestAScatteredSelectionFetchesLittleMoreThanItNeeds(t *testing.T) {
 func TestAnUrgentAssetDoesNotWaitBehindARange(t *testing.T) {
 	w, l, content := packedWorld(t)
 	gate := loadertest.NewGate(10_000)
-	for _, pack := range w.released("packs/*") {
+	for _, pack := range w.released("packs/[0-9a-f]*") {
 		w.Always(pack, gate.Fault())
 	}
 	p := l.Prefetch(loader.Everything())
@@ -97,7 +97,7 @@ func TestAnUrgentAssetDoesNotWaitBehindARange(t *testing.T) {
 
 func TestACutRangeKeepsEveryCompleteAsset(t *testing.T) {
 	w, l, content := packedWorld(t)
-	pack := w.released("packs/*")
+	pack := w.released("packs/[0-9a-f]*")
 	if len(pack) != 1 {
 		t.Fatalf("the test wants one pack, not %d", len(pack))
 	}
@@ -122,7 +122,7 @@ func TestAFailingPackFallsBackToSingleObjects(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, l, content := packedWorld(t)
 			w.want(l, "s/0000", content["s/0000"]) // so that the range is not the whole pack
-			for _, pack := range w.released("packs/*") {
+			for _, pack := range w.released("packs/[0-9a-f]*") {
 				w.Always(pack, fault)
 			}
 			w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
@@ -161,7 +161,7 @@ func TestAPackThatHangsOrBreaksIsNotTakenForALostNetwork(t *testing.T) {
 			w.publish(content)
 			w.must(w.open().Close())
 			w.config.Attempts, w.config.StallTimeout = 2, time.Second
-			for _, pack := range w.released("packs/*") {
+			for _, pack := range w.released("packs/[0-9a-f]*") {
 				w.Always(pack, fault)
 			}
 			l := w.open()

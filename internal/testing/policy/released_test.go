@@ -140,4 +140,26 @@ func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	player.wantContent(t, map[string]string{"menu/title": "title"}, "-baked", baked)
 	player.wantToFollowSaves(t)
 	player.wantToSitOutARolloutAndAChangeOfKeys(t)
+	player.wantToReadPacksAndYearlyWindows(t)
+}
+
+// wantToReadPacksAndYearlyWindows gives the player a release of several packs, a gzip file,
+// and a window whose first year is past and which is open all year round.
+func (p releasedPlayer) wantToReadPacksAndYearlyWindows(t *testing.T) {
+	content := map[string]string{"map.gz": "\x1f\x8b" + sample.Noise(0, 200_000), "title": "winter"}
+	for i := range 100 {
+		content[fmt.Sprint("small/", i)] = sample.Noise(i, 10_000)
+	}
+	source, out := sample.Tree(t, content), t.TempDir()
+	sample.Write(t, source, sample.Files{"title": "plain", "title.winter": "winter", "satchel.toml": `asset = [{ files = "title.{season}" }]
+		window = [{ variable = "season", value = "winter", from = 2020-01-01, until = 2021-01-01, yearly = true }]`})
+	_, err := build.Run(t.Context(), build.Options{Source: source, Out: out})
+	must(t, err)
+	origin := loadertest.NewOrigin()
+	defer origin.Close()
+	origin.ServeFS(os.DirFS(out))
+	p.wantContent(t, content, "-index", origin.URL("live.json"), "-cache", t.TempDir())
+	if n := len(origin.Requests(loadertest.AnyPath)); n > 25 {
+		t.Errorf("the released client made %d requests for %d files", n, len(content))
+	}
 }
