@@ -66,9 +66,12 @@ type Speaker byte
 
 // The places. Each is a letter, so that a layout can be written as a string.
 const (
-	Left, Right, Centre         Speaker = 'L', 'R', 'C'
-	SurroundLeft, SurroundRight Speaker = 'l', 'r'
-	Subwoofer                   Speaker = '_'
+	Left          Speaker = 'L'
+	Right         Speaker = 'R'
+	Centre        Speaker = 'C'
+	SurroundLeft  Speaker = 'l'
+	SurroundRight Speaker = 'r'
+	Subwoofer     Speaker = '_'
 )
 
 // ReadSound reads the header of a WAV, MP3 or Ogg Vorbis file.
