@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"log"
 	"time"
 
@@ -11,6 +12,10 @@ import (
 const retryAfter = 3 * time.Second
 
 // downloads brings the levels into the cache, one after another, ahead of the player.
+//
+// It uses Keep, and not Prefetch, because a level that shows as ready must stay playable. A
+// new release then takes over only once its form of every kept level has arrived. After a
+// mere prefetch it would take over at once, and a changed level would need the network again.
 type downloads struct {
 	loader *loader.Loader
 	levels [levelCount]download
@@ -46,10 +51,18 @@ func (d *downloads) update() {
 	case d.active != nil:
 		d.poll()
 	case d.next < levelCount:
-		d.active = d.loader.Prefetch(loader.Bundles(levelName(d.next+1)), loader.Background)
+		d.active = d.loader.Keep(loader.Bundles(levelName(d.next+1)), loader.Background)
 	case !d.retryAt.IsZero() && time.Now().After(d.retryAt):
 		d.restart()
 	}
+}
+
+// err returns why levels have failed in their last attempt.
+func (d *downloads) err() (err error) {
+	for _, level := range d.levels {
+		err = errors.Join(err, level.err)
+	}
+	return err
 }
 
 func (d *downloads) poll() {
@@ -62,7 +75,8 @@ func (d *downloads) poll() {
 	default:
 		return
 	}
-	if level.err = d.active.Err(); level.err != nil {
+	level.err = d.active.Err()
+	if level.err != nil {
 		level.fraction, d.retryAt = 0, time.Now().Add(retryAfter)
 	} else if !level.arrived {
 		level.arrived = true

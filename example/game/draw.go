@@ -55,19 +55,25 @@ func (ui *uiAssets) write(dst *ebiten.Image, line string, x, y float64, s style)
 	op.GeoM.Translate(math.Round(x), math.Round(y))
 	op.ColorScale.ScaleWithColor(s.color)
 	text.Draw(dst, line, face, &op)
-	width, _ := text.Measure(line, face, 0)
+	return ui.measure(line, s.size)
+}
+
+func (ui *uiAssets) measure(line string, size float64) (width float64) {
+	width, _ = text.Measure(line, &text.GoTextFace{Source: current(ui.font), Size: size}, 0)
 	return width
 }
 
+func keyCapWidth(key string) float64 { return 13 + 7*float64(len(key)) }
+
 // drawKeyCap draws a key from x on, and returns its width.
 func (ui *uiAssets) drawKeyCap(dst *ebiten.Image, key string, x, y float64) float64 {
-	width := 13 + 7*float64(len(key))
+	width := keyCapWidth(key)
 	fillRounded(dst, x, y-10, width, 20, 5, cream)
 	ui.write(dst, key, x+width/2, y, style{size: 12, color: night, align: text.AlignCenter})
 	return width
 }
 
-// button is where a screen's one button is. Enter, Space or a click presses it.
+// button is where a screen's one button is. Enter, Space, a click or a tap presses it.
 var button = image.Rect(screenWidth/2-130, 250, screenWidth/2+130, 306)
 
 func (ui *uiAssets) drawButton(dst *ebiten.Image, label string, lit bool) {

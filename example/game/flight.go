@@ -43,6 +43,9 @@ func (f *flight) update(g *game) {
 	level := g.level
 	g.speaker.playMusic(current(level.music))
 	push := spot{axis(ebiten.KeyLeft, ebiten.KeyRight), axis(ebiten.KeyUp, ebiten.KeyDown)}
+	if at, down := held(); down && at.Y < barTop {
+		push = f.towards(spot{float64(at.X), float64(at.Y)})
+	}
 	caught, struck := f.step(current(level.route), push)
 	if caught {
 		g.speaker.play(current(level.chime))
@@ -67,6 +70,13 @@ func axis(less, more ebiten.Key) (direction float64) {
 		direction++
 	}
 	return direction
+}
+
+// towards returns the push that brings the balloon to a spot. It eases off on the way in.
+func (f *flight) towards(target spot) spot {
+	const fullPushDistance = 150
+	ease := func(distance float64) float64 { return min(max(distance/fullPushDistance, -1), 1) }
+	return spot{ease(target.X - f.balloon.X), ease(target.Y - f.balloon.Y)}
 }
 
 // step applies the rules for one tick: a letter is a point, and a storm blows two away.

@@ -36,19 +36,20 @@ const (
 )
 
 // loaderConfig returns what is the same on every platform.
-func loaderConfig(indexURL, cacheDir string) loader.Config {
+func loaderConfig(indexURL, cacheDir string, s settings) loader.Config {
 	return loader.Config{
 		IndexURL:     indexURL,
 		CacheDir:     cacheDir,
 		Baked:        baked,
-		Profile:      loader.Profile{Quality: qualities[0]}, // and the system's language
+		Profile:      s.profile(),
 		RefreshEvery: time.Minute,
 		MemoryBudget: 32 << 20, // so that going back to the last level decodes nothing
 	}
 }
 
-// options are what differs between platforms.
+// options are what the game starts with.
 type options struct {
+	settings     settings
 	mute         bool
 	showProblems bool // of builds and loads, for whoever edits the assets
 
@@ -124,7 +125,7 @@ func (g *game) Update() error {
 func (g *game) Draw(dst *ebiten.Image) {
 	if g.ui.scope.Ready() {
 		g.screen.draw(g, dst)
-		g.drawKeys(dst)
+		g.drawControls(dst)
 	}
 	g.drawProblems(dst)
 	g.overlay.Draw(dst)

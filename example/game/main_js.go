@@ -8,12 +8,13 @@ import (
 )
 
 func main() {
+	o := options{settings: loadSettings()}
 	// The index is relative to the page, and the cache is a name in the browser's storage.
-	l, err := loader.Open(loaderConfig("content/live.json", "skypost"))
+	l, err := loader.Open(loaderConfig("content/live.json", "skypost", o.settings))
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := newGame(context.Background(), l, options{}).run(); err != nil {
+	if err := newGame(context.Background(), l, o).run(); err != nil {
 		log.Fatal(err)
 	}
 }

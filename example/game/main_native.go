@@ -45,7 +45,8 @@ func main() {
 func play() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	config, o := loaderConfig(*indexURL, *cacheDir), options{mute: *mute}
+	o := options{settings: loadSettings(), mute: *mute}
+	config := loaderConfig(*indexURL, *cacheDir, o.settings)
 	if !o.mute && !hasSoundDevice(ctx) {
 		log.Print("no sound device: playing without sound")
 		o.mute = true

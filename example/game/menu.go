@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"image"
 	"image/color"
 	"math"
 
@@ -23,6 +24,16 @@ func (m menu) update(g *game) {
 	if confirmed() && m.canPlay(g) {
 		g.startLevel(1)
 	}
+	for i := range levelCount {
+		if tapped(card(i)) {
+			g.startLevel(i + 1)
+		}
+	}
+}
+
+// card returns where the menu shows a level, counted from 0.
+func card(i int) image.Rectangle {
+	return image.Rect(0, 0, 216, 82).Add(image.Pt(screenWidth/2-336+228*i, 404))
 }
 
 func (m menu) draw(g *game, dst *ebiten.Image) {
@@ -35,9 +46,9 @@ func (m menu) draw(g *game, dst *ebiten.Image) {
 	ui.write(dst, ui.say("tagline"), middle, 186, style{size: 19, color: cream, align: text.AlignCenter, shadow: true})
 	ui.drawButton(dst, ui.say("play"), m.canPlay(g))
 	for i, d := range g.downloads.levels {
-		x, y := middle-336+228*float64(i), 404.0
+		x, y := float64(card(i).Min.X), float64(card(i).Min.Y)
 		phrase, fraction, c := d.status()
-		fillRounded(dst, x, y, 216, 82, 14, shade)
+		fillRounded(dst, x, y, float64(card(i).Dx()), float64(card(i).Dy()), 14, shade)
 		ui.drawKeyCap(dst, fmt.Sprint(i+1), x+16, y+24)
 		ui.write(dst, ui.say(levelName(i+1)), x+45, y+24, style{size: 17, color: cream})
 		ui.write(dst, ui.say(phrase), x+16, y+50, style{size: 12, color: c})

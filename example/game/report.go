@@ -20,10 +20,11 @@ func (a announcements) note(topic, state string) {
 
 // announce logs each change of what is on the screen.
 func (g *game) announce() {
-	g.announced.note("language", g.ui.say("language-name"))
-	g.announced.note("theme", g.scenery().theme().Name)
-	g.announced.note("network", g.network())
-	g.announced.note("sky", current(g.scenery().sky).Bounds().Size().String())
+	for _, c := range g.controls() {
+		if c.state != "" {
+			g.announced.note(c.keyName+":", c.state)
+		}
+	}
 	if state := g.screen.state(g); state != "" && state != g.announced["screen"] {
 		g.announced["screen"] = state
 		log.Print(state)

@@ -4,10 +4,14 @@ package main
 
 import (
 	"bufio"
+	"errors"
+	"flag"
 	"image"
 	"image/color"
+	"image/png"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -38,6 +42,7 @@ type session struct {
 	display *testenv.Display
 	xdotool string
 	cmd     *exec.Cmd
+	quit    func()
 	ended   chan struct{}
 	logged  chan struct{} // holds a token once the log has grown
 
@@ -46,14 +51,17 @@ type session struct {
 	seen int // the lines before the last action
 }
 
-func startGame(t *testing.T, args ...string) *session { return startGameIn(t, "C", args...) }
+func startGame(t *testing.T, args ...string) *session {
+	return startGameIn(t, "C", t.TempDir(), args...)
+}
 
-func startGameIn(t *testing.T, locale string, args ...string) *session {
+// startGameIn starts the game in a locale, and with its settings in the folder config.
+func startGameIn(t *testing.T, locale, config string, args ...string) *session {
 	s := &session{t: t, xdotool: testenv.Program(t, "xdotool"), display: testenv.DisplayFor(t), ended: make(chan struct{}), logged: make(chan struct{}, 1)}
 	s.cmd = s.display.Command(must(os.Executable()), args...)
 	// With no sound server and no ALSA devices, the game must go on in silence.
 	s.cmd.Env = append(s.cmd.Env, beGame+"=1", "PULSE_SERVER=unix:"+t.TempDir()+"/none", "ALSA_CONFIG_PATH="+os.DevNull)
-	s.cmd.Env = append(s.cmd.Env, "LC_ALL="+locale, "LANGUAGE=")
+	s.cmd.Env = append(s.cmd.Env, "LC_ALL="+locale, "LANG="+locale, "LANGUAGE=", "XDG_CONFIG_HOME="+config)
 	lines := bufio.NewScanner(must(s.cmd.StderrPipe()))
 	if err := s.cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -70,11 +78,12 @@ func startGameIn(t *testing.T, locale string, args ...string) *session {
 			}
 		}
 	}()
+	s.quit = sync.OnceFunc(s.end)
 	t.Cleanup(s.quit)
 	return s
 }
 
-func (s *session) quit() {
+func (s *session) end() {
 	_ = s.cmd.Process.Signal(os.Interrupt) // Wait tells if it has died
 	defer time.AfterFunc(time.Minute, func() { _ = s.cmd.Process.Kill() }).Stop()
 	<-s.ended
@@ -102,7 +111,8 @@ func (s *session) until(what string, ticks <-chan time.Time, holds func() bool) 
 	}
 }
 
-// expect waits for lines to be logged after the last action, in any order.
+// expect waits for lines to be logged after the last action, in any order. A text
+// that ends in a line feed must be the end of its line.
 func (s *session) expect(texts ...string) {
 	s.t.Helper()
 	for _, text := range texts {
@@ -114,7 +124,7 @@ func (s *session) lastLine(text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, line := range slices.Backward(s.log[s.seen:]) {
-		if strings.Contains(line, text) {
+		if strings.Contains(line+"\n", text) {
 			return line
 		}
 	}
@@ -148,4 +158,17 @@ func (s *session) press(key string, expected ...string) {
 func (s *session) expectPixel(what string, at image.Point, fits func(color.RGBA) bool) {
 	s.t.Helper()
 	s.until(what, time.Tick(30*time.Millisecond), func() bool { return fits(must(s.display.Screenshot()).RGBAAt(at.X, at.Y)) })
+}
+
+var screenshots = flag.String("screenshots", "", "save screenshots in this `folder`")
+
+func (s *session) saveScreenshot(name string) {
+	s.t.Helper()
+	if *screenshots == "" {
+		return
+	}
+	file := must(os.Create(filepath.Join(*screenshots, name+".png")))
+	if err := errors.Join(png.Encode(file, must(s.display.Screenshot())), file.Close()); err != nil {
+		s.t.Fatal(err)
+	}
 }
