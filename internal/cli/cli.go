@@ -8,12 +8,13 @@ import (
 	"github.com/satchel/satchel/internal/cli/playercmd"
 	"github.com/satchel/satchel/internal/cli/publishcmd"
 	"github.com/satchel/satchel/internal/cli/verb"
+	"github.com/satchel/satchel/internal/cli/webcmd"
 )
 
 // Groups returns every verb.
 func Groups() []verb.Group {
 	return []verb.Group{
-		{Title: "Make a release", Verbs: buildcmd.Verbs()},
+		{Title: "Make a release", Verbs: append(buildcmd.Verbs(), webcmd.Verbs()...)},
 		{Title: "Publish it", Verbs: publishcmd.Verbs()},
 		{Title: "Act as a player", Verbs: playercmd.Verbs()},
 		{Title: "Work on a running game", Verbs: append(devcmd.Verbs(), ctlcmd.Verbs()...)},

@@ -40,7 +40,7 @@ const layers = `
 	# Only tests and demos reach the test support.
 	loader/console, loader/ebitenasset, loader/loadertest < example
 	example, cli < testing
-	example, testing < example/game/origin < example/game/web
+	example, testing < example/game/origin
 `
 
 // maxWings bounds the folders directly under internal.

@@ -40,7 +40,7 @@ func buildPage(dir, verb string, args ...string) error {
 	if err := os.CopyFS(dir, os.DirFS("testdata/page")); err != nil {
 		return err
 	}
-	cmd := exec.Command("go", slices.Concat([]string{verb, "-ldflags=-s -w", "-o", filepath.Join(dir, "main.wasm")}, args)...)
+	cmd := exec.Command("go", slices.Concat([]string{verb, "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(dir, "main.wasm")}, args)...)
 	cmd.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)

@@ -6,41 +6,48 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"image"
 	"image/color"
 	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"github.com/satchel/satchel/example/game/origin"
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/web"
 	"github.com/satchel/satchel/internal/testing/browser"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
-var screenshots = flag.String("screenshots", "", "save the example game's screenshots in this `folder`")
+var screenshots = flag.String("screenshots", "", "save screenshots in this `folder`")
 
-// buildGame runs the documented command, and returns the program's name. A tag makes
-// another program of the same source.
-func buildGame(t *testing.T, out, tag string) string {
+func saveScreenshot(t *testing.T, name string, shot []byte) {
+	if *screenshots != "" {
+		sample.Must(t, os.WriteFile(filepath.Join(*screenshots, name+".png"), shot, 0o666))
+	}
+}
+
+// buildGame builds the example game with a release, and returns the program's name. A
+// version makes another program of the same source.
+func buildGame(t *testing.T, out, release, version string) string {
 	t.Helper()
-	cmd := exec.Command("go", "run", "./example/game/web", out)
-	cmd.Dir, cmd.Env = testenv.ModuleRoot(), append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -tags="+tag)
-	if text, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, text)
-	}
-	programs, err := filepath.Glob(filepath.Join(out, "*.wasm"))
-	if len(programs) != 1 {
-		t.Fatalf("programs: %v, %v", programs, err)
-	}
-	return strings.TrimSuffix(filepath.Base(programs[0]), ".wasm")
+	r, err := web.Build(t.Context(), web.Options{
+		Package: filepath.Join(testenv.ModuleRoot(), "example", "game"), Out: out, LinkerFlags: "-buildid=" + version,
+		Content: &web.Content{Files: destination.NewFolder(release), Channel: "live", Profile: index.Profile{Quality: "high"}},
+	})
+	sample.Must(t, err)
+	return r.Program
 }
 
 // hostWithoutLevel3 serves the game in a folder, as a host may.
@@ -92,9 +99,7 @@ func (g gameTab) shows(name string) {
 	g.t.Helper()
 	browser.Eval[bool](g.Tab, "(async () => { for (let i = 0; i < 12; i++) await new Promise(requestAnimationFrame); return true })()")
 	shot := g.Screenshot()
-	if *screenshots != "" {
-		sample.Must(g.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), shot, 0o666))
-	}
+	saveScreenshot(g.t, name, shot)
 	img, err := png.Decode(bytes.NewReader(shot))
 	sample.Must(g.t, err)
 	colours := map[color.Color]bool{}
@@ -110,27 +115,66 @@ func (g gameTab) shows(name string) {
 
 func (g gameTab) runsAndKeepsOnly(program string) {
 	g.t.Helper()
-	if script := browser.Eval[string](g.Tab, "document.scripts[0].src"); !strings.Contains(script, program) {
-		g.t.Fatalf("the page runs %s, want %s", script, program)
+	if !browser.Eval[bool](g.Tab, fmt.Sprintf("document.scripts[0].text.includes(%q)", program)) {
+		g.t.Fatalf("the page does not run %s", program)
 	}
-	g.Await(fmt.Sprintf(`navigator.serviceWorker.ready.then(() => caches.keys()).then(k => k.length == 1 && k[0].endsWith(%q))`, program))
+	g.Await(savedForOffline)
+	g.Await(fmt.Sprintf(`caches.keys().then((names) => names.length === 1 && caches.match(%q))`, program))
 }
 
-func TestTheExampleGamePlaysOfflineAndUpdates(t *testing.T) {
+// touch puts a finger on a point of the game's screen, and lifts it after held has returned.
+func (g gameTab) touch(x, y float64, held func()) {
+	g.t.Helper()
+	const scale = 640.0 / 960
+	send := func(p input.DispatchTouchEventParams) {
+		_, err := chromedp.Call(g.Context(), input.DispatchTouchEvent, p)
+		sample.Must(g.t, err)
+	}
+	send(input.DispatchTouchEventParams{Type: "touchStart", TouchPoints: []*input.TouchPoint{{X: scale * x, Y: scale * y}}})
+	held()
+	send(input.DispatchTouchEventParams{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}})
+}
+
+func (g gameTab) tap(x, y float64, line string) {
+	g.t.Helper()
+	g.touch(x, y, func() { g.AwaitConsole(line) })
+}
+
+// awaitBalloon waits for the balloon's red stripes to show around a point of the tab.
+func (g gameTab) awaitBalloon(at image.Point) {
+	g.t.Helper()
+	for deadline := time.Now().Add(browser.Patience); time.Now().Before(deadline); {
+		img, err := png.Decode(bytes.NewReader(g.Screenshot()))
+		sample.Must(g.t, err)
+		for x := at.X - 15; x < at.X+15; x++ {
+			if red, green, _, _ := img.At(x, at.Y-15).RGBA(); red > 0xc000 && green < 0x7000 {
+				return
+			}
+		}
+	}
+	g.t.Fatal("the balloon never came to the finger")
+}
+
+func TestTheExampleGamePlaysByTouchAndOfflineAndUpdates(t *testing.T) {
 	testenv.Program(t, "chromium")
-	dir := t.TempDir()
-	first := buildGame(t, dir, "first")
+	dir, release := t.TempDir(), t.TempDir()
+	sample.Must(t, origin.Build(t.Context(), release, origin.Summer))
+	first := buildGame(t, dir, release, "first")
 	host := hostWithoutLevel3(t, dir)
 	url, options := host.URL+"/games/skypost/", browser.Options{Profile: browser.NewProfile(t), WebGL: true, Language: "fr-CA"}
 	b := browser.Start(t, options)
 	g := startGame(t, b, url)
 	g.AwaitConsole("level 2 ready")
-	g.AwaitConsole("language Français")
+	g.AwaitConsole("L: Français")
 	g.shows("first-visit")
+	g.tap(480, 278, "playing level 1")
+	g.touch(600, 120, func() { g.awaitBalloon(image.Pt(400, 80)) })
+	g.shows("steered")
+	g.tap(60, 523, "L: Français → English")
 	g.runsAndKeepsOnly(first)
 	g.Close()
 
-	second := buildGame(t, dir, "second")
+	second := buildGame(t, dir, release, "second")
 	if second == first {
 		t.Fatal("the rebuilt program has the same name")
 	}
@@ -141,8 +185,11 @@ func TestTheExampleGamePlaysOfflineAndUpdates(t *testing.T) {
 	host.Close()
 	g = startGame(t, browser.Start(t, options), url+"index.html?from=bookmark")
 	g.runsAndKeepsOnly(second)
-	g.press("2", "playing level 2")
+	g.tap(480, 440, "playing level 2")
 	g.shows("offline-level")
 	g.press("3", "level 3 needs a connection")
 	g.shows("offline-missing")
+	if log := strings.Join(g.Console(), "\n"); strings.Contains(log, "Français") {
+		t.Errorf("the player's choice of English was forgotten:\n%s", log)
+	}
 }

@@ -1,0 +1,101 @@
+// Package webcmd holds the verb that builds a game for the browser.
+package webcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/satchel/satchel/internal/base/units"
+	"github.com/satchel/satchel/internal/cli/verb"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/web"
+)
+
+// Verbs returns web.
+func Verbs() []*cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "web PACKAGE --out DIR",
+		Short: "Build a game for the browser, with a page that also starts offline",
+		Long: `Build a game into a folder for any static host: the program, a page that shows
+its download, and a service worker that starts it offline. Building into the
+same folder again makes an update.
+
+PACKAGE is the game's main package, as a folder or an import path.
+
+With --content or --index, the page fetches the index and the core assets
+while the program is still downloading. It guesses the language and the quality
+as the loader detects them. If the game sets its own, name them here.`,
+		Example: `  satchel web . --out site --content dist
+  satchel web ./cmd/game --out site --index https://cdn.example.com/game/live.json`,
+		Args: cobra.ExactArgs(1),
+	}
+	var o web.Options
+	var content web.Content
+	flags := cmd.Flags()
+	flags.StringVar(&o.Out, "out", "", "write into `DIR`")
+	along := flags.String("content", "", "copy this `RELEASE` to DIR/content, without other platforms' variants")
+	flags.StringVar(&content.URL, "index", "", "the game's IndexURL, for content that is published at this `URL`")
+	flags.StringVar(&o.Page, "page", "", "your own page: an HTML `FILE`, or a folder with an index.html")
+	flags.StringVar(&o.Title, "title", "", "the game's `NAME` on the page (default the package's)")
+	flags.StringSliceVar(&o.Tags, "tags", nil, "build `TAGS`, as for go build")
+	flags.StringVar(&o.LinkerFlags, "ldflags", "", "more linker `FLAGS`, as for go build")
+	flags.StringVar(&content.Profile.Language, "language", "", "the `LANGUAGE` that the game starts in (default the browser's)")
+	flags.StringVar(&content.Profile.Quality, "quality", "", "the quality `TIER` that the game starts in (default the detected one)")
+	flags.StringVar(&content.Profile.ClientVersion, "client-version", "", "the game's `VERSION` (default the newest)")
+	flags.StringToStringVar(&content.Profile.Variables, "var", nil, "a variable that the game starts with, as `NAME=VALUE`")
+	cmd.MarkFlagsMutuallyExclusive("content", "index")
+	destinations := verb.DestinationFlags(cmd).WithChannel(cmd, "the `CHANNEL` of the content")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if o.Out == "" {
+			return verb.Usage(errors.New("--out is missing: name the folder to write into"))
+		}
+		if release := cmp.Or(*along, content.URL); release != "" {
+			if err := locate(cmd.Context(), destinations, release, &content); err != nil {
+				return err
+			}
+			o.Content = &content
+		}
+		o.Package = args[0]
+		fmt.Fprintf(cmd.ErrOrStderr(), "Compiling %s for the browser.\n", o.Package)
+		r, err := web.Build(cmd.Context(), o)
+		if err == nil {
+			report(cmd.ErrOrStderr(), o.Out, r)
+		}
+		return err
+	}
+	return []*cobra.Command{cmd}
+}
+
+// locate fills in where the content's files are.
+func locate(ctx context.Context, destinations *verb.Destinations, release string, c *web.Content) error {
+	l, err := destinations.Locate(release)
+	if err != nil {
+		return err
+	}
+	if c.URL != "" {
+		if l.URL == nil || !strings.HasPrefix(l.URL.Scheme, "http") {
+			return verb.Usage(errors.New("--index needs the http or https URL that the game opens; for a folder or a bucket, use --content"))
+		}
+		if !strings.HasSuffix(c.URL, ".json") && !strings.Contains(c.URL, "?") {
+			c.URL = strings.TrimSuffix(c.URL, "/") + "/" + destination.HeadPath(l.Channel)
+		}
+	}
+	c.Channel = l.Channel
+	c.Files, _, err = destinations.ReleaseAt(ctx, l)
+	return err
+}
+
+func report(w io.Writer, out string, r *web.Result) {
+	fmt.Fprintf(w, "Built %s, with a program of %s.\n", out, units.Bytes(r.ProgramSize))
+	if r.Files > 0 {
+		fmt.Fprintf(w, "Its content is %s (%s). The game must open the IndexURL %q.\n", units.Count(r.Files, "file"), units.Bytes(r.Bytes), r.IndexURL)
+	}
+	fmt.Fprintf(w, "To try it: satchel serve %s\n", out)
+}

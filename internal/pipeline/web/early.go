@@ -1,0 +1,171 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
+)
+
+// An earlyPlan tells page/early.js what to fetch while the program downloads. The page
+// finds the index through the head. It cannot read that index, which is compressed with
+// zstd, so the core assets are listed here.
+type earlyPlan struct {
+	Head string `json:"head"` // its URL
+	Game string `json:"game"` // tells it from other games on the origin
+
+	// MinVersion picks the head's range. BakedIndex is the digest of an index that is in
+	// the program, or empty.
+	MinVersion string `json:"minVersion"`
+	BakedIndex string `json:"bakedIndex"`
+
+	Downloads []download `json:"downloads"`
+
+	// Members places the objects that come as part of a pack, by the start of their digests.
+	// The loader asks for such an object's own file when it wants none of its neighbours.
+	Members map[string]member `json:"members"`
+
+	// Choices lists Downloads by language, in lower case or empty for any other, and by
+	// the tier that the loader detects.
+	Choices map[string]map[string][]int `json:"choices"`
+}
+
+// A download is an object's file, or if PackSize is set a part of a pack.
+type download struct {
+	Path     string `json:"path"`
+	Start    int64  `json:"start"`
+	End      int64  `json:"end"`
+	PackSize int64  `json:"packSize"`
+}
+
+type member struct {
+	Pack  int   `json:"pack"` // any of Downloads that is of its pack
+	Start int64 `json:"start"`
+	End   int64 `json:"end"`
+}
+
+const (
+	memberKeyDigits = 12
+
+	// gapShare is the loader's: one of its ranges may hold an unwanted byte for this many
+	// wanted ones. The page can answer such a range only if it has fetched the gaps too.
+	gapShare = 16
+)
+
+func planEarly(ctx context.Context, c *openContent, program *program) (*earlyPlan, error) {
+	indexObject, err := c.head.IndexFor(c.Profile.ClientVersion)
+	if err != nil {
+		return nil, err
+	}
+	x, err := inspect.Open(ctx, c.Files, indexObject)
+	if err != nil {
+		return nil, err
+	}
+	plan := &earlyPlan{Head: c.indexURL(), Game: program.importPath, Members: map[string]member{}, Choices: map[string]map[string][]int{}}
+	for _, r := range c.head.Indexes {
+		if r.SHA256 == indexObject.SHA256 {
+			plan.MinVersion = r.MinVersion
+		}
+	}
+	baked := bakedObjects(program.wasm)
+	if baked[indexObject.SHA256] {
+		plan.BakedIndex = indexObject.SHA256.String()
+	}
+	core, places := x.Core(), packPlaces(x.Index)
+	for _, language := range languagesToPlan(core, c.Profile) {
+		byTier := map[string][]int{}
+		for _, tier := range release.DefaultQualities() {
+			p := c.Profile
+			p.Language, p.Quality = cmp.Or(p.Language, language), cmp.Or(p.Quality, tier)
+			objects := map[release.Digest]release.Object{}
+			for _, concept := range core {
+				o, err := x.Resolve(p, concept)
+				if err != nil && !errors.Is(err, index.ErrNoVariant) {
+					return nil, err
+				}
+				if o.Size > 0 && !baked[o.SHA256] {
+					objects[o.SHA256] = o
+				}
+			}
+			byTier[tier] = plan.add(objects, places)
+		}
+		plan.Choices[strings.ToLower(language)] = byTier
+	}
+	return plan, nil
+}
+
+// languagesToPlan returns "", and those of the core assets unless the game sets its own.
+func languagesToPlan(core []*release.Concept, p index.Profile) []string {
+	languages := map[string]bool{"": true}
+	for _, c := range core {
+		for _, v := range c.Variants {
+			if p.Language == "" {
+				languages[strings.ReplaceAll(v.When[release.Language], "_", "-")] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(languages))
+}
+
+// bakedObjects finds the objects that a program embeds, by the names of their files.
+func bakedObjects(wasm []byte) map[release.Digest]bool {
+	folder := strings.TrimRight(release.BakedPath(release.Digest{}), "0")
+	baked := map[release.Digest]bool{}
+	for rest := range bytes.SplitSeq(wasm, []byte(folder)) {
+		var d release.Digest
+		if len(rest) >= 2*len(d) && d.UnmarshalText(rest[:2*len(d)]) == nil {
+			baked[d] = true
+		}
+	}
+	return baked
+}
+
+// add plans the downloads of some objects, and returns their numbers.
+func (p *earlyPlan) add(objects map[release.Digest]release.Object, places map[release.Digest]place) []int {
+	numbers := []int{}
+	for _, run := range neighbours(objects, places) {
+		d := download{Path: run[0].File().Path}
+		if len(run) > 1 {
+			first, last := places[run[0].SHA256], places[run[len(run)-1].SHA256]
+			d = download{first.pack.Path, first.start, last.end, first.pack.Size}
+		}
+		number := slices.Index(p.Downloads, d)
+		if number < 0 {
+			number, p.Downloads = len(p.Downloads), append(p.Downloads, d)
+		}
+		numbers = append(numbers, number)
+		for _, o := range run {
+			if at := places[o.SHA256]; d.PackSize > 0 {
+				p.Members[o.SHA256.String()[:memberKeyDigits]] = member{number, at.start, at.end}
+			}
+		}
+	}
+	return numbers
+}
+
+// neighbours groups objects into the runs that the loader might read with one range.
+func neighbours(objects map[release.Digest]release.Object, places map[release.Digest]place) (runs [][]release.Object) {
+	wanted := map[string]int64{} // by pack
+	for digest, o := range objects {
+		wanted[places[digest].pack.Path] += o.StoredSize()
+	}
+	var last place
+	for _, o := range slices.SortedFunc(maps.Values(objects), func(a, b release.Object) int {
+		at, bt := places[a.SHA256], places[b.SHA256]
+		return cmp.Or(cmp.Compare(at.pack.Path, bt.pack.Path), cmp.Compare(at.start, bt.start), bytes.Compare(a.SHA256[:], b.SHA256[:]))
+	}) {
+		at := places[o.SHA256]
+		if at.pack.Path == "" || at.pack != last.pack || (at.start-last.end)*gapShare > wanted[at.pack.Path] {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1], last = append(runs[len(runs)-1], o), at
+	}
+	return runs
+}

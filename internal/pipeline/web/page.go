@@ -1,0 +1,139 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"html"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/satchel/satchel/internal/base/textfile"
+)
+
+//go:embed page
+var sources embed.FS
+
+func source(name string) []byte {
+	data, _ := sources.ReadFile("page/" + name) // it is embedded
+	return data
+}
+
+// settings tell the page's script about this build. page/start.js describes them.
+type settings struct {
+	Build   string     `json:"build"`
+	Program string     `json:"program"`
+	Size    int64      `json:"size"`
+	Files   []string   `json:"files"`
+	Early   *earlyPlan `json:"early,omitempty"`
+}
+
+// A page is the HTML before the script is added, and the files that go with it.
+type page struct {
+	html  []byte // nil for the plain page
+	files []file
+}
+
+var (
+	startsGo     = regexp.MustCompile(`<script[^>]*wasm_exec|new Go\(`)
+	endOfBody    = regexp.MustCompile(`(?i)</body\s*>`)
+	loadingPanel = regexp.MustCompile(`(?i:id)\s*=\s*["']?satchel-(loading|status|progress)\b`)
+)
+
+// readPage reads the user's own page, if there is one.
+func readPage(name, out string) (p page, err error) {
+	if name == "" {
+		return p, nil
+	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		if p.files, err = readPageFolder(name, out); err != nil {
+			return p, err
+		}
+		name = filepath.Join(name, "index.html")
+	}
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return p, fmt.Errorf("read the page: %w", err)
+	}
+	if data, err = textfile.Decode(data); err != nil {
+		return p, fmt.Errorf("%s: %w", name, err)
+	}
+	if startsGo.Match(data) {
+		return p, fmt.Errorf("%s starts a Go program itself: remove its scripts that load wasm_exec.js and call new Go(), since satchel web adds its own", name)
+	}
+	// The mark makes browsers read it as UTF-8, whatever the page and the host say.
+	p.html = append([]byte("\ufeff"), data...)
+	return p, nil
+}
+
+// readPageFolder returns all but the page itself and hidden files.
+func readPageFolder(dir, out string) (files []file, err error) {
+	outInfo, _ := os.Stat(out) // if it does not exist yet, it cannot be met
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		full := filepath.Join(dir, filepath.FromSlash(name))
+		info, err := os.Stat(full)
+		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case entry.IsDir() && (hidden || os.SameFile(info, outInfo)):
+			return fs.SkipDir
+		case entry.IsDir() || hidden || name == "index.html":
+			return nil
+		case err != nil:
+			return err
+		case name == "sw.js" || strings.HasPrefix(name, contentFolder+"/"):
+			return fmt.Errorf("%s has a name that satchel web needs for its own files: rename it", full)
+		}
+		data, err := os.ReadFile(full)
+		files = append(files, file{name, data})
+		return err
+	})
+	return files, err
+}
+
+// render returns the page with its script. The script is inline so that the program's
+// download begins with no further round trip.
+func (p page) render(title string, program *program, s settings) []byte {
+	title = cmp.Or(title, path.Base(program.importPath))
+	titled := func(name string) []byte {
+		return bytes.ReplaceAll(source(name), []byte("{title}"), []byte(html.EscapeString(title)))
+	}
+	if p.html == nil {
+		p.html = titled("index.html")
+	}
+	var panel []byte
+	if !loadingPanel.Match(p.html) {
+		panel = titled("loading.html")
+	}
+	end := len(p.html)
+	if found := endOfBody.FindAllIndex(p.html, -1); found != nil {
+		end = found[len(found)-1][0]
+	}
+	code := slices.Concat(source("program.js"), source("early.js"), source("offline.js"), source("start.js"))
+	assemble := func() []byte {
+		argument, _ := json.Marshal(s) // plain data, in which it escapes "<"
+		script := fmt.Appendf(nil, "<script>\n// Written by satchel web.\n%s\n((settings) => {\n%s})(%s);\n</script>\n", program.glue, code, argument)
+		return slices.Concat(p.html[:end], panel, script, p.html[end:])
+	}
+
+	sum := sha256.New()
+	s.Files = []string{}
+	for _, f := range p.files {
+		s.Files = append(s.Files, (&url.URL{Path: f.path}).EscapedPath())
+		sum.Write(f.data)
+	}
+	sum.Write(assemble())
+	s.Build = fmt.Sprintf("%.8x", sum.Sum(nil))
+	return assemble()
+}

@@ -1,0 +1,278 @@
+//go:build !js
+
+package webtest
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/web"
+	"github.com/satchel/satchel/internal/testing/browser"
+	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
+	"github.com/satchel/satchel/loader/loadertest"
+)
+
+// gamePath is where hosts have the game, so that every test runs under a sub-path.
+const gamePath = "games/reader/"
+
+// A webGame is testdata/reader as satchel web builds it, with signed content.
+type webGame struct {
+	root, source, release string
+	key                   ed25519.PrivateKey
+	program               string            // its path on a host
+	core                  map[string]string // what a German player of low quality gets
+}
+
+func newWebGame(t *testing.T) *webGame {
+	g := &webGame{root: t.TempDir(), release: t.TempDir(), key: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))}
+	g.core = map[string]string{
+		"menu/a": sample.Noise(1, 9000), "menu/b": sample.Text(2, 40_000), "menu/d": sample.Noise(3, 9000),
+		"menu/big": sample.Noise(4, 3<<20), "menu/long": sample.Text(5, 2<<20), "ui/a": sample.Noise(6, 900), "ui/b": sample.Noise(7, 900),
+	}
+	g.source = sample.Tree(t, g.core)
+	sample.Write(t, g.source, sample.Files{
+		"satchel.toml": `languages = ["en", "de"]
+			core = ["menu/**", "ui/**", "title", "sky"]
+			[[asset]]
+			files = "{language}/title"
+			[[asset]]
+			files = "{quality}/sky"`,
+		"en/title": "Title", "de/title": "Titel", "low/sky": "plain", "high/sky": "cloudy",
+		"other/level": sample.Noise(8, 100_000),
+	})
+	g.core["title"], g.core["sky"] = "Titel", "plain"
+	g.build(t, "")
+	return g
+}
+
+// build builds the content, and then the game with a page.
+func (g *webGame) build(t *testing.T, page string) {
+	t.Helper()
+	_, err := build.Run(t.Context(), build.Options{Source: g.source, Out: g.release, Key: g.key, Rehash: true})
+	sample.Must(t, err)
+	r, err := web.Build(t.Context(), web.Options{
+		Package: "testdata/reader", Out: filepath.Join(g.root, gamePath), Title: "Reader <b>", Page: page,
+		Content: &web.Content{Files: destination.NewFolder(g.release), Channel: "live"},
+	})
+	sample.Must(t, err)
+	g.program = gamePath + r.Program
+}
+
+// host serves the game at a new origin. It lets nothing into the browser's HTTP cache, and
+// does not know the type of WebAssembly.
+func (g *webGame) host(t *testing.T) *loadertest.Origin {
+	host := loadertest.NewOrigin()
+	t.Cleanup(host.Close)
+	host.ServeFS(os.DirFS(g.root))
+	noStore := loadertest.Header("Cache-Control", "no-store")
+	host.Always(loadertest.AnyPath, noStore)
+	host.Always(g.program, loadertest.Combine(noStore, loadertest.Header("Content-Type", "application/octet-stream")))
+	return host
+}
+
+func (g *webGame) url(host *loadertest.Origin) string {
+	query := url.Values{"key": {release.FormatPublicKey(g.key.Public().(ed25519.PublicKey))}}
+	for _, concept := range slices.Sorted(maps.Keys(g.core)) {
+		how := "together"
+		if strings.HasPrefix(concept, "ui/") {
+			how = "single"
+		}
+		query.Add(how, concept)
+	}
+	return host.URL(gamePath+"index.html") + "?" + query.Encode()
+}
+
+// open visits a page on a device of low quality. The page's variable fetched lists what
+// its scripts have asked of the browser.
+func visitPage(t *testing.T, b *browser.Browser, page string) *browser.Tab {
+	tab := b.NewTab(t)
+	tab.OnEveryPage(`Object.defineProperty(Navigator.prototype, "hardwareConcurrency", { value: 1 });
+		var fetched = [];
+		const browserFetch = fetch;
+		fetch = (url, options) => (fetched.push(url), browserFetch(url, options));`)
+	tab.Go(page)
+	return tab
+}
+
+func (g *webGame) readsItsCore(tab *browser.Tab) {
+	for concept, content := range g.core {
+		tab.AwaitConsole(concept + " is " + sum(content))
+	}
+	tab.AwaitConsole("all is stored")
+}
+
+func contentRequests(host *loadertest.Origin) (paths []string, bytes int64) {
+	for _, r := range host.Requests(loadertest.AnyPath) {
+		if strings.Contains(r.Path, "/content/") {
+			paths, bytes = append(paths, r.Path+" "+r.Range), bytes+r.BodyBytes
+		}
+	}
+	return paths, bytes
+}
+
+// holdProgram stops every download of the program after n bytes.
+func (g *webGame) holdProgram(host *loadertest.Origin, n int64) *loadertest.Gate {
+	gate := loadertest.NewGate(n)
+	host.Always(g.program, gate.Fault())
+	return gate
+}
+
+const savedForOffline = "navigator.serviceWorker.ready.then((r) => r.active.state === 'activated')"
+
+func TestThePageOfSatchelWeb(t *testing.T) {
+	testenv.Program(t, "chromium")
+	g, b := newWebGame(t), browser.Start(t, browser.Options{Language: "de-AT"})
+	for _, c := range []struct {
+		name string
+		run  func(*testing.T, *browser.Browser)
+	}{
+		{"LeavesNoRoundTripForTheFirstScreen", g.leavesNoRoundTrip},
+		{"DoesNotRepeatBadEarlyBytes", g.badEarlyBytes},
+		{"ShowsProgressAndRetriesALostDownload", g.retries},
+		{"ReloadsWhenItsProgramWasReplaced", g.stalePage},
+		{"SaysWhenTheGameStops", g.stops},
+		{"RunsInAnotherSitesFrame", g.inFrame},
+		{"UpdatesByTheChangeAndStartsOffline", g.updates}, // the last, as it rebuilds the game
+	} {
+		t.Run(c.name, func(t *testing.T) { c.run(t, b) })
+	}
+}
+
+func (g *webGame) leavesNoRoundTrip(t *testing.T, b *browser.Browser) {
+	const fetchedContent = `fetched.filter((url) => url.includes("/content/"))`
+	folder := destination.NewFolder(g.release)
+	head, err := destination.ReadHead(t.Context(), folder, "live")
+	sample.Must(t, err)
+	x, err := destination.ReadIndex(t.Context(), folder, head.Indexes[0].Object)
+	sample.Must(t, err)
+	var coreBytes int64
+	for _, c := range x.Concepts {
+		if c.Core {
+			coreBytes += c.Variants[0].StoredSize()
+		}
+	}
+	for name, fault := range map[string]loadertest.Fault{"ranges": {}, "no ranges": loadertest.IgnoreRange()} {
+		host := g.host(t)
+		host.Always(loadertest.AnyPath, fault)
+		gate := g.holdProgram(host, 1<<20)
+		tab := visitPage(t, b, g.url(host))
+		tab.Await(fmt.Sprintf("fetched.some((url) => url.includes(%q))", head.Indexes[0].SHA256)) // the page's last request
+		early := browser.Eval[[]string](tab, fetchedContent)
+		gate.Release()
+		g.readsItsCore(tab)
+		if all := browser.Eval[[]string](tab, fetchedContent); len(all) != len(early) {
+			t.Errorf("with %s, the game asked for %q after the page had asked for %q", name, all[len(early):], early)
+		}
+		if _, bytes := contentRequests(host); name == "ranges" && bytes > coreBytes+5000 {
+			t.Errorf("%d bytes of content were sent, of which the core assets are %d", bytes, coreBytes)
+		}
+	}
+}
+
+func (g *webGame) badEarlyBytes(t *testing.T, b *browser.Browser) {
+	for _, fault := range []loadertest.Fault{loadertest.Flip(20), loadertest.Cut(3), loadertest.Status(503)} {
+		host := g.host(t)
+		for name := range sample.Read(t, g.root) {
+			if strings.Contains(name, "/packs/") || strings.Contains(name, sum(g.core["menu/big"])) {
+				host.Script(name, fault)
+			}
+		}
+		g.readsItsCore(visitPage(t, b, g.url(host)))
+	}
+}
+
+func (g *webGame) retries(t *testing.T, b *browser.Browser) {
+	const status = `document.getElementById("satchel-status").textContent`
+	info, err := os.Stat(filepath.Join(g.root, g.program))
+	sample.Must(t, err)
+	host := g.host(t)
+	g.holdProgram(host, info.Size()/2+1)
+	tab := visitPage(t, b, g.url(host))
+	tab.Await(status + ` === "Loading… 50%" && document.getElementById("satchel-progress").value.toFixed(2) == 0.5`)
+	tab.Await(`document.title === "Reader <b>" && document.querySelector("strong").textContent === document.title`)
+	saveScreenshot(t, "loading", tab.Screenshot())
+	host.Down()
+	tab.Await(status + ` === "The connection was lost. Trying again…"`)
+
+	host.Always(g.program, loadertest.HTML()) // as from a captive portal
+	host.Up()
+	tab.Await(`dispatchEvent(new Event("online")), ` + status + `.includes("something other than the game")`)
+	host.Heal()
+	tab.Await(`dispatchEvent(new Event("online")), !document.getElementById("satchel-loading")`)
+	g.readsItsCore(tab)
+}
+
+func (g *webGame) stalePage(t *testing.T, b *browser.Browser) {
+	const page, oldProgram = gamePath + "index.html", "game-0123456789abcdef.wasm"
+	host := g.host(t)
+	host.Put(page, []byte(strings.ReplaceAll(sample.Read(t, g.root)[page], filepath.Base(g.program), oldProgram)))
+	gate := host.Hold(gamePath+oldProgram, -1)
+	tab := visitPage(t, b, g.url(host))
+	host.Remove(page)
+	gate.Release()
+	g.readsItsCore(tab)
+}
+
+func (g *webGame) stops(t *testing.T, b *browser.Browser) {
+	otherKey := release.FormatPublicKey(ed25519.NewKeyFromSeed([]byte(sample.Noise(1, ed25519.SeedSize))).Public().(ed25519.PublicKey))
+	tab := visitPage(t, b, g.host(t).URL(gamePath+"index.html")+"?refresh&key="+otherKey)
+	tab.AwaitConsole("no trusted key")
+	tab.Await(`document.body.innerText.includes("The game has stopped")`)
+}
+
+// Chromium keeps a frame of another site in another process, whose console a Tab does
+// not hear. So these frames are of another origin on the same site.
+func (g *webGame) inFrame(t *testing.T, b *browser.Browser) {
+	host, portal := g.host(t), g.host(t)
+	portal.Put("play.html", fmt.Appendf(nil, `<iframe src="%s" sandbox="allow-scripts allow-same-origin"></iframe>`, g.url(host)))
+	g.readsItsCore(visitPage(t, b, portal.URL("play.html")))
+
+	// With no origin of its own, the page has no storage of any kind.
+	host.SetCORS(true)
+	host.Always(gamePath+"index.html", loadertest.Header("Content-Security-Policy", "sandbox allow-scripts"))
+	g.readsItsCore(visitPage(t, b, strings.Replace(g.url(host), "127.0.0.1", "localhost", 1)))
+}
+
+func (g *webGame) updates(t *testing.T, b *browser.Browser) {
+	host := g.host(t)
+	tab := visitPage(t, b, g.url(host))
+	g.readsItsCore(tab)
+	tab.Await(savedForOffline)
+	if n := len(host.Requests(g.program)); n != 1 {
+		t.Errorf("the program was downloaded %d times", n)
+	}
+	tab.Close()
+
+	g.core["menu/long"] += "one more line"
+	sample.Write(t, g.source, sample.Files{"menu/long": g.core["menu/long"]})
+	g.build(t, sample.Tree(t, sample.Files{
+		"index.html":     `<link rel="stylesheet" href="my%20style/a.css"><p id="satchel-status"></p><h1>Bücher</h1>`,
+		"my style/a.css": "h1 { width: 123px }",
+	}))
+	host.ClearLog()
+	tab = visitPage(t, b, g.url(host)+"&refresh")
+	g.readsItsCore(tab)
+	if paths, bytes := contentRequests(host); len(paths) != 3 || bytes > 4000 || len(host.Requests(g.program)) > 0 {
+		t.Errorf("want only the head, the index and a patch; got %d bytes of %q, and %d requests for the program", bytes, paths, len(host.Requests(g.program)))
+	}
+	tab.Await(`caches.keys().then((names) => names.length === 1 && caches.match("my style/a.css"))`)
+	tab.Close()
+
+	host.Down()
+	tab = visitPage(t, b, strings.Replace(g.url(host), "index.html", "", 1))
+	g.readsItsCore(tab)
+	if got := browser.Eval[string](tab, `(h => h.textContent + h.offsetWidth)(document.querySelector("h1"))`); got != "Bücher123" {
+		t.Errorf("offline, the page's heading and its width are %q", got)
+	}
+}
