@@ -13,7 +13,7 @@ import (
 // A Decoder turns a concept's bytes into a value. Values are shared per object and
 // Decoder, so make each decoder once and keep it in a variable. One that panics fails
 // only its handle.
-type Decoder[T any] struct{ decoder *handles.Decoder }
+type Decoder[T any] handles.Typed[T]
 
 // DecodeFunc returns a decoder that calls a function, such as png.Decode, on the job
 // pool. The reader is a [*Source].
@@ -49,7 +49,7 @@ func NewDecoder[W, T any](p Phases[W, T]) Decoder[T] {
 	if p.Decode == nil || p.Finish == nil && !sameType {
 		panic(fmt.Sprintf("loader: a decoder needs Decode, and Finish to make a %v of a %v", reflect.TypeFor[T](), reflect.TypeFor[W]()))
 	}
-	return Decoder[T]{&handles.Decoder{Type: reflect.TypeFor[T]().String(), Decode: func(src *handles.Source) (handles.Decoded, error) {
+	return Decoder[T](handles.Type[T](&handles.Decoder{Type: reflect.TypeFor[T]().String(), Decode: func(src *handles.Source) (handles.Decoded, error) {
 		w, err := p.Decode(newSource(src))
 		if err != nil {
 			return nil, err
@@ -64,7 +64,7 @@ func NewDecoder[W, T any](p Phases[W, T]) Decoder[T] {
 			out.abandon = func() { p.Abandon(w) }
 		}
 		return out, nil
-	}}}
+	}}))
 }
 
 // A Tick is one call of [Loader.Update], as a finishing phase sees it.

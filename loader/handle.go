@@ -18,11 +18,12 @@ type Handle[T any] struct {
 // and allocates nothing. Scopes that load one object with one decoder share the value,
 // so they must not change it. Load panics if the decoder is the zero value.
 func Load[T any](s *Scope, concept string, d Decoder[T], options ...Option) Handle[T] {
-	if d.decoder == nil {
+	decoder := handles.Typed[T](d).Decoder()
+	if decoder == nil {
 		panic("loader: Load with a zero Decoder")
 	}
 	r := newRequest(Normal, options)
-	e := s.scope.Load(concept, d.decoder, r.priority.class(), r.slot != "")
+	e := s.scope.Load(concept, decoder, r.priority.class(), r.slot != "")
 	if r.slot != "" {
 		s.l.latest.claim(r.slot, e, nil)
 	}

@@ -22,7 +22,7 @@ func Run[T any](s *Scope, job func(context.Context) (T, error), options ...Optio
 		}
 		return &product[T]{value: value}, nil
 	}}
-	return Load(s, "", Decoder[T]{d}, options...)
+	return Load(s, "", Decoder[T](handles.Type[T](d)), options...)
 }
 
 // A Repeater is a job that runs again and again on two buffers, so that the game reads

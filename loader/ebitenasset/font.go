@@ -7,13 +7,18 @@ import (
 
 	"github.com/hajimehoshi/ebiten/v2/text/v2"
 
+	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
 
 // Font decodes a TrueType, OpenType or WOFF font, for a [text.GoTextFace] of any size. Of a
 // collection, such as a .ttc file, it decodes the first font.
-var Font = loader.NewDecoder(loader.Phases[*text.GoTextFaceSource, *text.GoTextFaceSource]{Decode: decodeFont})
+var Font = loader.Decoder[*text.GoTextFaceSource](handles.Lazy(newFontDecoder))
+
+func newFontDecoder() handles.Typed[*text.GoTextFaceSource] {
+	return newDecoder(loader.Phases[*text.GoTextFaceSource, *text.GoTextFaceSource]{Decode: decodeFont})
+}
 
 func decodeFont(src *loader.Source) (*text.GoTextFaceSource, error) {
 	h, err := media.ReadFont(src)

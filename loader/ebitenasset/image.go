@@ -2,9 +2,11 @@ package ebitenasset
 
 import (
 	"fmt"
+	"image"
 
 	"github.com/hajimehoshi/ebiten/v2"
 
+	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
@@ -19,7 +21,9 @@ var ErrTooLarge = media.ErrTooLarge
 // 8,192 x 8,192 in all. A larger one fails with [ErrTooLarge].
 //
 // A released image is blank.
-var Image = loader.NewDecoder(imagePhases())
+var Image = loader.Decoder[*ebiten.Image](handles.Lazy(newImageDecoder))
+
+func newImageDecoder() handles.Typed[*ebiten.Image] { return newDecoder(imagePhases()) }
 
 func imagePhases() loader.Phases[*upload, *ebiten.Image] {
 	return loader.Phases[*upload, *ebiten.Image]{
@@ -32,6 +36,11 @@ func imagePhases() loader.Phases[*upload, *ebiten.Image] {
 }
 
 func decodeImage(src *loader.Source) (*upload, error) {
+	pixels, err := readPixels(src)
+	return &upload{pixels: pixels}, err
+}
+
+func readPixels(src *loader.Source) (*image.RGBA, error) {
 	h, err := media.ReadImage(src, src.Size())
 	if err != nil {
 		return nil, err
@@ -43,5 +52,5 @@ func decodeImage(src *loader.Source) (*upload, error) {
 	case err != nil:
 		return nil, fmt.Errorf("decoding a %s image: %w", h.Format, err)
 	}
-	return &upload{pixels: pixels}, nil
+	return pixels, nil
 }

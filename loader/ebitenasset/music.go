@@ -7,6 +7,7 @@ import (
 
 	"github.com/hajimehoshi/ebiten/v2/audio"
 
+	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
@@ -14,13 +15,17 @@ import (
 // Music opens an Ogg Vorbis, MP3 or WAV file, to be decoded from the cache as it plays.
 // The handle is ready once the whole file is there, and the file cannot be evicted until
 // the track is released.
-var Music = loader.NewDecoder(loader.Phases[*Track, *Track]{
-	Decode:  decodeMusic,
-	Release: func(t *Track) { t.released.Store(true) },
-	// An open file holds a block of its content, and keeps the rest from eviction. So the
-	// memory budget counts it in full, and does not keep thousands of them open.
-	Size: func(t *Track) int64 { return t.size },
-})
+var Music = loader.Decoder[*Track](handles.Lazy(newMusicDecoder))
+
+func newMusicDecoder() handles.Typed[*Track] {
+	return newDecoder(loader.Phases[*Track, *Track]{
+		Decode:  decodeMusic,
+		Release: func(t *Track) { t.released.Store(true) },
+		// An open file holds a block of its content, and keeps the rest from eviction. So the
+		// memory budget counts it in full, and does not keep thousands of them open.
+		Size: func(t *Track) int64 { return t.size },
+	})
+}
 
 // A Track is music that streams from the cache. It is safe for concurrent use. When it is
 // released, its streams end.

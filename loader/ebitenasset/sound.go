@@ -9,6 +9,7 @@ import (
 
 	"github.com/hajimehoshi/ebiten/v2/audio"
 
+	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
@@ -21,10 +22,14 @@ const maxClipBytes = 64 << 20
 // converted to that sample rate, which otherwise happens each time it plays.
 //
 // A sound of more than 64 MiB decoded (174 seconds at 48 kHz) fails with [ErrTooLarge].
-var Sound = loader.NewDecoder(loader.Phases[*Clip, *Clip]{
-	Decode: decodeSound,
-	Size:   func(c *Clip) int64 { return int64(cap(c.pcm)) },
-})
+var Sound = loader.Decoder[*Clip](handles.Lazy(newSoundDecoder))
+
+func newSoundDecoder() handles.Typed[*Clip] {
+	return newDecoder(loader.Phases[*Clip, *Clip]{
+		Decode: decodeSound,
+		Size:   func(c *Clip) int64 { return int64(cap(c.pcm)) },
+	})
+}
 
 // A Clip is a sound in memory. It is safe for concurrent use, and one that is playing
 // plays to its end even if it is released.
