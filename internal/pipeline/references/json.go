@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/satchel/satchel/internal/format/jsontext"
 )
 
 // maxDepth bounds nesting. Real maps stay under 20.
@@ -41,9 +43,22 @@ type jsonWalker struct {
 	offset, line int // how far lines have been counted
 }
 
-// readJSON calls visit for each object, after those inside it.
+// readJSON calls visit for each object, after those inside it. If a person has added
+// comments or trailing commas, it visits the objects before the first of them twice.
 func readJSON(data []byte, visit func(object)) error {
-	w := &jsonWalker{decoder: json.NewDecoder(bytes.NewReader(data)), visit: visit, data: data, line: 1}
+	err := walkJSON(data, 1, visit)
+	if err == nil {
+		return nil
+	}
+	root, parseErr := jsontext.Parse(data)
+	if parseErr != nil {
+		return err
+	}
+	return walkJSON(root.Raw(), root.Line(), visit)
+}
+
+func walkJSON(data []byte, firstLine int, visit func(object)) error {
+	w := &jsonWalker{decoder: json.NewDecoder(bytes.NewReader(data)), visit: visit, data: data, line: firstLine}
 	w.decoder.UseNumber()
 	err := w.value(nil, newObject(nil), 0)
 	if errors.Is(err, io.EOF) {

@@ -41,6 +41,7 @@ var maps = []struct {
 	{"aseprite.json", `{"frames": {"a 0.aseprite": {"image": "no"}}, "meta": {"image": "C:\\art\\a.png", "layers": [{"image": "no"}]}}`, []Ref{{"a.png", 1, false, Warn}}},
 	{"pixi.json", `{"frames": [], "meta": {"image": "a-0.png", "related_multi_packs": ["a-1.json"]}}`, []Ref{{"a-0.png", 1, false, Warn}, {"a-1.json", 1, false, Warn}}},
 	{"phaser.json", `{"textures": [{"image": "a.png", "frames": []}, {"image": "b.png"}], "meta": {}}`, []Ref{{"a.png", 1, false, Warn}, {"b.png", 1, false, Warn}}},
+	{"edited.json", "// by hand\n" + `{"frames": [], "meta": {"image": "a.png",}}`, []Ref{{"a.png", 2, false, Warn}}},
 	{"post.json", `{"meta": {"image": "a.png"}}`, nil},
 	{"sparrow.xml", `<TextureAtlas imagePath="a.png"/>`, []Ref{{"a.png", 1, false, Warn}}},
 	{"text.fnt", "info face=\"Caf\xe9\"\r\npage id=0 file=\"my font_0.png\"\r\npage id=1 file=b.png\r\n", []Ref{{"my font_0.png", 2, false, Warn}, {"b.png", 3, false, Warn}}},
