@@ -16,7 +16,7 @@ import (
 
 // withVariants returns a built index of one concept, "c". Each variant is written
 // "language/quality/platform/season", and its size is its position.
-func withVariants(t *testing.T, x release.Index, variants ...string) *index.Index {
+func withVariants(t testing.TB, x release.Index, variants ...string) *index.Index {
 	c := release.Concept{Name: "c"}
 	for i, variant := range variants {
 		when := map[string]string{}
@@ -247,6 +247,16 @@ func TestResolveDoesNotAllocate(t *testing.T) {
 	for _, concept := range []string{"café", "logo", "ui/theme"} {
 		if n := testing.AllocsPerRun(100, func() { _, _ = r.Resolve(concept) }); n != 0 {
 			t.Errorf("%s: %v allocations", concept, n)
+		}
+	}
+}
+
+// BenchmarkFor times the matching of languages, which is part of every start.
+func BenchmarkFor(b *testing.B) {
+	x := withVariants(b, release.Index{}, strings.Fields("en-US en-GB de fr fr-CA es-ES es-419 pt-BR pt-PT it ja ko nb pl ru tr zh-Hans zh-Hant")...)
+	for b.Loop() {
+		if _, err := x.For(index.Profile{Language: "es_MX.UTF-8"}); err != nil {
+			b.Fatal(err)
 		}
 	}
 }

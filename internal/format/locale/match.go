@@ -29,13 +29,14 @@ func Match(name string, offered []string) (matches []string) {
 		return matches
 	}
 	var related []language.Tag
-	code := usualCode(want)
+	code, tried := usualCode(want), slices.Clone(matches)
 	// Of two equal tags the matcher takes the first, so those of the chain go first.
 	for _, text := range append(Chain(name), offered...) {
 		key := strings.ToLower(text)
-		if !slices.Contains(offered, key) || slices.Contains(matches, key) {
+		if !slices.Contains(offered, key) || slices.Contains(tried, key) {
 			continue
 		}
+		tried = append(tried, key)
 		tag, err := language.Deprecated.Parse(key)
 		if err == nil && !isInvented(tag) && usualCode(tag) == code && scriptOf(tag) == scriptOf(want) {
 			related = append(related, tag)
@@ -43,12 +44,11 @@ func Match(name string, offered []string) (matches []string) {
 	}
 	for len(related) > 0 {
 		best := 0
-		if len(related) > 1 {
+		if len(related) > 1 { // a matcher takes tens of microseconds to build
 			_, best, _ = language.NewMatcher(related).Match(want)
 		}
-		chosen := related[best].String()
-		add(strings.ToLower(chosen))
-		related = slices.DeleteFunc(related, func(t language.Tag) bool { return t.String() == chosen })
+		add(strings.ToLower(related[best].String()))
+		related = slices.Delete(related, best, best+1)
 	}
 	base, _, _ := subtags(want)
 	add(base)
