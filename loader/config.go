@@ -106,6 +106,11 @@ type Config struct {
 	// loaded. Zero keeps none.
 	MemoryBudget int64
 
+	// OnEvent is called for each [Event], in order, on a goroutine of its own: never inside
+	// Update. Close waits up to 2 s for the last calls. While 10,000 events are waiting for it,
+	// further ones are dropped. Nil means that no event is made.
+	OnEvent func(Event)
+
 	// Logger is told of retries, damage and failed refreshes. Nil means silence.
 	Logger *slog.Logger
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
 )
 
@@ -85,7 +86,7 @@ func (l *Loader) Missing(ctx context.Context, c Content) (Shortfall, error) {
 	if err != nil {
 		return Shortfall{}, err
 	}
-	b := l.locator.NewBatch(nil)
+	b := l.locator.NewBatch(locate.BatchOptions{})
 	defer b.Close()
 	b.Add(v, concepts)
 	missing, err := b.Missing()

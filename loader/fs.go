@@ -142,7 +142,7 @@ func (f *conceptFS) access() locate.Access {
 
 func (f *conceptFS) Open(name string) (fs.File, error) {
 	return use(f, "open", name, func(v *view.View, _ int64) (fs.File, error) {
-		file, err := f.l.locator.Open(f.context(), v, name, f.access())
+		file, err := f.l.locator.Open(f.l.events.StartRequest(f.context()), v, name, f.access())
 		if err != nil {
 			return nil, err
 		}
@@ -154,7 +154,7 @@ func (f *conceptFS) Open(name string) (fs.File, error) {
 
 func (f *conceptFS) ReadFile(name string) ([]byte, error) {
 	return use(f, "read", name, func(v *view.View, _ int64) ([]byte, error) {
-		return f.l.locator.Read(f.context(), v, name, f.access())
+		return f.l.locator.Read(f.l.events.StartRequest(f.context()), v, name, f.access())
 	}, func(*view.View) ([]byte, error) { return nil, errIsDir })
 }
 

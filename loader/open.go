@@ -63,12 +63,15 @@ func open(c Config) (*Loader, error) {
 		group: workers.NewGroup(), pool: workers.NewPool(cores), client: client, cache: retention.Attach(store, dir), log: log,
 		retryLimit: rate.NewLimiter(rate.Every(10*time.Second), 3), ownsStore: c.Store == nil, volatile: c.Store == nil && dir == "",
 	}
+	if c.OnEvent != nil {
+		l.deliverEvents(c.OnEvent)
+	}
 	l.downloads = download.NewQueue(download.Options{
 		Host: client, Cache: l.cache, Group: l.group, Log: log,
 		Connections: c.Connections, Quota: c.Quota, Cores: cores, Mirrors: len(c.Mirrors), Volatile: l.volatile,
 	})
 	l.locator = locate.New(locate.Options{
-		Cache: l.cache, Baked: baked, Downloads: l.downloads, HasQuota: c.Quota > 0,
+		Cache: l.cache, Baked: baked, Downloads: l.downloads, Traffic: client, HasQuota: c.Quota > 0,
 		Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
 	})
 	l.indexes, err = indexes.Open(indexes.Options{
@@ -76,6 +79,7 @@ func open(c Config) (*Loader, error) {
 		Host: client, Locator: l.locator, Cache: l.cache, Baked: baked, Group: l.group, Changes: &l.changes, Log: log,
 	})
 	if err != nil {
+		<-l.group.Stop(ErrClosed)
 		client.Close()
 		return nil, errors.Join(err, l.releaseStore())
 	}

@@ -8,12 +8,13 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// An Option adjusts one request: a [Priority], or [LatestOnly].
+// An Option adjusts one request: a [Priority], [LatestOnly] or [WaitForNetwork].
 type Option interface{ apply(request) request }
 
 type request struct {
-	priority Priority
-	slot     LatestOnly
+	priority       Priority
+	slot           LatestOnly
+	waitForNetwork bool
 }
 
 func newRequest(byDefault Priority, options []Option) request {
@@ -21,6 +22,18 @@ func newRequest(byDefault Priority, options []Option) request {
 	for _, o := range options {
 		r = o.apply(r)
 	}
+	return r
+}
+
+// WaitForNetwork makes [Loader.Prefetch] and [Loader.Keep] outlast an outage of any length. If
+// there is no network, the host is in trouble or a captive portal answers, the prefetch waits,
+// with [Progress.Waiting] set, and goes on by itself. Other calls ignore the option.
+var WaitForNetwork Option = waitForNetwork{}
+
+type waitForNetwork struct{}
+
+func (waitForNetwork) apply(r request) request {
+	r.waitForNetwork = true
 	return r
 }
 

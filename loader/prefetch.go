@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
@@ -15,13 +16,15 @@ import (
 
 // A Prefetch is a download of content into the cache. None of its methods blocks but Wait.
 type Prefetch struct {
-	l      *Loader
-	class  transport.Class
-	cancel context.CancelCauseFunc
-	batch  atomic.Pointer[locate.Batch] // once it has been planned
-	pause  locate.PauseSwitch
-	done   chan struct{}
-	err    error // set before done is closed
+	l              *Loader
+	class          transport.Class
+	waitForNetwork bool
+	cancel         context.CancelCauseFunc
+	batch          atomic.Pointer[locate.Batch] // once it has been planned
+	pause          locate.PauseSwitch
+	noIndex        atomic.Bool // it waits for the network to bring one
+	done           chan struct{}
+	err            error // set before done is closed
 
 	report     handles.Task
 	mu         sync.Mutex // guards the callbacks
@@ -43,7 +46,7 @@ func (l *Loader) Keep(c Content, options ...Option) *Prefetch { return l.prefetc
 
 func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
 	r := newRequest(Normal, options)
-	p := &Prefetch{l: l, class: r.priority.class(), done: make(chan struct{})}
+	p := &Prefetch{l: l, class: r.priority.class(), waitForNetwork: r.waitForNetwork, done: make(chan struct{})}
 	if p.class == transport.Normal {
 		p.class = transport.Bulk
 	}
@@ -84,10 +87,13 @@ func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
 func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep bool) error {
 	l := p.l
 	v, err := l.viewFor(ctx, c, current)
+	if err != nil && keep && !l.isClosed() { // it arrives once there is an index
+		err = errors.Join(err, l.indexes.Keep(c.selection()), l.cache.Sync())
+	}
+	if p.waitForNetwork && download.MayPass(err) {
+		v, err = p.awaitIndex(ctx, c)
+	}
 	if err != nil {
-		if keep && !l.isClosed() { // it arrives once there is an index
-			err = errors.Join(err, l.indexes.Keep(c.selection()), l.cache.Sync())
-		}
 		return err
 	}
 	defer l.indexes.Use(v)()
@@ -97,7 +103,7 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 		err = errors.Join(err, l.indexes.Keep(v.Known(c.selection()))) // a misspelt name is not kept for good
 		views = v.Upcoming()
 	}
-	b := l.locator.NewBatch(p.moved)
+	b := l.locator.NewBatch(locate.BatchOptions{Moved: p.moved, WaitForNetwork: p.waitForNetwork})
 	defer b.Close()
 	b.Fail(err)
 	for _, v := range views {
@@ -119,6 +125,18 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	return errors.Join(err, l.indexes.Sync())
 }
 
+// awaitIndex waits for the first index, which the loader keeps trying to fetch.
+func (p *Prefetch) awaitIndex(ctx context.Context, c Content) (*view.View, error) {
+	p.noIndex.Store(true)
+	defer p.noIndex.Store(false)
+	p.moved()
+	v, err := p.l.indexes.AwaitView(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.l.viewFor(ctx, c, v)
+}
+
 // Progress is how far a prefetch has come. It counts distinct objects that had to be
 // downloaded, and their bytes as they travel. No count ever goes down.
 type Progress struct {
@@ -135,9 +153,12 @@ type Progress struct {
 	Failed     int   `json:"failed"` // of TotalFiles, and not among Files
 	Cached     int   `json:"cached"` // objects that were local, and are not among TotalFiles
 
-	// Unchanged counts those of Files for which the host was asked and the copy local
+	// Unchanged counts those of Files for which the host was asked and the local copy
 	// stayed: it was up to date, or the host had nothing better, or was slow or down.
 	Unchanged int `json:"unchanged"`
+
+	// Waiting reports that a prefetch with [WaitForNetwork] cannot reach the host.
+	Waiting bool `json:"waiting,omitempty"`
 
 	Paused bool `json:"paused"`
 	Done   bool `json:"done"`
@@ -159,11 +180,12 @@ func (p Progress) Fraction() float64 {
 
 // Progress returns the counts. It neither locks nor allocates.
 func (p *Prefetch) Progress() Progress {
-	progress := Progress{Done: p.isDone(), Paused: p.pause.IsPaused()}
+	progress := Progress{Done: p.isDone(), Paused: p.pause.IsPaused(), Waiting: p.noIndex.Load()}
 	if b := p.batch.Load(); b != nil {
 		totals, done := b.Totals(), b.Progress()
 		progress.Planned, progress.Sized, progress.TotalFiles, progress.Cached = true, totals.Unsized == 0, totals.Files, totals.Present
 		progress.Files, progress.Failed, progress.Unchanged, progress.Bytes = done.Files, done.Failed, done.Unchanged, done.Bytes
+		progress.Waiting = done.Waiting
 		if progress.Sized {
 			progress.TotalBytes = totals.Bytes
 		}

@@ -60,6 +60,7 @@ func blocking[T any](ctx context.Context, l *Loader, concept string, options []O
 	if ctx.Err() != nil {
 		return result, view.ForConcept(concept, context.Cause(ctx))
 	}
+	ctx = l.events.StartRequest(ctx)
 	access := locate.Access{Class: r.priority.class()}
 	early := l.indexes.EarlyView()
 	if early != nil {

@@ -28,6 +28,10 @@ type eventLog struct {
 }
 
 func (j *eventLog) add(e probe.Event) {
+	if !e.Stage.IsStep() {
+		return
+	}
+	e.Err = nil // it may hold on to an index
 	e.Concept, e.Error = shorten(e.Concept, maxEventText), shorten(e.Error, maxEventText)
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -34,6 +34,9 @@ func (s *RequestSet) Add(requests ...*Request) {
 	var reports []func()
 	s.mu.Lock()
 	if !s.cancelled {
+		if len(s.requests)+len(requests) > cap(s.requests) {
+			s.forgetDone()
+		}
 		s.requests = append(s.requests, requests...)
 		reports = s.queue.add(s.class, requests)
 	}
@@ -41,6 +44,13 @@ func (s *RequestSet) Add(requests ...*Request) {
 	for _, report := range reports {
 		report()
 	}
+}
+
+// forgetDone lets the requests that are done be collected. The set's lock is held.
+func (s *RequestSet) forgetDone() {
+	s.queue.mu.Lock()
+	defer s.queue.mu.Unlock()
+	s.requests = slices.DeleteFunc(s.requests, func(r *Request) bool { return r.transfer == nil })
 }
 
 // Remove withdraws one request, even one that is yet to be added.

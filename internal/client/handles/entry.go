@@ -20,15 +20,16 @@ type Entry struct {
 	loadEnded workers.Signal // a load has ended
 	task      Task
 
-	class    transport.Class
-	value    *sharedValue
-	load     *load // under way, or done and not yet shown
-	preview  *load // of an interim variant
-	stopped  bool  // Focus or Supersede ended its load; a later Load or Focus starts it again
-	observed bool  // a decoder has waited for it, and so knows its error
-	slotless bool  // a caller has loaded it without naming a slot, so Supersede leaves it alone
-	onChange []func()
-	retry    retryPlan
+	class        transport.Class
+	value        *sharedValue
+	load         *load // under way, or done and not yet shown
+	preview      *load // of an interim variant
+	stopped      bool  // Focus or Supersede ended its load; a later Load or Focus starts it again
+	observed     bool  // a decoder has waited for it, and so knows its error
+	slotless     bool  // a caller has loaded it without naming a slot, so Supersede leaves it alone
+	showsStandIn bool  // its value is of another variant than the player's
+	onChange     []func()
+	retry        retryPlan
 
 	// Whether it is counted in Scope.wanted and Scope.arrived.
 	wanted, arrived bool
@@ -121,6 +122,7 @@ func (e *Entry) show() {
 			status.Decoded = l.value.decoded
 		}
 		e.setValue(l.value)
+		e.showsStandIn = l.standIn
 		l.value = nil
 		s.manager.events.Emit(probe.Event{Concept: e.concept, Stage: probe.Ready})
 	} else if status.State == Pending {

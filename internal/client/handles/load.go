@@ -35,7 +35,7 @@ type load struct {
 func (e *Entry) newLoad() *load {
 	m := e.scope.manager
 	l := &load{entry: e, requests: m.locator.NewRequestSet(e.class)}
-	l.ctx, l.cancel = context.WithCancel(m.group.Context())
+	l.ctx, l.cancel = context.WithCancel(m.events.StartRequest(m.group.Context()))
 	return l
 }
 
@@ -109,7 +109,7 @@ func (l *load) downloadAndDecode(v *view.View) error {
 	if resolveErr != nil || len(variant.Needs()) == 0 {
 		needs <- nil
 	} else {
-		started := m.group.Go(func() { needs <- l.downloadNeeds(v, variant.Needs()) })
+		started := m.group.Go(func() { needs <- m.locator.DownloadNeeds(l.ctx, v, variant.Needs(), l.requests) })
 		if !started {
 			return cache.ErrClosed
 		}
@@ -121,36 +121,16 @@ func (l *load) downloadAndDecode(v *view.View) error {
 	if err == nil {
 		err = <-needs
 	}
+	if err == nil && l.replacesRightVariant() && c.AwaitsHost() {
+		err = c.Reason // what the player sees now is better than a third language
+	}
 	if err != nil || e.decoder == nil {
 		return err
 	}
 	key := valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder}
 	wanted, known := m.identityOf(v, e.concept)
-	l.fetched, l.standIn = true, e.scope.follow && known && wanted != key.identity
+	l.fetched, l.standIn = true, e.scope.follow && (c.Reason != nil || known && wanted != key.identity)
 	return l.acquireValue(v, key, c)
-}
-
-// downloadNeeds succeeds if every dependency arrives, or has a stand-in.
-func (l *load) downloadNeeds(v *view.View, needs []string) error {
-	locator := l.entry.scope.manager.locator
-	b := locator.NewBatch(nil)
-	defer b.Close()
-	b.Add(v, needs)
-	err := b.Run(l.ctx, l.requests)
-	if err == nil || l.ctx.Err() != nil {
-		return err
-	}
-	complete := true
-	v.Closure(needs, func(need index.Variant) {
-		if complete {
-			_, missing := locator.Get(l.ctx, v, need.Concept(), nil)
-			complete = missing == nil
-		}
-	})
-	if complete {
-		return nil
-	}
-	return err
 }
 
 // startPreview decodes a variant that is local, to show until the right one comes.
@@ -171,6 +151,13 @@ func (l *load) startPreview(v *view.View) {
 		defer p.cancel()
 		p.recordResult(p.acquireValue(v, valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder}, c), anyGeneration)
 	})
+}
+
+func (l *load) replacesRightVariant() bool {
+	m := l.entry.scope.manager
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return l.replacement && !l.entry.showsStandIn
 }
 
 // acquireValue gets the load a reference to a finished value: one that exists and suits
@@ -267,7 +254,7 @@ func (l *load) recordResult(err error, generation int) bool {
 // the swap should wait. If the concept is gone or cannot be decoded, waiting would not help.
 func (l *load) blocksSwap() bool {
 	if l.fetched { // so the error is the decoder's, or that of something that it loaded
-		return isOffline(l.err) || isRefusal(l.err) || errors.Is(l.err, cache.ErrDiskFull) || errors.Is(l.err, cache.ErrCorrupt)
+		return mayPass(l.err) || errors.Is(l.err, transport.ErrNotFound) || errors.Is(l.err, cache.ErrCorrupt)
 	}
 	return l.err != nil && !errors.Is(l.err, fs.ErrNotExist) && !errors.Is(l.err, index.ErrNoVariant)
 }

@@ -47,7 +47,7 @@ type Views interface {
 // A Locator is the part of a [locate.Locator] that a manager needs.
 type Locator interface {
 	NewRequestSet(transport.Class) *download.RequestSet
-	NewBatch(moved func()) *locate.Batch
+	DownloadNeeds(context.Context, *view.View, []string, *download.RequestSet) error
 	Get(context.Context, *view.View, string, *download.RequestSet) (locate.Copy, error)
 	OpenFrom(context.Context, *view.View, string, locate.Copy) (*locate.File, error)
 	Interim(*view.View, string) (locate.Copy, bool)

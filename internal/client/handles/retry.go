@@ -4,7 +4,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/backoff"
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
@@ -23,13 +25,8 @@ type retryPlan struct {
 	notBefore time.Time
 }
 
-func isOffline(err error) bool { return errors.Is(err, transport.ErrOffline) }
-
-// isRefusal reports an HTTP error, or a file of the wrong size, as a captive portal's page is.
-func isRefusal(err error) bool {
-	_, refused := errors.AsType[*transport.StatusError](err)
-	return refused || errors.Is(err, transport.ErrMismatch)
-}
+// mayPass reports whether the cause of a failure may go away without a new release.
+func mayPass(err error) bool { return download.MayPass(err) || errors.Is(err, cache.ErrDiskFull) }
 
 // planRetry decides whether and when to retry a load that has failed or found a stand-in.
 // A missing file is retried only in a swap, because a CDN may still answer 404 for an
@@ -37,9 +34,9 @@ func isRefusal(err error) bool {
 func (e *Entry) planRetry(l *load) {
 	switch p := &e.retry; {
 	case e.isJob(): // it may have side effects
-	case l.err == nil || isOffline(l.err):
+	case l.err == nil || errors.Is(l.err, transport.ErrOffline):
 		*p = retryPlan{wanted: true}
-	case isRefusal(l.err) && (l.replacement || !errors.Is(l.err, transport.ErrNotFound)):
+	case mayPass(l.err) || l.replacement && errors.Is(l.err, transport.ErrNotFound):
 		*p = retryPlan{true, p.refusals + 1, time.Now().Add(retryDelays.Ceiling(p.refusals))}
 	default:
 		*p = retryPlan{}

@@ -213,7 +213,10 @@ func (s *Set) SetProfile(p index.Profile) error {
 		return err
 	}
 	var old index.Profile
-	s.edit(func(st *state) { old, st.profile = st.profile, p })
+	s.edit(func(st *state) {
+		old = st.profile
+		st.setProfile(p)
+	})
 	if oldURL, _ := s.remote.address.Expand(old); url != oldURL || p.ClientVersion != old.ClientVersion {
 		s.refreshes.request()
 	}

@@ -14,7 +14,8 @@ import (
 // so a copy of it can be read without a lock.
 type state struct {
 	profile                           index.Profile
-	current, pending, previous, baked *revision // any may be nil
+	earlier                           *index.Profile // before the last change of language or tier
+	current, pending, previous, baked *revision      // any may be nil
 
 	prepared    bool // the pending index's core and kept content is local
 	showPending bool // a tool has asked for the view to be of the pending index
@@ -61,7 +62,7 @@ func (st state) viewOf(r *revision, old *view.View) *view.View {
 		slices.EqualFunc(r.Index.Changes(old.Profile.Time), r.Index.Changes(p.Time), time.Time.Equal) {
 		return old
 	}
-	return view.New(r.Snapshot, p, baked)
+	return view.New(r.Snapshot, view.Setting{Profile: p, Earlier: st.earlier, Baked: baked})
 }
 
 // samePlayer compares all of two profiles but the time.
@@ -69,6 +70,13 @@ func samePlayer(a, b index.Profile) bool {
 	return a.Language == b.Language && a.Quality == b.Quality && a.Platform == b.Platform &&
 		a.User == b.User && a.ClientVersion == b.ClientVersion && a.DefaultLanguage == b.DefaultLanguage &&
 		maps.Equal(a.Variables, b.Variables) && slices.Equal(a.Qualities, b.Qualities) && slices.Equal(a.FallbackLanguages, b.FallbackLanguages)
+}
+
+func (st *state) setProfile(p index.Profile) {
+	if old := st.profile; old.Language != p.Language || old.Quality != p.Quality {
+		st.earlier = &old
+	}
+	st.profile = p
 }
 
 func (st *state) activate(r *revision) {

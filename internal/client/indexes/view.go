@@ -66,6 +66,11 @@ func (s *Set) View(ctx context.Context, names view.Selection) (*view.View, error
 	return v, context.Cause(ctx)
 }
 
+// AwaitView waits until there is a view, however many refreshes fail.
+func (s *Set) AwaitView(ctx context.Context) (*view.View, error) {
+	return s.awaitFirstView(ctx, newRefresh()) // one that never ends
+}
+
 // awaitFirstView returns as soon as there is a view, which may be before the refresh ends.
 func (s *Set) awaitFirstView(ctx context.Context, r *refresh) (*view.View, error) {
 	for {

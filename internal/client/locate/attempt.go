@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/transport"
@@ -30,7 +31,7 @@ const (
 )
 
 // An attempt asks the host for a plan's candidates, one after the other. It has no
-// goroutine, so a prefetch can have a hundred thousand of them.
+// goroutine, so a prefetch can have thousands of them.
 type attempt struct {
 	locator  *Locator
 	plan     *plan
@@ -39,8 +40,7 @@ type attempt struct {
 	progress func(done, total int64) // may be nil
 	done     func(Copy, error)       // called at most once
 
-	activity *hostActivity    // the batch's, in a prefetch
-	object   *download.Object // of the first candidate, if the caller has described it already
+	activity *hostActivity // the batch's, in a prefetch
 	firstErr error
 	started  atomic.Bool
 	answered atomic.Bool
@@ -63,10 +63,7 @@ func (a *attempt) start() *download.Request {
 }
 
 func (a *attempt) try(i int) *download.Request {
-	o := a.object
-	if i > 0 || o == nil {
-		o = a.locator.describe(a.plan, a.plan.candidates[i])
-	}
+	o := a.locator.describe(a.plan, a.plan.candidates[i])
 	t := &download.Request{Object: o, Progress: a.report, Done: func(result download.Result) { a.handleResult(i, result) }}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -127,14 +124,14 @@ func (a *attempt) timeOut() {
 		return // it is back in the queue, and the timer starts again when it does
 	}
 	if a.mode == forCaller || a.activity.silentSince(answers) {
-		a.locator.host.noteSlow()
+		a.locator.host.noteSlow(errSlowHost)
 	}
 	if a.mode == forCaller {
 		a.locator.improveInBackground(a.plan) // joins the transfer before this attempt leaves it
 	}
 	a.locator.log.Info("the host is slow, so the cached copy stands in", "concept", a.plan.concept)
 	a.requests.Remove(current)
-	a.finish(a.plan.copy, nil)
+	a.finish(a.plan.copy.because(errSlowHost), nil)
 }
 
 func (a *attempt) handleResult(i int, result download.Result) {
@@ -155,19 +152,27 @@ func (a *attempt) handleResult(i int, result download.Result) {
 		if !a.answered.Load() {
 			a.requests.Add(a.try(i + 1))
 		}
+	case notFound && p.hasCopy && errors.Is(result.Err, transport.ErrIntercepted):
+		// A page may be this host's way to say "missing", or come from a captive portal.
+		l.host.noteRefusal(p.candidates[0].id.Key, result.Err)
+		_ = l.cache.SetFellBack(p.candidates[0].id) // as in markMissing
+		a.finish(p.copy.because(result.Err), nil)
 	case notFound && p.hasCopy:
 		a.markMissing(i + 1)
 		a.finish(p.copy, nil)
 	case p.hasCopy:
 		l.log.Info("the cached copy stands in", "concept", p.concept, "error", result.Err)
 		if offline {
-			l.host.noteSlow()
+			l.host.noteSlow(result.Err)
 		} else {
-			l.host.noteRefusal(p.candidates[0].id.Key)
+			l.host.noteRefusal(p.candidates[0].id.Key, result.Err)
 		}
-		a.finish(p.copy, nil)
+		a.finish(p.copy.because(result.Err), nil)
 	case notFound && i > 0:
 		a.finish(Copy{}, fmt.Errorf("%w; its %d fallbacks are missing too", a.firstErr, i))
+	case errors.Is(result.Err, cache.ErrCorrupt) && p.candidates[i].variant.Size() < 0:
+		// With no size to compare, the hash is the first sign of a captive portal's page.
+		a.finish(Copy{}, fmt.Errorf("%w (%w)", result.Err, transport.ErrIntercepted))
 	default:
 		a.finish(Copy{}, result.Err)
 	}

@@ -10,30 +10,26 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/base/pace"
-	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/transport"
 )
 
-// requestsPerYield is how many requests a batch queues at a time, before it lets the game run.
-const requestsPerYield = 1024
-
 // A Batch downloads many concepts, and what they depend on. Add to it, then Run it, then Close it.
 type Batch struct {
-	locator *Locator
-	moved   func()
+	locator        *Locator
+	moved          func()
+	waitForNetwork bool
 
 	// These are set by Add.
 	totals Totals
 	seen   map[retention.ID]bool
 	items  []*item
 
-	filesDone, filesFailed, unchanged, bytesDone, left atomic.Int64
+	filesDone, filesFailed, unchanged, bytesDone atomic.Int64
 
-	finished chan struct{} // closed when left reaches zero
+	waiting  atomic.Bool
 	activity hostActivity
 
 	mu       sync.Mutex
@@ -53,24 +49,38 @@ type Totals struct {
 // Progress is how far a batch has come.
 type Progress struct {
 	Files, Failed int
-	Unchanged     int // of Files, those for which the copy local stayed
+	Unchanged     int // of Files, those for which the local copy stayed
 	Bytes         int64
+	Waiting       bool // for the network
 }
 
-// An item is one distinct object of a batch.
+// An item is one distinct object of a batch. It is small, because a batch may have a million.
 type item struct {
-	plan     *plan
-	object   *download.Object
-	counted  atomic.Int64 // its share of bytesDone
+	view    *view.View
+	concept string
+	size    int64     // as it is planned to travel, or -1
+	draft   cache.Key // where part of it may have arrived
+	hadCopy bool      // so the download only improves on that
+
 	finished atomic.Bool
+	counted  atomic.Int64 // its share of bytesDone
 }
 
-// NewBatch returns an empty batch. It calls moved, unless that is nil, whenever its progress changes.
-func (l *Locator) NewBatch(moved func()) *Batch {
-	if moved == nil {
-		moved = func() {}
+// BatchOptions configures a [Batch].
+type BatchOptions struct {
+	// Moved, if not nil, is called whenever the progress changes.
+	Moved func()
+
+	// WaitForNetwork keeps trying what fails for a reason that may pass.
+	WaitForNetwork bool
+}
+
+// NewBatch returns an empty batch.
+func (l *Locator) NewBatch(o BatchOptions) *Batch {
+	if o.Moved == nil {
+		o.Moved = func() {}
 	}
-	return &Batch{locator: l, moved: moved, seen: map[retention.ID]bool{}, finished: make(chan struct{})}
+	return &Batch{locator: l, moved: o.Moved, waitForNetwork: o.WaitForNetwork, seen: map[retention.ID]bool{}}
 }
 
 // Totals may be called from any goroutine, once the last Add has returned.
@@ -79,7 +89,10 @@ func (b *Batch) Totals() Totals { return b.totals }
 // Progress may be called at any time. It neither locks nor allocates.
 func (b *Batch) Progress() Progress {
 	// Unchanged is read first, so that it is never above Files.
-	return Progress{Unchanged: int(b.unchanged.Load()), Files: int(b.filesDone.Load()), Failed: int(b.filesFailed.Load()), Bytes: b.bytesDone.Load()}
+	return Progress{
+		Unchanged: int(b.unchanged.Load()), Files: int(b.filesDone.Load()), Failed: int(b.filesFailed.Load()),
+		Bytes: b.bytesDone.Load(), Waiting: b.waiting.Load(),
+	}
 }
 
 // Add plans for concepts. It reads the store, and not the network.
@@ -106,10 +119,9 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 			b.totals.Present++
 			return
 		}
-		it := &item{plan: p, object: b.locator.describe(p, p.candidates[0])}
-		b.items = append(b.items, it)
-		b.left.Add(1)
-		b.totals.add(it.object.WireSize(), 0)
+		o := b.locator.describe(p, p.candidates[0])
+		b.items = append(b.items, &item{view: v, concept: p.concept, size: o.WireSize(), draft: o.ID.DraftKey(o.Form()), hadCopy: p.hasCopy})
+		b.totals.add(o.WireSize(), 0)
 	})
 	b.hold(present...)
 }
@@ -171,8 +183,8 @@ func (b *Batch) Missing() (missing Totals, err error) {
 		partial[d.Key] = d.Size
 	}
 	for _, it := range b.items {
-		if o := it.object; !it.plan.hasCopy {
-			missing.add(o.WireSize(), partial[o.ID.DraftKey(o.Form())])
+		if !it.hadCopy {
+			missing.add(it.size, partial[it.draft])
 		}
 	}
 	return missing, err
@@ -187,50 +199,26 @@ func (t *Totals) add(size, arrived int64) {
 	}
 }
 
-// Run downloads through requests until every object has arrived or failed. If ctx
-// ends first, the caller cancels the set, and may Run again with another.
-func (b *Batch) Run(ctx context.Context, requests *download.RequestSet) error {
-	if len(b.items) == 0 {
-		return b.Err()
-	}
-	for chunk := range slices.Chunk(b.items, requestsPerYield) {
-		chunkRequests := make([]*download.Request, 0, len(chunk))
-		for _, it := range chunk {
-			if !it.finished.Load() && ctx.Err() == nil {
-				chunkRequests = append(chunkRequests, b.newAttempt(it, requests).start())
-			}
-		}
-		requests.Add(chunkRequests...)
-		pace.Yield()
-	}
-	select {
-	case <-b.finished:
-		return b.Err()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-b.locator.group.Context().Done():
-		return cache.ErrClosed
-	}
+// Finished reports whether every object has arrived or failed.
+func (b *Batch) Finished() bool {
+	return b.filesDone.Load()+b.filesFailed.Load() == int64(len(b.items))
 }
 
-// Finished reports whether every object has arrived or failed.
-func (b *Batch) Finished() bool { return b.left.Load() == 0 }
+func (b *Batch) countProgress(it *item, done, total int64) {
+	// A failed patch turns into a larger download, which counts as the planned size.
+	if it.size >= 0 && total > 0 && total != it.size {
+		done = int64(float64(done) / float64(total) * float64(it.size))
+	}
+	if it.size >= 0 {
+		done = min(done, it.size)
+	}
+	b.count(it, done)
+}
 
-func (b *Batch) newAttempt(it *item, requests *download.RequestSet) *attempt {
-	planned := it.object.WireSize()
-	return &attempt{
-		locator: b.locator, plan: it.plan, requests: requests, mode: forPrefetch, object: it.object, activity: &b.activity,
-		progress: func(done, total int64) {
-			// A failed patch turns into a larger download, which counts as the planned size.
-			if planned >= 0 && total > 0 && total != planned {
-				done = int64(float64(done) / float64(total) * float64(planned))
-			}
-			if planned >= 0 {
-				done = min(done, planned)
-			}
-			b.count(it, done)
-		},
-		done: func(c Copy, err error) { b.finish(it, c, err) },
+func (b *Batch) setWaiting(waiting bool) {
+	was := b.waiting.Swap(waiting)
+	if was != waiting {
+		b.moved()
 	}
 }
 
@@ -249,28 +237,24 @@ func (b *Batch) finish(it *item, c Copy, err error) {
 	if already {
 		return
 	}
-	if concept := it.plan.concept; err != nil {
-		b.locator.events.Fail(concept, err)
+	if concept := it.concept; err != nil {
+		b.locator.events.Emit(probe.Event{Concept: concept, Stage: probe.Failed, Err: err, Prefetch: true})
 		b.Fail(view.ForConcept(concept, err))
 		b.filesFailed.Add(1)
 	} else {
 		b.hold(c.Digest)
-		b.locator.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size})
-		if planned := it.object.WireSize(); planned >= 0 {
-			b.count(it, planned)
+		b.locator.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size, Object: c.Digest, Prefetch: true})
+		if it.size >= 0 {
+			b.count(it, it.size)
 		} else if c.Source == probe.FromNetwork {
 			b.count(it, c.Size)
 		}
 		b.filesDone.Add(1)
-		if c.Source != probe.FromNetwork {
+		if it.hadCopy && c.Source != probe.FromNetwork {
 			b.unchanged.Add(1)
 		}
 	}
 	b.moved()
-	left := b.left.Add(-1)
-	if left == 0 {
-		close(b.finished)
-	}
 }
 
 // Err returns the failures so far, or nil.
@@ -298,7 +282,7 @@ func (f failures) Error() string {
 
 // Download runs a batch of concepts to its end.
 func (l *Locator) Download(ctx context.Context, class transport.Class, concepts []string, views ...*view.View) error {
-	b, requests := l.NewBatch(nil), l.NewRequestSet(class)
+	b, requests := l.NewBatch(BatchOptions{}), l.NewRequestSet(class)
 	defer b.Close()
 	defer requests.Cancel()
 	for _, v := range views {

@@ -1,12 +1,13 @@
 package locate
 
 import (
+	"cmp"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/transport"
@@ -29,12 +30,26 @@ const (
 	fresh   // revalidated, or just downloaded
 )
 
+// A trouble is a failure after which stand-ins serve, with no request, until some time.
+type trouble struct {
+	err   error
+	until time.Time
+}
+
+// current returns the failure, or nil if its time has passed.
+func (t trouble) current() error {
+	if time.Now().Before(t.until) {
+		return t.err
+	}
+	return nil
+}
+
 // hostState is what this run has learnt from the host.
 type hostState struct {
-	mu           sync.Mutex
-	urls         map[cache.Key]urlState
-	slowUntil    time.Time
-	refusedUntil map[cache.Key]time.Time
+	mu      sync.Mutex
+	urls    map[cache.Key]urlState
+	slow    trouble
+	refused map[cache.Key]trouble
 }
 
 func (h *hostState) state(key cache.Key) urlState {
@@ -50,48 +65,61 @@ func (h *hostState) setState(key cache.Key, state urlState) (old urlState) {
 	return old
 }
 
-// isLeftAlone reports whether the host has just been slow, or has just refused this file.
-func (h *hostState) isLeftAlone(key cache.Key) bool {
+// recentFailure returns the error, if the host has just been slow or has just refused this file.
+func (h *hostState) recentFailure(key cache.Key) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now := time.Now()
-	return now.Before(h.slowUntil) || now.Before(h.refusedUntil[key])
+	return cmp.Or(h.slow.current(), h.refused[key].current())
 }
 
-func (h *hostState) noteRefusal(key cache.Key) {
+func (h *hostState) isSlow() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.refusedUntil[key] = time.Now().Add(refusedFilePeriod.Wait(1))
+	return h.slow.current() != nil
 }
 
-func (h *hostState) noteSlow() {
+func (h *hostState) noteRefusal(key cache.Key, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.slowUntil = time.Now().Add(slowHostPeriod)
+	h.refused[key] = trouble{err, time.Now().Add(refusedFilePeriod.Wait(1))}
+}
+
+func (h *hostState) noteSlow(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.slow = trouble{err, time.Now().Add(slowHostPeriod)}
 }
 
 func (h *hostState) forgetTrouble() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.slowUntil = time.Time{}
-	clear(h.refusedUntil)
+	h.slow = trouble{}
+	clear(h.refused)
 }
 
-// worthWaiting reports whether a caller who has a stand-in should wait for something better.
+// servesAtOnce returns a plan's local copy, unless the caller should wait for something better.
 //
 // Suppose that a French player got the English file last time. That file serves at once, and
 // the French one is looked for in the background, once in each run. If the English file is
 // only there because the player has just changed language, the host gets a moment first.
-func (l *Locator) worthWaiting(p *plan) bool {
-	if len(p.candidates) == 0 || l.host.isLeftAlone(p.candidates[0].id.Key) {
-		return false
+func (l *Locator) servesAtOnce(p *plan) (Copy, bool) {
+	if len(p.candidates) == 0 {
+		return p.copy, true
 	}
 	first := p.candidates[0].id
-	if p.view.Index.Kind() != index.Manifest && l.cache.FellBack(first) || l.host.state(first.Key) == askingInBackground {
+	usual, failure := !p.copy.mayBeRight && l.cache.FellBack(first), l.host.recentFailure(first.Key)
+	switch {
+	case usual && failure == nil:
 		l.improveInBackground(p)
-		return false
+		return p.copy, true
+	case usual && !errors.Is(failure, transport.ErrNotFound):
+		return p.copy, true
+	case failure != nil:
+		return p.copy.because(failure), true
+	case l.host.state(first.Key) == askingInBackground:
+		return p.copy.because(errSlowHost), true
 	}
-	return true
+	return Copy{}, false
 }
 
 // improveInBackground asks for a plan's candidates with nobody waiting, unless that is under way.
@@ -101,11 +129,11 @@ func (l *Locator) improveInBackground(p *plan) {
 	if old == askingInBackground {
 		return
 	}
-	a := &attempt{locator: l, plan: p, requests: l.NewRequestSet(transport.Background), mode: inBackground, done: func(c Copy, _ error) {
+	a := &attempt{locator: l, plan: p, requests: l.NewRequestSet(transport.Background), mode: inBackground, done: func(c Copy, err error) {
 		if l.host.state(key) == askingInBackground { // the host gave no answer
 			l.host.setState(key, notAsked)
 		}
-		if c.Digest != p.copy.Digest {
+		if err == nil && c.Digest != p.copy.Digest {
 			l.changes.Publish(view.Improved)
 		}
 	}}

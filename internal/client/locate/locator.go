@@ -14,9 +14,9 @@ package locate
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/download"
@@ -31,13 +31,18 @@ import (
 // Downloads is the part of a [download.Queue] that a locator needs.
 type Downloads interface {
 	NewRequestSet(transport.Class) *download.RequestSet
+	Depth() (waiting, running int)
 }
+
+// Traffic tells whether the host is sending anything. A [transport.Client] is one.
+type Traffic interface{ Stats() transport.Stats }
 
 // Options configures a [Locator].
 type Options struct {
 	Cache     *retention.Cache
 	Baked     *embedded.Files // or nil
 	Downloads Downloads
+	Traffic   Traffic
 	HasQuota  bool // objects may be evicted, so they must be held until they are read
 
 	Group   *workers.Group
@@ -51,6 +56,7 @@ type Locator struct {
 	Downloads
 	cache    *retention.Cache
 	baked    *embedded.Files
+	traffic  Traffic
 	hasQuota bool
 	group    *workers.Group
 	changes  *view.Changes
@@ -65,9 +71,9 @@ type Locator struct {
 // New returns a locator.
 func New(o Options) *Locator {
 	l := &Locator{
-		Downloads: o.Downloads, cache: o.Cache, baked: o.Baked, hasQuota: o.HasQuota,
+		Downloads: o.Downloads, cache: o.Cache, baked: o.Baked, traffic: o.Traffic, hasQuota: o.HasQuota,
 		group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
-		host: hostState{urls: map[cache.Key]urlState{}, refusedUntil: map[cache.Key]time.Time{}},
+		host: hostState{urls: map[cache.Key]urlState{}, refused: map[cache.Key]trouble{}},
 	}
 	o.Changes.Subscribe(func(c view.Change) {
 		if c == view.NetworkBack {
@@ -86,84 +92,63 @@ type Copy struct {
 	Digest cache.Digest
 	Size   int64
 	Source probe.Source
-	baked  string // the file's name
+
+	// Reason is nil unless the copy is a stand-in. Then it says why the host gave nothing better.
+	Reason error
+
+	mayBeRight bool   // it is the right variant, and only its revalidation failed
+	baked      string // the file's name
 }
 
-// Get returns a copy of a concept, and downloads it through requests if it must. With nil
+// because marks the copy as a stand-in.
+func (c Copy) because(reason error) Copy {
+	c.Reason = reason
+	return c
+}
+
+// AwaitsHost reports whether the copy is another variant that serves only until the host can be reached.
+func (c Copy) AwaitsHost() bool {
+	return download.MayPass(c.Reason) && !errors.Is(c.Reason, transport.ErrNotFound) && !c.mayBeRight
+}
+
+// Get returns a copy of a concept for a handle, and downloads it through requests if it must. With nil
 // requests it downloads nothing. The quota spares the copy until ctx ends.
 func (l *Locator) Get(ctx context.Context, v *view.View, concept string, requests *download.RequestSet) (Copy, error) {
+	c, err := l.get(ctx, v, concept, requests)
+	return l.report(ctx, v, concept, l.preferEarlier(v, concept, c), err)
+}
+
+func (l *Locator) get(ctx context.Context, v *view.View, concept string, requests *download.RequestSet) (Copy, error) {
 	p, err := l.plan(v, concept)
 	if err != nil {
 		return Copy{}, err
 	}
-	if p.hasCopy && (requests == nil || !l.worthWaiting(p)) {
-		l.holdUntilDone(ctx, p.copy)
-		return l.serve(concept, p.copy), nil
+	if p.hasCopy {
+		c, serveNow := p.copy, true
+		if requests != nil {
+			c, serveNow = l.servesAtOnce(p)
+		}
+		if serveNow {
+			l.holdUntilDone(ctx, c)
+			return c, nil
+		}
 	}
 	c, err := Copy{}, cache.ErrMissing
 	if requests != nil {
 		c, err = l.download(ctx, p, requests)
 	}
-	if err == nil {
-		return l.serve(concept, c), nil
-	}
-	if ctx.Err() != nil {
-		l.events.Emit(probe.Event{Concept: concept, Stage: probe.Cancelled})
-		return Copy{}, err
+	if err == nil || ctx.Err() != nil {
+		return c, err
 	}
 	if c, ok := l.standIn(v, concept); ok {
 		l.log.Info("another variant stands in", "concept", concept, "error", err)
-		return l.serve(concept, c), nil
+		return c.because(err), nil
 	}
-	l.events.Fail(concept, err)
 	return Copy{}, err
 }
 
 func (l *Locator) holdUntilDone(ctx context.Context, c Copy) {
 	if l.hasQuota {
 		context.AfterFunc(ctx, l.cache.HoldBriefly(c.Digest))
-	}
-}
-
-// serve counts a copy that is about to be returned, and returns it.
-func (l *Locator) serve(concept string, c Copy) Copy {
-	if c.Source == probe.FromNetwork {
-		l.misses.Add(1)
-	} else {
-		l.hits.Add(1)
-	}
-	l.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size})
-	return c
-}
-
-// An outcome is a copy, or the reason why there is none.
-type outcome struct {
-	copy Copy
-	err  error
-}
-
-// download carries out a plan, and waits for it.
-func (l *Locator) download(ctx context.Context, p *plan, requests *download.RequestSet) (Copy, error) {
-	done := make(chan outcome, 1)
-	a := &attempt{locator: l, plan: p, requests: requests, done: func(c Copy, err error) {
-		if err == nil {
-			l.holdUntilDone(ctx, c)
-		}
-		done <- outcome{c, err}
-	}}
-	requests.Add(a.start())
-	defer workers.ReleaseSlot(ctx)()
-	defer a.stopTimer()
-	return l.await(ctx, done)
-}
-
-func (l *Locator) await(ctx context.Context, done <-chan outcome) (Copy, error) {
-	select {
-	case o := <-done:
-		return o.copy, o.err
-	case <-ctx.Done():
-		return Copy{}, context.Cause(ctx)
-	case <-l.group.Context().Done():
-		return Copy{}, cache.ErrClosed
 	}
 }

@@ -76,6 +76,7 @@ func (l *Locator) plan(v *view.View, concept string) (*plan, error) {
 			break
 		}
 	}
+	p.copy.mayBeRight = v.Index.Kind() == index.Manifest
 	if len(p.candidates) == 0 && !p.hasCopy { // all were missing when another concept tried them
 		p.candidates = []candidate{{best, v.ID(best)}}
 	}

@@ -52,7 +52,7 @@ func access[T any](ctx context.Context, l *Locator, v *view.View, concept string
 			c = Copy{Digest: digest, Source: probe.FromCache}
 			content, c.Size, err = read(l, c)
 			if err == nil {
-				return content, l.serve(concept, c), nil
+				return content, l.serve(ctx, v, concept, c), nil
 			}
 			if errors.Is(err, cache.ErrCorrupt) {
 				damage = l.noteDamage(concept, err)
@@ -73,7 +73,8 @@ func getAndRead[T any](ctx context.Context, l *Locator, v *view.View, concept st
 		defer requests.Cancel()
 	}
 	for range maxTries {
-		c, err := l.Get(ctx, v, concept, requests)
+		c, err := l.get(ctx, v, concept, requests)
+		c, err = l.report(ctx, v, concept, c, err)
 		if err != nil && damage != nil {
 			err = errors.Join(err, damage)
 		}
@@ -153,7 +154,7 @@ func (l *Locator) ReadIndex(ctx context.Context, o release.Object, base view.Bas
 	done, requests := make(chan outcome, 1), l.NewRequestSet(class)
 	defer requests.Cancel()
 	requests.Add(&download.Request{Object: object, Done: func(r download.Result) { done <- outcome{err: r.Err} }})
-	if _, err := l.await(ctx, done); err != nil {
+	if _, err := l.await(ctx, done, nil); err != nil {
 		return nil, err
 	}
 	return l.cache.ReadAll(digest)

@@ -16,6 +16,11 @@ import (
 // season may have begun.
 func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
 	variants := l.allVariants(v, concept)
+	// What the player had before a change of language or tier comes first.
+	if earlier := v.EarlierResolver(); earlier != nil {
+		had, _ := earlier.Candidates(concept) // it may have had none
+		variants = append(had, variants...)
+	}
 	for _, variant := range variants {
 		if platform, ok := variant.When()[release.Platform]; ok && !strings.EqualFold(platform, v.Profile.Platform) {
 			continue
@@ -24,13 +29,29 @@ func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
 			return c, true
 		}
 	}
-	// The index may be older than the binary. Its core assets were then in the previous binary.
-	if baked := v.OfBaked(); baked != nil && baked != v && len(variants) > 0 && (variants[0].Core() || v.Index.Kind() != index.Built) {
+	// The binary may have another release's version, since the index is older or newer than it.
+	if baked := v.OfBaked(); baked != nil && baked != v && len(variants) > 0 {
 		if c, ok := l.standIn(baked, concept); ok && c.Source == probe.FromBaked {
 			return c, true
 		}
 	}
 	return Copy{}, false
+}
+
+// preferEarlier returns c, unless that is a fallback which serves only because the host cannot
+// be reached, and the variant that the player had before a change of language or tier is local.
+// That keeps a new handle in step with those that are showing already.
+func (l *Locator) preferEarlier(v *view.View, concept string, c Copy) Copy {
+	if !c.AwaitsHost() || v.Earlier == nil {
+		return c
+	}
+	had, _ := v.EarlierResolver().Candidates(concept) // it may have had none
+	for _, variant := range had {
+		if earlier, ok := l.Has(v, variant); ok {
+			return earlier.because(c.Reason)
+		}
+	}
+	return c
 }
 
 // Interim returns another variant of a concept that can show while the best one

@@ -5,7 +5,6 @@ package probe
 import (
 	"context"
 	"io"
-	"time"
 
 	"github.com/satchel/satchel/index"
 )
@@ -81,39 +80,4 @@ type Handle struct {
 	State   string `json:"state"`
 	Bytes   int64  `json:"bytes"`
 	Error   string `json:"error,omitempty"`
-}
-
-// A Stage is a step on a request's way.
-type Stage string
-
-// The stages. A request skips those that it does not need.
-const (
-	Queued      Stage = "queued"
-	Downloading Stage = "downloading"
-	Local       Stage = "local" // the bytes are local: the end for all but a handle
-	Decoding    Stage = "decoding"
-	Ready       Stage = "ready"
-	Failed      Stage = "failed"
-	Cancelled   Stage = "cancelled"
-)
-
-// A Source is where bytes came from.
-type Source string
-
-// The sources.
-const (
-	FromBaked    Source = "baked"
-	FromCache    Source = "cache"
-	FromNetwork  Source = "network"
-	FromOverride Source = "override"
-)
-
-// An Event says that a request for a concept has reached a stage.
-type Event struct {
-	Time    time.Time `json:"time"`
-	Concept string    `json:"concept"`
-	Stage   Stage     `json:"stage"`
-	Source  Source    `json:"source,omitempty"` // with Local
-	Bytes   int64     `json:"bytes,omitempty"`  // with Local
-	Error   string    `json:"error,omitempty"`  // with Failed
 }

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"context"
 	"time"
 
 	"github.com/satchel/satchel/internal/client/workers"
@@ -12,15 +13,35 @@ type Tracer struct{ workers.Feed[Event] }
 
 // Emit stamps an event with the time, and publishes it.
 func (t *Tracer) Emit(e Event) {
-	if t.HasSubscribers() {
-		e.Time = time.Now()
-		t.Publish(e)
+	if !t.HasSubscribers() {
+		return
 	}
+	e.Time = time.Now()
+	if e.Stage == Failed {
+		e.Error = e.Err.Error()
+	}
+	t.Publish(e)
 }
 
 // Fail emits a Failed event.
 func (t *Tracer) Fail(concept string, err error) {
-	if t.HasSubscribers() {
-		t.Emit(Event{Concept: concept, Stage: Failed, Error: err.Error()})
+	t.Emit(Event{Concept: concept, Stage: Failed, Err: err})
+}
+
+type startKey struct{}
+
+// StartRequest returns a context from which [Waited] can tell when the game made a request.
+func (t *Tracer) StartRequest(ctx context.Context) context.Context {
+	if !t.HasSubscribers() {
+		return ctx
 	}
+	return context.WithValue(ctx, startKey{}, time.Now())
+}
+
+// Waited returns the time since [Tracer.StartRequest], or zero if nobody was observing then.
+func Waited(ctx context.Context) time.Duration {
+	if start, ok := ctx.Value(startKey{}).(time.Time); ok {
+		return time.Since(start)
+	}
+	return 0
 }

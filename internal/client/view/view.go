@@ -16,9 +16,8 @@ import (
 // It is safe for concurrent use.
 type View struct {
 	*Snapshot
+	Setting
 	Resolver *index.Resolver
-	Profile  index.Profile // with its Time set
-	Baked    *Snapshot     // the index in the binary, or nil
 
 	mu             sync.RWMutex // guards the two maps; no other lock is taken under it
 	digests        map[string]cache.Digest
@@ -27,17 +26,32 @@ type View struct {
 	resolvers sync.Map // language and quality to *index.Resolver
 }
 
-// New returns a snapshot as a profile sees it. The profile must be valid, and have its Time set.
-func New(s *Snapshot, p index.Profile, baked *Snapshot) *View {
-	r, _ := s.Index.For(p) // it fails only for a profile that is not valid
-	return &View{Snapshot: s, Resolver: r, Profile: p, Baked: baked, digests: map[string]cache.Digest{}, needsRequested: map[string]bool{}}
+// A Setting is all that a view depends on, besides its snapshot.
+type Setting struct {
+	Profile index.Profile  // valid, and with its Time set
+	Earlier *index.Profile // the profile before the last change of language or tier, or nil
+	Baked   *Snapshot      // the index in the binary, or nil
+}
+
+// New returns a snapshot as a player sees it.
+func New(s *Snapshot, setting Setting) *View {
+	r, _ := s.Index.For(setting.Profile) // it fails only for a profile that is not valid
+	return &View{Snapshot: s, Setting: setting, Resolver: r, digests: map[string]cache.Digest{}, needsRequested: map[string]bool{}}
+}
+
+// EarlierResolver returns the resolver for the language and tier that the player had before, or nil.
+func (v *View) EarlierResolver() *index.Resolver {
+	if v.Earlier == nil {
+		return nil
+	}
+	return v.ResolverFor(v.Earlier.Language, v.Earlier.Quality)
 }
 
 // At returns the view as it would be at another time.
 func (v *View) At(t time.Time) *View {
-	p := v.Profile
-	p.Time = t
-	return New(v.Snapshot, p, v.Baked)
+	later := v.Setting
+	later.Profile.Time = t
+	return New(v.Snapshot, later)
 }
 
 // horizon is how far ahead core and kept content is fetched for date windows.
@@ -62,7 +76,7 @@ func (v *View) OfBaked() *View {
 	case v.Snapshot:
 		return v
 	}
-	return New(v.Baked, v.Profile, v.Baked)
+	return New(v.Baked, v.Setting)
 }
 
 // ResolverFor returns the resolver of the same player with another language and quality.

@@ -1,0 +1,66 @@
+package probe
+
+import (
+	"slices"
+	"time"
+
+	"github.com/satchel/satchel/cache"
+)
+
+// A Stage is a step on a request's way.
+type Stage string
+
+// The stages. A request skips those that it does not need.
+const (
+	Queued      Stage = "queued"
+	Downloading Stage = "downloading"
+	Local       Stage = "local" // the bytes are local: the end for all but a handle
+	Decoding    Stage = "decoding"
+	Ready       Stage = "ready"
+	Failed      Stage = "failed"
+	Cancelled   Stage = "cancelled"
+)
+
+// These stages are no steps of a request, and the console's protocol leaves them out.
+const (
+	Fallback      Stage = "fallback" // the Local that follows is of another variant than the player's
+	RefreshFailed Stage = "refresh failed"
+	Activated     Stage = "activated"
+	Rejected      Stage = "rejected"
+	SetAside      Stage = "set aside"
+)
+
+// IsStep reports whether the stage is one of a request's.
+func (s Stage) IsStep() bool {
+	return !slices.Contains([]Stage{Fallback, RefreshFailed, Activated, Rejected, SetAside}, s)
+}
+
+// A Source is where bytes came from.
+type Source string
+
+// The sources.
+const (
+	FromBaked    Source = "baked"
+	FromCache    Source = "cache"
+	FromNetwork  Source = "network"
+	FromOverride Source = "override"
+)
+
+// An Event says that a request for a concept, or an index, has reached a stage. The game's
+// events, the console and the inspector are all fed from these.
+type Event struct {
+	Time    time.Time `json:"time"`
+	Concept string    `json:"concept"`
+	Stage   Stage     `json:"stage"`
+	Source  Source    `json:"source,omitempty"` // with Local
+	Bytes   int64     `json:"bytes,omitempty"`  // with Local
+	Error   string    `json:"error,omitempty"`  // with Failed
+
+	// These are not part of the console's protocol.
+	Err      error             `json:"-"` // with Failed, RefreshFailed and Fallback
+	Prefetch bool              `json:"-"` // with Local and Failed: nobody asked for the content itself
+	Wait     time.Duration     `json:"-"` // with Local
+	Object   cache.Digest      `json:"-"` // with Local, and of an index
+	Release  uint64            `json:"-"` // of an index
+	When     map[string]string `json:"-"` // with Fallback
+}
