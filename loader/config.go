@@ -1,22 +1,21 @@
+//go:build !js || !satchel_small
+
 package loader
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/transport"
 )
 
-// A Profile describes the player: language, quality, platform, and the game's own
-// variables. An empty Language, Quality or Platform is detected.
-type Profile = index.Profile
-
 // Config configures a [Loader]. Most games set IndexURL and CacheDir and no more.
+//
+// A browser build with the tag satchel_small, which satchel web sets where it can, has
+// neither PrepareRequest nor HTTPClient.
 type Config struct {
 	// IndexURL is the address of a head, a plain index or a bundle manifest. It may hold
 	// the profile's variables, such as {platform} or {user}. With no scheme it is a local
@@ -115,33 +114,7 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// Activation says when a newer index becomes the current one. The first index that
-// a loader ever gets becomes current at once, in every mode.
-type Activation int
-
-const (
-	// Automatic activates an index as soon as its core assets and the kept content are local.
-	Automatic Activation = iota
-
-	// Manual gets an index as ready as Automatic does, and then leaves it pending until
-	// the game calls [Loader.Activate].
-	Manual
-
-	// Pinned never leaves the baked index, or without one the cached index. Files from
-	// satchel bake --pin force this mode.
-	Pinned
-)
-
-func (c *Config) validate() error {
-	switch {
-	case c.IndexURL == "" && c.Baked == nil:
-		return errors.New("the configuration has neither IndexURL nor Baked")
-	case c.CacheDir != "" && c.Store != nil:
-		return errors.New("the configuration has both CacheDir and Store")
-	case c.Activation < Automatic || c.Activation > Pinned:
-		return fmt.Errorf("%d is not an Activation", c.Activation)
-	case min(c.Quota, c.Bandwidth, c.MemoryBudget, int64(min(c.Connections, c.Attempts, c.Workers)), int64(min(c.RefreshEvery, c.StallTimeout))) < 0:
-		return errors.New("the configuration has a negative size, count or time: zero means the default")
-	}
-	return c.Profile.Validate()
+// httpConfig returns the settings that need net/http.
+func (c *Config) httpConfig() transport.Config {
+	return transport.Config{Client: c.HTTPClient, Prepare: c.PrepareRequest}
 }

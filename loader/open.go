@@ -109,10 +109,10 @@ func (c *Config) indexSource(p Profile) (s indexes.Source, url string, err error
 }
 
 func (c *Config) newClient(indexURL string) (*transport.Client, error) {
-	client, err := transport.New(transport.Config{
-		Origin: indexURL, Mirrors: c.Mirrors, Client: c.HTTPClient, Header: c.Header, Prepare: c.PrepareRequest,
-		Attempts: c.Attempts, StallTimeout: c.StallTimeout, Logger: c.Logger,
-	})
+	cfg := c.httpConfig()
+	cfg.Origin, cfg.Mirrors, cfg.Header = indexURL, c.Mirrors, c.Header
+	cfg.Attempts, cfg.StallTimeout, cfg.Logger = c.Attempts, c.StallTimeout, c.Logger
+	client, err := transport.New(cfg)
 	if err != nil {
 		return nil, err
 	}

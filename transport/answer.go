@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
+
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
 // accept checks that an answer is the file, and the part of it, that the stream needs, and leaves

@@ -2,18 +2,17 @@ package transport
 
 import (
 	"context"
-	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
-	"net/http"
-	"net/http/httptrace"
+	"slices"
 	"strings"
 	"time"
-)
 
-const maxRedirects = 10
+	http "github.com/satchel/satchel/internal/base/slimhttp"
+)
 
 // prepare makes req the request of the next attempt: to the current source, for the bytes that are
 // still missing, and signed anew.
@@ -26,22 +25,24 @@ func (s *Stream) prepare(req *http.Request) error {
 	if err := s.awaitTurn(); err != nil {
 		return err
 	}
-	src, cfg := s.retry.sources[0], &s.client.cfg
+	src := s.retry.sources[0]
 	u := *src.url
 	u.User = nil
 	*req = *(&http.Request{Method: http.MethodGet, URL: &u, Header: http.Header{}}).WithContext(s.ctx)
 	if src.trusted {
-		req.Header = cfg.Header.Clone()
+		for name, values := range s.client.header {
+			req.Header[name] = slices.Clone(values)
+		}
 	}
 	maps.Copy(req.Header, s.header())
 	if user := src.url.User; user != nil && req.Header.Get("Authorization") == "" {
 		password, _ := user.Password()
-		req.SetBasicAuth(user.Username(), password)
+		req.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
-	if !src.trusted || cfg.Prepare == nil {
+	if !src.trusted || s.client.hooks.prepare == nil {
 		return nil
 	}
-	if err := cfg.Prepare(req); err != nil {
+	if err := s.client.hooks.prepare(req); err != nil {
 		return fmt.Errorf("preparing the request: %w", scrub(err))
 	}
 	_, err := cleanHeader(req.Header)
@@ -102,13 +103,7 @@ func (t streamTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 	b.watchdog.start()
-	return b.lease.pool.transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(b.ctx, &httptrace.ClientTrace{
-		GotConn: func(info httptrace.GotConnInfo) {
-			if b.conn.Swap(&info.Conn) == nil {
-				b.pass.connected()
-			}
-		},
-	})))
+	return b.lease.pool.transport.RoundTrip(req.WithContext(b.traced()))
 }
 
 // judge returns what is wrong with the result of the current attempt, or nil.
@@ -132,7 +127,7 @@ func (s *Stream) judge(resp *http.Response, err error) *failure {
 		f := b.failure(err)
 		b.pass.settle(errStalled)
 		return f
-	case isLasting(err):
+	case isLasting(err), errors.Is(err, ErrIntercepted):
 		return &failure{verdict: elsewhere, err: scrub(err)}
 	case isInterception(err):
 		return &failure{verdict: elsewhere, err: interceptedError{scrub(err)}}
@@ -166,12 +161,6 @@ func isLasting(err error) bool {
 	return lasting
 }
 
-func isInterception(err error) bool {
-	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
-	badLocation := strings.Contains(err.Error(), "failed to parse Location header") // net/http gives it no type
-	return certificate || badLocation || errors.Is(err, ErrIntercepted) || errors.Is(err, http.ErrSchemeMismatch)
-}
-
 func isDialError(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
 		return true
@@ -180,34 +169,8 @@ func isDialError(err error) bool {
 	return dns
 }
 
-// checkRedirect keeps credentials on the site that they were meant for. net/http would pass custom
-// headers to any host, Authorization to another port, and the signed URL in Referer.
-func (s *Stream) checkRedirect(next *http.Request, via []*http.Request) error {
-	s.body.redirected = true
-	s.body.host.heard()
-	from, to := via[len(via)-1].URL.Scheme, next.URL.Scheme
-	switch {
-	case len(via) > maxRedirects:
-		return interceptedError{fmt.Errorf("more than %d redirects", maxRedirects)}
-	case to != "https" && (to != "http" || from != "http"):
-		return interceptedError{fmt.Errorf("refused a redirect from %s to %s", from, to)}
-	}
-	if site(next.URL) != site(via[0].URL) {
-		next.Header = s.header()
-	}
-	next.Header.Del("Referer")
-	if check := s.client.cfg.Client.CheckRedirect; check != nil {
-		if err := check(next, via); errors.Is(err, http.ErrUseLastResponse) {
-			return err
-		} else if err != nil {
-			return lastingError{err}
-		}
-	}
-	return nil
-}
-
 // cleanHeader copies h with canonical names and trimmed values, and refuses what HTTP cannot carry.
-func cleanHeader(h http.Header) (http.Header, error) {
+func cleanHeader(h map[string][]string) (http.Header, error) {
 	clean := make(http.Header, len(h))
 	for name, values := range h {
 		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }) {

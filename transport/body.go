@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
-	"net/http"
-	"sync/atomic"
+	"strings"
 	"time"
+
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
 // A body is one attempt's answer: the wire, watched for stalls and paced, under an optional decoder.
@@ -20,10 +20,9 @@ type body struct {
 
 	round      int // of the host's outage
 	pass       pass
-	refusal    error // why the request was not sent
-	lease      lease
+	refusal    error  // why the request was not sent
+	lease      *lease // nil until the request is sent
 	sent       time.Time
-	conn       atomic.Pointer[net.Conn]
 	redirected bool
 	resp       *http.Response
 
@@ -40,7 +39,7 @@ type body struct {
 func newBody(s *Stream, h *host, round int) *body {
 	b := &body{stream: s, host: h, round: round, length: -1}
 	b.ctx, b.cancel = context.WithCancelCause(s.ctx)
-	b.watchdog = watchdog{limit: s.client.cfg.StallTimeout, queued: b.queued, abort: func() { b.cancel(errStalled) }}
+	b.watchdog = watchdog{limit: s.client.stallTimeout, queued: b.queued, abort: func() { b.cancel(errStalled) }}
 	b.reader = (*wire)(b)
 	return b
 }
@@ -73,9 +72,7 @@ func (b *body) failure(err error) *failure {
 	if errors.Is(context.Cause(b.ctx), errStalled) {
 		err = errStalled
 		silent := b.host.quiet()
-		if conn := b.conn.Load(); conn != nil {
-			b.host.lanes.stalled(b.lease.pool, *conn, silent)
-		}
+		b.lease.stalled(silent)
 		if silent { // only now, so that no probe goes out on the old connection
 			b.host.lost()
 		}
@@ -87,10 +84,12 @@ func (b *body) close() {
 	b.watchdog.stop()
 	if b.resp != nil {
 		_ = b.resp.Body.Close()
-		b.resp.Body = http.NoBody // go-retryablehttp would read on, with no time limit
+		b.resp.Body = io.NopCloser(strings.NewReader("")) // go-retryablehttp would read on, with no time limit
 	}
 	b.cancel(context.Canceled)
-	b.lease.release()
+	if b.lease != nil {
+		b.lease.release()
+	}
 }
 
 // maxDrain is the largest error page worth reading to keep its connection.

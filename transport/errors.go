@@ -3,9 +3,10 @@ package transport
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
+
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
 // Errors from [Client.Open] and [Stream.Read] match these with [errors.Is]. They name the URL, but

@@ -6,18 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"strings"
 	"syscall/js"
 
 	"github.com/satchel/satchel/internal/base/jsbridge"
 	"github.com/satchel/satchel/internal/base/pace"
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
-
-const inBrowser = true
-
-// defaultTransport returns either a transport to use as it is, or a template for pools.
-func defaultTransport() (http.RoundTripper, *http.Transport) { return fetchTransport{}, nil }
 
 // fetchTransport sends requests through the browser's Fetch API. net/http's own way of doing so
 // cannot set the cache mode or the referrer policy, and its body reads ignore the context.

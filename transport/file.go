@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
 var driveURL = regexp.MustCompile(`^(?i:file):/*([A-Za-z]:[/\\].*)$`)

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/http"
 	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
 const (
@@ -65,7 +66,7 @@ func (c *Client) host(u *url.URL) *host {
 	h := c.hosts[key]
 	if h == nil && c.hosts != nil {
 		h = &host{client: c, root: &url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/"}}
-		h.lastHeard.Store(clock() - int64(c.cfg.StallTimeout))
+		h.lastHeard.Store(clock() - int64(c.stallTimeout))
 		h.lanes = newLanes(h)
 		c.hosts[key] = h
 	}
@@ -95,7 +96,7 @@ func (h *host) admit(ctx context.Context) (pass, error) {
 			}
 			continue
 		}
-		if state == reachable || h.lanes.template == nil { // only an *http.Transport says when it has connected
+		if state == reachable || !h.lanes.reportsConnections() {
 			return p, nil
 		}
 		h.mu.Lock()
@@ -159,7 +160,7 @@ func (h *host) dialFailed(err error, took time.Duration) {
 }
 
 // quiet reports whether the whole host has been silent for a stall timeout, rather than one answer.
-func (h *host) quiet() bool { return clock()-h.lastHeard.Load() >= int64(h.client.cfg.StallTimeout) }
+func (h *host) quiet() bool { return clock()-h.lastHeard.Load() >= int64(h.client.stallTimeout) }
 
 // awaitProbe returns nil if a silent host answers again. The probe outlives the wait, so that a
 // black hole costs its timeout in the background and not in every request.
@@ -205,7 +206,7 @@ func (h *host) runProbe(probe *trial) {
 
 // ping sends HEAD / with no credentials. Any status will do.
 func (h *host) ping(p *pool) error {
-	ctx, cancel := context.WithTimeout(h.client.life, max(h.client.cfg.StallTimeout, probeGrace))
+	ctx, cancel := context.WithTimeout(h.client.life, max(h.client.stallTimeout, probeGrace))
 	defer cancel()
 	req := (&http.Request{Method: http.MethodHead, URL: h.root, Header: http.Header{}}).WithContext(ctx)
 	resp, err := p.transport.RoundTrip(req)

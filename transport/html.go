@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -32,7 +31,7 @@ func sniffHTML(r io.Reader, contentType, name string) (head []byte, html bool, e
 	labelled := strings.HasPrefix(contentType, "text/html") || strings.HasPrefix(contentType, "application/xhtml")
 	if labelled && slices.Contains(binaryExtensions, strings.ToLower(path.Ext(name))) {
 		head, err = io.ReadAll(io.LimitReader(r, 512))
-		return head, strings.HasPrefix(http.DetectContentType(head), "text/"), err
+		return head, !slices.ContainsFunc(head, isBinary), err
 	}
 	head = make([]byte, 0, 512)
 	for len(head) < sniffLimit {
@@ -50,6 +49,9 @@ func sniffHTML(r io.Reader, contentType, name string) (head []byte, html bool, e
 	}
 	return head, labelled, nil
 }
+
+// isBinary reports a control character that text does not contain.
+func isBinary(c byte) bool { return c < ' ' && !strings.ContainsRune("\t\n\f\r\x1b", rune(c)) }
 
 // firstTag returns the name of the tag that text opens with, in lower case, or "" if it is not
 // markup. It reports false if more text is needed.

@@ -1,10 +1,15 @@
+//go:build !js
+
 package transport
 
 import (
+	"context"
 	"crypto/tls"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -32,21 +37,22 @@ type lanes struct {
 	closed      bool
 }
 
-// A lease is one attempt's hold on a pool. The zero value holds nothing.
+// A lease is one attempt's hold on a pool.
 type lease struct {
 	lanes *lanes
 	pool  *pool
 	bulk  bool
+	conn  atomic.Pointer[net.Conn] // once the request has one
 }
 
 func newLanes(h *host) *lanes {
 	l := &lanes{host: h, pools: map[*pool]struct{}{}}
-	given := h.client.cfg.Client.Transport
+	given := h.client.hooks.transport
 	if h.root.Scheme == "file" {
 		given = fileTransport{}
 	} else if given == nil {
-		given, l.template = defaultTransport()
-	} else if t, ok := given.(*http.Transport); ok && !inBrowser {
+		l.template = defaultTemplate()
+	} else if t, ok := given.(*http.Transport); ok {
 		l.template = t
 	}
 	l.main = &pool{transport: given}
@@ -54,6 +60,18 @@ func newLanes(h *host) *lanes {
 		l.main = l.newPool()
 	}
 	return l
+}
+
+// reportsConnections says whether [body.traced] hears when a request has connected.
+func (l *lanes) reportsConnections() bool { return l.template != nil }
+
+// traced returns the context for the requests of b, which notes their connection.
+func (b *body) traced() context.Context {
+	return httptrace.WithClientTrace(b.ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		if b.lease.conn.Swap(&info.Conn) == nil {
+			b.pass.connected()
+		}
+	}})
 }
 
 // newPool needs l.mu.
@@ -66,9 +84,9 @@ func (l *lanes) newPool() *pool {
 	return p
 }
 
-func (l *lanes) lease(class Class) lease {
+func (l *lanes) lease(class Class) *lease {
 	l.mu.Lock()
-	held := lease{lanes: l, pool: l.main, bulk: class >= Bulk}
+	held := &lease{lanes: l, pool: l.main, bulk: class >= Bulk}
 	if held.bulk {
 		l.bulk++
 	} else if l.express != nil && l.busy() {
@@ -83,11 +101,8 @@ func (l *lanes) lease(class Class) lease {
 // busy allows for the gaps between a prefetch's requests. It needs l.mu.
 func (l *lanes) busy() bool { return l.bulk > 0 || time.Since(l.lastBulk) < time.Second }
 
-func (held lease) release() {
+func (held *lease) release() {
 	l := held.lanes
-	if l == nil {
-		return
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if held.bulk {
@@ -149,21 +164,25 @@ func (l *lanes) warm() {
 			l.express = nil
 		}
 		l.mu.Unlock()
-		lease{lanes: l, pool: p}.release()
+		(&lease{lanes: l, pool: p}).release()
 		if sleep(l.host.client.life, keepWarm) != nil {
 			return
 		}
 	}
 }
 
-// stalled makes sure that no retry goes out on conn, which may be dead without the system knowing.
+// stalled makes sure that no retry goes out on the same connection, which may be dead without the system knowing.
 // An HTTP/1 connection is closed with its request, but an HTTP/2 one would be used again.
-func (l *lanes) stalled(p *pool, conn net.Conn, hostSilent bool) {
-	secure, ok := conn.(*tls.Conn)
+func (held *lease) stalled(hostSilent bool) {
+	l, conn := held.lanes, held.conn.Load()
+	if conn == nil {
+		return
+	}
+	secure, ok := (*conn).(*tls.Conn)
 	multiplexed := ok && secure.ConnectionState().NegotiatedProtocol == "h2"
 	switch {
 	case l.template != nil && (multiplexed || hostSilent):
-		l.replace(p, hostSilent) // then the idle connections, and the other lane, are as dead
+		l.replace(held.pool, hostSilent) // then the idle connections, and the other lane, are as dead
 	case multiplexed && hostSilent:
 		_ = secure.NetConn().Close() // the only way to get it out of a transport that we cannot clone
 	}

@@ -3,8 +3,9 @@ package transport
 import (
 	"errors"
 	"io"
-	"net/http"
 	"slices"
+
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
 // A body that ends only by the closing of its connection may have been cut. With no size to compare

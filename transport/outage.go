@@ -3,12 +3,12 @@ package transport
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/satchel/satchel/internal/base/backoff"
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
 const (

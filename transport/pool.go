@@ -1,3 +1,5 @@
+//go:build !js
+
 package transport
 
 import (
@@ -16,6 +18,19 @@ type pool struct {
 	leases    int
 	stalled   bool
 	lastHeard atomic.Int64 // clock at the last body byte, or zero
+}
+
+// defaultTemplate is the transport that is cloned if the game supplies none.
+func defaultTemplate() *http.Transport {
+	return &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		ForceAttemptHTTP2:      true,
+		MaxIdleConnsPerHost:    128, // all of a download pool's, or HTTP/1 would dial for every file
+		IdleConnTimeout:        90 * time.Second,
+		TLSHandshakeTimeout:    time.Minute, // for handshakes that outlive their request
+		MaxResponseHeaderBytes: 256 << 10,
+		ReadBufferSize:         32 << 10,
+	}
 }
 
 // newPool returns a copy of template whose connections can all be closed: net/http itself closes

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
-
 	"github.com/satchel/satchel/internal/base/backoff"
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
 // maxRetryAfter is short because a player is waiting.
@@ -137,7 +134,7 @@ func (s *Stream) broke(f *failure) error {
 	if err := s.retry.note(f, s.req.Attempts, s.patience(s.req.class())); err != nil {
 		return err
 	}
-	s.client.cfg.Logger.Debug("retrying", "url", display(from), "offset", s.offset, "wait", s.retry.wait, "cause", f.err)
+	s.client.log.Debug("retrying", "url", display(from), "offset", s.offset, "wait", s.retry.wait, "cause", f.err)
 	return nil
 }
 
@@ -151,16 +148,7 @@ func (s *Stream) connect() error {
 	if err := s.prepare(req); err != nil {
 		return err
 	}
-	client := retryablehttp.Client{
-		// A streamTransport has no CloseIdleConnections, so giving up spares a client that the game shares.
-		HTTPClient:   &http.Client{Transport: streamTransport{s}, Jar: s.client.cfg.Client.Jar, CheckRedirect: s.checkRedirect},
-		RetryMax:     math.MaxInt, // checkRetry keeps the budget, which broken bodies draw on too
-		CheckRetry:   s.checkRetry,
-		Backoff:      func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return s.retry.wait },
-		PrepareRetry: s.prepare,
-		ErrorHandler: retryablehttp.PassthroughErrorHandler, // the default puts the URL's query into the error
-	}
-	_, err := client.Do(&retryablehttp.Request{Request: req}) //nolint:bodyclose // s.body has it
+	err := s.send(req)
 	if err != nil && s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}

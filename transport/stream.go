@@ -59,7 +59,7 @@ func (c *Client) Open(ctx context.Context, r Request) (*Stream, error) {
 		return nil, fmt.Errorf("%s: %w", display(u), err)
 	}
 	if r.Attempts <= 0 {
-		r.Attempts = c.cfg.Attempts
+		r.Attempts = c.attempts
 	}
 	r.Queued = cmp.Or(r.Queued, time.Now())
 	skipped := max(r.SkipHosts, 0) % len(sources)

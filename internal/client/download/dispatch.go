@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -94,6 +95,7 @@ func (q *Queue) start(members []*transfer, weight int) bool {
 	ctx, cancel := context.WithCancel(q.group.Context())
 	r := &task{members: members, unfinished: len(members), weight: weight, cancel: cancel}
 	r.class.Store(int32(members[0].class))
+	r.queued = slices.MaxFunc(members, func(a, b *transfer) int { return a.queued.Compare(b.queued) }).queued
 	if !q.group.Go(func() { q.execute(ctx, r) }) {
 		cancel()
 		return false
@@ -129,7 +131,7 @@ func (q *Queue) execute(ctx context.Context, r *task) {
 }
 
 func (q *Queue) executeOne(ctx context.Context, r *task, t *transfer) (err error) {
-	control := fetchControl{Class: r.currentClass, Progress: func(done, total int64) { q.report(t, done, total) }}
+	control := fetchControl{Class: r.currentClass, Queued: r.queued, Progress: func(done, total int64) { q.report(t, done, total) }}
 	q.fetcher.fetchObject(ctx, t.object, control, func(result Result) {
 		err = result.Err
 		if err == nil || ctx.Err() == nil {
@@ -149,6 +151,7 @@ func (q *Queue) executeRange(ctx context.Context, r *task) {
 	err := q.fetcher.fetchRange(ctx, packRange{
 		Objects: objects,
 		Class:   r.currentClass(),
+		Queued:  r.queued,
 		Wanted: func(i int) bool {
 			q.mu.Lock()
 			defer q.mu.Unlock()
@@ -216,11 +219,24 @@ func (q *Queue) finish(r *task, t *transfer, result Result) {
 	q.mu.Lock()
 	var requests []*Request
 	if t.task == r {
-		requests, t.requests = t.requests, nil
-		for _, request := range requests {
-			request.transfer = nil
+		// An urgent request makes a download give up early on a busy host. A prefetch that
+		// wants the same object stays, and execute queues it again.
+		status, refused := errors.AsType[*transport.StatusError](result.Err)
+		early := refused && status.Code >= http.StatusTooManyRequests && t.class < transport.Bulk
+		var staying []*Request
+		for _, request := range t.requests {
+			if early && request.class >= transport.Bulk {
+				staying = append(staying, request)
+			} else {
+				request.transfer, requests = nil, append(requests, request)
+			}
 		}
-		q.detach(t, nil)
+		t.requests = staying
+		if staying == nil {
+			q.detach(t, nil)
+		} else {
+			q.updateTransfer(t)
+		}
 	}
 	q.mu.Unlock()
 	for _, request := range requests {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"path"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -24,23 +23,21 @@ func newDecoder(window uint64, options ...zstd.DOption) (*zstd.Decoder, error) {
 		zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(math.MaxInt64), zstd.WithDecodeAllCapLimit(true))...)
 }
 
-var decoders sync.Pool // of *zstd.Decoder, with no dictionary
-
-func withDecoder(use func(*zstd.Decoder) error) error {
-	dec, ok := decoders.Get().(*zstd.Decoder)
+func (f *fetcher) withDecoder(use func(*zstd.Decoder) error) error {
+	dec, ok := f.decoders.Get().(*zstd.Decoder)
 	if !ok {
 		var err error
 		if dec, err = newDecoder(release.MaxWindow); err != nil {
 			return err
 		}
 	}
-	defer decoders.Put(dec)
+	defer f.decoders.Put(dec)
 	return use(dec)
 }
 
 func (d *objectFetch) fetchCompressed() error {
 	return d.fetchEncoded(retention.Compressed, d.o.URL, d.o.Stored, func(file io.Reader) error {
-		return withDecoder(func(dec *zstd.Decoder) error { return d.decode(dec, file) })
+		return d.withDecoder(func(dec *zstd.Decoder) error { return d.decode(dec, file) })
 	})
 }
 

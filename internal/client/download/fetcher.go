@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -15,7 +16,8 @@ import (
 
 // A fetchControl connects a running download to the queue.
 type fetchControl struct {
-	Class func() transport.Class
+	Class  func() transport.Class
+	Queued time.Time // see [transport.Request]
 
 	// Progress reports how much of a file has arrived. total may be -1.
 	Progress func(done, total int64)
@@ -31,6 +33,10 @@ type fetcher struct {
 	hosts      int
 	maxUnsized int64
 	rangeOwner retention.RangeOwner
+
+	// decoders holds *zstd.Decoder values with no dictionary. Each fetcher has its own, as the
+	// channel in a decoder must not pass from one testing/synctest bubble to another.
+	decoders sync.Pool
 
 	// cores is held for each slice of hashing or decompression, so that however
 	// many downloads run, they leave the game a core.

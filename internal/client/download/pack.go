@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -17,6 +18,7 @@ import (
 type packRange struct {
 	Objects []*Object
 	Class   transport.Class
+	Queued  time.Time // see [transport.Request]
 
 	// Wanted reports whether anyone still waits for an object from this range.
 	Wanted func(i int) bool
@@ -67,7 +69,7 @@ func (f *fetcher) receiveRange(ctx context.Context, r packRange, from, to int) e
 	first, last := r.Objects[from], r.Objects[to-1]
 	stream, err := f.host.Open(ctx, transport.Request{
 		URL: first.Pack, Offset: first.PackOffset, Length: last.PackOffset + last.Stored - first.PackOffset,
-		Size: first.PackSize, Verified: true, Class: func() transport.Class { return r.Class },
+		Size: first.PackSize, Verified: true, Queued: r.Queued, Class: func() transport.Class { return r.Class },
 	})
 	if err != nil {
 		return err
@@ -148,7 +150,7 @@ func (m *packReader) store(o *Object, file []byte, done func(Result)) {
 
 func (m *packReader) decompress(file []byte, size int) (out []byte, err error) {
 	m.decoded = slices.Grow(m.decoded[:0], size)
-	err = withDecoder(func(dec *zstd.Decoder) error {
+	err = m.withDecoder(func(dec *zstd.Decoder) error {
 		// The capacity is the decoder's limit.
 		out, err = dec.DecodeAll(file, m.decoded[:0:size])
 		return err

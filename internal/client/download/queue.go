@@ -18,6 +18,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -47,6 +48,7 @@ type transfer struct {
 	object   *Object
 	requests []*Request // replaced, never changed in place, so that a copy can be read unlocked
 	class    transport.Class
+	queued   time.Time // when its newest request was added
 
 	place    *list.Element // while it waits
 	task     *task         // while it runs
@@ -112,6 +114,7 @@ func (q *Queue) waitingList(c transport.Class) *list.List { return &q.waiting[c-
 func (q *Queue) add(class transport.Class, requests []*Request) (reports []func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	now := time.Now()
 	for _, request := range requests {
 		if request.removed {
 			continue
@@ -123,6 +126,7 @@ func (q *Queue) add(class transport.Class, requests []*Request) (reports []func(
 			q.transfers[request.Object.ID] = t
 			q.enqueue(t, (*list.List).PushBack)
 		}
+		t.queued = now
 		request.transfer, t.requests = t, append(slices.Clip(t.requests), request)
 		q.updateTransfer(t)
 		if t.task != nil && request.Progress != nil {
@@ -272,6 +276,7 @@ type task struct {
 	members    []*transfer
 	unfinished int // members that are still this task's to finish
 	weight     int
+	queued     time.Time // the latest among its members
 	class      atomic.Int32
 	cancel     context.CancelFunc
 	stopped    bool
