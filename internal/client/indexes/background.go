@@ -37,6 +37,9 @@ func (s *Set) downloadWanted(ctx context.Context) error {
 	if v == nil {
 		return nil
 	}
+	if s.copyOfState().current.unedited != nil && !workers.Sleep(ctx, burstPause, nil) {
+		return workers.ErrInterrupted
+	}
 	err := s.downloadRequired(ctx, v, transport.Background, s.kept.notBeingPrefetched)
 	if err == nil {
 		err = s.cache.EditKept(s.replacePins)

@@ -79,10 +79,12 @@ func (s *Set) fetch(ctx context.Context) error {
 	if r == nil {
 		return nil
 	}
+	// The game has seen no index before the set is ready, so it need not activate a development server's.
+	manual := s.manual && (!r.isDev() || s.TryView() != nil)
 	var withdrawn bool
 	s.edit(func(st *state) {
 		withdrawn = st.pending != nil && !r.hasIndexOf(st.pending)
-		st.add(r, s.manual)
+		st.add(r, manual)
 	})
 	if withdrawn {
 		s.refreshes.replan.Fire()

@@ -36,7 +36,7 @@ func (rm *remote) fetch(ctx context.Context, st state) (*revision, error) {
 	locations, err := rm.address.locations(st.profile)
 	for _, at := range locations {
 		o := origin{URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + rm.credentials), Base: view.BaseOf(at.url).String()}
-		text, validators, getErr := rm.get(ctx, st, transport.Request{URL: at.url, Fresh: true, NoHTML: true, Unless: st.validators(o)})
+		text, validators, getErr := rm.get(ctx, st, transport.Request{URL: st.offerBase(at.url), Fresh: true, NoHTML: true, Unless: st.validators(o)})
 		o.ETag, o.LastModified = validators.ETag, validators.LastModified
 		switch {
 		case getErr == nil && release.LooksLikeHead(text):
@@ -88,6 +88,9 @@ func (rm *remote) followHead(ctx context.Context, st state, at location, text []
 	// head may be the first of two such.
 	if head.Dev || time.Since(head.Published) < time.Minute && o.validatesByDate() {
 		o.ETag, o.LastModified = "", ""
+	}
+	if head.Dev && len(head.Edits) > 0 {
+		return st.applyEdits(head.Edits, o)
 	}
 	if known := st.find(o); known != nil {
 		return newRevision(known, o), nil

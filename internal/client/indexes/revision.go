@@ -40,6 +40,8 @@ func (o origin) isBaked() bool { return o.URL == "" }
 type content struct {
 	*view.Snapshot // nil for a stored index that nothing has needed yet
 
+	unedited *content // the index to which a development server's edits were applied, or nil
+
 	// These are guarded by records.mu.
 	text     []byte       // until it is stored
 	compiled cache.Digest // of the compiled form, once that is stored

@@ -92,7 +92,7 @@ type Set struct {
 	// loaded is closed when the stored indexes have been read whole. ready is closed with it,
 	// unless the set is provisional: then the first refresh gets a moment first.
 	loaded, ready chan struct{}
-	provisional   bool // the cached index was fetched for another URL or client version
+	provisional   time.Duration // that moment, if the first index is not from this URL or for this client version
 
 	viewChanged workers.Signal
 	recheck     workers.Signal // required content may be missing
@@ -122,7 +122,13 @@ func Open(o Options) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.provisional = provisional
+	switch {
+	case o.Watch && !s.pinned && start.current != nil:
+		// The server lacks the objects of a baked or cached release, or has newer ones.
+		s.provisional = watchStartWait
+	case provisional:
+		s.provisional = briefWait
+	}
 	s.edit(func(st *state) { *st = start })
 	o.Changes.Subscribe(func(c view.Change) {
 		if c == view.NetworkBack {
@@ -138,9 +144,9 @@ func (s *Set) run(o Options) {
 	s.finishLoading(o.Baked)
 	s.Kept() // now it is in memory, where damage to the store cannot reach it
 	close(s.loaded)
-	if s.provisional {
+	if s.provisional > 0 {
 		s.group.Go(func() {
-			workers.Sleep(s.group.Context(), briefWait, s.refreshes.first.done)
+			workers.Sleep(s.group.Context(), s.provisional, s.refreshes.first.done)
 			close(s.ready)
 		})
 	} else {

@@ -55,7 +55,7 @@ func (st state) viewOf(r *revision, old *view.View) *view.View {
 		p.Time = time.Now()
 	}
 	var baked *view.Snapshot
-	if st.baked != nil {
+	if st.baked != nil && !r.isDev() { // a baked file must not stand in for the one that is being edited
 		baked = st.baked.Snapshot
 	}
 	if old != nil && old.Snapshot == r.Snapshot && old.Baked == baked && samePlayer(old.Profile, p) &&

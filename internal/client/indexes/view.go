@@ -26,7 +26,7 @@ func (s *Set) TryView() *view.View {
 // EarlyView is like TryView, but may return a view whose index is still being read. Lookups
 // in it can block and fail. After any failure, ask [Set.View] and try again.
 func (s *Set) EarlyView() *view.View {
-	if s.provisional {
+	if s.provisional > 0 {
 		return s.TryView()
 	}
 	return s.view.Load()

@@ -1,7 +1,6 @@
 package indexes
 
 import (
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -20,6 +19,14 @@ const (
 	// slowWatchPause is the wait after a host that is not a development server, and so
 	// cannot hold its answer, and the longest after a head that cannot be used.
 	slowWatchPause = 2 * time.Second
+
+	// watchStartWait is how long the first requests wait for a development server, which
+	// may be reading a large folder. One that is not running refuses at once.
+	watchStartWait = 10 * time.Second
+
+	// burstPause is how long the background downloads wait after an edit. They look through
+	// the whole index, and would compete with showing the save.
+	burstPause = 250 * time.Millisecond
 )
 
 var watchRetry = backoff.Policy{First: watchPause, Max: slowWatchPause}
@@ -76,15 +83,8 @@ func (s *Set) poll(after uint64) (head *release.Head, answered bool) {
 		return nil, false
 	}
 	serving := slices.IndexFunc(locations, func(at location) bool { return st.current != nil && at.id == st.current.origin.From })
-	u, err := url.Parse(locations[max(serving, 0)].url)
-	if err != nil {
-		return nil, false
-	}
-	if u.RawQuery != "" {
-		u.RawQuery += "&"
-	}
-	u.RawQuery += "after=" + strconv.FormatUint(after, 10)
-	text, _, err := s.remote.get(s.group.Context(), st, transport.Request{URL: u.String(), Fresh: true, Attempts: 1})
+	url := withParameter(st.offerBase(locations[max(serving, 0)].url), "after", strconv.FormatUint(after, 10))
+	text, _, err := s.remote.get(s.group.Context(), st, transport.Request{URL: url, Fresh: true, Attempts: 1})
 	if err != nil {
 		return nil, false
 	}

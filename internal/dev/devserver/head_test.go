@@ -13,6 +13,7 @@ import (
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/loader"
 )
 
 // serve asks the server without a network.
@@ -103,4 +104,26 @@ func TestASaveOfManyFilesGivesAWholeIndex(t *testing.T) {
 			t.Errorf("the head has %d edits, and the index %.200s", len(head.Edits), text)
 		}
 	})
+}
+
+func TestAGameDownloadsNoIndexForASave(t *testing.T) {
+	files := sample.Files{}
+	for i := range 300 {
+		files[fmt.Sprint("file", i)] = "1"
+	}
+	r := newRig(t, files)
+	g := r.play(loader.Config{})
+	g.shows("file0", "1")
+	size, before, ids := r.head("").Indexes[0].Size, g.Stats().Bytes, map[string]bool{}
+	for i := range 3 {
+		r.save(fmt.Sprint("file", i), "22")
+		g.shows(fmt.Sprint("file", i), "22")
+		info, _ := g.Index()
+		ids[info.ID] = true
+	}
+	g.shows("file0", "22")
+	g.shows("file3", "1")
+	if got := g.Stats().Bytes - before; got >= size || len(ids) != 3 {
+		t.Errorf("three saves cost %d bytes and gave %d IDs, with an index of %d bytes", got, len(ids), size)
+	}
 }
