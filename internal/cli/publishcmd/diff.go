@@ -58,7 +58,7 @@ players have, and NEW for what the chosen ones get.`,
 				return err
 			}
 		}
-		report, err := inspect.Compare(sides[0], sides[1], *profile)
+		report, err := inspect.Compare(ctx, sides[0], sides[1], *profile)
 		if err != nil {
 			return err
 		}

@@ -183,7 +183,7 @@ func sameObjects(a, b *release.Concept) bool {
 }
 
 func sameObject(v, w release.Variant) bool {
-	return v.SHA256 == w.SHA256 && v.Zstd == w.Zstd && slices.Equal(v.Patches, w.Patches)
+	return v.SHA256 == w.SHA256 && v.Zstd == w.Zstd && v.Chunks == w.Chunks && slices.Equal(v.Patches, w.Patches) && slices.Equal(v.Deltas, w.Deltas)
 }
 
 // publish completes an edition and serves it. One that equals the current one keeps its

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-var filePath = regexp.MustCompile(`^(packs/[0-9a-f]{64}|objects/[0-9a-f]{2}/[0-9a-f]{64}(\.[0-9a-f]{8}\.(zst|patch))?)$`)
+var filePath = regexp.MustCompile(`^(packs/[0-9a-f]{64}|objects/[0-9a-f]{2}/[0-9a-f]{64}(\.[0-9a-f]{8}\.(zst|patch|delta))?)$`)
 
-// IsFilePath reports whether path has the form of an object's, a patch's or a
+// IsFilePath reports whether path has the form of an object's, a patch's, a delta's or a
 // pack's.
 func IsFilePath(path string) bool { return filePath.MatchString(path) }
 

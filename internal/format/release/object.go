@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 )
 
 // Format is the version of the head and index formats that this code writes, and
@@ -29,6 +30,17 @@ const (
 	// MaxWindow bounds the zstd window of a compressed object, and with it the
 	// memory that decompression takes.
 	MaxWindow = 8 << 20
+
+	// An object has a chunk table if it is above MinChunkedSize and at most MaxChunkedSize.
+	// A smaller one arrives about as soon as a table and one chunk would. The table of a
+	// larger one might be above MaxChunkTableSize, and a client holds it in memory.
+	MinChunkedSize    = 1 << 20
+	MaxChunkedSize    = 16 << 30
+	MaxChunkTableSize = 32 << 20
+
+	// LargeSize is the size above which an object has deltas, and a client keeps its chunk
+	// table for later updates even if it downloads the object whole.
+	LargeSize = 8 << 20
 )
 
 // A Digest is a SHA-256. In JSON it is hexadecimal.
@@ -81,7 +93,26 @@ type Object struct {
 
 	// Patches lead here from earlier versions, the most recent first.
 	Patches []Patch `json:"patches,omitempty"`
+
+	// Deltas do the same for a large object, in bounded memory. Package chunks has their format.
+	Deltas []Patch `json:"deltas,omitempty"`
+
+	// Chunks is set if the object can be downloaded and verified piece by piece.
+	Chunks Chunks `json:"chunks,omitzero"`
 }
+
+// Chunks names an object's chunk table, which is an object too.
+type Chunks struct {
+	SHA256 Digest `json:"sha256"`
+	Size   int64  `json:"size"`
+
+	// Zstd is set if the object is published compressed. It describes a second copy, in
+	// which each chunk is a zstd frame of its own.
+	Zstd Encoded `json:"zstd,omitzero"`
+}
+
+// TableObject returns the table as an object.
+func (c Chunks) TableObject() Object { return Object{SHA256: c.SHA256, Size: c.Size} }
 
 // Encoded describes a file that decodes to an object.
 type Encoded struct {
@@ -89,7 +120,8 @@ type Encoded struct {
 	Tag  Tag   `json:"tag"`
 }
 
-// A Patch is a zstd frame whose raw dictionary is the object From.
+// A Patch describes a file that makes an object out of the object From: a delta, or
+// a zstd frame whose raw dictionary is From.
 type Patch struct {
 	From Digest `json:"from"`
 
@@ -130,11 +162,33 @@ func (o Object) PatchFile(p Patch) File {
 	return File{objectPath(o.SHA256, "."+p.Tag.String()+".patch"), p.Size}
 }
 
-// Files returns the object's own file, then those of its patches.
+// DeltaFile returns the file that holds one of the object's deltas.
+func (o Object) DeltaFile(p Patch) File {
+	return File{objectPath(o.SHA256, "."+p.Tag.String()+".delta"), p.Size}
+}
+
+// HasChunks reports whether the object has a chunk table.
+func (o Object) HasChunks() bool { return o.Chunks.Size > 0 }
+
+// ChunkFile returns the file from which the object's chunks are read by range.
+func (o Object) ChunkFile() File {
+	return Object{SHA256: o.SHA256, Size: o.Size, Zstd: o.Chunks.Zstd}.File()
+}
+
+// Files returns the object's own file, then those of its patches, deltas and chunks.
 func (o Object) Files() []File {
 	files := []File{o.File()}
 	for _, p := range o.Patches {
 		files = append(files, o.PatchFile(p))
+	}
+	for _, p := range o.Deltas {
+		files = append(files, o.DeltaFile(p))
+	}
+	if o.HasChunks() {
+		files = append(files, o.Chunks.TableObject().File())
+		if f := o.ChunkFile(); f != files[0] {
+			files = append(files, f)
+		}
 	}
 	return files
 }
@@ -153,8 +207,8 @@ func (o Object) Validate() error {
 	if o.SHA256 == (Digest{}) {
 		return fmt.Errorf("an object has no sha256")
 	}
-	negative := o.Size < 0 || o.Zstd.Size < 0
-	for _, p := range o.Patches {
+	negative := o.Size < 0 || o.Zstd.Size < 0 || o.Chunks.Size < 0 || o.Chunks.Zstd.Size < 0
+	for _, p := range slices.Concat(o.Patches, o.Deltas) {
 		negative = negative || p.Size < 0
 	}
 	if negative {

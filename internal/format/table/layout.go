@@ -21,7 +21,9 @@
 //	          variant count u32, name string, variants
 //	variant   selector u32, flags u32, size u64, digest, offset of path or delivery
 //	delivery  zstd size u64, tag, pack number + 1 u32, offset in pack u64,
-//	          list of {from digest, from tag, size u64, tag}
+//	          offset of large, patches
+//	large     table digest, table size u64, zstd size u64, tag, patches (the deltas)
+//	patches   list of {from digest, from tag, size u64, tag}
 //
 // A concept's name and variants lie together, so a lookup touches two places.
 package table
@@ -34,7 +36,7 @@ import (
 
 // Version changes with the layout, and with anything that makes a parser give
 // another table for the same text.
-const Version = 1
+const Version = 2
 
 const (
 	magic = "SATCHIDX"
@@ -45,7 +47,8 @@ const (
 	packSize     = 40
 	conceptSize  = 16
 	variantSize  = 52
-	deliverySize = 24
+	deliverySize = 28
+	largeSize    = 52
 	patchSize    = 48
 
 	// maxSize keeps offsets within an int on 32-bit systems.

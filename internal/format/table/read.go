@@ -70,7 +70,7 @@ func (t *Table) at(offset, size uint32) []byte {
 	return t.data[offset:end]
 }
 
-var zeros [variantSize]byte
+var zeros [max(variantSize, largeSize)]byte
 
 // record is like at for a record of fixed size, and gives zeros instead of nil.
 func (t *Table) record(offset, size uint32) []byte {
@@ -197,13 +197,22 @@ func (t *Table) Path(v Variant) string { return t.text(le.Uint32(v.b[48:])) }
 func (t *Table) Delivery(v Variant) (release.Object, Place) {
 	offset := le.Uint32(v.b[48:])
 	b := t.record(offset, deliverySize)
-	o := release.Object{SHA256: v.Digest(), Size: v.Size(), Zstd: encoded(b)}
-	patches := t.list(offset+deliverySize, patchSize)
-	for i := range int(patches.count) {
-		p := t.record(patches.item(i), patchSize)
-		o.Patches = append(o.Patches, release.Patch{From: release.Digest(p), FromTag: release.Tag(p[32:]), Encoded: encoded(p[36:])})
+	o := release.Object{SHA256: v.Digest(), Size: v.Size(), Zstd: encoded(b), Patches: t.patches(offset + deliverySize)}
+	if at := le.Uint32(b[24:]); at != 0 {
+		large := t.record(at, largeSize)
+		o.Chunks = release.Chunks{SHA256: release.Digest(large), Size: int64(le.Uint64(large[32:])), Zstd: encoded(large[40:])}
+		o.Deltas = t.patches(at + largeSize)
 	}
 	return o, Place{int(le.Uint32(b[12:])), int64(le.Uint64(b[16:]))}
+}
+
+func (t *Table) patches(offset uint32) (patches []release.Patch) {
+	l := t.list(offset, patchSize)
+	for i := range int(l.count) {
+		p := t.record(l.item(i), patchSize)
+		patches = append(patches, release.Patch{From: release.Digest(p), FromTag: release.Tag(p[32:]), Encoded: encoded(p[36:])})
+	}
+	return patches
 }
 
 func encoded(b []byte) release.Encoded {

@@ -144,19 +144,41 @@ func (w *writer) extra(v *SourceVariant) uint32 {
 	if v.Path != "" {
 		return w.text(v.Path)
 	}
+	large := w.large(&v.Object)
 	at := w.here()
-	w.i64(v.Object.Zstd.Size)
-	w.raw(v.Object.Zstd.Tag[:])
+	w.encoded(v.Object.Zstd)
 	w.u32(uint32(v.Place.Pack))
 	w.i64(v.Place.Offset)
-	w.list(len(v.Object.Patches))
-	for _, p := range v.Object.Patches {
+	w.u32(large)
+	w.patches(v.Object.Patches)
+	return at
+}
+
+// large writes what only a large object has.
+func (w *writer) large(o *release.Object) uint32 {
+	if !o.HasChunks() && len(o.Deltas) == 0 {
+		return 0
+	}
+	at := w.here()
+	w.raw(o.Chunks.SHA256[:])
+	w.i64(o.Chunks.Size)
+	w.encoded(o.Chunks.Zstd)
+	w.patches(o.Deltas)
+	return at
+}
+
+func (w *writer) patches(patches []release.Patch) {
+	w.list(len(patches))
+	for _, p := range patches {
 		w.raw(p.From[:])
 		w.raw(p.FromTag[:])
-		w.i64(p.Size)
-		w.raw(p.Tag[:])
+		w.encoded(p.Encoded)
 	}
-	return at
+}
+
+func (w *writer) encoded(e release.Encoded) {
+	w.i64(e.Size)
+	w.raw(e.Tag[:])
 }
 
 func (w *writer) slots(concepts []SourceConcept, order []uint32) uint32 {

@@ -23,10 +23,12 @@ type task struct {
 	source string // the file that holds it
 	data   []byte // its bytes, while they are in memory
 
+	isIndex bool // clients read it whole, so it gets no chunks and no deltas
+
 	// published is set if the previous release has the object. Its description then
-	// carries over; otherwise earlier lists the versions to patch from.
-	published bool
-	earlier   []release.Patch
+	// carries over; otherwise the lists hold the versions to make patches and deltas from.
+	published            bool
+	patchFrom, deltaFrom []release.Patch
 }
 
 // writeObjects stores the plan's objects, and returns its index with their files.
@@ -83,13 +85,20 @@ func (w *writer) writeObjects(ctx context.Context, previous *release.Index) (*re
 	return &x, nil
 }
 
-// store puts an object and its patches in the folder, and completes its description.
+// store puts an object's files in the folder, and completes its description.
 func (w *writer) store(ctx context.Context, t *task) error {
+	if err := w.storeWhole(ctx, t); err != nil {
+		return err
+	}
+	if err := w.storeChunks(ctx, t); err != nil {
+		return err
+	}
+	return w.storePatches(ctx, t)
+}
+
+func (w *writer) storeWhole(ctx context.Context, t *task) error {
 	if !t.published {
-		if err := w.encode(ctx, t); err != nil {
-			return err
-		}
-		return w.makePatches(ctx, t)
+		return w.encode(ctx, t)
 	}
 	if !t.object.Compressed() && t.looksLikeGzip() { // as earlier versions published it
 		if err := w.encode(ctx, t); err != nil {
@@ -109,7 +118,7 @@ func (w *writer) store(ctx context.Context, t *task) error {
 			}
 		}
 	}
-	return w.keepPatches(ctx, t)
+	return nil
 }
 
 func (t *task) looksLikeGzip() bool {
@@ -169,17 +178,6 @@ func (w *writer) encodeLarge(ctx context.Context, t *task) error {
 	}
 	defer f.Close()
 	size := t.object.Size
-	// pass hands the file to use, and then checks what that read.
-	pass := func(use func(io.Reader) error) error {
-		h := sha256.New()
-		if err := use(io.TeeReader(cancellable{ctx, io.NewSectionReader(f, 0, size)}, h)); err != nil {
-			return fmt.Errorf("store %s: %w", t.source, err)
-		}
-		if release.Digest(h.Sum(nil)) != t.object.SHA256 {
-			return t.changed()
-		}
-		return nil
-	}
 	promising, err := codec.Probe(f, size)
 	if errors.Is(err, io.EOF) {
 		return t.changed()
@@ -187,12 +185,13 @@ func (w *writer) encodeLarge(ctx context.Context, t *task) error {
 	required := codec.LooksLikeGzip(f)
 	if err == nil && (promising || required) {
 		err = w.out.stage(func(to io.Writer) (release.File, error) {
-			h, count := sha256.New(), new(counter)
-			err := pass(func(r io.Reader) error { return codec.Stream(io.MultiWriter(to, h, count), r, size) })
-			if err != nil || !required && !codec.Worthwhile(size, int64(*count)) {
+			encoded, err := writeEncoded(to, func(to io.Writer) error {
+				return t.readSource(ctx, func(r io.Reader) error { return codec.Stream(to, r, size) })
+			})
+			if err != nil || !required && !codec.Worthwhile(size, encoded.Size) {
 				return release.File{}, err
 			}
-			t.object.Zstd = release.Encoded{Size: int64(*count), Tag: release.TagOf(release.Digest(h.Sum(nil)))}
+			t.object.Zstd = encoded
 			return t.object.File(), nil
 		})
 	}
@@ -200,11 +199,35 @@ func (w *writer) encodeLarge(ctx context.Context, t *task) error {
 		return err
 	}
 	return w.out.stage(func(to io.Writer) (release.File, error) {
-		return t.object.File(), pass(func(r io.Reader) error {
+		return t.object.File(), t.readSource(ctx, func(r io.Reader) error {
 			_, err := io.CopyBuffer(struct{ io.Writer }{to}, r, make([]byte, 1<<20))
 			return err
 		})
 	})
+}
+
+// readSource hands the object's file to use, which reads all of it, and then checks what that read.
+func (t *task) readSource(ctx context.Context, use func(io.Reader) error) error {
+	f, err := os.Open(t.source)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	h := sha256.New()
+	if err := use(io.TeeReader(cancellable{ctx, io.LimitReader(f, t.object.Size)}, h)); err != nil {
+		return fmt.Errorf("store %s: %w", t.source, err)
+	}
+	if release.Digest(h.Sum(nil)) != t.object.SHA256 {
+		return t.changed()
+	}
+	return nil
+}
+
+// writeEncoded lets encode write a file to w, and describes that file.
+func writeEncoded(w io.Writer, encode func(io.Writer) error) (release.Encoded, error) {
+	h, size := sha256.New(), new(counter)
+	err := encode(io.MultiWriter(w, h, size))
+	return release.Encoded{Size: int64(*size), Tag: release.TagOf(release.Digest(h.Sum(nil)))}, err
 }
 
 type counter int64

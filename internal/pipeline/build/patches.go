@@ -10,26 +10,64 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
-// maxPatches is how many earlier versions of an object get a patch.
+// maxPatches is how many earlier versions of an object get a patch, and how many a delta.
 const maxPatches = 3
 
-// follow notes that the object replaces old, and so the versions before that too.
+// follow notes that the object replaces old, and so the versions before that too. Between
+// LargeSize and MaxPatchSize an object gets both kinds, since older clients know only patches.
 func (t *task) follow(old release.Object) {
-	if max(old.Size, t.object.Size) > release.MaxPatchSize {
-		return
+	last := []release.Patch{{From: old.SHA256, FromTag: old.Zstd.Tag}}
+	size := max(old.Size, t.object.Size)
+	if size <= release.MaxPatchSize {
+		t.patchFrom = t.addSources(t.patchFrom, slices.Concat(last, old.Patches))
 	}
-	for _, p := range append([]release.Patch{{From: old.SHA256, FromTag: old.Zstd.Tag}}, old.Patches...) {
-		known := slices.ContainsFunc(t.earlier, func(e release.Patch) bool { return e.From == p.From })
-		if !known && p.From != t.object.SHA256 && len(t.earlier) < maxPatches {
-			t.earlier = append(t.earlier, release.Patch{From: p.From, FromTag: p.FromTag})
-		}
+	if size > release.LargeSize && !t.isIndex {
+		t.deltaFrom = t.addSources(t.deltaFrom, slices.Concat(last, old.Deltas, old.Patches))
 	}
 }
 
-func (w *writer) makePatches(ctx context.Context, t *task) error {
-	for _, p := range t.earlier {
-		if err := w.makePatch(ctx, t, p); err != nil {
-			return err
+func (t *task) addSources(sources, more []release.Patch) []release.Patch {
+	for _, p := range more {
+		known := slices.ContainsFunc(sources, func(e release.Patch) bool { return e.From == p.From })
+		if !known && p.From != t.object.SHA256 && len(sources) < maxPatches {
+			sources = append(sources, release.Patch{From: p.From, FromTag: p.FromTag})
+		}
+	}
+	return sources
+}
+
+// storePatches makes the folder hold an object's patches and deltas. It makes those that are
+// new, and those of a published object that neither the folder nor the base has.
+func (w *writer) storePatches(ctx context.Context, t *task) error {
+	o := &t.object
+	if len(t.deltaFrom)+len(o.Deltas) > 0 {
+		w.largeMu.Lock()
+		defer w.largeMu.Unlock()
+	}
+	for _, kind := range []struct {
+		list *[]release.Patch
+		from []release.Patch
+		file func(release.Patch) release.File
+		make func(context.Context, *task, release.Patch) error
+	}{
+		{&o.Patches, t.patchFrom, o.PatchFile, w.makePatch},
+		{&o.Deltas, t.deltaFrom, o.DeltaFile, w.makeDelta},
+	} {
+		wanted := slices.Concat(*kind.list, kind.from)
+		*kind.list = nil
+		for _, p := range wanted {
+			err := errLacking
+			if t.published {
+				err = w.out.obtain(ctx, kind.file(p))
+			}
+			if err == nil {
+				*kind.list = append(*kind.list, p)
+			} else if errors.Is(err, errLacking) {
+				err = kind.make(ctx, t, p)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -56,22 +94,4 @@ func (w *writer) makePatch(ctx context.Context, t *task, p release.Patch) error 
 	p.Encoded = describe(patch)
 	t.object.Patches = append(t.object.Patches, p)
 	return w.out.put(t.object.PatchFile(p), patch)
-}
-
-// keepPatches makes the folder hold the patches of an object that has not changed.
-func (w *writer) keepPatches(ctx context.Context, t *task) error {
-	patches := t.object.Patches
-	t.object.Patches = nil
-	for _, p := range patches {
-		err := w.out.obtain(ctx, t.object.PatchFile(p))
-		if err == nil {
-			t.object.Patches = append(t.object.Patches, p)
-		} else if errors.Is(err, errLacking) {
-			err = w.makePatch(ctx, t, p)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

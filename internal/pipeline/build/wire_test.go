@@ -195,7 +195,7 @@ func TestUpdatingTheCorpusCostsUnder50000Bytes(t *testing.T) {
 	sample.Write(t, o.Source, sample.Read(t, filepath.Join(corpus, "older")))
 	first := run(t, o)
 	o.Source = filepath.Join(corpus, "game")
-	report, err := inspect.Compare(first.Index, run(t, o).Index, index.Profile{})
+	report, err := inspect.Compare(t.Context(), first.Index, run(t, o).Index, index.Profile{})
 	sample.Must(t, err)
 	head, err := os.Stat(first.folder.Path("live.json"))
 	sample.Must(t, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/format/release"
@@ -20,6 +21,10 @@ type writer struct {
 	out     *output
 	channel *destination.Channel
 	result  *Result
+
+	// largeMu is held while the patches and deltas of a large object are made. They take
+	// most of a build's memory, which must not grow with the number of cores.
+	largeMu sync.Mutex
 
 	ranges []release.Range // of the release that this one follows
 	before *release.Object // the index that this range's clients have; may be nil
@@ -129,7 +134,7 @@ func (w *writer) writeRelease(ctx context.Context) (release.Object, error) {
 	if _, err := index.Parse(data); err != nil {
 		return release.Object{}, fmt.Errorf("clients would refuse this release: %w", err)
 	}
-	t := &task{object: release.Object{SHA256: release.Sum(data), Size: int64(len(data))}, data: data}
+	t := &task{object: release.Object{SHA256: release.Sum(data), Size: int64(len(data))}, data: data, isIndex: true}
 	if w.before != nil {
 		if w.before.SHA256 == t.object.SHA256 {
 			t.object, t.published = *w.before, true

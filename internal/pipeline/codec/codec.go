@@ -1,5 +1,5 @@
-// Package codec compresses objects and makes patches between them. Its output
-// depends only on its input, never on the machine or on earlier calls.
+// Package codec compresses objects, cuts them into chunks, and makes patches and deltas
+// between them. Its output depends only on its input, never on the machine or on earlier calls.
 package codec
 
 import (
@@ -20,6 +20,9 @@ const (
 
 	// minSaving pays for the description of an encoded file in the index.
 	minSaving = 24
+
+	// minDictionary is the least that zstd takes as a dictionary.
+	minDictionary = 8
 
 	// The best level is slow to start and to run. It is used where its gain counts.
 	minBestSize   = 4 << 10
@@ -101,13 +104,16 @@ func Probe(r io.ReaderAt, size int64) (bool, error) {
 	return promising(len(data), len(encode(zstd.SpeedFastest, data))), nil
 }
 
+func streamLevel(size int64) zstd.EncoderLevel {
+	if size > maxBetterSize {
+		return zstd.SpeedDefault
+	}
+	return zstd.SpeedBetterCompression
+}
+
 // Stream compresses size bytes from r as one zstd frame.
 func Stream(w io.Writer, r io.Reader, size int64) error {
-	level := zstd.SpeedBetterCompression
-	if size > maxBetterSize {
-		level = zstd.SpeedDefault
-	}
-	e := newEncoder(level)
+	e := newEncoder(streamLevel(size))
 	e.ResetContentSize(w, size)
 	if _, err := io.Copy(e, r); err != nil {
 		return err
@@ -123,7 +129,6 @@ func PatchLimit(stored int64) int64 { return stored - max(stored/4, 128) }
 // Patch returns one zstd frame that decodes to the bytes of to, given from as its
 // raw dictionary, or nil if it would be larger than limit.
 func Patch(from, to []byte, limit int64) ([]byte, error) {
-	const minDictionary = 8
 	if len(from) < minDictionary || limit <= 0 {
 		return nil, nil
 	}

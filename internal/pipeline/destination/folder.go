@@ -103,7 +103,7 @@ func (f *Folder) Put(_ context.Context, file release.File, content io.ReaderAt) 
 // Stage is Put for a file whose path is known only once it is written. If write
 // returns no path, the file is discarded.
 func (f *Folder) Stage(write func(io.Writer) (path string, err error)) error {
-	temp, err := f.createTemp()
+	temp, err := f.CreateTemp()
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,8 @@ func (f *Folder) Stage(write func(io.Writer) (path string, err error)) error {
 	return nil
 }
 
-func (f *Folder) createTemp() (*os.File, error) {
+// CreateTemp returns a new file in the staging folder, which is cleared after a kill.
+func (f *Folder) CreateTemp() (*os.File, error) {
 	staging, err := f.stagingFolder()
 	if err != nil {
 		return nil, err
@@ -213,7 +214,7 @@ func (f *Folder) Swap(ctx context.Context, path string, data []byte, old Version
 	if current != old {
 		return ErrConflict
 	}
-	temp, err := f.createTemp()
+	temp, err := f.CreateTemp()
 	if err != nil {
 		return err
 	}

@@ -129,6 +129,13 @@ func ReadPatchSource(ctx context.Context, r Reader, p release.Patch) ([]byte, er
 	return data.Bytes(), err
 }
 
+// CopyDeltaSource writes the object that a delta starts from to w, and then checks its digest.
+func CopyDeltaSource(ctx context.Context, w io.Writer, r Reader, p release.Patch) error {
+	const maxSize = 1 << 40 // the index does not give the size, and a host's answer may be endless
+	path, compressed := p.FromPath()
+	return copyDecoded(ctx, w, r, release.File{Path: path}, compressed, p.From, maxSize)
+}
+
 // ReadIndex returns the index that a head names.
 func ReadIndex(ctx context.Context, r Reader, o release.Object) (*release.Index, error) {
 	data, err := ReadObject(ctx, r, o)

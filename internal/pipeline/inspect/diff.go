@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"reflect"
@@ -56,27 +57,10 @@ type Difference struct {
 	Fresh  Cost `json:"fresh"`
 }
 
-// holdings is the set of objects that a player has.
-type holdings map[release.Digest]bool
-
-// price returns the cheapest way to get an object.
-func (h holdings) price(o release.Object) (bytes int64, patch bool) {
-	if h[o.SHA256] {
-		return 0, false
-	}
-	bytes = o.StoredSize()
-	for _, p := range o.Patches {
-		if h[p.From] && p.Size < bytes {
-			bytes, patch = p.Size, true
-		}
-	}
-	return bytes, patch
-}
-
 // Compare returns what changed from one release to another.
-func Compare(old, next *Index, p index.Profile) (*Difference, error) {
+func Compare(ctx context.Context, old, next *Index, p index.Profile) (*Difference, error) {
 	r := &Difference{Changes: []Change{}, Settings: []string{}}
-	r.compareVariants(old, next)
+	reuses := r.compareVariants(ctx, old, next)
 	r.compareSettings(old, next)
 	had, err := objectsFor(old, p)
 	if err != nil {
@@ -90,16 +74,16 @@ func Compare(old, next *Index, p index.Profile) (*Difference, error) {
 	for digest := range had {
 		held[digest] = true
 	}
-	r.Update, r.Fresh = held.cost(next.Object, wanted), holdings{}.cost(next.Object, wanted)
+	r.Update, r.Fresh = held.cost(next.Object, wanted, reuses), holdings{}.cost(next.Object, wanted, nil)
 	return r, nil
 }
 
-func (h holdings) cost(indexObject release.Object, wanted map[release.Digest]release.Object) (c Cost) {
-	c.IndexBytes, _ = h.price(indexObject)
+func (h holdings) cost(indexObject release.Object, wanted map[release.Digest]release.Object, r reuses) (c Cost) {
+	c.IndexBytes, _ = h.price(indexObject, nil)
 	c.Bytes = c.IndexBytes
 	for digest, o := range wanted {
 		if !h[digest] {
-			bytes, _ := h.price(o)
+			bytes, _ := h.price(o, r)
 			c.Objects, c.Bytes = c.Objects+1, c.Bytes+bytes
 		}
 	}
@@ -119,7 +103,8 @@ func objectsFor(s *Index, p index.Profile) (map[release.Digest]release.Object, e
 	return objects, nil
 }
 
-func (r *Difference) compareVariants(old, next *Index) {
+func (r *Difference) compareVariants(ctx context.Context, old, next *Index) reuses {
+	reuses := reuses{}
 	type key struct{ concept, when string }
 	held, before := holdings{}, map[key]release.Object{}
 	for _, c := range old.Concepts {
@@ -138,8 +123,9 @@ func (r *Difference) compareVariants(old, next *Index) {
 			change := Change{Kind: Added, Concept: k.concept, When: k.when, Size: v.Size}
 			if existed {
 				change.Kind = Changed
+				reuses.add(ctx, old, next, was, v.Object)
 			}
-			change.Download, change.Patch = held.price(v.Object)
+			change.Download, change.Patch = held.price(v.Object, reuses)
 			r.Changes = append(r.Changes, change)
 		}
 	}
@@ -147,6 +133,7 @@ func (r *Difference) compareVariants(old, next *Index) {
 		r.Changes = append(r.Changes, Change{Kind: Removed, Concept: k.concept, When: k.when, Size: before[k].Size})
 	}
 	slices.SortFunc(r.Changes, func(a, b Change) int { return strings.Compare(a.Concept+"\x00"+a.When, b.Concept+"\x00"+b.When) })
+	return reuses
 }
 
 func (r *Difference) compareSettings(old, next *Index) {

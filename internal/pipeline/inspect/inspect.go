@@ -22,13 +22,14 @@ type Index struct {
 	*release.Index
 	Object release.Object // the index itself
 
+	files     destination.Reader
 	parsed    *index.Index
 	resolvers map[string]*index.Resolver
 }
 
 // Open reads an index from a destination, and checks it as a client would.
 func Open(ctx context.Context, r destination.Reader, o release.Object) (*Index, error) {
-	x := &Index{Object: o, resolvers: map[string]*index.Resolver{}}
+	x := &Index{Object: o, files: r, resolvers: map[string]*index.Resolver{}}
 	data, err := destination.ReadObject(ctx, r, o)
 	if err == nil {
 		x.Index, err = release.DecodeIndex(data)
