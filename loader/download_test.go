@@ -10,9 +10,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/satchel/satchel/cache"
@@ -105,17 +107,41 @@ func TestAHashlessFileThatChangedIsNotSpliced(t *testing.T) {
 	}
 }
 
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
 func TestASilentBodyIsResumedAndASlowOneFinishes(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	silent, slow := noise(1, 100_000), noise(2, 30_000)
-	w.putPlain(files{"silent": silent, "slow": slow}, true)
-	w.config.StallTimeout = time.Second
-	w.Script(pathOf(silent), loadertest.Stall(40_000))
-	w.Script(pathOf(slow), loadertest.Trickle(1000, 50*time.Millisecond))
-	w.must(w.open().Prefetch(loader.Everything()).Wait(w.ctx))
-	equal(t, "the resume", w.Requests(pathOf(silent))[1].Range, "bytes=40000-")
-	equal(t, "requests for the slow file", len(w.Requests(pathOf(slow))), 1)
+	synctest.Test(t, func(t *testing.T) {
+		silent, slow := strings.Repeat("1", 1000), strings.Repeat("2", 30)
+		host := newQuietHost(fmt.Sprintf(`[{"concept": "silent", "concrete-asset": "silent", "sha256": "%s"},
+			{"concept": "slow", "concrete-asset": "slow", "sha256": "%s"}]`, sumOf(silent), sumOf(slow)))
+		host.set("/silent", silent)
+		host.set("/slow", slow)
+		host.config.StallTimeout, host.config.Attempts = time.Second, 3
+		var asked []string // the host's lock guards it
+		host.body = func(r *http.Request, body io.Reader) io.Reader {
+			asked = append(asked, r.URL.Path+" "+r.Header.Get("Range"))
+			switch asked[len(asked)-1] {
+			case "/silent ":
+				return io.MultiReader(io.LimitReader(body, 400), readerFunc(func([]byte) (int, error) {
+					<-r.Context().Done()
+					return 0, r.Context().Err()
+				}))
+			case "/slow ":
+				return readerFunc(func(p []byte) (int, error) {
+					time.Sleep(900 * time.Millisecond)
+					return body.Read(p[:1])
+				})
+			}
+			return body
+		}
+		l := host.open(t, nil)
+		asked = nil
+		is(t, l.Prefetch(loader.Everything()).Wait(t.Context()), nil)
+		slices.Sort(asked)
+		equalLists(t, "requests", asked, "/silent ", "/silent bytes=400-", "/slow ")
+	})
 }
 
 func TestCallersShareADownloadUntilTheLastLeaves(t *testing.T) {

@@ -1,8 +1,11 @@
 package loader_test
 
 import (
+	"errors"
 	"net/http"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
@@ -128,23 +131,34 @@ func TestAManifestsFilesAreRevalidatedOnceARun(t *testing.T) {
 }
 
 func TestAManifestsCachedCopyServesWhenTheHostIsSlowOrDown(t *testing.T) {
-	t.Parallel()
-	w := manifestWorld(t)
-	w.Put("media/a.txt", []byte("a2"))
-	w.Always(loadertest.AnyPath, loadertest.Silence())
-	l := w.start()
-	w.wantAll(l, files{"a.txt": []byte("a1"), "b.txt": []byte("b1")})
-	w.Heal()
-	w.until("the change arrives", func() bool {
-		data, _ := l.Bytes(w.ctx, "a.txt")
-		return string(data) == "a2"
-	})
-	w.must(l.Close())
+	synctest.Test(t, func(t *testing.T) {
+		host, store := newQuietHost(manifest), cache.NewMemory()
+		host.set("/media/a.txt", "a1")
+		host.set("/media/b.txt", "b1")
+		l := host.open(t, store)
+		read := func() string {
+			a, errA := l.Bytes(t.Context(), "a.txt")
+			b, errB := l.Bytes(t.Context(), "b.txt")
+			is(t, errors.Join(errA, errB), nil)
+			return string(a) + string(b)
+		}
+		equal(t, "in the first run", read(), "a1b1")
+		is(t, l.Close(), nil)
 
-	w.Down()
-	l = w.start()
-	w.wantAll(l, files{"a.txt": []byte("a2"), "b.txt": []byte("b1")})
-	w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+		host.set("/media/a.txt", "a2")
+		host.delay = func(string) time.Duration { return 5 * time.Second }
+		l, start := host.start(t, store), time.Now()
+		equal(t, "from a slow host", read(), "a1b1")
+		equal(t, "the wait for both", time.Since(start), time.Second)
+		time.Sleep(time.Minute)
+		equal(t, "once it has answered", read(), "a2b1")
+		is(t, l.Close(), nil)
+
+		host.broken.Store(new("/"))
+		l = host.start(t, store)
+		equal(t, "with the host down", read(), "a2b1")
+		is(t, l.Prefetch(loader.Everything()).Wait(t.Context()), nil)
+	})
 }
 
 func TestAutoDownloadFetchesBundlesInOrder(t *testing.T) {

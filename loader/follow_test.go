@@ -3,37 +3,48 @@ package loader_test
 import (
 	"io/fs"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/loader"
-	"github.com/satchel/satchel/loader/loadertest"
 )
 
 func TestAFollowingScopeSwapsEverythingInOneUpdate(t *testing.T) {
-	w, l := textWorld(t, "a", "a1", "b", "b1", "c", "c1", "gone", "g1")
-	scope := l.NewScope(loader.Follow)
-	a, b, c, gone := loader.Load(scope, "a", text), loader.Load(scope, "b", text), loader.Load(scope, "c", text), loader.Load(scope, "gone", text)
-	w.play(l, "all are ready", scope.Ready)
-	shown := func() string { return value(a) + value(b) + value(c) + value(gone) }
+	synctest.Test(t, func(t *testing.T) {
+		host := quietTexts("a", "a1", "b", "b1", "c", "c1", "gone", "g1")
+		l := host.open(t, nil)
+		scope := l.NewScope(loader.Follow)
+		a, b, c, gone := loader.Load(scope, "a", text), loader.Load(scope, "b", text), loader.Load(scope, "c", text), loader.Load(scope, "gone", text)
+		playFor(l, 0)
+		shown := func() string { return value(a) + value(b) + value(c) + value(gone) }
 
-	w.putText("a", "a2", "b", "b2", "c", "broken", "new", "n2")
-	w.Always(pathOf([]byte("b2")), loadertest.Drop())
-	w.must(l.Refresh(w.ctx))
-	added := loader.Load(scope, "new", text)
-	w.play(l, "the swap is blocked", func() bool { return b.Err() != nil })
-	is(t, scope.Err(), loader.ErrOffline)
-	equal(t, "values while one is missing", shown(), "a1b1c1g1")
+		host.putText("a", "a2", "b", "b2", "c", "broken", "new", "n2")
+		host.broken.Store(new("/b2"))
+		is(t, l.Refresh(t.Context()), nil)
+		added := loader.Load(scope, "new", text)
+		playFor(l, time.Minute)
+		is(t, b.Err(), loader.ErrOffline)
+		is(t, scope.Err(), loader.ErrOffline)
+		equal(t, "values while one is missing", shown(), "a1b1c1g1")
 
-	w.Heal()
-	l.SetOffline(false)
-	w.play(l, "the swap is made", func() bool { return shown() != "a1b1c1g1" })
-	equal(t, "values", shown(), "a2b2c1g1")
-	w.must(b.Err())
-	mentions(t, c.Err(), "not a text")
-	is(t, gone.Err(), fs.ErrNotExist)
+		host.broken.Store(nil)
+		l.SetOffline(false)
+		time.Sleep(time.Minute)
+		for shown() == "a1b1c1g1" && probe.Of(l).Tasks() > 0 {
+			l.Update(0)
+		}
+		equal(t, "values after the first change", shown(), "a2b2c1g1")
+		is(t, b.Err(), nil)
+		mentions(t, c.Err(), "not a text")
+		is(t, gone.Err(), fs.ErrNotExist)
 
-	w.putText("a", "a2", "b", "b2", "c", "c3", "gone", "g1", "new", "n2")
-	w.must(l.Refresh(w.ctx))
-	w.play(l, "the repair shows", func() bool { return shown() == "a2b2c3g1" && scope.Err() == nil && value(added) == "n2" })
+		host.putText("a", "a2", "b", "b2", "c", "c3", "gone", "g1", "new", "n2")
+		is(t, l.Refresh(t.Context()), nil)
+		playFor(l, 0)
+		equal(t, "values after the repair", shown()+value(added), "a2b2c3g1n2")
+		is(t, scope.Err(), nil)
+	})
 }
 
 func TestOnChangeTellsOfAWholeSwapBeforeAnythingIsReleased(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/satchel/satchel/internal/client/probe"
@@ -183,21 +184,27 @@ func TestAnInterimVariantShowsUntilTheBetterArrives(t *testing.T) {
 }
 
 func TestAHandleThatFailedOfflineRecoversByItself(t *testing.T) {
-	t.Parallel()
-	w, l := textWorld(t, "a", "A", "b", "B")
-	w.Remove(pathOf([]byte("B")))
-	scope := l.NewScope()
-	b := loader.Load(scope, "b", text)
-	w.play(l, "one is missing", func() bool { return errors.Is(b.Err(), loader.ErrNotOnHost) })
-	w.Down()
-	a := loader.Load(scope, "a", text)
-	w.play(l, "the other says offline", func() bool { return errors.Is(a.Err(), loader.ErrOffline) })
-	w.Put(pathOf([]byte("B")), []byte("B"))
-	w.Up()
-	w.play(l, "it recovers", func() bool { return value(a) == "A" && a.Err() == nil })
-	equal(t, "the missing one", b.State(), loader.Failed)
-	scope.Retry()
-	w.play(l, "Retry brings it", scope.Ready)
+	synctest.Test(t, func(t *testing.T) {
+		host := newQuietHost(`[{"concept": "a", "concrete-asset": "A"}, {"concept": "b", "concrete-asset": "missing/B"}]`)
+		host.set("/A", "A")
+		l := host.open(t, nil)
+		scope := l.NewScope()
+		b := loader.Load(scope, "b", text)
+		playFor(l, 0)
+		is(t, b.Err(), loader.ErrNotOnHost)
+		host.broken.Store(new("/"))
+		a := loader.Load(scope, "a", text)
+		playFor(l, time.Minute)
+		is(t, a.Err(), loader.ErrOffline)
+		host.set("/missing/B", "B")
+		host.broken.Store(nil)
+		playFor(l, time.Minute)
+		equal(t, "the one that was offline", fmt.Sprint(value(a), a.Err()), "A<nil>")
+		equal(t, "the missing one", b.State(), loader.Failed)
+		scope.Retry()
+		playFor(l, 0)
+		equal(t, "Retry brings it", scope.Ready(), true)
+	})
 }
 
 func TestFocusMovesPrioritiesAndCancels(t *testing.T) {
@@ -236,15 +243,20 @@ func TestAFocusedConceptIsDownloadedThoughItsHandleIsGone(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, l := textWorld(t, "west", "the west", "east", "the east")
-			west, scope := w.Hold(pathOf([]byte("the west")), 1), l.NewScope()
-			h := loader.Load(scope, "west", text, loader.LatestOnly("slot"))
-			scope.Focus(nil, []string{"west"})
-			w.await(west.Reached(), "west is under way")
-			giveUp(scope, h)
-			time.Sleep(20 * time.Millisecond) // in which a download that nobody wanted would stop
-			west.Release()
-			w.until("west is cached", func() bool { return w.cached(l, loader.Concepts("west")) })
+			synctest.Test(t, func(t *testing.T) {
+				host := quietTexts("west", "W", "east", "E")
+				host.slowDown("/W", time.Second)
+				l := host.open(t, nil)
+				scope := l.NewScope()
+				h := loader.Load(scope, "west", text, loader.LatestOnly("slot"))
+				scope.Focus(nil, []string{"west"})
+				synctest.Wait()
+				giveUp(scope, h)
+				time.Sleep(time.Minute)
+				cached, err := l.Cached(t.Context(), loader.Concepts("west"))
+				is(t, err, nil)
+				equal(t, "west is cached", cached, true)
+			})
 		})
 	}
 }

@@ -269,53 +269,6 @@ func TestKeepingAgainOfflineLeavesTheOldLanguagePlayable(t *testing.T) {
 	w.want(l, "text/intro", []byte("hello"))
 }
 
-func TestTheOldReleaseStaysPinnedUntilTheSwitchIsStored(t *testing.T) {
-	w := newWorld(t)
-	store := w.spy()
-	w.config.Activation = loader.Manual
-	w.putPlain(files{"a/1": []byte("one")}, true)
-	l := w.open()
-	w.must(l.Keep(loader.Bundles("a")).Wait(w.ctx))
-	w.putPlain(files{"a/1": []byte("two")}, true)
-	w.must(l.Refresh(w.ctx))
-
-	// A slow disk: saving the index starts by looking its objects up.
-	store.onStat.Store(new(func(d cache.Digest) {
-		if d != sumOf("one") && d != sumOf("two") {
-			time.Sleep(10 * time.Millisecond)
-		}
-	}))
-	written := make(chan string, 100)
-	store.onRecord.Store(new(func(name string) error { written <- name; return nil }))
-	pending, _ := l.PendingIndex()
-	w.must(l.Activate(pending.ID))
-	w.until("the old release is unpinned", func() bool {
-		u, err := l.Usage(w.ctx)
-		return err == nil && u.KeptBytes == 3
-	})
-	for name := <-written; !strings.HasPrefix(name, "v1/indexes/"); name = <-written {
-		equal(t, "unpinned before the switch was stored", strings.HasPrefix(name, "v1/pins/kept/"), false)
-	}
-}
-
-func TestRefreshReturnsWithTheOldReleaseUnpinned(t *testing.T) {
-	w := newWorld(t)
-	store := w.spy()
-	w.putPlain(files{"a/1": []byte("one")}, true)
-	l := w.open()
-	w.must(l.Keep(loader.Bundles("a")).Wait(w.ctx))
-	store.onStat.Store(new(func(d cache.Digest) {
-		if d == sumOf("second") {
-			time.Sleep(20 * time.Millisecond) // a slow disk
-		}
-	}))
-	w.putPlain(files{"a/1": []byte("second")}, true)
-	w.must(l.Refresh(w.ctx))
-	u, err := l.Usage(w.ctx)
-	w.must(err)
-	equal(t, "kept bytes", u.KeptBytes, 6)
-}
-
 func TestAPrefetchIsNotEvictedWhileItIsPlanned(t *testing.T) {
 	w := newWorld(t)
 	store := w.spy()
@@ -341,22 +294,20 @@ func TestUnderAQuotaADownloadIsSafeFromItsCommitToItsDelivery(t *testing.T) {
 		publish(files{"a": data})
 		l := w.open()
 		w.ClearLog()
-		swept := make(chan struct{})
-		store.onCommit.Store(new(func(d cache.Digest) {
-			if d != sha256.Sum256(data) || store.onCommit.Swap(nil) == nil {
-				return
-			}
-			go func() {
-				defer close(swept)
+		var swept atomic.Bool
+		sweep := func(d cache.Digest) {
+			if d == sha256.Sum256(data) && swept.CompareAndSwap(false, true) {
 				_, _ = l.Clear(w.ctx) // which spares what the quota would
-			}()
-			select {
-			case <-swept:
-			case <-time.After(200 * time.Millisecond): // the commit may be holding it back
 			}
-		}))
+		}
+		if strings.HasSuffix(w.Name(), "hashless") {
+			// Its commit shuts deletions out, so the sweep comes at the next step, which looks the object up.
+			store.onCommit.Store(new(func(cache.Digest) { store.onStat.Store(&sweep) }))
+		} else {
+			store.onCommit.Store(&sweep)
+		}
 		w.want(l, "a", data)
-		w.await(swept, "the sweep has ended")
+		equal(w, "swept", swept.Load(), true)
 		equal(w, "requests", len(w.paths("/")), 1)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
@@ -15,24 +14,26 @@ import (
 )
 
 func TestJobsShareThePoolMostUrgentFirst(t *testing.T) {
-	w, l := textWorld(t)
-	scope := l.NewScope()
-	started, order := make(chan struct{}), make(chan string, 2)
-	blocker := loader.Run(scope, func(ctx context.Context) (int, error) {
-		close(started)
-		<-ctx.Done()
-		return 0, nil
+	synctest.Test(t, func(t *testing.T) {
+		l := quietTexts().open(t, nil)
+		scope, order := l.NewScope(), make(chan string, 2)
+		blocker := loader.Run(scope, func(ctx context.Context) (int, error) {
+			<-ctx.Done()
+			return 0, nil
+		})
+		synctest.Wait()
+		job := func(name string, p loader.Priority) loader.Handle[string] {
+			return loader.Run(scope, func(context.Context) (string, error) { order <- name; return name, nil }, p)
+		}
+		job("background", loader.Background)
+		urgent := job("urgent", loader.Urgent)
+		playFor(l, time.Minute)
+		equal(t, "jobs", l.Stats().Jobs, 3)
+		equal(t, "nothing is spare", l.Spare() < 0.01, true)
+		blocker.Release()
+		playFor(l, 0)
+		equalLists(t, "order", []string{<-order, <-order, value(urgent)}, "urgent", "background", "urgent")
 	})
-	w.await(started, "the worker is taken")
-	job := func(name string, p loader.Priority) loader.Handle[string] {
-		return loader.Run(scope, func(context.Context) (string, error) { order <- name; return name, nil }, p)
-	}
-	job("background", loader.Background)
-	urgent := job("urgent", loader.Urgent)
-	w.until("both wait, and little is spare", func() bool { return l.Stats().Jobs == 3 && l.Spare() < 0.8 })
-	blocker.Release()
-	w.play(l, "both are done", scope.Ready)
-	equalLists(t, "order", []string{<-order, <-order, value(urgent)}, "urgent", "background", "urgent")
 }
 
 func TestARepeatingJobIsDoubleBufferedAndOvertakesADecoder(t *testing.T) {
@@ -112,19 +113,20 @@ func TestAJobThatFailsOfflineIsNotRunAgainUnasked(t *testing.T) {
 }
 
 func TestDecodersThatShareALockDoNotDeadlockOverTheWorker(t *testing.T) {
-	w, l := textWorld(t, "a", "A", "b", "B", "palette", "P")
-	var once sync.Once
-	var entered atomic.Int32
-	gate := w.Hold(pathOf([]byte("P")), -1)
-	decoder := loader.NewDecoder(loader.Phases[bool, bool]{Decode: func(src *loader.Source) (_ bool, err error) {
-		entered.Add(1)
-		once.Do(func() { _, err = l.Bytes(src.Context(), "palette") })
-		return true, err
-	}})
-	scope := l.NewScope()
-	loader.Load(scope, "a", decoder)
-	loader.Load(scope, "b", decoder)
-	w.until("one has the lock and the other the worker", func() bool { return entered.Load() == 2 })
-	gate.Release()
-	w.play(l, "both are ready", scope.Ready)
+	synctest.Test(t, func(t *testing.T) {
+		host := quietTexts("a", "A", "b", "B", "palette", "P")
+		host.slowDown("/P", time.Second)
+		l := host.open(t, nil)
+		lock := make(chan struct{}, 1) // the fake clock would stand still while a decoder waited for a sync.Mutex
+		decoder := loader.NewDecoder(loader.Phases[[]byte, []byte]{Decode: func(src *loader.Source) ([]byte, error) {
+			lock <- struct{}{}
+			defer func() { <-lock }()
+			return l.Bytes(src.Context(), "palette")
+		}})
+		scope := l.NewScope()
+		loader.Load(scope, "a", decoder)
+		loader.Load(scope, "b", decoder)
+		playFor(l, time.Minute)
+		equal(t, "both are ready", scope.Ready(), true)
+	})
 }

@@ -2,14 +2,14 @@ package loader_test
 
 import (
 	"io/fs"
-	"net/http"
 	"path"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/loader"
-	"github.com/satchel/satchel/loader/loadertest"
 )
 
 // nested decodes "x @y" as x and then y, which it finds beside its own concept.
@@ -66,20 +66,24 @@ func TestAValueIsDecodedAgainWhenWhatItReadChanges(t *testing.T) {
 }
 
 func TestWhatADecoderCannotDownloadHoldsTheSwapUp(t *testing.T) {
-	w, l := textWorld(t, "a", "@c", "b", "b1", "c", "c1")
-	scope := l.NewScope(loader.Follow)
-	a, b, read := loader.Load(scope, "a", nested), loader.Load(scope, "b", text), loader.Load(scope, "a", viaFS)
-	w.play(l, "all are ready", scope.Ready)
-	shown := func() string { return value(a) + value(b) + value(read) }
+	synctest.Test(t, func(t *testing.T) {
+		host := quietTexts("a", "@c", "b", "b1", "c", "c1")
+		l := host.open(t, nil)
+		scope := l.NewScope(loader.Follow)
+		a, b, read := loader.Load(scope, "a", nested), loader.Load(scope, "b", text), loader.Load(scope, "a", viaFS)
+		playFor(l, 0)
+		shown := func() string { return value(a) + value(b) + value(read) }
 
-	w.putText("a", "@c", "b", "b2", "c", "c2")
-	w.Always(pathOf([]byte("c2")), loadertest.Status(http.StatusNotFound))
-	w.must(l.Refresh(w.ctx))
-	w.play(l, "the swap is blocked", func() bool { return a.Err() != nil })
-	equal(t, "values", shown(), "c1b1c1")
-	w.Heal()
-	w.play(l, "the swap is made", func() bool { return shown() != "c1b1c1" })
-	equal(t, "values", shown(), "c2b2c2")
+		host.putText("a", "@c", "b", "b2", "c", "missing/c2")
+		host.set("/missing/c2", "")
+		is(t, l.Refresh(t.Context()), nil)
+		playFor(l, time.Minute)
+		is(t, a.Err(), loader.ErrNotOnHost)
+		equal(t, "values", shown(), "c1b1c1")
+		host.set("/missing/c2", "c2")
+		playFor(l, time.Hour)
+		equal(t, "values", shown(), "c2b2c2")
+	})
 }
 
 func TestAValueMadeFromAStandInIsMadeAgain(t *testing.T) {

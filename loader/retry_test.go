@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -163,5 +164,54 @@ func TestARetryThatSucceedsIsNotRepeatedAndNudgesAreFew(t *testing.T) {
 		host.set("/a", "a")
 		time.Sleep(time.Hour) // with no Update
 		equal(t, "decodes", c.decodes.Load(), 1)
+	})
+}
+
+func TestAFullDiskCausesNoStormOfRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host, disk := quietTexts("a", "one"), newSmallDisk(1<<20)
+		l := host.open(t, disk)
+		is(t, l.Keep(loader.Everything()).Wait(t.Context()), nil)
+		disk.room.Store(0)
+		host.putText("a", "two")
+		is(t, l.Refresh(t.Context()), loader.ErrDiskFull)
+		synctest.Wait()
+		before := l.Stats().Requests
+		time.Sleep(20 * time.Second)
+		equal(t, "requests in the first 20 seconds", l.Stats().Requests, before)
+		time.Sleep(time.Hour)
+		if n := l.Stats().Requests - before; n < 1 || n > 20 {
+			t.Errorf("%d requests in an hour, want a few", n)
+		}
+		disk.room.Store(1 << 20) // Close saves the new index
+	})
+}
+
+func TestPlayersDoNotComeBackFromAnOutageInAWave(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const players, window = 200, 100 * time.Millisecond
+		host := quietTexts("a", "A")
+		var scopes []*loader.Scope
+		for range players {
+			scopes = append(scopes, host.open(t, nil).NewScope())
+		}
+		returns := make(chan time.Time, players)
+		decoder := loader.DecodeFunc(func(io.Reader) (bool, error) { returns <- time.Now(); return true, nil })
+		host.broken.Store(new("/"))
+		for _, scope := range scopes {
+			loader.Load(scope, "a", decoder)
+		}
+		synctest.Wait()
+		host.broken.Store(nil)
+		time.Sleep(time.Minute)
+		equal(t, "players who are back", len(returns), players)
+		var recent []time.Time
+		for range players {
+			at := <-returns
+			recent = append(slices.DeleteFunc(recent, func(old time.Time) bool { return at.Sub(old) > window }), at)
+			if len(recent) > players*2/5 {
+				t.Fatalf("%d of %d came back within %v", len(recent), players, window)
+			}
+		}
 	})
 }

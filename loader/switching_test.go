@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
@@ -47,28 +49,35 @@ func TestOpenDoesNotWaitForTheNetwork(t *testing.T) {
 }
 
 func TestWithNoIndexCallsReturnTheRefreshsErrorAndHandlesWait(t *testing.T) {
-	w := newWorld(t)
-	l := w.start()
-	h := loader.Load(l.NewScope(), "lazy/c", text)
-	mentions(t, w.wantErr(l, "lazy/c", loader.ErrNotOnHost), "no index yet")
-	l.Update(time.Millisecond)
-	equal(t, "state", h.State(), loader.Pending)
-	w.publish(edition(1))
-	w.play(l, "the handle is ready", func() bool { return value(h) == "lazy/c 1" })
+	synctest.Test(t, func(t *testing.T) {
+		host := quietTexts()
+		host.set("/index.json", "")
+		l := host.start(t, nil)
+		h := loader.Load(l.NewScope(), "a", text)
+		_, err := l.Bytes(t.Context(), "a")
+		mentions(t, err, "no index yet")
+		mentions(t, err, "503")
+		playFor(l, time.Minute)
+		equal(t, "state", h.State(), loader.Pending)
+		host.putText("a", "A")
+		playFor(l, time.Hour)
+		equal(t, "the value", value(h), "A")
+	})
 }
 
 func TestAnUnknownConceptWaitsForARefreshInFlight(t *testing.T) {
-	w := newWorld(t)
-	w.publish(edition(1))
-	w.must(w.open().Close())
-	w.publish(files{"new": []byte("new")})
-	gate := w.Hold("live.json", -1)
-	l := w.start()
-	w.await(gate.Reached(), "the index is asked for")
-	pending, h := inBackground(w.ctx, l, "new"), loader.Load(l.NewScope(), "new", text)
-	gate.Release()
-	equal(t, "bytes", string((<-pending).data), "new")
-	w.play(l, "the handle is ready", func() bool { return value(h) == "new" })
+	synctest.Test(t, func(t *testing.T) {
+		host, store := quietTexts("old", "O"), cache.NewMemory()
+		is(t, host.open(t, store).Close(), nil)
+		host.putText("new", "N")
+		host.slowDown("/index.json", time.Second)
+		l := host.start(t, store)
+		synctest.Wait()
+		pending, h := inBackground(t.Context(), l, "new"), loader.Load(l.NewScope(), "new", text)
+		equal(t, "bytes", string((<-pending).data), "N")
+		playFor(l, 0)
+		equal(t, "the value", value(h), "N")
+	})
 }
 
 func TestABadIndexLeavesTheLastGoodOne(t *testing.T) {
@@ -232,13 +241,15 @@ func TestPinnedModeNeverLeavesItsIndex(t *testing.T) {
 }
 
 func TestRefreshEveryFindsANewIndex(t *testing.T) {
-	w := newWorld(t)
-	w.config.RefreshEvery = 10 * time.Millisecond
-	w.publish(edition(1))
-	l := w.open()
-	h := loader.Load(l.NewScope(loader.Follow), "lazy/c", text)
-	w.publish(edition(2))
-	w.play(l, "the new edition shows", func() bool { return value(h) == "lazy/c 2" })
+	synctest.Test(t, func(t *testing.T) {
+		host := quietTexts("a", "one")
+		host.config.RefreshEvery = time.Hour
+		l := host.open(t, nil)
+		h := loader.Load(l.NewScope(loader.Follow), "a", text)
+		host.putText("a", "two")
+		playFor(l, 2*time.Hour)
+		equal(t, "the value", value(h), "two")
+	})
 }
 
 func TestEachPlayerMayGetTheirOwnIndex(t *testing.T) {
@@ -303,18 +314,25 @@ func TestASeasonCanBeFetchedBeforeItStarts(t *testing.T) {
 }
 
 func TestASeasonEndsByItselfAndKeptContentIsReadyForThat(t *testing.T) {
-	t.Parallel()
 	w := newWorld(t)
-	until := time.Now().Add(2 * time.Second)
-	publishSeason(w, time.Now().Add(-time.Hour), until)
+	start := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC) // of the fake clock
+	until := start.Add(time.Hour)
+	publishSeason(w, start.Add(-time.Hour), until)
+	w.config.Profile.Time = start
 	l := w.open()
-	w.must(l.Keep(loader.Bundles("t")).Wait(w.ctx))
-	w.Down()
-	h := loader.Load(l.NewScope(loader.Follow), "t/title", text)
-	w.play(l, "the season is over", func() bool { return value(h) == "plain" })
-	if time.Now().Before(until) {
-		t.Error("the season ended early")
-	}
+	w.must(errors.Join(l.Keep(loader.Bundles("t")).Wait(w.ctx), l.Close()))
+
+	w.config.Profile.Time, w.config.Offline = time.Time{}, true
+	synctest.Test(t, func(t *testing.T) {
+		l, err := loader.Open(w.config)
+		is(t, err, nil)
+		defer l.Close()
+		h := loader.Load(l.NewScope(loader.Follow), "t/title", text)
+		playFor(l, time.Until(until)-time.Nanosecond)
+		equal(t, "in the season's last instant", value(h), "winter")
+		playFor(l, time.Nanosecond)
+		equal(t, "at its end", value(h), "plain")
+	})
 }
 
 func TestAPlayersArmPicksTheirVariant(t *testing.T) {

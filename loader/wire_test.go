@@ -174,6 +174,9 @@ func TestAPackThatHangsOrBreaksIsNotTakenForALostNetwork(t *testing.T) {
 
 func TestAHostThatBreaksEveryAnswerIsNotAskedForEachObjectOfAPack(t *testing.T) {
 	w, l, content := packedWorld(t)
+	w.must(l.Close())
+	w.config.Attempts = 1 // so that the test waits for no back-off
+	l = w.open()
 	w.Always(loadertest.AnyPath, loadertest.Drop())
 	p := l.Prefetch(loader.Everything())
 	is(t, p.Wait(w.ctx), loader.ErrOffline)

@@ -172,17 +172,13 @@ func TestEqualContentSharesAValueThatIsReleasedOnceInUpdate(t *testing.T) {
 		r.activate("same", "same")
 		first, second := r.NewScope(false, false), r.NewScope(false, false)
 		a, b := r.load(first, "a"), r.load(second, "b")
-		first.Close()
 		r.settle()
-		again := r.load(second, "a")
-		r.settle()
-		r.want("released same same", a, b, again)
-		if b.Status().Decoded != again.Status().Decoded {
+		if a.Status().Decoded != b.Status().Decoded {
 			r.Error("there are two values")
 		}
-		r.released = nil // the first scope may have got as far as a value of its own
-		b.Release()
+		first.Close()
 		r.settle()
+		r.want("released same", a, b)
 		second.Close()
 		r.wantReleased()
 		r.settle()

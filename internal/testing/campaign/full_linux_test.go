@@ -3,7 +3,6 @@ package campaign
 import (
 	"errors"
 	"testing"
-	"time"
 
 	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
@@ -36,7 +35,6 @@ func TestAFullDiskIsATypedErrorThatPasses(t *testing.T) {
 				r.Fatalf("a prefetch gave %v, want ErrDiskFull", err)
 			}
 			r.want("on a full disk", l, 1, members(keptBundle))
-			time.Sleep(200 * time.Millisecond) // for a storm to show
 			if n, most := len(h.Requests(loadertest.AnyPath)), len(members(bundles...))+4; n > most {
 				r.Fatalf("%d requests on a full disk, want at most %d: one for each file", n, most)
 			}

@@ -5,13 +5,10 @@ package campaign
 import (
 	"errors"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,8 +24,6 @@ var bytesDecoder = loader.DecodeFunc(io.ReadAll)
 type player struct {
 	*round
 	l *loader.Loader
-
-	firstRequest atomic.Pointer[time.Time] // since it was last cleared
 }
 
 func newCrowd(t *testing.T, url string) []*player {
@@ -41,10 +36,6 @@ func newCrowd(t *testing.T, url string) []*player {
 			c.CacheDir = t.TempDir()
 		}
 		c.Connections, c.StallTimeout = 1, patience
-		c.PrepareRequest = func(*http.Request) error {
-			p.firstRequest.CompareAndSwap(nil, new(time.Now()))
-			return nil
-		}
 		p.l, crowd[i] = p.open(c), p
 	}
 	return crowd
@@ -87,7 +78,7 @@ func measure() footprint {
 }
 
 // It is not parallel, because it measures the process.
-func TestACrowdStaysFlatAndDoesNotRetryInAWave(t *testing.T) {
+func TestACrowdStaysFlatAndRecoversFromAnOutage(t *testing.T) {
 	r, o := newRound(t, *firstSeed), testenv.NginxOptions{Root: t.TempDir()}
 	s, err := theSite()
 	r.must("build", err)
@@ -121,37 +112,11 @@ func TestACrowdStaysFlatAndDoesNotRetryInAWave(t *testing.T) {
 	}
 	o.Addr = nginx.Addr
 	testenv.NginxFor(t, o)
-	for _, p := range crowd {
-		p.firstRequest.Store(nil)
-	}
-	var returns []time.Time
 	r = newRound(t, *firstSeed)
-	for i, p := range crowd {
+	for _, h := range waiting {
 		r.eventually("a load after the outage", func() error {
-			_, err := waiting[i].Wait(r.ctx)
+			_, err := h.Wait(r.ctx)
 			return err
 		})
-		if at := p.firstRequest.Load(); at != nil {
-			returns = append(returns, *at)
-		}
 	}
-	const window = 100 * time.Millisecond
-	most := busiest(returns, window)
-	t.Logf("at most %d of %d loaders came back within %v of each other", most, len(returns), window)
-	if most > crowdSize*2/5 {
-		t.Error("that is a wave")
-	}
-}
-
-// busiest returns how many of the times fall in one window, at most.
-func busiest(times []time.Time, window time.Duration) (most int) {
-	slices.SortFunc(times, time.Time.Compare)
-	first := 0
-	for last := range times {
-		for times[last].Sub(times[first]) > window {
-			first++
-		}
-		most = max(most, last-first+1)
-	}
-	return most
 }
