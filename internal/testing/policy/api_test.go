@@ -143,7 +143,8 @@ func TestTheAPIKeepsItsPromises(t *testing.T) {
 	}
 	recorded, current := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' }), currentAPI(t)
 	for _, line := range recorded {
-		if !slices.Contains(current, line) {
+		repeatable := strings.HasPrefix(line, "satchel ") && slices.Contains(current, line+"Array") // it still takes one value
+		if !slices.Contains(current, line) && !repeatable {
 			t.Errorf("an incompatible change; this no longer holds: %s", line)
 		}
 	}
