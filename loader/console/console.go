@@ -76,6 +76,7 @@ type Server struct {
 	conns   connections
 	updates updates
 	events  eventLog
+	play    playThrough
 	objects objects
 	loads   loads
 	editing sync.Mutex // held from reading the profile to setting it
@@ -110,6 +111,7 @@ func newServer(l *loader.Loader, c Config) (_ *Server, err error) {
 	s := &Server{
 		name: cmp.Or(c.Name, programName()), log: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
 		loader: l, probe: probe.Of(l), helloTime: 5 * time.Second, stallTime: 30 * time.Second,
+		events: eventLog{fallbacks: map[string]map[string]string{}}, play: playThrough{uses: map[string]use{}},
 		stopped: make(chan struct{}),
 	}
 	select {
@@ -140,7 +142,10 @@ func (s *Server) start() {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.updates.post = s.probe.Post
 	s.loads.scope = s.loader.NewScope(loader.Follow)
-	unobserve := s.probe.Observe(s.events.add)
+	unobserve := s.probe.Observe(func(e probe.Event) {
+		s.events.add(e)
+		s.play.add(e)
+	})
 	s.stop = sync.OnceValue(func() error {
 		s.cancel()
 		unobserve()

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
@@ -22,21 +23,50 @@ const (
 // An eventLog holds the latest events. All watchers read the one ring, each at its own pace,
 // so a slow one costs no memory and holds nobody up.
 type eventLog struct {
-	mu    sync.Mutex // guards both fields
-	count uint64     // of all events so far
-	ring  [eventLogSize]probe.Event
+	mu        sync.Mutex // guards the fields below
+	count     uint64     // of all events so far
+	ring      [eventLogSize]loggedEvent
+	fallbacks map[string]map[string]string // by concept, until the event of its bytes
+}
+
+type loggedEvent struct {
+	protocol.Event
+	object cache.Digest
 }
 
 func (j *eventLog) add(e probe.Event) {
-	if !e.Stage.IsStep() {
-		return
-	}
-	e.Err = nil // it may hold on to an index
-	e.Concept, e.Error = shorten(e.Concept, maxEventText), shorten(e.Error, maxEventText)
+	logged := loggedEvent{protocol.Event{
+		Time: e.Time, Concept: shorten(e.Concept, maxEventText), Stage: e.Stage, Source: e.Source, Bytes: e.Bytes,
+		WaitMS: milliseconds(e.Wait), Prefetch: e.Prefetch, Error: shorten(e.Error, maxEventText),
+	}, e.Object}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.ring[j.count%eventLogSize] = e
-	j.count++
+	switch {
+	case e.Stage == probe.Fallback:
+		j.fallbacks[e.Concept] = e.When
+	case e.Stage == probe.Local && !e.Prefetch:
+		logged.Fallback = j.fallbacks[e.Concept]
+		delete(j.fallbacks, e.Concept)
+	}
+	if e.Stage.IsStep() {
+		logged.Shared = e.Source == probe.FromNetwork && j.arrivedSinceQueued(logged)
+		j.ring[j.count%eventLogSize] = logged
+		j.count++
+	}
+}
+
+// arrivedSinceQueued reports whether an event's object has already come from the network
+// since its concept was last queued. One download serves every request that waits for the object.
+func (j *eventLog) arrivedSinceQueued(e loggedEvent) bool {
+	for back := range min(j.count, eventLogSize) {
+		switch earlier := &j.ring[(j.count-1-back)%eventLogSize]; {
+		case earlier.Source == probe.FromNetwork && earlier.object == e.object:
+			return true
+		case earlier.Stage == probe.Queued && earlier.Concept == e.Concept:
+			return false
+		}
+	}
+	return false
 }
 
 // since returns up to limit events from number from on, and the number after them.
@@ -44,9 +74,9 @@ func (j *eventLog) since(from uint64, limit int) (batch protocol.Events, next ui
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	next = max(from, j.count-min(j.count, eventLogSize))
-	batch = protocol.Events{Lost: next - from, Events: make([]probe.Event, min(j.count-next, uint64(limit)))}
+	batch = protocol.Events{Lost: next - from, Events: make([]protocol.Event, min(j.count-next, uint64(limit)))}
 	for i := range batch.Events {
-		batch.Events[i] = j.ring[next%eventLogSize]
+		batch.Events[i] = j.ring[next%eventLogSize].Event
 		next++
 	}
 	return batch, next
@@ -59,7 +89,7 @@ func (c *call) events() Answer {
 		var batch protocol.Events
 		batch, next = c.server.events.since(next, batchSize)
 		caughtUp := len(batch.Events) < batchSize
-		batch.Events = slices.DeleteFunc(batch.Events, func(e probe.Event) bool { return !strings.HasPrefix(e.Concept, prefix) })
+		batch.Events = slices.DeleteFunc(batch.Events, func(e protocol.Event) bool { return !strings.HasPrefix(e.Concept, prefix) })
 		if first {
 			batch.Lost = 0 // events from before the watcher came do not count as lost
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	listKinds    = "concepts, loaded, bundles, downloads, overrides, objects or held"
+	listKinds    = "concepts, loaded, bundles, downloads, overrides, objects, held, first-screen or unused"
 	defaultLimit = 1000
 	maxLimit     = 100_000
 )
@@ -109,7 +109,11 @@ func (c *call) list() Answer {
 
 	switch s := c.server; args[0] {
 	case "", "concepts":
-		return c.listConcepts(q)
+		return c.listConcepts(q, func(string) bool { return true })
+	case "unused":
+		return c.listUnused(q)
+	case "first-screen":
+		return c.listFirstScreen(q)
 	case "bundles":
 		return c.listBundles(q)
 	case "loaded":
@@ -130,7 +134,7 @@ func (c *call) list() Answer {
 	return c.misused("cannot list %q: want %s", args[0], listKinds)
 }
 
-func (c *call) listConcepts(q query) Answer {
+func (c *call) listConcepts(q query, wanted func(concept string) bool) Answer {
 	x, resolver := c.server.probe.Resolver()
 	if x == nil {
 		return Failed(errNoIndex)
@@ -140,6 +144,9 @@ func (c *call) listConcepts(q query) Answer {
 	for concept := range x.Concepts(q.prefix) {
 		if len(rows) > q.limit || !strings.HasPrefix(concept, q.prefix) {
 			break
+		}
+		if !wanted(concept) {
+			continue
 		}
 		row := protocol.Concept{Concept: concept, Size: -1}
 		_, row.Overridden = slices.BinarySearch(overrides, concept)

@@ -55,7 +55,7 @@ func (c *call) trace() Answer {
 
 // spans gives each stage that takes time a span, which lasts until the concept's next event.
 // Every other stage is an instant.
-func spans(events []probe.Event, pid int, now time.Time) []traceEvent {
+func spans(events []protocol.Event, pid int, now time.Time) []traceEvent {
 	all := []traceEvent{}
 	for i, e := range events {
 		all = append(all, traceEvent{e.Concept + ": " + string(e.Stage), string(e.Stage), "n", e.Time.UnixMicro(), pid, i + 1})

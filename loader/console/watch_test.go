@@ -4,10 +4,12 @@ package console
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
@@ -86,6 +88,32 @@ func TestEventsStartWithTheBacklogAndLeaveTheClientFree(t *testing.T) {
 		return nil
 	}), errEnough)
 	equal(t, arrived, []string{"forest/tree network", "forest/rock network"})
+}
+
+func TestEachDownloadIsReportedOnceAndAFallbackIsNamed(t *testing.T) {
+	log := eventLog{fallbacks: map[string]map[string]string{}}
+	queue := func(concept string) { log.add(probe.Event{Concept: concept, Stage: probe.Queued}) }
+	arrive := func(concept string, object byte) {
+		log.add(probe.Event{Concept: concept, Stage: probe.Local, Source: probe.FromNetwork, Object: cache.Digest{object}})
+	}
+	for _, concept := range []string{"a", "a", "twin of a", "b"} {
+		queue(concept)
+	}
+	arrive("a", 1)
+	log.add(probe.Event{Concept: "b", Stage: probe.Fallback, When: map[string]string{"language": "en"}})
+	arrive("b", 2)
+	arrive("a", 1)
+	arrive("twin of a", 1)
+	queue("b") // it was evicted
+	arrive("b", 2)
+	var got []string
+	batch, _ := log.since(0, batchSize)
+	for _, e := range batch.Events {
+		if e.Stage != probe.Queued {
+			got = append(got, fmt.Sprint(e.Concept, " ", e.Shared, " ", e.Fallback["language"]))
+		}
+	}
+	equal(t, got, []string{"a false ", "b false en", "a true ", "twin of a true ", "b false "})
 }
 
 func TestASlowWatcherIsToldExactlyWhatItLost(t *testing.T) {

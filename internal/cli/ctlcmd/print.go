@@ -106,6 +106,12 @@ func describeEvents(event json.RawMessage) (string, error) {
 		if e.Source != "" {
 			line += fmt.Sprintf("  %s from %s", units.Bytes(e.Bytes), e.Source)
 		}
+		if e.Shared {
+			line += " (a shared download)"
+		}
+		if e.Fallback != nil {
+			line += " (a fallback)"
+		}
 		fmt.Fprintln(&b, escape(strings.TrimSpace(line+"  "+e.Error)))
 	}
 	return b.String(), err

@@ -49,18 +49,16 @@ const (
 // An Event says that a request for a concept, or an index, has reached a stage. The game's
 // events, the console and the inspector are all fed from these.
 type Event struct {
-	Time    time.Time `json:"time"`
-	Concept string    `json:"concept"`
-	Stage   Stage     `json:"stage"`
-	Source  Source    `json:"source,omitempty"` // with Local
-	Bytes   int64     `json:"bytes,omitempty"`  // with Local
-	Error   string    `json:"error,omitempty"`  // with Failed
-
-	// These are not part of the console's protocol.
-	Err      error             `json:"-"` // with Failed, RefreshFailed and Fallback
-	Prefetch bool              `json:"-"` // with Local and Failed: nobody asked for the content itself
-	Wait     time.Duration     `json:"-"` // with Local
-	Object   cache.Digest      `json:"-"` // with Local, and of an index
-	Release  uint64            `json:"-"` // of an index
-	When     map[string]string `json:"-"` // with Fallback
+	Time     time.Time
+	Concept  string
+	Stage    Stage
+	Source   Source            // with Local
+	Bytes    int64             // with Local
+	Error    string            // with Failed
+	Err      error             // with Failed, RefreshFailed and Fallback
+	Prefetch bool              // with Local and Failed: nobody asked for the content itself
+	Wait     time.Duration     // with Local
+	Object   cache.Digest      // with Local, and of an index
+	Release  uint64            // of an index
+	When     map[string]string // with Fallback
 }

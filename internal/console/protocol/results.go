@@ -39,8 +39,33 @@ type Profile struct {
 // Events is a batch from the command events.
 type Events struct {
 	// Lost counts the events that were dropped just before these.
-	Lost   uint64        `json:"lost,omitempty"`
-	Events []probe.Event `json:"events"`
+	Lost   uint64  `json:"lost,omitempty"`
+	Events []Event `json:"events"`
+}
+
+// An Event says that a request for a concept has reached a stage.
+type Event struct {
+	Time    time.Time   `json:"time"`
+	Concept string      `json:"concept"`
+	Stage   probe.Stage `json:"stage"`
+
+	// These come with the stage [probe.Local].
+	Source   probe.Source      `json:"source,omitempty"`
+	Bytes    int64             `json:"bytes,omitempty"`
+	WaitMS   float64           `json:"waitMs,omitempty"`
+	Shared   bool              `json:"shared,omitempty"`  // an earlier event has reported the same download
+	Fallback map[string]string `json:"fallback,omitzero"` // the variant that serves, if it is not the player's own
+
+	Prefetch bool   `json:"prefetch,omitempty"` // with [probe.Local] and [probe.Failed]
+	Error    string `json:"error,omitempty"`    // with [probe.Failed]
+}
+
+// A Use is a row of list first-screen: the game's first load of a concept.
+type Use struct {
+	Concept string       `json:"concept"`
+	Size    int64        `json:"size"`
+	Source  probe.Source `json:"source"`
+	WaitMS  float64      `json:"waitMs"`
 }
 
 // A List is the result of list.
@@ -49,7 +74,7 @@ type List[Row any] struct {
 	More bool  `json:"more,omitempty"` // the limit left some out
 }
 
-// A Concept is a row of list concepts.
+// A Concept is a row of list concepts and of list unused.
 type Concept struct {
 	Concept    string            `json:"concept"`
 	Size       int64             `json:"size"` // -1 if unknown

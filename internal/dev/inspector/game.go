@@ -154,6 +154,31 @@ func (in *inspector) streamGame(w http.ResponseWriter, r *http.Request) {
 	_ = group.Wait() // whatever ended the stream, the page then looks for games again
 }
 
+type playThrough struct {
+	FirstScreen protocol.List[protocol.Use]     `json:"firstScreen"`
+	Unused      protocol.List[protocol.Concept] `json:"unused"`
+}
+
+func (in *inspector) servePlayThrough(w http.ResponseWriter, r *http.Request) {
+	var report playThrough
+	c, err := in.dial(r.Context(), r.FormValue("address"))
+	if err == nil {
+		defer c.Close()
+		report.FirstScreen, err = ctl.Call[protocol.List[protocol.Use]](r.Context(), c, "list", "first-screen")
+	}
+	if err == nil {
+		report.Unused, err = ctl.Call[protocol.List[protocol.Concept]](r.Context(), c, "list", "unused")
+	}
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Code == protocol.Usage {
+		err = errors.New("this game was built with a version of Satchel that does not record a play-through: update it")
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
+		return
+	}
+	reply(w, report)
+}
+
 // A change is one of the page's switches being set.
 type change struct {
 	Address string `json:"address"`

@@ -54,6 +54,7 @@ func New(o Options) http.Handler {
 	api.HandleFunc("GET /api/thumbnail", in.serveThumbnail)
 	api.HandleFunc("GET /api/games", in.serveGames)
 	api.HandleFunc("GET /api/game", in.streamGame)
+	api.HandleFunc("GET /api/play-through", in.servePlayThrough)
 	api.HandleFunc("POST /api/game", in.switchGame)
 
 	mux := http.NewServeMux()

@@ -142,6 +142,54 @@ func TestAnotherPageReadsContentButCannotDriveTheInspector(t *testing.T) {
 	}
 }
 
+func TestASwitchOfQualityListsEachDownloadOnce(t *testing.T) {
+	url := serve(t, devserver.Options{Source: sample.Tree(t, sample.Files{
+		"satchel.toml": "asset = [{ files = '{quality}/*' }]",
+		"high/a":       "A", "high/b": "B", "high/twin": "B", "low/a": "a", "low/b": "b", "low/twin": "b",
+	})}, inspector.Options{})
+	l, _ := play(t, url, loader.Config{Profile: loader.Profile{Quality: "high"}}, console.Config{})
+	shown := make(chan struct{}, 12)
+	for range 2 {
+		scope := l.NewScope()
+		for _, concept := range []string{"a", "b", "twin"} {
+			loader.Load(scope, concept, text).OnChange(func(string, error) { shown <- struct{}{} })
+		}
+	}
+	awaitAll := func() {
+		for range 6 {
+			<-shown
+		}
+	}
+	awaitAll()
+	sample.Must(t, l.SetProfile(loader.Profile{Quality: "low"}))
+	awaitAll()
+	loader.Load(l.NewScope(), "last", text)
+	tab := open(t, url)
+	tab.Await(`texts('.request .error').join().startsWith('unknown concept')`)
+	if got := browser.Eval[[]string](tab, `texts('.origin').filter((origin) => origin == 'network')`); len(got) != 4 {
+		t.Errorf("4 downloads are listed as %q", browser.Eval[[]string](tab, `texts('.request')`))
+	}
+}
+
+func TestAPlayThroughNamesWhatShouldBeCoreAndWhatIsUnused(t *testing.T) {
+	files := sample.Files{"satchel.toml": "core = 'logo'", "logo": "1", "title": "22", "spare": "333", "level": "4444"}
+	url := serve(t, devserver.Options{Source: sample.Tree(t, files)}, inspector.Options{})
+	l, _ := play(t, url, loader.Config{}, console.Config{})
+	read := func(concept string) {
+		_, err := l.Bytes(t.Context(), concept)
+		sample.Must(t, err)
+	}
+	read("title")
+	read("logo")
+	sample.Must(t, l.Prefetch(loader.Everything()).Wait(t.Context()))
+	tab := open(t, url)
+	tab.Await(`!one('#game').hidden`)
+	click(tab, "#show-play-through")
+	tab.Await(`texts('.first-screen .path').join() == 'title' && texts('.unused .path').join() == 'level,spare' && one('.unused h3 .number').textContent == '2 concepts, 7 B'`)
+	read("level")
+	tab.Await(`texts('.unused .path').join() == 'spare'`)
+}
+
 func TestThePageSaysWhoseGameItShows(t *testing.T) {
 	other := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})
 	url := serve(t, devserver.Options{Source: sample.Tree(t, greetings)}, inspector.Options{})

@@ -15,7 +15,10 @@
 /** @typedef {{total: number, rows: Concept[]}} ConceptPage */
 /** @typedef {{name: string, pid: number, address: string, problem?: string, named: boolean, content: 'here'|'elsewhere'|'none'}} Game */
 /** @typedef {'queued'|'downloading'|'local'|'decoding'|'ready'|'failed'|'cancelled'} Stage */
-/** @typedef {{time: string, concept: string, stage: Stage, source?: string, bytes?: number, error?: string}} RequestEvent */
+/**
+ * @typedef {{time: string, concept: string, stage: Stage, source?: string, bytes?: number, shared?: boolean,
+ *   fallback?: Record<string, string>, prefetch?: boolean, error?: string}} RequestEvent
+ */
 /**
  * @typedef {{profile: {language: string, quality: string, qualities?: string[]}, index: ?{sequence?: number},
  *   stats: {hits: number, misses: number, bytes: number, decodedBytes: number, offline: boolean, volatile: boolean},

@@ -2,6 +2,7 @@
 // Finds running games, and shows one's counters and switches.
 import {address, ask, pause} from './api.js';
 import {count, find, make, size} from './dom.js';
+import * as playThrough from './playthrough.js';
 import * as waterfall from './waterfall.js';
 
 /** @typedef {import('./api.js').Game} Game */
@@ -152,6 +153,15 @@ function chooseGame() {
   return game;
 }
 
+/** @param {boolean} requests whether to show those, or else the play-through */
+function showTab(requests) {
+  for (const id of ['waterfall', 'legend', 'clear']) find(id, HTMLElement).hidden = !requests;
+  find('play-through', HTMLElement).hidden = requests;
+  find('show-requests', HTMLElement).ariaSelected = String(requests);
+  find('show-play-through', HTMLElement).ariaSelected = String(!requests);
+  playThrough.refresh(connectedTo);
+}
+
 export async function follow() {
   for (; ; await pause(1000)) {
     /** @type {?{games: Game[], problem?: string}} */
@@ -159,6 +169,7 @@ export async function follow() {
     running = answer?.games ?? [];
     const game = chooseGame();
     showError(answer?.problem || game?.problem || switchError);
+    if (game) await playThrough.refresh(game.address);
   }
 }
 
@@ -166,6 +177,8 @@ games.addEventListener('change', () => {
   picked = games.value;
   chooseGame();
 });
+find('show-requests', HTMLElement).addEventListener('click', () => showTab(true));
+find('show-play-through', HTMLElement).addEventListener('click', () => showTab(false));
 language.addEventListener('change', () => set('language', language.value));
 quality.addEventListener('change', () => set('quality', quality.value));
 offline.addEventListener('change', () => set('offline', offline.checked ? 'on' : 'off'));

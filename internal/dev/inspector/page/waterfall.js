@@ -7,7 +7,11 @@ import * as detail from './detail.js';
 /** @typedef {import('./api.js').RequestEvent} RequestEvent */
 /** @typedef {import('./api.js').Stage} Stage */
 /** @typedef {{stage: Stage, at: number}} Step */
-/** @typedef {{concept: string, steps: Step[], source: string, bytes: number, error: string, burst: Burst}} Request */
+/**
+ * One row. callers counts the loads of the concept that have their bytes and are not ready yet.
+ * @typedef {{concept: string, steps: Step[], source: string, bytes: number, error: string, fallback: string,
+ *   callers: number, burst: Burst}} Request
+ */
 /** @typedef {{start: number, end: number, total: number, requests: Request[], element: ?HTMLElement}} Burst */
 
 const BURST_GAP = 1000;
@@ -59,21 +63,32 @@ function isActive(request) {
   return latest.get(request.concept) === request && ['queued', 'downloading', 'decoding'].includes(lastStep(request).stage);
 }
 
+/**
+ * Reports whether an event that repeats a step is that of another caller of the same request.
+ * @param {RequestEvent} event
+ * @param {Request} request
+ */
+function sharesWork({stage, shared}, request) {
+  if (stage === 'decoding' || stage === 'ready') return request.callers > 0 || isActive(request);
+  return shared || isActive(request);
+}
+
 /** @param {RequestEvent} event */
-function record({time, concept, stage, source, bytes, error}) {
+function record(event) {
+  const {time, concept, stage, source, bytes, shared, fallback, prefetch, error} = event;
   const at = Date.parse(time) + Number(`0.${/\.\d{3}(\d+)/.exec(time)?.[1] ?? 0}`); // Date drops microseconds
   lag = Math.min(lag, Date.now() - at);
-  let request = latest.get(concept);
-  if (request) {
-    const last = lastStep(request);
-    if (isActive(request) && ORDER[stage] <= ORDER[last.stage]) return; // a second caller shares the work
-    if (ORDER[stage] <= ORDER[last.stage] || !isActive(request) && at - last.at > 10 * BURST_GAP) request = undefined;
-  }
-  request ??= begin(concept, at);
+  let earlier = latest.get(concept);
+  if (earlier && !isActive(earlier) && at - lastStep(earlier).at > 10 * BURST_GAP) earlier = undefined;
+  const isNextStep = earlier && ORDER[stage] > ORDER[lastStep(earlier).stage];
+  const request = earlier && (isNextStep || sharesWork(event, earlier)) ? earlier : begin(concept, at);
+  request.callers = Math.max(0, (earlier?.callers ?? 0) + Number(stage === 'local' && !prefetch) - Number(stage === 'ready'));
+  if (request === earlier && !isNextStep) return;
   request.steps.push({stage, at});
-  request.source = source ?? request.source;
+  request.source = shared ? 'shared' : source ?? request.source;
   request.bytes = bytes ?? request.bytes;
   request.error = error ?? '';
+  if (fallback) request.fallback = Object.entries(fallback).map((pair) => pair.join(' ')).join(', ') || 'everyone';
   request.burst.end = Math.max(request.burst.end, at);
   request.burst.element = null;
 }
@@ -85,7 +100,7 @@ function record({time, concept, stage, source, bytes, error}) {
 function begin(concept, at) {
   if (bursts.length === 0 || at - bursts[0].end > BURST_GAP) bursts.unshift({start: at, end: at, total: 0, requests: [], element: null});
   /** @type {Request} */
-  const request = {concept, steps: [], source: '', bytes: 0, error: '', burst: bursts[0]};
+  const request = {concept, steps: [], source: '', bytes: 0, error: '', fallback: '', callers: 0, burst: bursts[0]};
   bursts[0].requests.push(request);
   bursts[0].total++;
   latest.set(concept, request);
@@ -151,6 +166,7 @@ function drawBurst(burst, end) {
       make('span', `origin ${ended ? '' : last.stage}`, origin), make('span', 'number', duration(finish - steps[0].at)));
     row.title = [size(request.bytes), ...steps.map((step) => `${step.stage} at ${duration(step.at - steps[0].at)}`)].join('\n');
     if (request.error) row.append(failure(request.error));
+    if (request.fallback) row.append(make('small', 'muted', `a fallback: the variant for ${request.fallback}`));
     return row;
   });
   const total = count(burst.total, 'request');
