@@ -50,6 +50,10 @@ type Config struct {
 	// Activation says when a newer index takes over.
 	Activation Activation
 
+	// RequireConfirmation makes the loader go back to the last good index if three runs start on
+	// a newer one and none of them calls [Loader.ConfirmIndex].
+	RequireConfirmation bool
+
 	// RefreshEvery makes the loader look for a newer index at about this interval.
 	// Zero means only at Open and on Refresh.
 	RefreshEvery time.Duration

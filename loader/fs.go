@@ -81,7 +81,7 @@ func (f *conceptFS) view(name string) (*view.View, error) {
 
 func (f *conceptFS) firstView(name string) (*view.View, error) {
 	if f.cachedOnly {
-		if v := f.l.indexes.LocalView(); v != nil {
+		if v := f.l.indexes.CachedView(); v != nil {
 			return v, nil
 		}
 		return nil, notCachedError{}
@@ -179,7 +179,7 @@ func dirPrefix(dir string) string {
 
 // nextFile returns the first file under prefix whose name is not before from.
 func (f *conceptFS) nextFile(v *view.View, prefix, from string) (string, bool) {
-	for name := range v.Index.Concepts(from) {
+	for name := range v.Concepts(from) {
 		if !strings.HasPrefix(name, prefix) {
 			break
 		}

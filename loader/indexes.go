@@ -73,6 +73,15 @@ func (l *Loader) Activate(id string) error {
 	return l.indexes.Activate(id)
 }
 
+// ConfirmIndex says that the index with which this run started is good. Call it once the game has
+// loaded and checked what it needs to start. See [Config.RequireConfirmation].
+func (l *Loader) ConfirmIndex(ctx context.Context) error { return l.indexes.Confirm(ctx) }
+
+// RejectIndex says that the current or the pending index, given by its ID, is bad. The loader goes back
+// to the last good one at once, offline too, and stays with it until the host has a newer release or
+// the game a new binary. It fails if there is no earlier index, cached or baked.
+func (l *Loader) RejectIndex(ctx context.Context, id string) error { return l.indexes.Reject(ctx, id) }
+
 // Profile returns the profile, with what was detected filled in.
 func (l *Loader) Profile() Profile { return detected(l.indexes.Profile()) }
 

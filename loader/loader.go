@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"time"
 
@@ -66,7 +67,7 @@ func (l *Loader) shutDown() error {
 	case <-timer.C:
 	}
 	l.handles.Close()
-	if err := errors.Join(l.indexes.Close(), l.releaseStore()); err != nil {
+	if err := errors.Join(l.indexes.Close(isPanicking()), l.releaseStore()); err != nil {
 		return fmt.Errorf("close the loader: %w", err)
 	}
 	return nil
@@ -81,3 +82,16 @@ func (l *Loader) releaseStore() error {
 }
 
 func (l *Loader) isClosed() bool { return l.group.Context().Err() != nil }
+
+// isPanicking reports whether a panic is running this goroutine's deferred calls. A game that
+// defers Close calls it as it crashes, and that must not count as a clean end.
+func isPanicking() bool {
+	var callers [32]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers[:])])
+	for frame, more := frames.Next(); more; frame, more = frames.Next() {
+		if frame.Function == "runtime.gopanic" {
+			return true
+		}
+	}
+	return false
+}

@@ -71,11 +71,12 @@ func open(c Config) (*Loader, error) {
 		Connections: c.Connections, Quota: c.Quota, Cores: cores, Mirrors: len(c.Mirrors), Volatile: l.volatile,
 	})
 	l.locator = locate.New(locate.Options{
-		Cache: l.cache, Baked: baked, Downloads: l.downloads, Traffic: client, HasQuota: c.Quota > 0,
+		Cache: l.cache, Baked: baked, Downloads: l.downloads, Traffic: client, Quota: c.Quota,
 		Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
 	})
 	l.indexes, err = indexes.Open(indexes.Options{
 		Source: source, Profile: profile, Manual: c.Activation == Manual, Pinned: c.Activation == Pinned, Watch: c.Watch, RefreshEvery: c.RefreshEvery,
+		MustConfirm: c.RequireConfirmation, Events: &l.events,
 		Host: client, Locator: l.locator, Cache: l.cache, Baked: baked, Group: l.group, Changes: &l.changes, Log: log,
 	})
 	if err != nil {

@@ -122,6 +122,9 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if keep {
+		err = errors.Join(err, l.indexes.CopyBaked(ctx, v, c.selection()))
+	}
 	return errors.Join(err, l.indexes.Sync())
 }
 

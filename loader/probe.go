@@ -40,7 +40,7 @@ func (i loaderProbe) Requires(concepts, bundles []string, all bool) bool {
 
 func (i loaderProbe) Resolver() (*index.Index, *index.Resolver) {
 	if v := i.l.indexes.TryView(); v != nil {
-		return v.Index, v.Resolver
+		return v.Index, v.Resolver.Resolver
 	}
 	return nil, nil
 }

@@ -44,7 +44,7 @@ func (m *Manager) identityOf(v *view.View, concept string) (identity, bool) {
 // listingOf hashes the names under a folder, for a decoder that has listed it.
 func listingOf(v *view.View, folder string) (sum uint64) {
 	prefix := index.Normalize(folder + "/")
-	for name := range v.Index.Concepts(prefix) {
+	for name := range v.Concepts(prefix) {
 		if !strings.HasPrefix(name, prefix) {
 			break
 		}

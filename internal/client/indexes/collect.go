@@ -70,7 +70,7 @@ func Clear(c *retention.Cache, withIndexes bool) (freed int64, _ error) {
 	err := c.EditKept(func() error {
 		err := errors.Join(c.DeleteRecords(retention.KeptPrefix), c.Unpin(retention.KeptPins))
 		if withIndexes {
-			err = errors.Join(err, c.DeleteRecords(statePrefix), c.Unpin(retention.IndexPins))
+			err = errors.Join(err, c.DeleteRecords(statePrefix), c.DeleteRecords(startsPrefix), c.DeleteRecords(verdictsPrefix), c.Unpin(retention.IndexPins))
 		}
 		if err == nil {
 			freed, err = c.DeleteExcept(func(retention.ID) bool { return false })

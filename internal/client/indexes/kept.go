@@ -1,6 +1,7 @@
 package indexes
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 
@@ -107,7 +108,11 @@ func (s *Set) pin(add bool) error {
 		_ = s.save()
 	}
 	var ids []retention.ID
-	for _, r := range []*revision{st.current, st.pending} {
+	revisions := []*revision{st.current, st.pending}
+	if st.current != nil && st.previousIsLastGood() {
+		revisions = append(revisions, st.previous)
+	}
+	for _, r := range revisions {
 		if v := st.viewOf(r, s.view.Load()); v != nil {
 			concepts := s.locator.Required(v, s.Kept())
 			for _, v := range v.Upcoming() {
@@ -116,4 +121,10 @@ func (s *Set) pin(add bool) error {
 		}
 	}
 	return s.cache.SetPins(retention.KeptPins, s.records.owner, ids, add)
+}
+
+// CopyBaked copies kept content that only the binary has into the cache. It waits for the disk.
+func (s *Set) CopyBaked(ctx context.Context, v *view.View, kept view.Selection) error {
+	concepts, _ := v.Expand(kept) // what the index lacks is not required of it
+	return s.locator.CopyBaked(ctx, v, concepts)
 }

@@ -29,7 +29,7 @@ func (s *Set) prepareEach() {
 		err := s.prepare(ctx)
 		s.saveOrLog()
 		if err != nil && ctx.Err() == nil {
-			s.log.Warn("the index was not refreshed", "error", err)
+			s.reportFailure(err)
 		}
 		s.refreshes.finish(n, err)
 		wait = failed.record(err, false)
@@ -61,7 +61,7 @@ func (s *Set) prepare(parent context.Context) error {
 		s.edit(func(st *state) {
 			if st.pending.hasIndexOf(before.pending) && st.keptEdits == before.keptEdits && samePlayer(st.profile, before.profile) {
 				st.prepared = true
-				if !s.manual {
+				if !s.manual || st.recalling {
 					st.activate(st.pending)
 				}
 			}
@@ -88,5 +88,5 @@ func (s *Set) downloadRequired(ctx context.Context, v *view.View, class transpor
 	if err := s.locator.Download(ctx, class, concepts, v.Upcoming()...); err != nil {
 		return err
 	}
-	return s.cache.Sync()
+	return errors.Join(s.CopyBaked(ctx, v, kept()), s.cache.Sync())
 }

@@ -33,7 +33,8 @@ func (r *refresh) isDone() bool {
 // A refreshQueue passes refreshes from those who request them to the goroutine that fetches,
 // and from there to the one that prepares.
 type refreshQueue struct {
-	first *refresh // the one that Open requested
+	first    *refresh    // the one that Open requested
+	answered atomic.Bool // a fetch has succeeded
 
 	requested workers.Signal
 	fetched   workers.Signal
@@ -90,6 +91,9 @@ func (q *refreshQueue) endFetch(err error) (more bool) {
 	defer q.fetched.Fire()
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if err == nil {
+		q.answered.Store(true)
+	}
 	q.fetching.err = err
 	q.preparing, q.fetching = append(q.preparing, q.fetching), nil
 	return q.next != nil

@@ -2,10 +2,12 @@ package indexes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/workers"
 )
 
@@ -53,7 +55,7 @@ func (s *Set) fetchEach(every time.Duration) {
 		}
 		err := s.fetch(ctx)
 		if err != nil && ctx.Err() == nil {
-			s.log.Warn("the index was not refreshed", "error", err)
+			s.reportFailure(err)
 		}
 		wait := failed.record(err, s.copyOfState().current == nil)
 		if every > 0 {
@@ -67,12 +69,22 @@ func (s *Set) fetchEach(every time.Duration) {
 	}
 }
 
+func (s *Set) reportFailure(err error) {
+	s.log.Warn("the index was not refreshed", "error", err)
+	s.events.Emit(probe.Event{Stage: probe.RefreshFailed, Err: err})
+}
+
 func (s *Set) fetch(ctx context.Context) error {
 	st := s.copyOfState()
 	if s.remote.address.IsZero() || s.pinned && st.current != nil {
 		return nil
 	}
 	r, err := s.remote.fetch(ctx, st)
+	if errors.Is(err, errSetAside) {
+		s.edit((*state).dropPending)
+		s.refreshes.replan.Fire()
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("refresh the index: %w", err)
 	}
@@ -81,6 +93,13 @@ func (s *Set) fetch(ctx context.Context) error {
 	}
 	// The game has seen no index before the set is ready, so it need not activate a development server's.
 	manual := s.manual && (!r.isDev() || s.TryView() != nil)
+	if len(st.setAside) > 0 && !r.hasIndexOf(st.current) { // a newer release has come
+		_ = s.editVerdicts(func(v *verdicts) { v.SetAside = nil }) // if this fails, the next one clears it
+	}
+	if st.current == nil && !r.isDev() {
+		st.current = r
+		s.beginRun(st) // the index is saved after this, so the note needs no sync
+	}
 	var withdrawn bool
 	s.edit(func(st *state) {
 		withdrawn = st.pending != nil && !r.hasIndexOf(st.pending)

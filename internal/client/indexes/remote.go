@@ -24,6 +24,7 @@ type remote struct {
 	address     Address
 	credentials string
 	trust       trust
+	randomID    string // for a player who has no other
 
 	host    Host
 	locator Locator
@@ -35,8 +36,11 @@ type remote struct {
 func (rm *remote) fetch(ctx context.Context, st state) (*revision, error) {
 	locations, err := rm.address.locations(st.profile)
 	for _, at := range locations {
-		o := origin{URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + rm.credentials), Base: view.BaseOf(at.url).String()}
-		text, validators, getErr := rm.get(ctx, st, transport.Request{URL: st.offerBase(at.url), Fresh: true, NoHTML: true, Unless: st.validators(o)})
+		o := origin{
+			URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + rm.credentials),
+			Base: view.BaseOf(at.url).String(), Binary: st.binary(),
+		}
+		text, validators, getErr := rm.get(ctx, st, transport.Request{URL: st.offerBase(at.url), Fresh: true, NoHTML: true, Unless: rm.validators(st, o)})
 		o.ETag, o.LastModified = validators.ETag, validators.LastModified
 		switch {
 		case getErr == nil && release.LooksLikeHead(text):
@@ -56,6 +60,9 @@ func (rm *remote) fetch(ctx context.Context, st state) (*revision, error) {
 // takeIndex makes a revision of an index that came without a head.
 func (rm *remote) takeIndex(st state, text []byte, o origin) (r *revision, err error) {
 	o.Text = sum(text)
+	if st.isSetAside(o) {
+		return nil, errSetAside
+	}
 	if known := st.find(o); known != nil {
 		r = newRevision(known, o)
 	} else {
@@ -79,11 +86,14 @@ func (rm *remote) followHead(ctx context.Context, st state, at location, text []
 		}
 		return nil, err
 	}
-	object, err := head.IndexFor(st.profile.ClientVersion)
+	object, err := rm.indexFor(head, st.profile)
 	if err != nil {
 		return nil, err
 	}
 	o.Text, o.Head = object.SHA256, text
+	if st.isSetAside(o) {
+		return nil, errSetAside
+	}
 	// Two heads of one second have the same date and, on nginx, the same ETag. A young
 	// head may be the first of two such.
 	if head.Dev || time.Since(head.Published) < time.Minute && o.validatesByDate() {
@@ -122,10 +132,15 @@ func (st state) class() transport.Class {
 }
 
 // validators returns those of the last answer from a URL, if its index is still the right one.
-func (st state) validators(asking origin) transport.Validators {
+func (rm *remote) validators(st state, asking origin) transport.Validators {
 	last := cmp.Or(st.pending, st.current)
-	if last == nil || last.origin.URL != asking.URL || last.origin.From != asking.From || !last.suits(st.profile.ClientVersion) {
+	if last == nil || last.origin.URL != asking.URL || last.origin.From != asking.From {
 		return transport.Validators{}
+	}
+	if last.head != nil {
+		if o, err := rm.indexFor(last.head, st.profile); err != nil || o.SHA256 != last.origin.Text {
+			return transport.Validators{}
+		}
 	}
 	// Other credentials may be another player's, whose index has the same date.
 	if last.origin.Asker != asking.Asker && last.origin.validatesByDate() {

@@ -24,6 +24,8 @@ func (s *Set) restore(profile index.Profile, files *embedded.Files) (st state, p
 		return st, false, fmt.Errorf("the baked index: %w", err)
 	}
 
+	s.applyVerdicts(&st, &stored)
+
 	// Two players, or two versions of the game, may take turns at one cache.
 	if stored.previousIsFor(at, profile.ClientVersion) {
 		stored.Current, stored.Pending, stored.Previous = stored.Previous, nil, stored.Current
@@ -46,51 +48,9 @@ func (s *Set) restore(profile index.Profile, files *embedded.Files) (st state, p
 		s.chooseBetweenBakedAndCached(&st, stored.Baked)
 	}
 	if cached != nil && cached == st.current && !s.pinned {
-		provisional = !cached.suits(profile.ClientVersion) || !cached.origin.isBaked() && cached.origin.URL != at.id
+		provisional = !cached.suitsVersion(profile.ClientVersion) || !cached.origin.isBaked() && cached.origin.URL != at.id
 	}
 	return st, provisional, nil
-}
-
-// chooseBetweenBakedAndCached makes the baked index current, or pending, if it is the better
-// one. lastBaked is the baked index of the last run, or nil.
-func (s *Set) chooseBetweenBakedAndCached(st *state, lastBaked *storedIndex) {
-	cached, baked := st.current, st.baked
-	if cached == nil {
-		st.current = baked
-		return
-	}
-	// With these two, the game may not be able to use the cached index at all.
-	forced := s.pinned || !cached.suits(st.profile.ClientVersion)
-	if !forced && !bakedIsNewer(baked, cached, lastBaked) {
-		return
-	}
-	differs := cached.Digest != baked.Digest
-	if differs && !forced && !s.keptIsLocal(st.viewOf(baked, nil)) {
-		st.pending = baked // it waits for the kept content, as any new index does
-		return
-	}
-	cached.closePages()
-	st.current = baked
-	if differs {
-		st.previous = storedIndex{cached.origin, release.Digest(cached.compiled)}.unread()
-	}
-	if differs || s.pinned {
-		st.pending = nil
-	}
-}
-
-// bakedIsNewer compares by the heads' dates. An index without a head has no date, so
-// a baked one counts as newer on the first run of the binary that brought it.
-func bakedIsNewer(baked, cached *revision, lastBaked *storedIndex) bool {
-	switch {
-	case cached.origin.isBaked(): // in an earlier binary, or in this one
-		return true
-	case cached.Digest == baked.Digest:
-		return false
-	case cached.head != nil && baked.head != nil:
-		return baked.head.Published.After(cached.head.Published)
-	}
-	return lastBaked == nil || lastBaked.Text != baked.origin.Text
 }
 
 // previousIsFor reports whether the previous index, and not the current one, is the one
@@ -106,8 +66,7 @@ func (st storedState) previousIsFor(at location, clientVersion string) bool {
 	if err != nil {
 		return false
 	}
-	o, err := head.IndexFor(clientVersion)
-	return err == nil && o.SHA256 == st.Previous.Text
+	return givesVersion(head, st.Previous.Text, clientVersion) && !givesVersion(head, st.Current.Text, clientVersion)
 }
 
 // openBaked returns nil if there are no baked files. last is the baked index of the last run, or nil.
@@ -171,6 +130,9 @@ func (s *Set) finishLoading(files *embedded.Files) {
 		return load(r)
 	}
 	current, pending, previous := loadOnce(old.current), loadOnce(old.pending), old.previous
+	if previous != nil && previous.origin.Text == old.confirmed && current != nil && current.origin.Text != old.confirmed {
+		previous = load(previous) // its kept content stays pinned, in case the game goes back to it
+	}
 	if current == nil {
 		current, previous = cmp.Or(load(previous), baked), nil
 	}

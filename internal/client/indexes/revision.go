@@ -3,6 +3,7 @@ package indexes
 import (
 	"crypto/sha256"
 	"io"
+	"slices"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
@@ -28,6 +29,9 @@ type origin struct {
 	URL   string `json:"url,omitempty"`   // the profile's
 	From  string `json:"from,omitempty"`  // the one that served, which may be another language's
 	Asker string `json:"asker,omitempty"` // that one with its signature, and the request's headers
+
+	// Binary is the baked index of the game that fetched this one.
+	Binary release.Digest `json:"binary,omitzero"`
 
 	Head         []byte `json:"head,omitempty"`
 	ETag         string `json:"etag,omitempty"`
@@ -83,13 +87,28 @@ func (r *revision) info() (Info, bool) {
 	return Info{r.Snapshot, r.head}, true
 }
 
-// suits reports whether the revision's index is the one that its head gives a client version.
-func (r *revision) suits(clientVersion string) bool {
-	if r.head == nil || r.origin.isBaked() {
-		return true
+// suitsVersion reports whether the revision's index is one that its head gives a client version.
+func (r *revision) suitsVersion(clientVersion string) bool {
+	return r.head == nil || r.origin.isBaked() || givesVersion(r.head, r.origin.Text, clientVersion)
+}
+
+// givesVersion reports whether a head gives an index to a client version, in or out of its rollout.
+func givesVersion(head *release.Head, index release.Digest, clientVersion string) bool {
+	heads := []release.Head{{Indexes: head.Indexes}}
+	if head.Rollout != nil {
+		heads = append(heads, release.Head{Indexes: head.Rollout.Indexes})
 	}
-	o, err := r.head.IndexFor(clientVersion)
-	return err == nil && o.SHA256 == r.origin.Text
+	return slices.ContainsFunc(heads, func(h release.Head) bool {
+		o, err := h.IndexFor(clientVersion)
+		return err == nil && o.SHA256 == index
+	})
+}
+
+// needsLaterClient reports whether the revision's index was made for later versions of the game than this one.
+func (r *revision) needsLaterClient(clientVersion string) bool {
+	return !r.suitsVersion(clientVersion) && slices.ContainsFunc(r.head.AllRanges(), func(own release.Range) bool {
+		return own.SHA256 == r.origin.Text && own.MinVersion != "" && clientVersion != "" && release.CompareVersions(own.MinVersion, clientVersion) > 0
+	})
 }
 
 // sum hashes a text that may be too long to hash without yielding.

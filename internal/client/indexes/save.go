@@ -48,6 +48,9 @@ func (s *Set) saveOrLog() {
 func (s *Set) saveEveryMinute() {
 	for workers.Sleep(s.group.Context(), time.Minute, nil) {
 		s.saveOrLog()
+		if v := s.currentView(); v != nil && v.Baked != nil {
+			_ = s.CopyBaked(s.group.Context(), v, s.Kept()) // the binary serves meanwhile
+		}
 	}
 }
 

@@ -6,8 +6,8 @@
 //
 // # Locks
 //
-// They are taken in this order: the cache's EditKept, records.mu, Set.mu. The first two are
-// held across I/O. Set.mu never is, so the game's goroutine may take it. Nor is
+// They are taken in this order: the cache's EditKept, records.mu or Set.verdictsMu, and Set.mu. All but the
+// last are held across I/O. Set.mu never is, so the game's goroutine may take it. Nor is
 // refreshQueue.mu, under which no other lock of this package is taken.
 package indexes
 
@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/ed25519"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -25,6 +26,7 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/embedded"
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -43,6 +45,7 @@ type Locator interface {
 	Required(*view.View, view.Selection) []string
 	AllLocal(*view.View, []string) bool
 	Objects(v *view.View, concepts []string, standIns bool) []retention.ID
+	CopyBaked(context.Context, *view.View, []string) error
 	Download(context.Context, transport.Class, []string, ...*view.View) error
 }
 
@@ -60,6 +63,7 @@ type Options struct {
 	Source
 	Profile               index.Profile
 	Manual, Pinned, Watch bool
+	MustConfirm           bool // an index that is never confirmed is set aside
 	RefreshEvery          time.Duration
 
 	Host    Host
@@ -68,17 +72,20 @@ type Options struct {
 	Baked   *embedded.Files // or nil
 	Group   *workers.Group
 	Changes *view.Changes
+	Events  *probe.Tracer
 	Log     *slog.Logger
 }
 
 // A Set is safe for concurrent use. Its methods say if they wait for the disk or the network.
 type Set struct {
-	manual, pinned bool
+	manual, pinned, mustConfirm bool
+	updatable                   bool // a release can change what the game reads
 
 	locator Locator
 	cache   *retention.Cache
 	group   *workers.Group
 	changes *view.Changes
+	events  *probe.Tracer
 	log     *slog.Logger
 
 	remote    remote
@@ -94,6 +101,12 @@ type Set struct {
 	loaded, ready chan struct{}
 	provisional   time.Duration // that moment, if the first index is not from this URL or for this client version
 
+	// unproven means that the game has not survived a run like this one. No request is then
+	// answered before the start has been recorded.
+	unproven, recall bool
+	startedWith      atomic.Pointer[runStart]
+	verdictsMu       sync.Mutex // orders the changes to that record
+
 	viewChanged workers.Signal
 	recheck     workers.Signal // required content may be missing
 	networkBack workers.Signal
@@ -107,10 +120,11 @@ type Set struct {
 func Open(o Options) (*Set, error) {
 	owner := cmp.Or(o.Original, o.Address).owner()
 	s := &Set{
-		manual: o.Manual, pinned: o.Pinned || o.Baked.IsPinned(),
-		locator: o.Locator, cache: o.Cache, group: o.Group, changes: o.Changes, log: o.Log,
+		manual: o.Manual, pinned: o.Pinned || o.Baked.IsPinned(), mustConfirm: o.MustConfirm,
+		updatable: !o.Pinned && !o.Baked.IsPinned() && !o.Watch && !o.Address.IsZero(),
+		locator:   o.Locator, cache: o.Cache, group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
 		remote: remote{
-			address: o.Address, credentials: o.Credentials, trust: trust{o.Keys, o.Channel},
+			address: o.Address, credentials: o.Credentials, trust: trust{o.Keys, o.Channel}, randomID: rand.Text(),
 			host: o.Host, locator: o.Locator, cache: o.Cache, log: o.Log,
 		},
 		records:   records{cache: o.Cache, owner: owner},
@@ -122,7 +136,15 @@ func Open(o Options) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	if start.current != nil && s.updatable {
+		last, known := s.lastStart(start.setup())
+		// Another loader's run has not ended early. It has not ended at all.
+		s.recall = known && !last.Survived && !s.cache.IsShared()
+		s.unproven, start.recalling = !last.Survived || s.mustConfirm && start.current.origin.Text != start.confirmed, s.recall
+	}
 	switch {
+	case s.recall:
+		s.provisional = recallWait
 	case o.Watch && !s.pinned && start.current != nil:
 		// The server lacks the objects of a baked or cached release, or has newer ones.
 		s.provisional = watchStartWait
@@ -143,15 +165,23 @@ func Open(o Options) (*Set, error) {
 func (s *Set) run(o Options) {
 	s.finishLoading(o.Baked)
 	s.Kept() // now it is in memory, where damage to the store cannot reach it
+	if s.provisional == 0 {
+		s.beginRunDurably()
+	}
 	close(s.loaded)
 	if s.provisional > 0 {
 		s.group.Go(func() {
 			workers.Sleep(s.group.Context(), s.provisional, s.refreshes.first.done)
+			if s.recall {
+				s.endRecall()
+			}
+			s.beginRunDurably()
 			close(s.ready)
 		})
 	} else {
 		close(s.ready)
 	}
+	s.group.Go(s.awaitSurvival)
 	s.group.Go(s.followClock)
 	s.group.Go(s.downloadInBackground)
 	s.group.Go(s.prepareEach)
@@ -162,8 +192,11 @@ func (s *Set) run(o Options) {
 	s.fetchEach(o.RefreshEvery)
 }
 
-// Close saves what is not saved yet. The group must have stopped.
-func (s *Set) Close() error {
+// Close saves what is not saved yet. The group must have stopped. crashing says that the game is panicking.
+func (s *Set) Close(crashing bool) error {
+	if !crashing {
+		s.noteSurvival()
+	}
 	s.records.verify(s.copyOfState().current)
 	err := s.save()
 	s.mu.Lock()
@@ -181,7 +214,9 @@ func (s *Set) copyOfState() state {
 // edit changes the state under the lock. It then updates the view, and publishes a new one.
 func (s *Set) edit(change func(*state)) {
 	s.mu.Lock()
+	was := s.state.current
 	change(&s.state)
+	now := s.state.current
 	releaseOld := s.release
 	s.release = s.cache.UseIndexes(s.state.loadedIndexes()...)
 	releaseOld()
@@ -189,6 +224,9 @@ func (s *Set) edit(change func(*state)) {
 	v := s.state.viewOf(s.state.shown(), old)
 	s.view.Store(v)
 	s.mu.Unlock()
+	if now != nil && (was == nil || was.origin.Text != now.origin.Text) {
+		s.emit(probe.Activated, now)
+	}
 	if v != old {
 		s.viewChanged.Fire()
 		s.recheck.Fire()
@@ -223,7 +261,11 @@ func (s *Set) SetProfile(p index.Profile) error {
 		old = st.profile
 		st.setProfile(p)
 	})
-	if oldURL, _ := s.remote.address.Expand(old); url != oldURL || p.ClientVersion != old.ClientVersion {
+	oldURL, _ := s.remote.address.Expand(old)
+	st := s.copyOfState()
+	last := cmp.Or(st.pending, st.current)
+	inRollout := last != nil && last.head != nil && last.head.Rollout != nil
+	if url != oldURL || p.ClientVersion != old.ClientVersion || p.User != old.User && (inRollout || s.Refreshing()) {
 		s.refreshes.request()
 	}
 	return nil
@@ -253,7 +295,13 @@ type Info struct {
 }
 
 // Current describes the current index, if there is one.
-func (s *Set) Current() (Info, bool) { return s.copyOfState().current.info() }
+func (s *Set) Current() (Info, bool) {
+	st := s.copyOfState()
+	if st.recalling {
+		return st.shown().info()
+	}
+	return st.current.info()
+}
 
 // Pending describes the index that Activate would take, if there is one.
 func (s *Set) Pending() (Info, bool) {

@@ -8,6 +8,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 // A state is which indexes a set holds, and for whom. What it points to does not change,
@@ -18,9 +19,13 @@ type state struct {
 	current, pending, previous, baked *revision      // any may be nil
 
 	prepared    bool // the pending index's core and kept content is local
-	showPending bool // a tool has asked for the view to be of the pending index
+	showPending bool // the view is of the pending index, for a tool or in a recall
 	keptEdits   int  // counts the changes to the kept list
 	accepted    acceptedHeads
+
+	recalling bool             // the last run crashed, so a newer index does not wait for the game to activate it
+	confirmed release.Digest   // the last index that the game has confirmed
+	setAside  []release.Digest // indexes that must not become current again
 }
 
 func (st state) revisions() []*revision {
@@ -58,11 +63,11 @@ func (st state) viewOf(r *revision, old *view.View) *view.View {
 	if st.baked != nil && !r.isDev() { // a baked file must not stand in for the one that is being edited
 		baked = st.baked.Snapshot
 	}
-	if old != nil && old.Snapshot == r.Snapshot && old.Baked == baked && samePlayer(old.Profile, p) &&
+	if old != nil && old.Snapshot == r.Snapshot && old.Baked == baked && old.BakedUse == st.bakedUse(r) && samePlayer(old.Profile, p) &&
 		slices.EqualFunc(r.Index.Changes(old.Profile.Time), r.Index.Changes(p.Time), time.Time.Equal) {
 		return old
 	}
-	return view.New(r.Snapshot, view.Setting{Profile: p, Earlier: st.earlier, Baked: baked})
+	return view.New(r.Snapshot, view.Setting{Profile: p, Earlier: st.earlier, Baked: baked, BakedUse: st.bakedUse(r)})
 }
 
 // samePlayer compares all of two profiles but the time.
@@ -80,10 +85,28 @@ func (st *state) setProfile(p index.Profile) {
 }
 
 func (st *state) activate(r *revision) {
-	if st.current != nil && !st.current.isDev() {
+	if st.current != nil && !st.current.isDev() && !st.previousIsLastGood() {
 		st.previous = st.current
 	}
-	st.current, st.pending, st.prepared = r, nil, false
+	st.current = r
+	st.dropPending()
+}
+
+// previousIsLastGood reports whether the game has confirmed the previous index, and not the current one.
+func (st state) previousIsLastGood() bool {
+	return st.previous != nil && st.previous.origin.Text == st.confirmed && st.current.origin.Text != st.confirmed
+}
+
+func (st *state) dropPending() {
+	if st.recalling && st.showPending {
+		st.recalling, st.showPending = false, false
+	}
+	st.pending, st.prepared = nil, false
+}
+
+// isSetAside reports whether an index has been set aside. Even that one is better than none.
+func (st state) isSetAside(o origin) bool {
+	return st.current != nil && slices.Contains(st.setAside, o.Text)
 }
 
 // add puts a fetched revision in its place: usually that of the pending one.
@@ -93,7 +116,8 @@ func (st *state) add(r *revision, manual bool) {
 	}
 	switch {
 	case r.hasIndexOf(st.current):
-		st.current, st.pending, st.prepared = r, nil, false
+		st.current = r
+		st.dropPending()
 	case r.hasIndexOf(st.pending):
 		st.pending = r
 	case st.current == nil, r.isDev() && !manual:

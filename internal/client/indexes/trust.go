@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/satchel/satchel/internal/format/release"
 )
@@ -43,7 +44,7 @@ func (t trust) accepts(head *release.Head, from location, st state) (bool, error
 			return false, nil
 		}
 	}
-	return st.baked == nil || st.baked.head == nil || !head.Published.Before(st.baked.head.Published), nil
+	return st.baked == nil || st.baked.head == nil || !st.baked.head.Supersedes(head, time.Now()), nil
 }
 
 // acceptsStored applies today's keys and channel to what an earlier run accepted. An

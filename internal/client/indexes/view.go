@@ -26,7 +26,7 @@ func (s *Set) TryView() *view.View {
 // EarlyView is like TryView, but may return a view whose index is still being read. Lookups
 // in it can block and fail. After any failure, ask [Set.View] and try again.
 func (s *Set) EarlyView() *view.View {
-	if s.provisional > 0 {
+	if s.provisional > 0 || s.unproven {
 		return s.TryView()
 	}
 	return s.view.Load()
@@ -38,6 +38,14 @@ func (s *Set) LocalView() *view.View {
 		return nil
 	}
 	return s.view.Load()
+}
+
+// CachedView is LocalView for the game's own reads. After a crash, it gives a fix the chance to arrive.
+func (s *Set) CachedView() *view.View {
+	if s.recall {
+		_ = s.wait(context.Background(), s.ready) // LocalView notices a Close
+	}
+	return s.LocalView()
 }
 
 // View returns the current view. If there is no index yet, it waits for a refresh and

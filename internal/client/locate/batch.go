@@ -112,7 +112,7 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 			return
 		}
 		b.seen[id] = true
-		if p.hasCopy && b.locator.hasQuota {
+		if p.hasCopy && b.locator.quota > 0 {
 			present = append(present, p.copy.Digest)
 		}
 		if len(p.candidates) == 0 {
@@ -129,7 +129,7 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 // holdAhead holds objects before they are looked for or downloaded, so that another
 // download cannot evict one just after the batch has counted it.
 func (b *Batch) holdAhead(v *view.View, concepts []string) {
-	if !b.locator.hasQuota {
+	if b.locator.quota == 0 {
 		return
 	}
 	var digests []cache.Digest
@@ -151,7 +151,7 @@ func (b *Batch) holdAhead(v *view.View, concepts []string) {
 func (b *Batch) hold(digests ...cache.Digest) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.locator.hasQuota && !b.closed {
+	if b.locator.quota > 0 && !b.closed {
 		b.releases = append(b.releases, b.locator.cache.Hold(digests...))
 	}
 }

@@ -43,7 +43,7 @@ type Options struct {
 	Baked     *embedded.Files // or nil
 	Downloads Downloads
 	Traffic   Traffic
-	HasQuota  bool // objects may be evicted, so they must be held until they are read
+	Quota     int64 // of the cache, or 0
 
 	Group   *workers.Group
 	Changes *view.Changes
@@ -54,14 +54,14 @@ type Options struct {
 // A Locator finds concepts' content. It is safe for concurrent use.
 type Locator struct {
 	Downloads
-	cache    *retention.Cache
-	baked    *embedded.Files
-	traffic  Traffic
-	hasQuota bool
-	group    *workers.Group
-	changes  *view.Changes
-	events   *probe.Tracer
-	log      *slog.Logger
+	cache   *retention.Cache
+	baked   *embedded.Files
+	traffic Traffic
+	quota   int64 // with one, objects may be evicted, so they are held until they are read
+	group   *workers.Group
+	changes *view.Changes
+	events  *probe.Tracer
+	log     *slog.Logger
 
 	hits, misses atomic.Int64
 	host         hostState
@@ -71,7 +71,7 @@ type Locator struct {
 // New returns a locator.
 func New(o Options) *Locator {
 	l := &Locator{
-		Downloads: o.Downloads, cache: o.Cache, baked: o.Baked, traffic: o.Traffic, hasQuota: o.HasQuota,
+		Downloads: o.Downloads, cache: o.Cache, baked: o.Baked, traffic: o.Traffic, quota: o.Quota,
 		group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
 		host: hostState{urls: map[cache.Key]urlState{}, refused: map[cache.Key]trouble{}},
 	}
@@ -148,7 +148,7 @@ func (l *Locator) get(ctx context.Context, v *view.View, concept string, request
 }
 
 func (l *Locator) holdUntilDone(ctx context.Context, c Copy) {
-	if l.hasQuota {
+	if l.quota > 0 {
 		context.AfterFunc(ctx, l.cache.HoldBriefly(c.Digest))
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/view"
 )
@@ -63,16 +62,7 @@ func (l *Locator) Overrides() []string { return slices.Sorted(maps.Keys(l.overri
 func (l *Locator) Override(concept string, r io.Reader) error {
 	var added *override
 	if r != nil {
-		draft, err := l.cache.TempDraft(-1)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = draft.Discard() }() // if this fails, collection gets it
-		size, err := io.Copy(draft, r)
-		if err != nil {
-			return err
-		}
-		digest, err := l.cache.Commit(draft, cache.Digest{})
+		digest, size, err := l.store(r)
 		if err != nil {
 			return err
 		}

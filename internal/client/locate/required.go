@@ -1,7 +1,13 @@
 package locate
 
 import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -50,4 +56,59 @@ func (l *Locator) Objects(v *view.View, concepts []string, standIns bool) (ids [
 		}
 	})
 	return ids
+}
+
+// CopyBaked copies into the cache those of some concepts, and of their dependencies, that only
+// the binary has. It is for kept content, which the game's next binary may not carry.
+func (l *Locator) CopyBaked(ctx context.Context, v *view.View, concepts []string) (err error) {
+	if l.baked == nil || v.Index.Kind() == index.Manifest { // a manifest's files may have changed
+		return nil
+	}
+	v.Closure(concepts, func(best index.Variant) {
+		for _, variant := range possibleVariants(v, best) {
+			if c, ok := l.Has(v, variant); ok {
+				if c.Source == probe.FromBaked && err == nil {
+					err = view.ForConcept(best.Concept(), l.copyBaked(ctx, c, candidate{variant, v.ID(variant)}))
+				}
+				return
+			}
+		}
+	})
+	return err
+}
+
+func (l *Locator) copyBaked(ctx context.Context, c Copy, as candidate) error {
+	space := l.cache.NewReservation(l.quota)
+	defer space.Release()
+	if err := space.Grow(ctx, c.Size); err != nil {
+		return err
+	}
+	o, size, err := l.openCopy(c)
+	if err != nil {
+		return err
+	}
+	defer o.Close()
+	digest, _, err := l.store(io.NewSectionReader(o, 0, size))
+	if err == nil && as.id.Hashless {
+		err = l.cache.SetAlias(as.id, retention.Alias{Digest: digest, Size: size, When: as.variant.When()})
+	}
+	return err
+}
+
+// store puts content into the cache.
+func (l *Locator) store(content io.Reader) (_ cache.Digest, size int64, _ error) {
+	draft, err := l.cache.TempDraft(-1)
+	if err != nil {
+		return cache.Digest{}, 0, err
+	}
+	defer func() { _ = draft.Discard() }() // if this fails, collection gets it
+	for n := int64(0); err == nil; size += n {
+		n, err = io.CopyN(draft, content, pace.Slice)
+		pace.Yield()
+	}
+	if !errors.Is(err, io.EOF) {
+		return cache.Digest{}, 0, err
+	}
+	digest, err := l.cache.Commit(draft, cache.Digest{})
+	return digest, size, err
 }

@@ -87,7 +87,7 @@ func (v *View) Expand(s Selection) ([]string, error) {
 		concepts, errs = append(concepts, members...), append(errs, err)
 	}
 	if s.All {
-		concepts = slices.AppendSeq(concepts, v.Index.Concepts(""))
+		concepts = slices.AppendSeq(concepts, v.Concepts(""))
 	}
 	return concepts, errors.Join(errs...)
 }

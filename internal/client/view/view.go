@@ -17,7 +17,7 @@ import (
 type View struct {
 	*Snapshot
 	Setting
-	Resolver *index.Resolver
+	Resolver Resolver
 
 	mu             sync.RWMutex // guards the two maps; no other lock is taken under it
 	digests        map[string]cache.Digest
@@ -28,15 +28,15 @@ type View struct {
 
 // A Setting is all that a view depends on, besides its snapshot.
 type Setting struct {
-	Profile index.Profile  // valid, and with its Time set
-	Earlier *index.Profile // the profile before the last change of language or tier, or nil
-	Baked   *Snapshot      // the index in the binary, or nil
+	Profile  index.Profile  // valid, and with its Time set
+	Earlier  *index.Profile // the profile before the last change of language or tier, or nil
+	Baked    *Snapshot      // the index in the binary, or nil
+	BakedUse BakedUse
 }
 
 // New returns a snapshot as a player sees it.
 func New(s *Snapshot, setting Setting) *View {
-	r, _ := s.Index.For(setting.Profile) // it fails only for a profile that is not valid
-	return &View{Snapshot: s, Setting: setting, Resolver: r, digests: map[string]cache.Digest{}, needsRequested: map[string]bool{}}
+	return &View{Snapshot: s, Setting: setting, Resolver: newResolver(s, setting), digests: map[string]cache.Digest{}, needsRequested: map[string]bool{}}
 }
 
 // EarlierResolver returns the resolver for the language and tier that the player had before, or nil.

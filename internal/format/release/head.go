@@ -21,8 +21,7 @@ type Head struct {
 	Channel  string `json:"channel"`
 	Sequence uint64 `json:"sequence"`
 
-	// Published grows with Sequence. It orders heads whose sequences cannot be
-	// compared, such as a baked one and one from a host.
+	// Published grows with Sequence.
 	Published time.Time `json:"published"`
 
 	// Dev marks a head from a development server. It takes no part in ordering.
@@ -36,6 +35,10 @@ type Head struct {
 
 	// Pinned marks a baked head whose build must never leave its index.
 	Pinned bool `json:"pinned,omitempty"`
+
+	// Replaces lists, in a baked head, the indexes of the releases that came before its content.
+	// It is nil if those are not known. See [Head.Supersedes].
+	Replaces []Tag `json:"replaces,omitzero"`
 
 	// Indexes is sorted by MinVersion, lowest first.
 	Indexes []Range `json:"indexes"`

@@ -81,7 +81,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 
 	result := &Result{Concepts: len(core), Head: &release.Head{
 		Channel: o.Head.Channel, Sequence: o.Head.Sequence, Published: o.Head.Published, Pinned: o.Pin,
-		Indexes: []release.Range{{Object: indexObject}},
+		Indexes: []release.Range{{Object: indexObject}}, Replaces: replacedIndexes(ctx, o.Release, o.Head, s),
 	}}
 	for _, object := range objects {
 		result.Bytes += object.Size

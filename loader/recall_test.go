@@ -1,0 +1,232 @@
+package loader_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/loader"
+)
+
+// TestGameProcess is a game for the tests below, which run it as a process. It reads its
+// configuration as it starts, and panics at a bad one.
+func TestGameProcess(t *testing.T) {
+	url, style := os.Getenv("GAME_URL"), os.Getenv("GAME_STYLE")
+	if url == "" {
+		t.Skip("other tests run this one as a process")
+	}
+	c := loader.Config{IndexURL: url, CacheDir: os.Getenv("GAME_CACHE"), RequireConfirmation: style == "confirms"}
+	if style == "manual" {
+		c.Activation = loader.Manual
+	}
+	if dir := os.Getenv("GAME_BAKED"); dir != "" {
+		c.Baked = os.DirFS(dir)
+	}
+	l, err := loader.Open(c)
+	is(t, err, nil)
+	if style != "never closes" {
+		defer l.Close()
+	}
+	config, err := l.Bytes(t.Context(), "config")
+	if style == "cached files" {
+		config, err = fs.ReadFile(l.CachedFS(), "config")
+	}
+	is(t, err, nil)
+	fmt.Printf("[%s]\n", config)
+	if strings.HasPrefix(string(config), "bad") {
+		panic("a bad configuration")
+	}
+	is(t, l.ConfirmIndex(t.Context()), nil)
+	if l.Refresh(t.Context()) == nil { // it plays for long enough to get an update
+		if next, ok := l.PendingIndex(); ok {
+			is(t, l.Activate(next.ID), nil)
+		}
+		is(t, l.Prefetch(loader.Concepts("config")).Wait(t.Context()), nil)
+	}
+}
+
+// launch runs the game once, and returns the configuration that it read.
+func (w *world) launch(style string, env ...string) string {
+	w.Helper()
+	cmd := exec.CommandContext(w.ctx, os.Args[0], "-test.run=^TestGameProcess$")
+	cmd.Env = append(append(os.Environ(), env...), "GAME_URL="+w.config.IndexURL, "GAME_CACHE="+w.config.CacheDir, "GAME_STYLE="+style)
+	out, _ := cmd.CombinedOutput() // it may crash
+	_, rest, _ := strings.Cut(string(out), "[")
+	config, _, ok := strings.Cut(rest, "]")
+	if !ok {
+		w.Fatalf("the game read nothing:\n%s", out)
+	}
+	return config
+}
+
+func (w *world) publishConfig(text string) {
+	w.publish(files{"satchel.toml": []byte("core = ['config']"), "config": []byte(text)})
+}
+
+// crashWithoutNews launches the game while the host is silent, so that no refresh can end.
+func (w *world) crashWithoutNews(style string, env ...string) {
+	w.Helper()
+	gate := w.Hold("live.json", -1)
+	equal(w, "the configuration", w.launch(style, env...), "bad")
+	gate.Release()
+	w.Heal()
+}
+
+func TestAFixReachesAGameThatCrashesAsItStarts(t *testing.T) {
+	for _, style := range []string{"defers Close", "never closes", "manual", "cached files"} {
+		t.Run(style, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.publishConfig("good")
+			w.launch(style)
+			w.publishConfig("bad")
+			w.launch("defers Close") // it downloads the update, and ends well
+			w.crashWithoutNews(style)
+			w.publishConfig("fixed")
+			equal(t, "the configuration", w.launch(style), "fixed")
+		})
+	}
+}
+
+func TestAFixReachesAGameWhoseBakedFilesCrashIt(t *testing.T) {
+	t.Parallel()
+	w, dir := newWorld(t), t.TempDir()
+	w.publishConfig("bad")
+	w.must(os.CopyFS(dir, w.bake(false)))
+	w.crashWithoutNews("defers Close", "GAME_BAKED="+dir)
+	w.publishConfig("fixed")
+	equal(t, "the configuration", w.launch("defers Close", "GAME_BAKED="+dir), "fixed")
+}
+
+func TestAnIndexThatIsNeverConfirmedIsSetAsideOfflineToo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publishConfig("good")
+	w.launch("confirms")
+	w.publishConfig("bad")
+	w.launch("confirms")
+	w.Down()
+	var read []string
+	for range 5 {
+		read = append(read, w.launch("confirms"))
+	}
+	equalLists(t, "offline", read, "bad", "bad", "bad", "good", "good")
+	w.Up()
+	equalLists(t, "with the same release on the host", []string{w.launch("confirms"), w.launch("confirms")}, "good", "good")
+	w.publishConfig("fixed")
+	w.launch("confirms")
+	equal(t, "after a newer release", w.launch("confirms"), "fixed")
+}
+
+// copyOf returns a store as a crash would leave it.
+func copyOf(t *testing.T, from cache.Store) cache.Store {
+	to := retention.Attach(cache.NewMemory(), "")
+	defer to.Detach()
+	source := retention.Attach(from, "")
+	defer source.Detach()
+	entries, _ := from.List()
+	for _, e := range entries {
+		data, _ := source.ReadAll(e.Digest)
+		_, err := to.Put(data, e.Digest)
+		is(t, err, nil)
+	}
+	names, _ := from.ListRecords("")
+	for _, name := range names {
+		value, _ := from.Record(name)
+		is(t, to.SetRecord(name, value), nil)
+	}
+	return to.Store
+}
+
+func TestOnlyAStartAfterAnEarlyCrashWaitsForTheHost(t *testing.T) {
+	for lastRun, wait := range map[time.Duration]time.Duration{time.Second: 3 * time.Second, time.Minute: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			host, store := newQuietHost(indexOfA("a")), cache.NewMemory()
+			host.set("/a", "a")
+			l := host.open(t, store)
+			is(t, l.Prefetch(loader.Everything()).Wait(t.Context()), nil)
+			time.Sleep(lastRun)
+			crashed := copyOf(t, store)
+			is(t, l.Close(), nil)
+
+			host.delay = func(string) time.Duration { return time.Hour }
+			for store, want := range map[cache.Store]time.Duration{crashed: wait, store: 0} {
+				start := time.Now()
+				_, err := host.start(t, store).Bytes(t.Context(), "a")
+				is(t, err, nil)
+				equal(t, "the wait", time.Since(start), want)
+			}
+		})
+	}
+}
+
+func TestAFixServesEvenIfItsKeptContentTakesLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const index = `[{"concept": "config", "concrete-asset": "config%d"}, {"concept": "film", "concrete-asset": "film%[1]d"}]`
+		host, store := newQuietHost(fmt.Sprintf(index, 1)), cache.NewMemory()
+		for _, name := range []string{"config1", "config2", "film1", "film2"} {
+			host.set("/"+name, name)
+		}
+		l := host.open(t, store)
+		is(t, l.Keep(loader.Everything()).Wait(t.Context()), nil)
+		crashed := copyOf(t, store)
+		is(t, l.Close(), nil)
+
+		host.set("/index.json", fmt.Sprintf(index, 2))
+		host.delay = func(path string) time.Duration { return map[string]time.Duration{"/film2": 8 * time.Second}[path] }
+		config, err := host.start(t, crashed).Bytes(t.Context(), "config")
+		is(t, err, nil)
+		equal(t, "the configuration", string(config), "config2")
+	})
+}
+
+// recordEvents makes a world's loaders report to a list, which is whole once they have closed.
+func (w *world) recordEvents() *[]loader.Event {
+	var events []loader.Event
+	w.config.OnEvent = func(e loader.Event) { events = append(events, e) }
+	return &events
+}
+
+func TestARejectedIndexGivesWayUntilANewerRelease(t *testing.T) {
+	w := newWorld(t)
+	w.publish(edition(1))
+	events := w.recordEvents()
+	l := w.open()
+	first, _ := l.Index()
+	mentions(t, l.RejectIndex(w.ctx, first.ID), "no earlier one")
+	w.must(errors.Join(l.Keep(loader.Bundles("kept")).Wait(w.ctx), l.ConfirmIndex(w.ctx)))
+	for n := 2; n <= 3; n++ { // neither is confirmed, so the first stays the last good one
+		w.publish(edition(n))
+		w.must(l.Refresh(w.ctx))
+	}
+	_, err := l.Collect(w.ctx)
+	w.must(err)
+	third, _ := l.Index()
+	l.SetOffline(true)
+	mentions(t, l.RejectIndex(w.ctx, "f00d"), "neither the current nor the pending")
+	w.must(l.RejectIndex(w.ctx, third.ID))
+	w.want(l, "kept/a", []byte("kept/a 1"))
+	w.must(l.Close())
+
+	var changes []string
+	for _, e := range *events {
+		if e, ok := e.(loader.IndexEvent); ok {
+			changes = append(changes, fmt.Sprint(e.Change, " ", e.Sequence))
+		}
+	}
+	equalLists(t, "the events", changes, "activated 1", "activated 2", "activated 3", "rejected 3", "set aside 3", "activated 1")
+
+	l = w.open()
+	w.want(l, "kept/a", []byte("kept/a 1"))
+	w.publish(edition(4))
+	w.must(l.Refresh(w.ctx))
+	w.want(l, "kept/a", []byte("kept/a 4"))
+}
