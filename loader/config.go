@@ -12,6 +12,8 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
+// A field that is added here must also be added in config_small.go.
+
 // Config configures a [Loader]. Most games set IndexURL and CacheDir and no more.
 //
 // A browser build with the tag satchel_small, which satchel web sets where it can, has

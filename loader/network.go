@@ -11,8 +11,9 @@ func (l *Loader) SetBandwidth(bytesPerSecond int64) { l.client.SetRate(bytesPerS
 func (l *Loader) SetOffline(offline bool) {
 	was := l.client.Offline()
 	l.client.SetOffline(offline)
-	// A game may pass on the system's word at every tick.
-	if !offline && (was || l.retryLimit.Allow()) {
+	// A game may call this at every tick, with whatever the system says.
+	retry := !offline && (was || l.retryLimit.Allow())
+	if retry {
 		l.changes.Publish(view.NetworkBack)
 	}
 }

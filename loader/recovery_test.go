@@ -76,12 +76,6 @@ func eachOutage(t *testing.T, index string, test func(t *testing.T, host *moodyH
 	}
 }
 
-// playFor runs a game loop on a bubble's clock.
-func playFor(l *loader.Loader, d time.Duration) {
-	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
-		l.Update(time.Second)
-	}
-}
 
 func TestAWaitingHandleRecoversWhenTheCauseGoesAway(t *testing.T) {
 	sum := fmt.Sprintf(`"sha256": "%x"`, sha256.Sum256([]byte("a")))

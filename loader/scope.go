@@ -25,7 +25,7 @@ const (
 	// windows. Its handles keep their old values until all the new ones are ready, and
 	// then swap in one Update. A handle whose new content is gone or does not decode keeps
 	// its old value, and has an error. One that cannot be downloaded holds the swap up, which
-	// is tried again by itself if the cause is the network or an HTTP status. A handle that is
+	// is tried again by itself if the cause may go away. A handle that is
 	// loaded during a swap gets its first value with the others, or as soon as the swap is held up.
 	Follow ScopeOption = iota + 1
 
@@ -65,9 +65,9 @@ func (s *Scope) Ready() bool {
 // they stay pending for want of any index, it returns the last refresh's error.
 func (s *Scope) Err() error { return s.scope.Err() }
 
-// Retry starts every failed load again. Those that failed for want of a network, or with
-// a passing error of the host's such as 503, do not need it: they try again by themselves,
-// at growing intervals. A job never does.
+// Retry starts every failed load again. Those that failed for want of a network or of room,
+// behind a captive portal, or with a passing error such as 503, do not need it: they try
+// again by themselves, at growing intervals. A job never does.
 func (s *Scope) Retry() { s.scope.Retry() }
 
 // FS is like [Loader.FS], for the index and the profile that the scope is bound to.

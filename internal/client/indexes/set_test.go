@@ -76,7 +76,8 @@ func (r *rig) restart() {
 	o := r.options
 	o.Host, o.Cache, o.Group, o.Changes, o.Log = r.host, r.cache, workers.NewGroup(), new(view.Changes), slog.New(slog.DiscardHandler)
 	queue := download.NewQueue(download.Options{Host: r.host, Cache: o.Cache, Group: o.Group, Log: o.Log, Cores: 1})
-	o.Locator = noBackground{locate.New(locate.Options{Cache: o.Cache, Downloads: queue, Group: o.Group, Changes: o.Changes, Events: new(probe.Tracer), Log: o.Log})}
+	o.Events = new(probe.Tracer)
+	o.Locator = noBackground{locate.New(locate.Options{Cache: o.Cache, Downloads: queue, Traffic: r.host, Group: o.Group, Changes: o.Changes, Events: o.Events, Log: o.Log})}
 	var err error
 	o.Address, err = indexes.ParseAddress(memhost.Root + "index.json")
 	r.must(err)
@@ -84,7 +85,7 @@ func (r *rig) restart() {
 	r.must(err)
 	r.stop = func() {
 		<-o.Group.Stop(cache.ErrClosed)
-		r.must(r.Close())
+		r.must(r.Close(false))
 		r.cache.Detach()
 	}
 }

@@ -64,11 +64,11 @@ func (a *attempt) start() *download.Request {
 
 func (a *attempt) try(i int) *download.Request {
 	o := a.locator.describe(a.plan, a.plan.candidates[i])
-	t := &download.Request{Object: o, Progress: a.report, Done: func(result download.Result) { a.handleResult(i, result) }}
+	r := &download.Request{Object: o, Progress: a.report, Done: func(result download.Result) { a.handleResult(i, result) }}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.current = t
-	return t
+	a.current = r
+	return r
 }
 
 func (a *attempt) report(done, total int64) {
@@ -123,7 +123,8 @@ func (a *attempt) timeOut() {
 	if a.mode == forPrefetch && !a.requests.IsRunning(current) {
 		return // it is back in the queue, and the timer starts again when it does
 	}
-	if a.mode == forCaller || a.activity.silentSince(answers) {
+	hostSilent := a.mode == forCaller || a.activity.silentSince(answers)
+	if hostSilent {
 		a.locator.host.noteSlow(errSlowHost)
 	}
 	if a.mode == forCaller {

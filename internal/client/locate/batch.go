@@ -156,7 +156,7 @@ func (b *Batch) hold(digests ...cache.Digest) {
 	}
 }
 
-// Close lets the quota have the batch's objects.
+// Close lets the quota evict the batch's objects again.
 func (b *Batch) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -49,7 +49,7 @@ func (r *rig) startRun(baked *embedded.Files) {
 	r.Cleanup(func() { <-group.Stop(cache.ErrClosed) })
 	changes.Subscribe(func(c view.Change) { r.changes <- c })
 	queue := download.NewQueue(download.Options{Host: r.host, Cache: r.cache, Group: group, Log: log, Cores: 1})
-	r.Locator = locate.New(locate.Options{Cache: r.cache, Baked: baked, Downloads: queue, Group: group, Changes: changes, Events: new(probe.Tracer), Log: log})
+	r.Locator = locate.New(locate.Options{Cache: r.cache, Baked: baked, Downloads: queue, Traffic: r.host, Group: group, Changes: changes, Events: new(probe.Tracer), Log: log})
 }
 
 func (r *rig) must(err error) {
@@ -62,7 +62,7 @@ func (r *rig) must(err error) {
 func (r *rig) viewOf(text, language string) *view.View {
 	x, err := index.Parse([]byte(text))
 	r.must(err)
-	return view.New(&view.Snapshot{Index: x, Base: view.BaseOf(memhost.Root)}, index.Profile{Language: language, Time: time.Now()}, nil)
+	return view.New(&view.Snapshot{Index: x, Base: view.BaseOf(memhost.Root)}, view.Setting{Profile: index.Profile{Language: language, Time: time.Now()}})
 }
 
 // read checks the content of concept "a", and what the host is asked for meanwhile. It returns the wait.
@@ -105,7 +105,7 @@ func TestOnlyWhatIsNotLocalIsDownloaded(t *testing.T) {
 func TestAFallbackThatServedBeforeServesAtOnceWhileABetterOneIsTried(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.host.Put("en", "hello")
-		r.read(r.viewOf(translated, "fr-CA"), "hello", "fr-CA", "fr", "en")
+		r.read(r.viewOf(translated, "fr-CA"), "hello", "fr-CA", "fr", "fr-FR", "en")
 		r.read(r.viewOf(translated, "fr-CA"), "hello")
 
 		r.startRun(nil)

@@ -2,6 +2,7 @@ package probe_test
 
 import (
 	"io"
+	"reflect"
 	"testing"
 
 	"github.com/satchel/satchel/internal/client/probe"
@@ -16,7 +17,7 @@ func TestEventsAreStampedAndCostNothingUnobserved(t *testing.T) {
 	if n := testing.AllocsPerRun(10, func() { tracer.Fail("b", io.EOF) }); n != 0 {
 		t.Errorf("%v allocations with no observer", n)
 	}
-	if len(got) != 1 || got[0].Time.IsZero() || got[0] != (probe.Event{Time: got[0].Time, Concept: "a", Stage: probe.Failed, Error: "EOF"}) {
+	if len(got) != 1 || got[0].Time.IsZero() || !reflect.DeepEqual(got[0], probe.Event{Time: got[0].Time, Concept: "a", Stage: probe.Failed, Error: "EOF", Err: io.EOF}) {
 		t.Errorf("the events are %+v", got)
 	}
 }

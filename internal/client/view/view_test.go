@@ -21,7 +21,7 @@ func newView(t *testing.T, indexURL, text string) *view.View {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return view.New(&view.Snapshot{Index: x, Base: view.BaseOf(indexURL)}, index.Profile{Language: "en", Time: time.Unix(1, 0)}, nil)
+	return view.New(&view.Snapshot{Index: x, Base: view.BaseOf(indexURL)}, view.Setting{Profile: index.Profile{Language: "en", Time: time.Unix(1, 0)}})
 }
 
 const indexURL = "http://127.0.0.1/game/index.json"
