@@ -122,11 +122,17 @@ func (d *draft) bundle(name string) (b *table.SourceBundle, isNew bool) {
 // that duplicate makes of their numbers.
 func (d *draft) finish(duplicate func(first, second uint32) error) (*table.Source, error) {
 	order := byName(d.Concepts)
+	for i := 1; i < len(order); i++ {
+		if d.Concepts[order[i]].Name == d.Concepts[order[i-1]].Name {
+			return nil, duplicate(order[i-1], order[i])
+		}
+	}
+	if slices.IsSorted(order) { // as a built index is
+		return &d.Source, nil
+	}
 	sorted, moved := make([]table.SourceConcept, len(order)), make([]uint32, len(order))
 	for i, n := range order {
-		if sorted[i], moved[n] = d.Concepts[n], uint32(i); i > 0 && sorted[i].Name == sorted[i-1].Name {
-			return nil, duplicate(order[i-1], n)
-		}
+		sorted[i], moved[n] = d.Concepts[n], uint32(i)
 	}
 	renumber := func(numbers []uint32) {
 		for i, n := range numbers {

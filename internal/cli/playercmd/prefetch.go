@@ -49,6 +49,7 @@ It resumes where an earlier run stopped. An asset that fails does not stop the o
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, bundles []string) error {
+		defer saveMemory()()
 		err := p.run(cmd, func(ctx context.Context) error {
 			content := loader.Content{Bundles: bundles, All: p.all}
 			p.preferKept(content)
