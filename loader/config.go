@@ -60,7 +60,8 @@ type Config struct {
 	// Zero means only at Open and on Refresh.
 	RefreshEvery time.Duration
 
-	// Watch follows a satchel dev server. Every scope then follows each change.
+	// Watch follows a satchel dev server. Every scope then follows each change. The first
+	// requests wait for the server's index, and use a baked or cached one only if that does not come.
 	Watch bool
 
 	// PublicKeys are the keys, as satchel keygen prints them, of which one must have
