@@ -57,7 +57,7 @@ type pieceReader struct {
 
 func (r *pieceReader) readAt(c pieceRun, p []byte, off int64) (n int, err error) {
 	if off < 0 {
-		return 0, errNegativeOffset
+		return 0, errors.New("read at a negative offset")
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -73,8 +73,6 @@ func (r *pieceReader) readAt(c pieceRun, p []byte, off int64) (n int, err error)
 	}
 	return n, nil
 }
-
-var errNegativeOffset = errors.New("read at a negative offset")
 
 func (r *pieceReader) load(c pieceRun, n int64) error {
 	if len(r.last) > 0 && r.at == n {

@@ -1,8 +1,7 @@
 package cache
 
 import (
-	"errors"
-	"io"
+	"bytes"
 	"sync"
 )
 
@@ -67,13 +66,4 @@ func (o *bytesObject) Close() error {
 	return nil
 }
 
-func readBytesAt(data, p []byte, off int64) (int, error) {
-	if off < 0 {
-		return 0, errors.New("read at a negative offset")
-	}
-	n := copy(p, data[min(off, int64(len(data))):])
-	if n < len(p) {
-		return n, io.EOF
-	}
-	return n, nil
-}
+func readBytesAt(data, p []byte, off int64) (int, error) { return bytes.NewReader(data).ReadAt(p, off) }

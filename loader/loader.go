@@ -59,11 +59,9 @@ const closeTimeout = 2 * time.Second
 func (l *Loader) shutDown() error {
 	idle := l.group.Stop(ErrClosed)
 	l.client.Close()
-	timer := time.NewTimer(closeTimeout)
-	defer timer.Stop()
 	select {
 	case <-idle:
-	case <-timer.C:
+	case <-time.After(closeTimeout):
 	}
 	l.handles.Close()
 	if err := errors.Join(l.indexes.Close(), l.releaseStore()); err != nil {

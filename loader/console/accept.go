@@ -25,7 +25,7 @@ const (
 type connections struct {
 	mu        sync.Mutex // guards both fields
 	ungreeted []net.Conn // oldest first
-	tools     map[net.Conn]struct{}
+	tools     []net.Conn
 }
 
 func (d *connections) add(conn net.Conn) {
@@ -44,11 +44,8 @@ func (d *connections) admit(conn net.Conn) bool {
 	if len(d.tools) == maxTools {
 		return false
 	}
-	if d.tools == nil {
-		d.tools = map[net.Conn]struct{}{}
-	}
 	d.forget(conn)
-	d.tools[conn] = struct{}{}
+	d.tools = append(d.tools, conn)
 	return true
 }
 
@@ -59,8 +56,8 @@ func (d *connections) leave(conn net.Conn) {
 }
 
 func (d *connections) forget(conn net.Conn) {
-	d.ungreeted = slices.DeleteFunc(d.ungreeted, func(other net.Conn) bool { return other == conn })
-	delete(d.tools, conn)
+	same := func(other net.Conn) bool { return other == conn }
+	d.ungreeted, d.tools = slices.DeleteFunc(d.ungreeted, same), slices.DeleteFunc(d.tools, same)
 }
 
 func (s *Server) accept() {

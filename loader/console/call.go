@@ -6,9 +6,9 @@ import (
 	"errors"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
@@ -63,21 +63,11 @@ func (c *call) serve() {
 // sayWorking sends a packet every second, by which a tool tells a long command from a
 // stopped process.
 func (c *call) sayWorking() (stop func()) {
-	done := make(chan struct{})
-	var saying sync.WaitGroup
-	saying.Go(func() {
-		for every := time.Tick(time.Second); ; {
-			select {
-			case <-done:
-				return
-			case <-every:
-				if c.tool.send(protocol.Packet(protocol.KindWorking, nil)) != nil {
-					c.cancel()
-				}
-			}
+	return parallel.Every(context.Background(), time.Second, func(context.Context) {
+		if err := c.tool.send(protocol.Packet(protocol.KindWorking, nil)); err != nil {
+			c.cancel()
 		}
 	})
-	return func() { close(done); saying.Wait() }
 }
 
 func (c *call) run() Answer {

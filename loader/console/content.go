@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/console/protocol"
 	"github.com/satchel/satchel/loader"
 )
@@ -41,9 +40,6 @@ type loads struct {
 func (l *loads) add(concept string) (loader.Handle[opened], error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.handles == nil {
-		l.handles = map[string]loader.Handle[opened]{}
-	}
 	if _, ok := l.handles[concept]; !ok {
 		if len(l.handles) == maxLoads {
 			return loader.Handle[opened]{}, protocol.Errorf(protocol.Limit, "tools have loaded %d concepts already: unload some", maxLoads)
@@ -113,17 +109,16 @@ func (c *call) unload() Answer {
 
 // reload answers with the handles that hold the concepts, so that a tool sees if none does.
 func (c *call) reload() Answer {
-	reloaded := map[string]bool{}
+	var reloaded []string
 	a := each(c.Args, func(concept string) error {
 		concept, err := c.known(concept)
 		if err == nil {
 			c.server.probe.Reload(concept)
-			reloaded[concept] = true
+			reloaded = append(reloaded, concept)
 		}
 		return err
 	})
-	rows := slices.DeleteFunc(c.loaded(), func(h probe.Handle) bool { return !reloaded[h.Concept] })
-	return answer(append([]probe.Handle{}, rows...), a.err)
+	return answer(c.loadedOf(reloaded...), a.err)
 }
 
 func (c *call) push() Answer {

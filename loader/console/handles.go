@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
@@ -144,18 +143,9 @@ func (c *call) objectState(name string, o *object) Answer {
 	}))
 }
 
-func (c *call) conceptState(concept string) (state protocol.ConceptState, err error) {
-	if state.Concept, state.Cached, err = c.locate(concept); err != nil {
-		return state, err
-	}
-	state.Loaded = []probe.Handle{}
-	for _, h := range c.server.probe.Handles() {
-		if h.Concept == concept {
-			state.Loaded = append(state.Loaded, h)
-		}
-	}
-	slices.SortFunc(state.Loaded, compareHandles)
-	return state, nil
+func (c *call) conceptState(concept string) (protocol.ConceptState, error) {
+	row, cached, err := c.locate(concept)
+	return protocol.ConceptState{Concept: row, Cached: cached, Loaded: c.loadedOf(concept)}, err
 }
 
 func (c *call) downloadState(concept string) (protocol.DownloadState, error) {

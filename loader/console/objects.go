@@ -14,9 +14,6 @@ func (s *Server) Register(name string, read func() any) (unregister func()) {
 	o := &object{read}
 	s.objects.mu.Lock()
 	defer s.objects.mu.Unlock()
-	if s.objects.byName == nil {
-		s.objects.byName = map[string]*object{}
-	}
 	s.objects.byName[name] = o
 	return func() {
 		s.objects.mu.Lock()
@@ -43,8 +40,6 @@ func (o *objects) find(name string) *object {
 
 func (o *objects) names() []string {
 	o.mu.Lock()
-	names := slices.Collect(maps.Keys(o.byName))
-	o.mu.Unlock()
-	slices.Sort(names)
-	return names
+	defer o.mu.Unlock()
+	return slices.Sorted(maps.Keys(o.byName))
 }

@@ -2,8 +2,10 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/satchel/satchel/internal/client/probe"
@@ -61,13 +63,9 @@ func spans(events []probe.Event, pid int, now time.Time) []traceEvent {
 		all = append(all, traceEvent{e.Concept + ": " + string(e.Stage), string(e.Stage), "n", e.Time.UnixMicro(), pid, i + 1})
 	}
 	following := map[string]time.Time{}
-	for i := len(events) - 1; i >= 0; i-- {
-		e := events[i]
+	for i, e := range slices.Backward(events) {
 		if e.Stage == probe.Queued || e.Stage == probe.Downloading || e.Stage == probe.Decoding {
-			until, ok := following[e.Concept]
-			if !ok {
-				until = now
-			}
+			until := cmp.Or(following[e.Concept], now)
 			end := all[i]
 			all[i].Phase, end.Phase, end.Micros = "b", "e", max(end.Micros, until.UnixMicro())
 			all = append(all, end)

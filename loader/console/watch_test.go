@@ -3,12 +3,14 @@
 package console
 
 import (
+	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/console/ctl"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
@@ -26,14 +28,19 @@ func TestAWatchedObjectReportsEachChangeAndItsEnd(t *testing.T) {
 
 	var seen []string
 	steps := []func(){func() { player.Health = 7 }, unregister}
-	equal(t, c.Watch(t.Context(), []string{"1"}, func(change protocol.Change) error {
+	_, err := c.Do(t.Context(), ctl.Request{Name: "watch", Args: []string{"1"}, Event: func(event json.RawMessage) error {
+		var change protocol.Change
+		if err := json.Unmarshal(event, &change); err != nil {
+			return err
+		}
 		seen = append(seen, string(change.Value)+change.Error)
 		if len(seen) > len(steps) {
 			return errEnough
 		}
 		g.server.probe.Post(steps[len(seen)-1])
 		return nil
-	}), errEnough)
+	}})
+	equal(t, err, errEnough)
 	equal(t, seen, []string{`{"Health":10}`, `{"Health":7}`, `the object "player" is gone`})
 
 	g.server.Register("player", func() any { return "another" })

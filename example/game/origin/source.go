@@ -32,11 +32,14 @@ const (
 	Winter Theme = "winter"
 )
 
-// WriteSource writes the game's assets and their satchel.toml into a folder, for
-// satchel build or satchel dev. It replaces files of the same names.
+// WriteSource writes the game's assets and their satchel.toml into an empty or new
+// folder, for satchel build or satchel dev.
 func WriteSource(dir string, theme Theme) error {
-	w := &sourceWriter{dir: dir}
-	w.copyWritten()
+	typed, err := fs.Sub(written, "written")
+	if err != nil {
+		return err
+	}
+	w := &sourceWriter{dir: dir, err: os.CopyFS(dir, typed)}
 	w.file("ui/font.ttf", gobold.TTF)
 	w.picture("ui/balloon.png", art.Balloon())
 	w.picture("ui/letter.png", art.Letter())
@@ -68,20 +71,6 @@ func (w *sourceWriter) file(name string, data []byte) {
 	if w.err == nil {
 		w.err = os.WriteFile(path, data, 0o644)
 	}
-}
-
-func (w *sourceWriter) copyWritten() {
-	w.err = fs.WalkDir(written, "written", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, err := written.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		w.file(path[len("written/"):], data)
-		return w.err
-	})
 }
 
 func (w *sourceWriter) picture(name string, img image.Image) {

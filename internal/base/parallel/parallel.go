@@ -1,10 +1,12 @@
-// Package parallel runs one function over many items on a few goroutines.
+// Package parallel runs one function on other goroutines: over many items, or again and again.
 package parallel
 
 import (
 	"context"
 	"runtime"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -31,4 +33,22 @@ func Each[T any](ctx context.Context, workers int, items []T, do func(context.Co
 		})
 	}
 	return group.Wait()
+}
+
+// Every calls do on another goroutine at each interval, until ctx ends or stop is called.
+// stop ends the context of a running call, and waits for that call.
+func Every(ctx context.Context, interval time.Duration, do func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var loop sync.WaitGroup
+	loop.Go(func() {
+		for ticks := time.Tick(interval); ; {
+			select {
+			case <-ticks:
+				do(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() { cancel(); loop.Wait() }
 }

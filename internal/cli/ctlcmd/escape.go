@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 )
 
 // steers reports whether a character could move a terminal's cursor or reorder its text.
@@ -13,17 +12,22 @@ func steers(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// escape makes text from the game safe for one line of a terminal.
-func escape(text string) string {
+// respell returns text in which each character that steers is written as spell says.
+func respell(text string, spell func(rune) string) string {
 	var b strings.Builder
 	for _, r := range text {
 		if steers(r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			b.WriteString(spell(r))
 		} else {
 			b.WriteRune(r)
 		}
 	}
 	return b.String()
+}
+
+// escape makes text from the game safe for one line of a terminal.
+func escape(text string) string {
+	return respell(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
 
 // escapeLines is like escape, but keeps line breaks.
@@ -35,17 +39,8 @@ func escapeLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// escapeJSON makes compact JSON safe for a terminal without changing its value.
+// escapeJSON makes compact JSON safe for a terminal without changing its value. No
+// character that steers needs more than the four digits of a JSON escape.
 func escapeJSON(compact string) string {
-	var b strings.Builder
-	for _, r := range compact {
-		if !steers(r) {
-			b.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
-		}
-	}
-	return b.String()
+	return respell(compact, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }

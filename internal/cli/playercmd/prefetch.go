@@ -119,16 +119,14 @@ func (p *prefetcher) download(ctx context.Context, cmd *cobra.Command, content l
 func (p *prefetcher) show(job *loader.Prefetch, lines *json.Encoder) {
 	var bar *verb.Bar
 	var last loader.Progress
-	ticker := time.NewTicker(200 * time.Millisecond)
-	defer ticker.Stop()
-	for {
+	for ticks := time.Tick(200 * time.Millisecond); ; {
 		select {
 		case <-job.Done():
 			if bar != nil {
 				bar.Close()
 			}
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		now := job.Progress()
 		if !now.Planned || now.Done || now == last {

@@ -12,10 +12,8 @@ const Forever time.Duration = 1 << 60
 
 // Sleep waits for d, or until wake delivers or is closed. It reports false if ctx ended first.
 func Sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	t := time.NewTimer(d)
-	defer t.Stop()
 	select {
-	case <-t.C:
+	case <-time.After(d):
 	case <-wake:
 	case <-ctx.Done():
 	}

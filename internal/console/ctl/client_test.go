@@ -2,6 +2,7 @@ package ctl
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
@@ -89,10 +90,11 @@ func TestAGameThatIgnoresACancelIsLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		err := dialScripted(t, time.Hour, protocol.Packet(protocol.KindEvent, []byte("{}"))).Watch(ctx, nil, func(protocol.Change) error {
+		c := dialScripted(t, time.Hour, protocol.Packet(protocol.KindEvent, []byte("{}")))
+		_, err := c.Do(ctx, Request{Name: "watch", Event: func(json.RawMessage) error {
 			cancel()
 			return nil
-		})
+		}})
 		wantDisconnected(t, err, "canceled")
 	})
 }

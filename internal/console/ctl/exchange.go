@@ -37,15 +37,12 @@ func exchange(ctx context.Context, c *Client, r Request) (json.RawMessage, error
 	f := &pendingCommand{client: c, request: r, wanted: make(chan struct{}), answered: make(chan struct{})}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
 	defer f.cancel(nil)
-	written := make(chan struct{})
-	go func() {
-		defer close(written)
-		f.write()
-	}()
+	var writer sync.WaitGroup
+	writer.Go(f.write)
 	result, err := f.read()
 	close(f.answered)
 	stuck := time.AfterFunc(c.options.silence(), func() { c.Close() })
-	<-written
+	writer.Wait()
 	stuck.Stop()
 	return result, err
 }

@@ -50,22 +50,12 @@ func (c *Client) Events(ctx context.Context, f func(protocol.Events) error) erro
 		return err
 	}
 	defer own.Close()
-	return stream(ctx, own, "events", nil, f)
-}
-
-// Watch hands f the value of each item, and then each change, until ctx ends, f fails or
-// the game goes. Items are handles of this client, or a kind and a name.
-func (c *Client) Watch(ctx context.Context, items []string, f func(protocol.Change) error) error {
-	return stream(ctx, c, "watch", items, f)
-}
-
-func stream[Event any](ctx context.Context, c *Client, name string, args []string, f func(Event) error) error {
-	_, err := c.Do(ctx, Request{Name: name, Args: args, Event: func(body json.RawMessage) error {
-		var e Event
-		if err := json.Unmarshal(body, &e); err != nil {
-			return fmt.Errorf("read an event of %s: %w", name, err)
+	_, err = own.Do(ctx, Request{Name: "events", Event: func(body json.RawMessage) error {
+		var batch protocol.Events
+		if err := json.Unmarshal(body, &batch); err != nil {
+			return fmt.Errorf("read a batch of events: %w", err)
 		}
-		return f(e)
+		return f(batch)
 	}})
 	return err
 }

@@ -2,7 +2,9 @@ package release
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -35,12 +37,7 @@ func CompareVersions(a, b string) int {
 	if len(aPre) == 0 || len(bPre) == 0 {
 		return cmp.Compare(len(bPre), len(aPre)) // a prerelease comes before its release
 	}
-	for i := range min(len(aPre), len(bPre)) {
-		if c := compareField(aPre[i], bPre[i]); c != 0 {
-			return c
-		}
-	}
-	return cmp.Compare(len(aPre), len(bPre))
+	return slices.CompareFunc(aPre, bPre, compareField)
 }
 
 func splitVersion(version string) (numbers, prerelease []string) {
@@ -74,3 +71,13 @@ func compareField(a, b string) int {
 }
 
 func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+
+// ErrOutdated is matched by every error that only a newer game can cure.
+var ErrOutdated = errors.New("the game must be updated")
+
+// Outdated returns an error with err's text that also matches [ErrOutdated].
+func Outdated(err error) error { return outdated{err} }
+
+type outdated struct{ error }
+
+func (o outdated) Unwrap() []error { return []error{o.error, ErrOutdated} }

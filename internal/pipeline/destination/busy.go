@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/satchel/satchel/internal/base/parallel"
 )
 
 // A writer relies on files that it finds at a destination, which a prune could be about
@@ -41,21 +42,11 @@ func MarkBusy(ctx context.Context, s ReadWriter, role Role) (done func(), err er
 	if err := renew(ctx, s, own); err != nil {
 		return nil, fmt.Errorf("write to %s: %w", s, err)
 	}
-	renewing, stop := context.WithCancel(ctx)
-	var renewer sync.WaitGroup
-	renewer.Go(func() {
-		for tick := time.Tick(MarkerLife / 5); ; {
-			select {
-			case <-tick:
-				_ = renew(renewing, s, own) // there are four more chances
-			case <-renewing.Done():
-				return
-			}
-		}
+	stopRenewing := parallel.Every(ctx, MarkerLife/5, func(ctx context.Context) {
+		_ = renew(ctx, s, own) // there are four more chances
 	})
 	done = func() {
-		stop()
-		renewer.Wait()
+		stopRenewing()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
 		_ = s.Delete(ctx, own) // else it expires

@@ -2,6 +2,7 @@ package boltpage
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 )
 
@@ -165,11 +166,7 @@ type walker struct {
 	err    error
 }
 
-func (w *walker) note(err error) {
-	if w.err == nil {
-		w.err = err
-	}
-}
+func (w *walker) note(err error) { w.err = cmp.Or(w.err, err) }
 
 func (w *walker) walk(p page, depth int) {
 	first, err := p.search(w.prefix)

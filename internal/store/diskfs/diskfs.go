@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/satchel/satchel/internal/base/atomicfile"
@@ -105,15 +106,7 @@ func Overwrite(fsys FS, from, to string) error {
 // IsFull reports whether err means that the disk or the user's quota is full.
 // It goes by the text, because bbolt wraps some errors with %s.
 func IsFull(err error) bool {
-	if err == nil {
-		return false
-	}
-	for _, code := range fullCodes {
-		if strings.Contains(err.Error(), code.Error()) {
-			return true
-		}
-	}
-	return false
+	return err != nil && slices.ContainsFunc(fullCodes, func(code error) bool { return strings.Contains(err.Error(), code.Error()) })
 }
 
 // Names reports whether name still leads to the open file.

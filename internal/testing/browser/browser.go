@@ -5,6 +5,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -51,13 +52,10 @@ func Start(t testing.TB, o Options) *Browser {
 	if o.Profile == "" {
 		o.Profile = NewProfile(t)
 	}
-	if o.Language == "" {
-		o.Language = "en-US"
-	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program), chromedp.UserDataDir(o.Profile), chromedp.StartTimeout(Patience),
 		chromedp.WindowSize(1280, 900),
-		chromedp.Flag("accept-lang", o.Language),
+		chromedp.Flag("accept-lang", cmp.Or(o.Language, "en-US")),
 		chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true),

@@ -2,9 +2,11 @@
 package gameloop
 
 import (
-	"sync"
+	"context"
 	"testing"
 	"time"
+
+	"github.com/satchel/satchel/internal/base/parallel"
 )
 
 const (
@@ -19,19 +21,7 @@ type Updater interface{ Update(budget time.Duration) }
 
 // Start runs frames on another goroutine until stop is called.
 func Start(l Updater) (stop func()) {
-	done := make(chan struct{})
-	var loop sync.WaitGroup
-	loop.Go(func() {
-		for frames := time.Tick(frame); ; {
-			select {
-			case <-frames:
-				l.Update(2 * frame)
-			case <-done:
-				return
-			}
-		}
-	})
-	return func() { close(done); loop.Wait() }
+	return parallel.Every(context.Background(), frame, func(context.Context) { l.Update(2 * frame) })
 }
 
 // Until runs frames on the caller's goroutine until a condition holds.

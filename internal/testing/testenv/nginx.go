@@ -1,13 +1,11 @@
 package testenv
 
 import (
-	"bufio"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -39,7 +37,7 @@ type Nginx struct {
 // An Access is one line of the server's log.
 type Access struct {
 	Method, Path, Range string
-	Status              int
+	Status              int `json:",string"`
 	BodyBytes           int64
 }
 
@@ -51,7 +49,7 @@ events { worker_connections 8192; }
 http {
 	types { text/html html; application/json json; application/wasm wasm; text/javascript js; }
 	default_type application/octet-stream;
-	log_format fields '$request_method\t$uri\t$http_range\t$status\t$body_bytes_sent';
+	log_format fields escape=json '{"Method": "$request_method", "Path": "$uri", "Range": "$http_range", "Status": "$status", "BodyBytes": $body_bytes_sent}';
 	access_log access.log fields;
 	client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
 	sendfile on;
@@ -126,16 +124,12 @@ func (n *Nginx) Log() ([]Access, error) {
 	}
 	defer f.Close()
 	var log []Access
-	lines := bufio.NewScanner(f)
-	for lines.Scan() {
-		fields := strings.Split(lines.Text(), "\t")
-		if len(fields) != 5 {
-			return nil, fmt.Errorf("unexpected line in the access log: %q", lines.Text())
+	for lines := json.NewDecoder(f); lines.More(); {
+		var a Access
+		if err := lines.Decode(&a); err != nil {
+			return nil, fmt.Errorf("read the access log: %w", err)
 		}
-		a := Access{Method: fields[0], Path: fields[1], Range: strings.TrimPrefix(fields[2], "-")}
-		a.Status, _ = strconv.Atoi(fields[3])
-		a.BodyBytes, _ = strconv.ParseInt(fields[4], 10, 64)
 		log = append(log, a)
 	}
-	return log, lines.Err()
+	return log, nil
 }
