@@ -5,7 +5,6 @@ package cache
 import (
 	"crypto/sha256"
 	"hash"
-	"slices"
 	"sync"
 
 	"github.com/satchel/satchel/internal/base/pace"
@@ -48,14 +47,7 @@ func (h *draftHash) write(p []byte) {
 	}
 }
 
-func (h *draftHash) hashSlices(p []byte) {
-	for slice := range slices.Chunk(p, pace.Slice) {
-		h.sha.Write(slice)
-		if len(slice) == pace.Slice {
-			pace.Yield()
-		}
-	}
-}
+func (h *draftHash) hashSlices(p []byte) { _, _ = pace.Write(h.sha, p) } // a hash never fails
 
 func (h *draftHash) sum() Digest {
 	h.busy.Wait()

@@ -2,7 +2,6 @@ package cache
 
 import (
 	"crypto/sha256"
-	"slices"
 
 	"github.com/satchel/satchel/internal/base/pace"
 )
@@ -57,12 +56,7 @@ func (d *memoryDraft) Commit(want Digest) (Digest, error) {
 		return Digest{}, ErrClosed
 	}
 	h := sha256.New()
-	for slice := range slices.Chunk(d.data, pace.Slice) {
-		h.Write(slice)
-		if len(slice) == pace.Slice {
-			pace.Yield()
-		}
-	}
+	_, _ = pace.Write(h, d.data) // a hash never fails
 	got := Digest(h.Sum(nil))
 	err := d.end(func(m *memory) error {
 		if err := checkDigest(got, want); err != nil {

@@ -23,7 +23,7 @@ func (a *answer) beforeHeaders() {
 		a.passGate()
 	}
 	if a.silent {
-		a.awaitHealing()
+		await(a, a.healed)
 	}
 	if a.drop {
 		hangUp()
@@ -51,7 +51,7 @@ func (a *answer) send(status int, body []byte) {
 			a.passGate()
 		}
 		if sent == a.stallAt {
-			a.awaitHealing()
+			await(a, a.healed)
 		}
 		if sent == a.cutAt {
 			hangUp()
@@ -98,21 +98,17 @@ func (a *answer) passGate() {
 	}
 }
 
-func (a *answer) awaitHealing() {
+// await waits for an event, and hangs up if the client leaves first.
+func await[T any](a *answer, event <-chan T) {
 	select {
-	case <-a.healed:
+	case <-event:
 	case <-a.gone:
 		hangUp()
 	}
 }
 
 func (a *answer) sleep(d time.Duration) {
-	if d <= 0 {
-		return
-	}
-	select {
-	case <-time.After(d):
-	case <-a.gone:
-		hangUp()
+	if d > 0 {
+		await(a, time.After(d))
 	}
 }

@@ -28,22 +28,15 @@ func TempName(target string) string {
 
 // Write replaces target with what write produces. It makes missing folders.
 func Write(target string, write func(io.Writer) error) error {
-	return Make(target, func(temp string) error {
-		f, err := os.Create(temp)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(f), f.Close())
-	})
-}
-
-// Make is [Write] for a writer that needs a path, such as another program.
-func Make(target string, create func(temp string) error) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
 	}
 	temp := TempName(target)
-	err := create(temp)
+	f, err := os.Create(temp)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(write(f), f.Close())
 	if err == nil {
 		err = Replace(temp, target)
 	}

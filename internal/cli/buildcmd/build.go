@@ -1,6 +1,7 @@
 package buildcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,9 +92,7 @@ func openBase(ctx context.Context, sites *verb.Destinations, arg, channel string
 	if err != nil {
 		return nil, verb.Usage(err)
 	}
-	if l.Channel == "" {
-		l.Channel = channel
-	}
+	l.Channel = cmp.Or(l.Channel, channel)
 	r, head, err := sites.ReleaseAt(ctx, l)
 	if err != nil {
 		return nil, err

@@ -33,9 +33,8 @@ type object struct {
 	file io.Closer
 	size int64
 
-	mu       sync.Mutex   // guards the fields below
+	mu       sync.Mutex   // guards exported
 	exported cache.Object // a copy with a location, once Path has been called
-	store    cache.Store
 }
 
 func (o *object) Size() int64 { return o.size }
@@ -50,21 +49,18 @@ func (o *object) Bytes() ([]byte, error) {
 func (o *object) Path() (string, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.store == nil {
-		o.store = cache.NewMemory()
-	}
 	if o.exported == nil {
-		draft, err := o.store.Draft(cache.Key{}, o.size)
+		store := cache.NewMemory() // it holds nothing but memory, so it needs no Close
+		draft, err := store.Draft(cache.Key{}, o.size)
 		if err != nil {
 			return "", err
 		}
-		defer func() { _ = draft.Discard() }() // memory, so nothing to fail
 		if _, err := io.Copy(draft, io.NewSectionReader(o, 0, o.size)); err != nil {
 			return "", err
 		}
 		digest, err := draft.Commit(cache.Digest{})
 		if err == nil {
-			o.exported, err = o.store.Open(digest)
+			o.exported, err = store.Open(digest)
 		}
 		if err != nil {
 			return "", err
@@ -78,9 +74,6 @@ func (o *object) Close() error {
 	defer o.mu.Unlock()
 	if o.exported != nil {
 		_ = o.exported.Close()
-	}
-	if o.store != nil {
-		_ = o.store.Close()
 	}
 	return o.file.Close()
 }

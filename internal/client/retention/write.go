@@ -7,14 +7,4 @@ import (
 )
 
 // WriteInSlices writes data, and yields to the game between slices of it.
-func WriteInSlices(w io.Writer, data []byte) (written int, err error) {
-	for written < len(data) && err == nil {
-		if written > 0 {
-			pace.Yield()
-		}
-		var n int
-		n, err = w.Write(data[written:min(len(data), written+pace.Slice)])
-		written += n
-	}
-	return written, err
-}
+func WriteInSlices(w io.Writer, data []byte) (int, error) { return pace.Write(w, data) }

@@ -3,6 +3,7 @@
 package inspector
 
 import (
+	"cmp"
 	"embed"
 	"encoding/json"
 	"io/fs"
@@ -97,10 +98,7 @@ func sameOrigin(next http.Handler) http.Handler {
 }
 
 func servePage(w http.ResponseWriter, r *http.Request) {
-	name := r.PathValue("file")
-	if name == "" {
-		name = "index.html"
-	}
+	name := cmp.Or(r.PathValue("file"), "index.html")
 	data, err := fs.ReadFile(page, "page/"+name)
 	if err != nil {
 		http.NotFound(w, r)

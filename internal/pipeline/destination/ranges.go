@@ -1,6 +1,7 @@
 package destination
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/satchel/satchel/internal/format/release"
@@ -16,10 +17,7 @@ func RangeName(minVersion string) string {
 
 // DescribeRange names the clients that a range starts with.
 func DescribeRange(minVersion string) string {
-	if minVersion == "" {
-		return "clients from version 0"
-	}
-	return "clients from version " + minVersion
+	return "clients from version " + cmp.Or(minVersion, "0")
 }
 
 // FindRange returns the place of the range that starts at a version, or -1.

@@ -182,11 +182,8 @@ func merge(a, b map[string]string) map[string]string {
 	if len(b) == 0 {
 		return a
 	}
-	both := maps.Clone(b)
-	for variable, value := range a {
-		if _, ok := both[variable]; !ok {
-			both[variable] = value
-		}
-	}
+	both := map[string]string{}
+	maps.Copy(both, a)
+	maps.Copy(both, b)
 	return both
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -92,10 +93,7 @@ func (o *output) recipe(inputs string) release.Digest {
 // productName is readable in a commit, and ends as the concept does, because many
 // tools choose their format by that.
 func (o *output) productName() string {
-	ext := path.Ext(o.concept)
-	if ext == "" {
-		ext = path.Ext(o.file.name)
-	}
+	ext := cmp.Or(path.Ext(o.concept), path.Ext(o.file.name))
 	label := ""
 	for condition := range strings.SplitSeq(o.whenKey, ", ") {
 		if _, value, ok := strings.Cut(condition, "="); ok {

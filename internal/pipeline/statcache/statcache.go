@@ -3,6 +3,7 @@
 package statcache
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"io"
@@ -30,10 +31,7 @@ type Stamp struct {
 
 // settled reports whether any change after now must alter the stamp.
 func (s Stamp) settled(now time.Time) bool {
-	last := s.Changed
-	if last == 0 {
-		last = s.Modified
-	}
+	last := cmp.Or(s.Changed, s.Modified)
 	tick := 25 * time.Millisecond // kernels stamp files from a clock of 64 Hz or more
 	if last%int64(time.Second) == 0 {
 		tick = 2*time.Second + tick // FAT and HFS+

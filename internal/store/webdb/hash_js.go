@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"hash"
-	"slices"
 	"syscall/js"
 
 	"github.com/satchel/satchel/internal/base/jsbridge"
@@ -45,12 +44,7 @@ func (h *Hash) Add(p []byte) {
 		h.startStream()
 	}
 	if h.stream != nil {
-		for slice := range slices.Chunk(p, pace.Slice) {
-			h.stream.Write(slice)
-			if len(slice) == pace.Slice {
-				pace.Yield()
-			}
-		}
+		_, _ = pace.Write(h.stream, p) // a hash never fails
 		return
 	}
 	if need := h.size + len(p); need > h.room {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
@@ -90,9 +91,7 @@ func Start(t testing.TB, o Options) *Browser {
 func NewProfile(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "browser")
-	if err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, err)
 	t.Cleanup(func() {
 		for try := 0; os.RemoveAll(dir) != nil && try < 20; try++ {
 			time.Sleep(100 * time.Millisecond)

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/satchel/satchel/internal/testing/sample"
 )
 
 // firefoxPrefs keep Firefox to loopback, and send each page's console to stdout.
@@ -65,13 +67,9 @@ func FirefoxOutput(t testing.TB, url string, prefs map[string]any, last string) 
 	// Without the second, Firefox ignores the preference for its remote settings.
 	cmd.Env = append(os.Environ(), "HOME="+profile, "MOZ_DISABLE_NONLOCAL_CONNECTIONS=1", "MOZ_CRASHREPORTER_DISABLE=1")
 	stdout, err := cmd.StdoutPipe()
-	if err == nil {
-		cmd.Stderr = cmd.Stdout
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, err)
+	cmd.Stderr = cmd.Stdout
+	sample.Must(t, cmd.Start())
 	defer func() { kill(); _ = cmd.Wait() }() // it reports the kill
 
 	var output strings.Builder
@@ -95,8 +93,6 @@ func newFirefoxProfile(t testing.TB, more map[string]any) string {
 		script = fmt.Appendf(script, "user_pref(%q, %s);\n", name, text)
 	}
 	profile := NewProfile(t)
-	if err := os.WriteFile(filepath.Join(profile, "user.js"), script, 0o666); err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, os.WriteFile(filepath.Join(profile, "user.js"), script, 0o666))
 	return profile
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+
+	"github.com/satchel/satchel/internal/testing/sample"
 )
 
 // A Tab is a page in a window of its own. Its methods end the test on an error.
@@ -38,9 +40,7 @@ func (b *Browser) NewTab(t testing.TB) *Tab {
 			t.Logf("console:\n%s", strings.Join(lines[max(0, len(lines)-100):], "\n"))
 		}
 	})
-	if err := chromedp.Do(tab.ctx); err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, chromedp.Do(tab.ctx))
 	messages := chromedp.Console(tab.ctx)
 	go func() {
 		for m, err := range messages {
@@ -92,9 +92,7 @@ func Run[T any](tab *Tab, action chromedp.Action[T]) T {
 	ctx, cancel := context.WithTimeout(tab.ctx, Patience)
 	defer cancel()
 	value, err := chromedp.Run(ctx, action)
-	if err != nil {
-		tab.t.Fatal(err)
-	}
+	sample.Must(tab.t, err)
 	return value
 }
 
@@ -131,9 +129,7 @@ func (tab *Tab) Await(expression string) {
 func (tab *Tab) OnEveryPage(script string) {
 	tab.t.Helper()
 	_, err := chromedp.Call(tab.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
-	if err != nil {
-		tab.t.Fatal(err)
-	}
+	sample.Must(tab.t, err)
 }
 
 // Screenshot returns what the tab shows, as a PNG.

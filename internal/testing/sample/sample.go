@@ -1,4 +1,4 @@
-// Package sample makes source folders for the pipeline's tests.
+// Package sample makes source folders and content for tests, and checks their errors.
 package sample
 
 import (

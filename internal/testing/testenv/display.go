@@ -14,6 +14,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/satchel/satchel/internal/testing/sample"
 )
 
 // A Display is a running Xvfb with one screen of 960x540. It takes no TCP connections.
@@ -63,9 +65,7 @@ func DisplayFor(t testing.TB) *Display {
 	t.Helper()
 	NeedDisplay(t)
 	d, err := StartDisplay()
-	if err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, err)
 	t.Cleanup(d.Stop)
 	return d
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/satchel/satchel/internal/testing/sample"
 )
 
 // NginxOptions configures a server.
@@ -106,9 +108,7 @@ func NginxFor(t testing.TB, o NginxOptions) *Nginx {
 	t.Helper()
 	Program(t, "nginx")
 	n, err := StartNginx(o)
-	if err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, err)
 	t.Cleanup(n.Stop)
 	return n
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/satchel/satchel/internal/testing/sample"
 )
 
 // S3 is a running SeaweedFS on loopback, with one bucket that anyone may read.
@@ -36,13 +38,9 @@ func S3For(t testing.TB) *S3 {
 	program, dir := Program(t, "weed"), t.TempDir()
 	config := filepath.Join(dir, "s3.json")
 	log, err := os.Create(filepath.Join(dir, "log"))
-	if err == nil {
-		err = os.WriteFile(config, []byte(s3Identities), 0o600)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, err)
 	defer log.Close()
+	sample.Must(t, os.WriteFile(config, []byte(s3Identities), 0o600))
 	args := []string{
 		"server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=" + dir, "-s3", "-s3.config=" + config, "-s3.port.iceberg=0",
 		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=50",
@@ -53,9 +51,7 @@ func S3For(t testing.TB) *S3 {
 	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -100,9 +96,7 @@ func freePorts(t testing.TB, names ...string) map[string]int {
 	ports := map[string]int{}
 	for _, name := range names {
 		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			t.Fatal(err)
-		}
+		sample.Must(t, err)
 		defer l.Close()
 		ports[name] = int(netip.MustParseAddrPort(l.Addr().String()).Port())
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/satchel/satchel/internal/testing/sample"
 )
 
 // SmallDisk returns a folder that is a file system of 8 MiB. It skips the test if it
@@ -32,15 +34,7 @@ func FillDisk(t testing.TB, dir string, free int64) (makeRoom func()) {
 		t.Fatal("the disk did not fill up:", err)
 	}
 	info, err := os.Stat(name)
-	if err == nil {
-		err = os.Truncate(name, info.Size()-free)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return func() {
-		if err := os.Remove(name); err != nil {
-			t.Fatal(err)
-		}
-	}
+	sample.Must(t, err)
+	sample.Must(t, os.Truncate(name, info.Size()-free))
+	return func() { sample.Must(t, os.Remove(name)) }
 }
