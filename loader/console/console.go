@@ -110,7 +110,7 @@ func newServer(l *loader.Loader, c Config) (_ *Server, err error) {
 	s := &Server{
 		name: cmp.Or(c.Name, programName()), log: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
 		loader: l, probe: probe.Of(l), helloTime: 5 * time.Second, stallTime: 30 * time.Second,
-		objects: objects{byName: map[string]*object{}}, stopped: make(chan struct{}),
+		stopped: make(chan struct{}),
 	}
 	select {
 	case <-s.probe.Closed():
@@ -139,7 +139,7 @@ func programName() string {
 func (s *Server) start() {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.updates.post = s.probe.Post
-	s.loads = loads{scope: s.loader.NewScope(loader.Follow), handles: map[string]loader.Handle[opened]{}}
+	s.loads.scope = s.loader.NewScope(loader.Follow)
 	unobserve := s.probe.Observe(s.events.add)
 	s.stop = sync.OnceValue(func() error {
 		s.cancel()

@@ -40,6 +40,9 @@ type loads struct {
 func (l *loads) add(concept string) (loader.Handle[opened], error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.handles == nil {
+		l.handles = map[string]loader.Handle[opened]{}
+	}
 	if _, ok := l.handles[concept]; !ok {
 		if len(l.handles) == maxLoads {
 			return loader.Handle[opened]{}, protocol.Errorf(protocol.Limit, "tools have loaded %d concepts already: unload some", maxLoads)

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -169,17 +168,10 @@ func (c *call) listBundles(q query) Answer {
 	return selectRows(q, rows, func(b protocol.Bundle) string { return b.Bundle })
 }
 
-func (c *call) loaded() []probe.Handle { return sortHandles(c.server.probe.Handles()) }
+func (c *call) loaded() []probe.Handle { return c.server.probe.Handles() }
 
 // loadedOf returns the handles that hold some concepts. It is never nil, which JSON would show as null.
 func (c *call) loadedOf(concepts ...string) []probe.Handle {
-	holding := slices.DeleteFunc(c.server.probe.Handles(), func(h probe.Handle) bool { return !slices.Contains(concepts, h.Concept) })
-	return sortHandles(append([]probe.Handle{}, holding...))
-}
-
-func sortHandles(handles []probe.Handle) []probe.Handle {
-	slices.SortFunc(handles, func(a, b probe.Handle) int {
-		return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Concept, b.Concept), cmp.Compare(a.Type, b.Type))
-	})
-	return handles
+	all := append([]probe.Handle{}, c.loaded()...)
+	return slices.DeleteFunc(all, func(h probe.Handle) bool { return !slices.Contains(concepts, h.Concept) })
 }

@@ -14,6 +14,9 @@ func (s *Server) Register(name string, read func() any) (unregister func()) {
 	o := &object{read}
 	s.objects.mu.Lock()
 	defer s.objects.mu.Unlock()
+	if s.objects.byName == nil {
+		s.objects.byName = map[string]*object{}
+	}
 	s.objects.byName[name] = o
 	return func() {
 		s.objects.mu.Lock()

@@ -37,7 +37,7 @@ type Probe interface {
 	// Bandwidth returns the limit on downloads in bytes a second, or zero.
 	Bandwidth() int64
 
-	// Handles lists what the open scopes hold.
+	// Handles lists what the open scopes hold, in order of scope, concept and type.
 	Handles() []Handle
 
 	// Reload decodes a concept again in every scope that holds it, with what depends on it.
