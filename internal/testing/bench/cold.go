@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -12,42 +11,26 @@ import (
 	"github.com/satchel/satchel/internal/base/units"
 )
 
-func smallFiles(l *lab) error {
-	if err := writeSmallFiles(filepath.Join(l.www, "files"), 10_000*l.scale); err != nil {
-		return err
-	}
-	times, err := l.coldPrefetch()
-	if err == nil {
-		verdict("Satchel / curl", ratio(times["satchel"], times["curl"]), 1.0/3)
-		verdict("Satchel / zip", ratio(times["satchel"], times["zip"]), 1)
-	}
-	return err
+func smallFiles(l *lab) {
+	writeSmallFiles(filepath.Join(l.www, "files"), 10_000*l.scale)
+	times := l.coldPrefetch()
+	verdict("Satchel / curl", ratio(times["satchel"], times["curl"]), 1.0/3)
+	verdict("Satchel / zip", ratio(times["satchel"], times["zip"]), 1)
 }
 
-func corpus(l *lab) error {
-	dir, err := findCorpus()
-	if err == nil {
-		err = os.CopyFS(filepath.Join(l.www, "files"), os.DirFS(filepath.Join(dir, "game")))
-	}
-	if err != nil {
-		return err
-	}
-	times, err := l.coldPrefetch()
-	if err == nil {
-		verdict("Satchel / curl", ratio(times["satchel"], times["curl"]), 1)
-		verdict("Satchel / zip", ratio(times["satchel"], times["zip"]), 1)
-	}
-	return err
+func corpus(l *lab) {
+	check(os.CopyFS(filepath.Join(l.www, "files"), os.DirFS(filepath.Join(findCorpus(), "game"))))
+	times := l.coldPrefetch()
+	verdict("Satchel / curl", ratio(times["satchel"], times["curl"]), 1)
+	verdict("Satchel / zip", ratio(times["satchel"], times["zip"]), 1)
 }
 
 // coldPrefetch races to get www/files over the shaped link.
-func (l *lab) coldPrefetch() (map[string]time.Duration, error) {
+func (l *lab) coldPrefetch() map[string]time.Duration {
 	source := filepath.Join(l.www, "files")
-	t, treeErr := readTree(source)
-	h, hostErr := l.shaped()
-	if err := errors.Join(treeErr, hostErr, l.build(source, "release"), writeZip(filepath.Join(l.www, "all.zip"), source)); err != nil {
-		return nil, err
-	}
+	t, h := readTree(source), l.shaped()
+	l.build(source, "release")
+	writeZip(filepath.Join(l.www, "all.zip"), source)
 	fmt.Printf("%d files, %s\n", len(t.names), units.Bytes(t.bytes))
 	var forCurl, forAria strings.Builder
 	for _, name := range t.names {
@@ -56,9 +39,8 @@ func (l *lab) coldPrefetch() (map[string]time.Duration, error) {
 		fmt.Fprintf(&forAria, "%s\n out=%s\n", address, name)
 	}
 	curlList, ariaList := filepath.Join(l.dir, "curl.txt"), filepath.Join(l.dir, "aria.txt")
-	if err := errors.Join(os.WriteFile(curlList, []byte(forCurl.String()), 0o600), os.WriteFile(ariaList, []byte(forAria.String()), 0o600)); err != nil {
-		return nil, err
-	}
+	writeFile(curlList, []byte(forCurl.String()))
+	writeFile(ariaList, []byte(forAria.String()))
 	curl := []string{"curl", "-sSf", "--http2", "--globoff", "--cacert", l.cert.CertFile}
 	return l.race(
 		l.satchelContender(t, h.url+"/release/live.json"),
@@ -73,62 +55,44 @@ func aria() []string {
 }
 
 func (l *lab) satchelContender(t *tree, url string) contender {
-	return contender{name: "satchel", run: func() (sample, error) {
-		dir, err := l.fresh("got")
-		if err != nil {
-			return sample{}, err
-		}
-		s, err := l.prefetch(url, dir)
-		if err != nil {
-			return s, err
-		}
-		return s, t.checkCache(url, dir)
+	return contender{name: "satchel", run: func() sample {
+		dir := l.fresh("got")
+		s := l.prefetch(url, dir)
+		t.checkCache(url, dir)
+		return s
 	}}
 }
 
 // peer returns a contender that runs commands in an empty folder, to leave the tree there.
 func (l *lab) peer(name string, slow bool, t *tree, commands ...[]string) contender {
-	return contender{name, slow, func() (total sample, err error) {
-		dir, err := l.fresh("got")
+	return contender{name, slow, func() (total sample) {
+		dir := l.fresh("got")
 		for _, command := range commands {
-			if err == nil {
-				var s sample
-				s, err = l.exec(dir, command[0], command[1:]...)
-				total.time, total.memory = total.time+s.time, max(total.memory, s.memory)
-			}
+			s := l.exec(dir, command[0], command[1:]...)
+			total.time, total.memory = total.time+s.time, max(total.memory, s.memory)
 		}
-		if err != nil {
-			return total, err
-		}
-		return total, t.check(os.DirFS(dir))
+		t.check(os.DirFS(dir))
+		return total
 	}}
 }
 
-func largeFile(l *lab) error {
+func largeFile(l *lab) {
 	source := filepath.Join(l.www, "files")
-	if err := writeNoise(filepath.Join(source, "large.bin"), 1, int64(l.scale)*512<<20); err != nil {
-		return err
-	}
-	t, treeErr := readTree(source)
-	h, hostErr := l.bare()
-	if err := errors.Join(treeErr, hostErr, l.build(source, "release")); err != nil {
-		return err
-	}
+	writeNoise(filepath.Join(source, "large.bin"), 1, int64(l.scale)*512<<20)
+	t, h := readTree(source), l.bare()
+	l.build(source, "release")
 	fmt.Printf("one file of %d MiB\n", t.bytes>>20)
 	address, fsync := h.url+"/files/large.bin", []string{"sync", "large.bin"}
 	satchel, peak := l.satchelContender(t, h.url+"/release/live.json"), int64(0)
-	times, err := l.race(
-		contender{name: satchel.name, run: func() (sample, error) {
-			s, err := satchel.run()
+	times := l.race(
+		contender{name: satchel.name, run: func() sample {
+			s := satchel.run()
 			peak = max(peak, s.memory)
-			return s, err
+			return s
 		}},
 		l.peer("curl", false, t, []string{"curl", "-sSfO", address}, fsync),
 		l.peer("aria2c", true, t, append(aria(), fmt.Sprintf("--checksum=sha-256=%x", t.digests["large.bin"]), address), fsync),
 	)
-	if err == nil {
-		verdict("Satchel / curl", ratio(times["satchel"], times["curl"]), 1.15)
-		verdict("Satchel's peak memory, MiB", float64(peak)/(1<<20), 64)
-	}
-	return err
+	verdict("Satchel / curl", ratio(times["satchel"], times["curl"]), 1.15)
+	verdict("Satchel's peak memory, MiB", float64(peak)/(1<<20), 64)
 }

@@ -7,7 +7,6 @@ import (
 	"image"
 	"image/png"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -24,7 +23,7 @@ const (
 )
 
 // writeImages writes PNGs that differ only after their end, and returns one.
-func writeImages(dir string) ([]byte, error) {
+func writeImages(dir string) []byte {
 	const side = 2048
 	img, grain := image.NewNRGBA(image.Rect(0, 0, side, side)), rand.New(random(4))
 	for i := range img.Pix {
@@ -32,11 +31,11 @@ func writeImages(dir string) ([]byte, error) {
 		img.Pix[i] = byte(x/(8+i%4) + y/(11-i%4) + grain.IntN(4))
 	}
 	var file bytes.Buffer
-	err := errors.Join(png.Encode(&file, img), os.Mkdir(dir, 0o755))
+	check(png.Encode(&file, img))
 	for i := range images {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), fmt.Append(file.Bytes(), i), 0o644))
+		writeFile(filepath.Join(dir, fmt.Sprint(i)), fmt.Append(file.Bytes(), i))
 	}
-	return file.Bytes(), err
+	return file.Bytes()
 }
 
 // A play is the outcome of a game loop.
@@ -122,36 +121,24 @@ var styles = []style{
 	}},
 }
 
-func frames(l *lab) error {
+func frames(l *lab) {
 	source := filepath.Join(l.dir, "source")
-	file, err := writeImages(source)
-	h, hostErr := l.bare()
-	if err = errors.Join(err, hostErr, l.build(source, "release")); err != nil {
-		return err
-	}
-	times, err := l.race(contender{name: "one decode", run: func() (sample, error) {
+	file, h := writeImages(source), l.bare()
+	l.build(source, "release")
+	times := l.race(contender{name: "one decode", run: func() sample {
 		start := time.Now()
-		_, err := png.Decode(bytes.NewReader(file))
-		return sample{time: time.Since(start)}, err
+		must(png.Decode(bytes.NewReader(file)))
+		return sample{time: time.Since(start)}
 	}})
-	if err != nil {
-		return err
-	}
 	fmt.Printf("%d PNGs of 2048x2048 and %.1f MB, on %d cores; sums of %d runs\n", images, float64(len(file))/1e6, runtime.GOMAXPROCS(0), l.runs)
 	sums := make([]play, len(styles))
 	for range l.runs {
 		for i, s := range styles {
 			debug.FreeOSMemory()
-			dir, err := l.fresh("cache")
-			err = errors.Join(err, with(l.config(h.url+"/release/live.json", dir), func(ld *loader.Loader) error {
-				p, err := loop(s.start(l, ld))
-				sum := sums[i]
+			with(l.config(h.url+"/release/live.json", l.fresh("cache")), func(ld *loader.Loader) {
+				p, sum := must(loop(s.start(l, ld))), sums[i]
 				sums[i] = play{sum.frames + p.frames, sum.missed + p.missed, max(sum.worst, p.worst), sum.total + p.total}
-				return err
-			}))
-			if err != nil {
-				return err
-			}
+			})
 		}
 	}
 	for i, p := range sums {
@@ -159,5 +146,4 @@ func frames(l *lab) error {
 	}
 	verdict("frames missed, %", 100*float64(sums[0].missed)/float64(sums[0].frames), 1)
 	verdict("time / one core's decoding alone", ratio(sums[0].total/time.Duration(l.runs), images*times["one decode"]), 1/0.6)
-	return nil
 }

@@ -40,16 +40,10 @@ type lab struct {
 	cleanups []func()
 }
 
-func newLab(o options) (*lab, error) {
-	dir, err := os.MkdirTemp("", "satchel-bench")
-	if err != nil {
-		return nil, err
-	}
-	l := &lab{options: o, ctx: context.Background(), dir: dir, www: filepath.Join(dir, "www")}
-	if l.cert, err = testenv.NewCert(dir); err == nil {
-		err = os.Mkdir(l.www, 0o755)
-	}
-	return l, err
+func (l *lab) open() {
+	l.dir = must(os.MkdirTemp("", "satchel-bench"))
+	l.www, l.cert = filepath.Join(l.dir, "www"), must(testenv.NewCert(l.dir))
+	check(os.Mkdir(l.www, 0o755))
 }
 
 func (l *lab) close() {
@@ -66,58 +60,46 @@ type host struct {
 }
 
 // bare serves www over plain HTTP.
-func (l *lab) bare() (host, error) { return l.serve(testenv.NginxOptions{Root: l.www}) }
+func (l *lab) bare() host { return l.serve(testenv.NginxOptions{Root: l.www}) }
 
-func (l *lab) serve(o testenv.NginxOptions) (host, error) {
-	n, err := testenv.StartNginx(o)
-	if err != nil {
-		return host{}, err
-	}
+func (l *lab) serve(o testenv.NginxOptions) host {
+	n := must(testenv.StartNginx(o))
 	l.cleanups = append(l.cleanups, n.Stop)
-	return host{n, n.URL}, nil
+	return host{n, n.URL}
 }
 
 // shaped serves www over TLS and HTTP/2, behind the link.
-func (l *lab) shaped() (host, error) {
-	h, err := l.serve(testenv.NginxOptions{Root: l.www, CertFile: l.cert.CertFile, KeyFile: l.cert.KeyFile})
-	if err != nil {
-		return h, err
-	}
-	proxy, err := shaper.Start(h.Addr, link)
-	if err != nil {
-		return h, err
-	}
+func (l *lab) shaped() host {
+	h := l.serve(testenv.NginxOptions{Root: l.www, CertFile: l.cert.CertFile, KeyFile: l.cert.KeyFile})
+	proxy := must(shaper.Start(h.Addr, link))
 	l.cleanups = append(l.cleanups, proxy.Close)
 	h.url = "https://" + proxy.Addr
-	return h, nil
+	return h
 }
 
 // sent runs work, and returns the body bytes and the requests that the host served for it.
-func (h host) sent(work func() error) (bytes int64, requests int, err error) {
-	before, err := h.Log()
-	if err = errors.Join(err, work()); err != nil {
-		return 0, 0, err
-	}
+func (h host) sent(work func()) (bytes int64, requests int) {
+	before := len(must(h.Log()))
+	work()
 	time.Sleep(100 * time.Millisecond) // nginx logs a request after it has answered
-	after, err := h.Log()
-	for _, a := range after[min(len(before), len(after)):] {
+	for _, a := range must(h.Log())[before:] {
 		if a.Method == http.MethodGet {
 			bytes, requests = bytes+a.BodyBytes, requests+1
 		}
 	}
-	return bytes, requests, err
+	return bytes, requests
 }
 
 // fresh returns an empty folder, and leaves the disk with nothing to write.
-func (l *lab) fresh(name string) (string, error) {
+func (l *lab) fresh(name string) string {
 	dir := filepath.Join(l.dir, name)
-	return dir, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755), exec.Command("sync").Run())
+	check(errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755), exec.Command("sync").Run()))
+	return dir
 }
 
 // build makes a release of source in a folder of www.
-func (l *lab) build(source, name string) error {
-	_, err := build.Run(l.ctx, build.Options{Source: source, Out: filepath.Join(l.www, name)})
-	return err
+func (l *lab) build(source, name string) {
+	must(build.Run(l.ctx, build.Options{Source: source, Out: filepath.Join(l.www, name)}))
 }
 
 func (l *lab) config(url, cacheDir string) loader.Config {
@@ -125,28 +107,24 @@ func (l *lab) config(url, cacheDir string) loader.Config {
 }
 
 // with runs work on a loader, and closes it.
-func with(c loader.Config, work func(*loader.Loader) error) error {
-	ld, err := loader.Open(c)
-	if err != nil {
-		return err
-	}
-	return errors.Join(work(ld), ld.Close())
+func with(c loader.Config, work func(*loader.Loader)) {
+	ld := must(loader.Open(c))
+	defer ld.Close() // if work fails
+	work(ld)
+	check(ld.Close())
 }
 
 // goBuild compiles a package of the module.
-func (l *lab) goBuild(pkg string, flags ...string) (string, error) {
+func (l *lab) goBuild(pkg string, flags ...string) string {
 	out := filepath.Join(l.dir, filepath.Base(pkg)+".bin")
-	_, err := l.exec(testenv.ModuleRoot(), "go", slices.Concat([]string{"build", "-o", out}, flags, []string{pkg})...)
-	return out, err
+	l.exec(testenv.ModuleRoot(), "go", slices.Concat([]string{"build", "-o", out}, flags, []string{pkg})...)
+	return out
 }
 
 // prefetch runs the real command.
-func (l *lab) prefetch(url, cacheDir string) (sample, error) {
+func (l *lab) prefetch(url, cacheDir string) sample {
 	if l.satchel == "" {
-		var err error
-		if l.satchel, err = l.goBuild("./cmd/satchel"); err != nil {
-			return sample{}, err
-		}
+		l.satchel = l.goBuild("./cmd/satchel")
 	}
 	return l.exec(l.dir, l.satchel, "prefetch", "--index", url, "--cache", cacheDir, "--all")
 }
@@ -155,26 +133,25 @@ var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 // exec runs a program and measures it. Peak memory comes from /proc, because the
 // figure that wait gives includes the parent's.
-func (l *lab) exec(dir, program string, args ...string) (s sample, err error) {
+func (l *lab) exec(dir, program string, args ...string) (s sample) {
 	var output bytes.Buffer
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
-	if cmd.Env = os.Environ(); program != "go" {
-		cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+l.cert.CertFile, "SSL_CERT_DIR="+l.www, "no_proxy=127.0.0.1")
+	if program != "go" {
+		cmd.Env = append(os.Environ(), "SSL_CERT_FILE="+l.cert.CertFile, "SSL_CERT_DIR="+l.www, "no_proxy=127.0.0.1")
 	}
 	start := time.Now()
-	if err := cmd.Start(); err != nil {
-		return s, err
-	}
+	check(cmd.Start())
 	done := make(chan error, 1)
 	go func() { done <- cmd.Wait() }()
 	for ticks := time.Tick(20 * time.Millisecond); ; {
 		select {
 		case err := <-done:
-			if s.time, s.output = time.Since(start), output.String(); err != nil {
-				return s, fmt.Errorf("%s: %w\n%.2000s", program, err, s.output)
+			s.time, s.output = time.Since(start), output.String()
+			if err != nil {
+				check(fmt.Errorf("%s: %w\n%.2000s", program, err, s.output))
 			}
-			return s, nil
+			return s
 		case <-ticks:
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // it may just have ended
 			if m := peakMemory.FindSubmatch(status); m != nil {

@@ -7,6 +7,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 // A benchmark is one case.
 type benchmark struct {
 	name string
-	run  func(*lab) error
+	run  func(*lab)
 }
 
 var benchmarks = []benchmark{
@@ -29,7 +30,7 @@ var benchmarks = []benchmark{
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) > 1 && os.Args[1] == childArg {
-		if err := warmChild(os.Args[2:]); err != nil {
+		if err := attempt(func() { warmChild(os.Args[2:]) }); err != nil {
 			log.Fatal(err)
 		}
 		return
@@ -59,11 +60,8 @@ func run(o options, names []string) error {
 			continue
 		}
 		fmt.Printf("== %s\n", b.name)
-		l, err := newLab(o)
-		if err != nil {
-			return err
-		}
-		if err := b.run(l); errors.Is(err, errSkipped) {
+		l := &lab{options: o, ctx: context.Background()}
+		if err := attempt(func() { l.open(); b.run(l) }); errors.Is(err, errSkipped) {
 			fmt.Println(err)
 		} else if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", b.name, err))
@@ -73,4 +71,36 @@ func run(o options, names []string) error {
 		fmt.Println()
 	}
 	return errors.Join(errs...)
+}
+
+// A failure is the panic with which check ends a case.
+type failure struct{ err error }
+
+// check ends the case if there is an error, as t.Fatal ends a test. Only the case's own
+// goroutine may call it.
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+// must is check for a call that also returns a value.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// attempt runs work, and returns the error with which check ended it.
+func attempt(work func()) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			err = cause.err
+		default:
+			panic(cause)
+		}
+	}()
+	work()
+	return nil
 }

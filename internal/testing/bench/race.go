@@ -18,13 +18,13 @@ type sample struct {
 type contender struct {
 	name string
 	slow bool
-	run  func() (sample, error)
+	run  func() sample
 }
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // race runs the contenders in turn, and prints and returns their median times.
-func (l *lab) race(contenders ...contender) (map[string]time.Duration, error) {
+func (l *lab) race(contenders ...contender) map[string]time.Duration {
 	contenders = slices.DeleteFunc(contenders, func(c contender) bool { return c.slow && l.skipSlow })
 	times, memory := map[string][]time.Duration{}, map[string]int64{}
 	for round := range l.runs {
@@ -32,10 +32,7 @@ func (l *lab) race(contenders ...contender) (map[string]time.Duration, error) {
 			if c.slow && round >= 3 {
 				continue
 			}
-			s, err := c.run()
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", c.name, err)
-			}
+			s := c.run()
 			times[c.name], memory[c.name] = append(times[c.name], s.time), max(memory[c.name], s.memory)
 		}
 	}
@@ -49,7 +46,7 @@ func (l *lab) race(contenders ...contender) (map[string]time.Duration, error) {
 		}
 		fmt.Println()
 	}
-	return medians, nil
+	return medians
 }
 
 // short rounds to three digits.

@@ -18,38 +18,39 @@ import (
 
 func random(seed int) *rand.ChaCha8 { return rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, seed))) }
 
+// create makes a file and its folders, and has write fill it.
+func create(path string, write func(io.Writer)) {
+	check(os.MkdirAll(filepath.Dir(path), 0o755))
+	f := must(os.Create(path))
+	defer f.Close() // if write fails
+	write(f)
+	check(f.Close())
+}
+
+func writeFile(path string, data []byte) { create(path, func(w io.Writer) { must(w.Write(data)) }) }
+
 // writeNoise writes an incompressible file.
-func writeNoise(path string, seed int, size int64) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	f, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyN(f, random(seed), size)
-	return errors.Join(err, f.Close())
+func writeNoise(path string, seed int, size int64) {
+	create(path, func(w io.Writer) { must(io.CopyN(w, random(seed), size)) })
 }
 
 func smallName(i int) string { return fmt.Sprintf("set%03d/file%06d.bin", i/500, i) }
 
 // writeSmallFiles writes files whose sizes are log-normal, with a median of 1 KiB.
-func writeSmallFiles(dir string, n int) error {
+func writeSmallFiles(dir string, n int) {
 	sizes := rand.New(random(-1))
 	for i := range n {
-		if err := writeNoise(filepath.Join(dir, smallName(i)), i, int64(1024*math.Exp(sizes.NormFloat64()))); err != nil {
-			return err
-		}
+		writeNoise(filepath.Join(dir, smallName(i)), i, int64(1024*math.Exp(sizes.NormFloat64())))
 	}
-	return nil
 }
 
-func findCorpus() (string, error) {
+// findCorpus skips the case if there is none.
+func findCorpus() string {
 	dir, err := testenv.FindCorpus()
 	if err != nil {
-		return "", fmt.Errorf("%w: %w", errSkipped, err)
+		check(fmt.Errorf("%w: %w", errSkipped, err))
 	}
-	return dir, nil
+	return dir
 }
 
 // A tree is the digests of a folder's files.
@@ -59,49 +60,42 @@ type tree struct {
 	bytes   int64
 }
 
-func digestOf(fsys fs.FS, name string) (digest [32]byte, size int64, err error) {
-	f, err := fsys.Open(name)
-	if err != nil {
-		return digest, 0, err
-	}
+func digestOf(fsys fs.FS, name string) (digest [32]byte, size int64) {
+	f, h := must(fsys.Open(name)), sha256.New()
 	defer f.Close()
-	h := sha256.New()
-	size, err = io.Copy(h, f)
-	return [32]byte(h.Sum(nil)), size, err
+	size = must(io.Copy(h, f))
+	return [32]byte(h.Sum(nil)), size
 }
 
-func readTree(dir string) (*tree, error) {
+func readTree(dir string) *tree {
 	t, fsys := &tree{digests: map[string][32]byte{}}, os.DirFS(dir)
-	return t, fs.WalkDir(fsys, ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() {
-			return err
+	check(fs.WalkDir(fsys, ".", func(name string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			digest, size := digestOf(fsys, name)
+			t.names, t.digests[name], t.bytes = append(t.names, name), digest, t.bytes+size
 		}
-		digest, size, err := digestOf(fsys, name)
-		t.names, t.digests[name], t.bytes = append(t.names, name), digest, t.bytes+size
 		return err
-	})
+	}))
+	return t
 }
 
 // check fails unless fsys has every file of the tree.
-func (t *tree) check(fsys fs.FS) error {
+func (t *tree) check(fsys fs.FS) {
 	for _, name := range t.names {
-		if digest, _, err := digestOf(fsys, name); err != nil || digest != t.digests[name] {
-			return errors.Join(fmt.Errorf("%s is wrong", name), err)
+		if digest, _ := digestOf(fsys, name); digest != t.digests[name] {
+			check(fmt.Errorf("%s is wrong", name))
 		}
 	}
-	return nil
 }
 
 // checkCache fails unless a cache serves every file of the tree, offline.
-func (t *tree) checkCache(url, dir string) error {
-	return with(loader.Config{IndexURL: url, CacheDir: dir, Offline: true}, func(l *loader.Loader) error { return t.check(l.FS()) })
+func (t *tree) checkCache(url, dir string) {
+	with(loader.Config{IndexURL: url, CacheDir: dir, Offline: true}, func(l *loader.Loader) { t.check(l.FS()) })
 }
 
-func writeZip(path, dir string) error {
-	f, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	w := zip.NewWriter(f)
-	return errors.Join(w.AddFS(os.DirFS(dir)), w.Close(), f.Close())
+func writeZip(path, dir string) {
+	create(path, func(w io.Writer) {
+		archive := zip.NewWriter(w)
+		check(errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close()))
+	})
 }

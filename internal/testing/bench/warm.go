@@ -41,7 +41,7 @@ type (
 
 // writeIndexes writes an index of each kind, and returns the files of their texts. In
 // each, the concept of the middle number is warmAsset.
-func writeIndexes(www string, n int) (texts map[string]string, err error) {
+func writeIndexes(www string, n int) (texts map[string]string) {
 	var hashed, templated []plainEntry
 	var built release.Index
 	bundles := manifest{AssetRoot: "files/"}
@@ -59,93 +59,71 @@ func writeIndexes(www string, n int) (texts map[string]string, err error) {
 		}
 		bundles.Bundles[i/500].Contents = append(bundles.Bundles[i/500].Contents, name)
 	}
-	write := func(name string, data []byte, encodeErr error) string {
+	write := func(name string, data []byte) string {
 		path := filepath.Join(www, name)
-		err = errors.Join(err, encodeErr, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644))
+		writeFile(path, data)
 		return path
 	}
 	for _, name := range []string{"files/" + smallName(n/2), "en/high/" + smallName(n/2), built.Concepts[n/2].Variants[0].File().Path} {
-		write(name, warmAsset, nil)
+		write(name, warmAsset)
 	}
-	texts = map[string]string{}
-	data, encodeErr := json.Marshal(hashed)
-	texts["hashed"] = write("hashed.json", data, encodeErr)
-	data, encodeErr = json.Marshal(templated)
-	texts["templated"] = write("templated.json", data, encodeErr)
-	data, encodeErr = json.Marshal(bundles)
-	texts["manifest"] = write("manifest.json", data, encodeErr)
-	data, encodeErr = built.Encode()
-	index := release.Object{SHA256: release.Sum(data), Size: int64(len(data))}
-	texts["built"] = write(index.File().Path, data, encodeErr)
-	data, encodeErr = (&release.Head{Channel: "built", Sequence: 1, Indexes: []release.Range{{Object: index}}}).Encode(nil)
-	write("built.json", data, encodeErr)
-	return texts, err
+	text := must(built.Encode())
+	index := release.Object{SHA256: release.Sum(text), Size: int64(len(text))}
+	write("built.json", must((&release.Head{Channel: "built", Sequence: 1, Indexes: []release.Range{{Object: index}}}).Encode(nil)))
+	return map[string]string{
+		"hashed":    write("hashed.json", must(json.Marshal(hashed))),
+		"templated": write("templated.json", must(json.Marshal(templated))),
+		"manifest":  write("manifest.json", must(json.Marshal(bundles))),
+		"built":     write(index.File().Path, text),
+	}
 }
 
-func warmStart(l *lab) error {
+func warmStart(l *lab) {
 	n := 100_000 * l.scale
-	texts, err := writeIndexes(l.www, n)
-	h, hostErr := l.bare()
-	self, selfErr := os.Executable()
-	if err = errors.Join(err, hostErr, selfErr); err != nil {
-		return err
-	}
+	texts, h, self := writeIndexes(l.www, n), l.bare(), must(os.Executable())
 	child := func(name string, args ...string) contender {
-		return contender{name: name, run: func() (sample, error) {
-			s, err := l.exec(l.dir, self, append([]string{childArg}, args...)...)
-			if err == nil {
-				s.time, err = time.ParseDuration(strings.TrimSpace(s.output))
-			}
-			return sample{time: s.time}, err
+		return contender{name: name, run: func() sample {
+			s := l.exec(l.dir, self, append([]string{childArg}, args...)...)
+			return sample{time: must(time.ParseDuration(strings.TrimSpace(s.output)))}
 		}}
 	}
 	fmt.Printf("%d concepts\n", n)
 	for _, kind := range []string{"hashed", "templated", "manifest", "built"} {
 		args := []string{"open", h.url + "/" + kind + ".json", filepath.Join(l.dir, kind), smallName(n / 2)}
 		start, parse := child(kind+": Satchel", args...), child(kind+": encoding/json", kind, texts[kind])
-		cold, err := start.run()
-		if err != nil {
-			return err
-		}
+		cold := start.run()
 		contenders := []contender{start, parse}
 		if kind == "manifest" { // online, the first use of a file includes a request to revalidate it
 			contenders = append(contenders, child(kind+": Satchel, offline", append(args, "offline")...))
 		}
-		times, err := l.race(contenders...)
-		if err != nil {
-			return err
-		}
+		times := l.race(contenders...)
 		verdict(fmt.Sprintf("warm start / parse (the cold start took %v)", short(cold.time)), ratio(times[start.name], times[parse.name]), 1.0/25)
 	}
-	return nil
 }
 
 // warmChild prints how long one start, or one parse, took.
-func warmChild(args []string) error {
+func warmChild(args []string) {
 	if args[0] == "open" {
 		start := time.Now()
 		config := loader.Config{IndexURL: args[1], CacheDir: args[2], Offline: len(args) > 4, Profile: loader.Profile{Language: "en", Quality: "high"}}
-		return with(config, func(l *loader.Loader) error {
-			data, err := l.Bytes(context.Background(), args[3])
-			if fmt.Println(time.Since(start)); err == nil && !bytes.Equal(data, warmAsset) {
-				err = errors.New("wrong bytes")
+		with(config, func(l *loader.Loader) {
+			data := must(l.Bytes(context.Background(), args[3]))
+			fmt.Println(time.Since(start))
+			if !bytes.Equal(data, warmAsset) {
+				check(errors.New("wrong bytes"))
 			}
-			return err
 		})
+		return
 	}
-	text, err := os.ReadFile(args[1])
-	if err != nil {
-		return err
-	}
+	text := must(os.ReadFile(args[1]))
 	start := time.Now()
 	switch args[0] {
 	case "manifest":
-		err = json.Unmarshal(text, new(manifest))
+		check(json.Unmarshal(text, new(manifest)))
 	case "built":
-		err = json.Unmarshal(text, new(release.Index))
+		check(json.Unmarshal(text, new(release.Index)))
 	default:
-		err = json.Unmarshal(text, new([]plainEntry))
+		check(json.Unmarshal(text, new([]plainEntry)))
 	}
 	fmt.Println(time.Since(start))
-	return err
 }
