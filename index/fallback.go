@@ -100,7 +100,7 @@ func (r *Resolver) rankConditions(when map[string]string) (result rank, why stri
 	matched, unset := 0, 0
 	for _, name := range slices.Sorted(maps.Keys(when)) {
 		switch value := r.Variable(name); {
-		case isStandard(name):
+		case release.IsStandard(name):
 		case value == when[name]:
 			matched++
 		case value == "" && r.x.Kind() == Plain:

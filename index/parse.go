@@ -37,19 +37,9 @@ func parseByKind(root jsontext.Value) (*table.Source, error) {
 	}
 	var format, concepts, bundles, assetRoot, autoDownload jsontext.Value
 	err := readFields(root, func(key []byte) *jsontext.Value {
-		switch string(key) {
-		case "format":
-			return &format
-		case "concepts":
-			return &concepts
-		case "bundles":
-			return &bundles
-		case "assetroot":
-			return &assetRoot
-		case "autodownload":
-			return &autoDownload
-		}
-		return nil
+		return map[string]*jsontext.Value{
+			"format": &format, "concepts": &concepts, "bundles": &bundles, "assetroot": &assetRoot, "autodownload": &autoDownload,
+		}[string(key)]
 	}, nil)
 	switch {
 	case !root.IsObject():

@@ -120,7 +120,7 @@ func readConditions(item jsontext.Value, f *plainFields) (map[string]string, err
 	var conflict error
 	err := readFields(item, f.field, func(key, value jsontext.Value) {
 		name := urlpath.VariableName(key.Text())
-		if isStandard(name) && value.Exists() && !value.IsString() {
+		if release.IsStandard(name) && value.Exists() && !value.IsString() {
 			conflict = value.Errorf("%q must be text in quotes, not %.40s", key.Text(), value.Raw())
 		}
 		if !value.IsString() || strings.IndexAny(name, "_$/#") == 0 || slices.Contains(remarks, name) {

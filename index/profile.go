@@ -68,7 +68,7 @@ func (p Profile) Variable(name string) string {
 	case "client-version":
 		standard = p.ClientVersion
 	}
-	if standard != "" || isStandard(name) {
+	if standard != "" || release.IsStandard(name) {
 		return strings.TrimSpace(standard)
 	}
 	for key, value := range p.Variables {
@@ -77,11 +77,6 @@ func (p Profile) Variable(name string) string {
 		}
 	}
 	return ""
-}
-
-// isStandard reports whether a variable is one of the three with a fallback of their own.
-func isStandard(name string) bool {
-	return name == release.Language || name == release.Quality || name == release.Platform
 }
 
 // ruleVariables returns what the index's windows and splits set for a profile.

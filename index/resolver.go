@@ -60,7 +60,7 @@ func (p Profile) Validate() error {
 	seen := map[string]bool{}
 	for key := range p.Variables {
 		name := urlpath.VariableName(key)
-		if isStandard(name) {
+		if release.IsStandard(name) {
 			return fmt.Errorf("variable %q has a field of its own in the profile", key)
 		}
 		if seen[name] {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
@@ -64,12 +65,10 @@ func (s *Server) accept() {
 	for {
 		conn, err := s.listener.Accept()
 		if err != nil {
-			select {
-			case <-s.ctx.Done():
+			if !workers.Sleep(s.ctx, acceptPause, nil) {
 				return
-			case <-time.After(acceptPause):
-				continue
 			}
+			continue
 		}
 		s.conns.add(conn)
 		s.running.Go(func() { s.serve(conn) })

@@ -24,8 +24,7 @@ import (
 func TestStatusDescribesTheLoader(t *testing.T) {
 	g := newGame(t, Config{Name: "quest"})
 	g.text("forest/rock")
-	status, err := g.dial().Status(t.Context())
-	check(t, err)
+	status := result[protocol.Status](g.dial(), "status")
 	info, _ := g.Index()
 	equal(t, []string{status.Name, status.Profile.Language, status.Index.ID}, []string{"quest", "en", info.ID})
 	equal(t, []int64{int64(status.PID), status.Stats.Misses, status.Cache.Bytes}, []int64{int64(os.Getpid()), 1, 7})
@@ -146,8 +145,7 @@ func TestProfileArmAndDateChangeWhatTheGameGets(t *testing.T) {
 	c.fails("arm shop Cheap", protocol.Failed, `no arm "Cheap": it has control, cheap`)
 	c.fails("profile language=en Quality=lo", protocol.Failed, `no quality "lo": it has high, low, medium`)
 	c.fails("profile language=en client-version=banana", protocol.Failed, "banana")
-	p, err := c.SetVariable(t.Context(), "platform", "toaster")
-	check(t, err)
+	p := result[protocol.Profile](c, "profile platform=toaster")
 	equal(t, p, protocol.Profile{Language: "de", Quality: "low", Platform: "toaster"})
 }
 
@@ -176,12 +174,12 @@ func TestStatusShowsTheBandwidthLimitWhoeverSetIt(t *testing.T) {
 func TestOfflineCutsTheNetwork(t *testing.T) {
 	g := newGame(t, Config{})
 	c := g.dial()
-	check(t, c.SetOffline(t.Context(), true))
+	c.run("offline on")
 	if _, err := g.Bytes(t.Context(), "forest/tree"); !errors.Is(err, loader.ErrOffline) {
 		t.Fatal(err)
 	}
 	c.fails("load forest/tree", protocol.Failed, "offline")
-	check(t, c.SetOffline(t.Context(), false))
+	c.run("offline off")
 	c.run("load forest/tree")
 }
 

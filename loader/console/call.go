@@ -151,12 +151,3 @@ func (c *call) emit(event Answer) error {
 	}
 	return c.tool.send(protocol.Packet(protocol.KindEvent, event.result))
 }
-
-// pause waits, and fails if the call ends first.
-func (c *call) pause(d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-c.ctx.Done():
-	}
-	return c.ctx.Err()
-}

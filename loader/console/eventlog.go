@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
@@ -64,7 +65,7 @@ func (c *call) events() Answer {
 				return Failed(err)
 			}
 		}
-		if caughtUp && c.pause(eventInterval) != nil {
+		if caughtUp && !workers.Sleep(c.ctx, eventInterval, nil) {
 			break
 		}
 	}

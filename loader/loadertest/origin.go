@@ -191,3 +191,96 @@ func (o *Origin) start(listener net.Listener) {
 	o.server, o.busy = server, busy
 	busy.Go(func() { _ = server.Serve(listener) })
 }
+
+// Script queues faults for path, or for [AnyPath]. Each GET uses up one; the zero Fault lets a
+// request through. A path's own script comes first, then AnyPath's, then standing faults.
+func (o *Origin) Script(path string, faults ...Fault) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.scripts[rooted(path)] = append(o.scripts[rooted(path)], faults...)
+}
+
+// Always sets the standing fault of path, or of [AnyPath], until [Origin.Heal]. A path's own comes
+// first, so the zero Fault exempts it from AnyPath's.
+func (o *Origin) Always(path string, fault Fault) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.standing[rooted(path)] = fault
+}
+
+// Heal removes all scripted and standing faults, and lets silent answers go on. Gates that hold an
+// answer stay shut.
+func (o *Origin) Heal() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	clear(o.scripts)
+	clear(o.standing)
+	close(o.healed)
+	o.healed = make(chan struct{})
+}
+
+// nextFault needs o.mu.
+func (o *Origin) nextFault(r *http.Request) Fault {
+	keys := []string{r.URL.Path, rooted(AnyPath)}
+	for _, key := range keys {
+		if script := o.scripts[key]; len(script) > 0 && r.Method == http.MethodGet {
+			o.scripts[key] = script[1:]
+			return script[0]
+		}
+	}
+	for _, key := range keys {
+		if fault, ok := o.standing[key]; ok {
+			return fault
+		}
+	}
+	return Fault{}
+}
+
+// A Request is one entry of an origin's log.
+type Request struct {
+	Method    string
+	Path      string // unescaped, with a leading slash
+	Query     string
+	Range     string // the Range header, or ""
+	Header    http.Header
+	Status    int   // zero until the answer begins
+	BodyBytes int64 // written to the connection so far
+}
+
+// Requests returns the requests for path, or for [AnyPath], in order of arrival. Those still being
+// answered are included.
+func (o *Origin) Requests(path string) []Request {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var list []Request
+	for _, r := range o.log {
+		if path == AnyPath || r.Path == rooted(path) {
+			list = append(list, *r)
+		}
+	}
+	return list
+}
+
+// BodyBytes returns the sum of [Request.BodyBytes] for path, or for [AnyPath].
+func (o *Origin) BodyBytes(path string) int64 {
+	var sum int64
+	for _, r := range o.Requests(path) {
+		sum += r.BodyBytes
+	}
+	return sum
+}
+
+// ClearLog forgets the requests so far.
+func (o *Origin) ClearLog() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.log = nil
+}
+
+func (o *Origin) record(r *http.Request) *Request {
+	entry := &Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.RawQuery, Range: r.Header.Get("Range"), Header: r.Header.Clone()}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.log = append(o.log, entry)
+	return entry
+}

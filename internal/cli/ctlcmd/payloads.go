@@ -93,12 +93,6 @@ func (p *payloads) request() ctl.Request {
 	return r
 }
 
-func (p *payloads) hideBar() {
-	if p.bar != nil {
-		p.bar.Close()
-	}
-}
-
 // finish puts the game's data in its place, and reports whether there was any.
 func (p *payloads) finish(stderr io.Writer) (bool, error) {
 	if p.file == nil {

@@ -142,7 +142,7 @@ func (s *session) run(ctx context.Context, c command) error {
 	request.Event = func(event json.RawMessage) error { return s.printEvent(c.name, event) }
 
 	result, err := s.client.Do(ctx, request)
-	p.hideBar()
+	p.bar.Close()
 	if errors.Is(err, ctl.ErrDisconnected) {
 		s.disconnect()
 	}

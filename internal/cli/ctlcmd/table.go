@@ -94,9 +94,10 @@ func (v value) inline() string {
 	parts := make([]string, len(v.children))
 	for i, child := range v.children {
 		parts[i] = child.inline()
-		if child.bracket == '{' {
+		switch child.bracket {
+		case '{':
 			parts[i] = "{" + parts[i] + "}"
-		} else if child.bracket == '[' {
+		case '[':
 			parts[i] = "[" + parts[i] + "]"
 		}
 		if v.bracket == '{' {

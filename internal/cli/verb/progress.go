@@ -12,7 +12,7 @@ import (
 )
 
 // A Bar shows progress on stderr if that is a terminal, and otherwise nothing.
-// It is safe for concurrent use.
+// A nil Bar shows nothing. It is safe for concurrent use.
 type Bar struct {
 	progress *mpb.Progress
 	bar      *mpb.Bar
@@ -21,7 +21,7 @@ type Bar struct {
 // NewBar starts a bar that counts bytes, or else files. The caller must Close it.
 func NewBar(label string, countsBytes bool) *Bar {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		return &Bar{}
+		return nil
 	}
 	counts := decor.Any(func(s decor.Statistics) string {
 		if countsBytes {
@@ -37,7 +37,7 @@ func NewBar(label string, countsBytes bool) *Bar {
 
 // Set moves the bar.
 func (b *Bar) Set(done, total int64) {
-	if b.bar != nil {
+	if b != nil {
 		b.bar.SetTotal(total, false)
 		b.bar.SetCurrent(done)
 	}
@@ -45,7 +45,7 @@ func (b *Bar) Set(done, total int64) {
 
 // Close removes the bar from the screen.
 func (b *Bar) Close() {
-	if b.bar != nil {
+	if b != nil {
 		b.bar.Abort(true)
 		b.progress.Wait()
 	}

@@ -15,10 +15,12 @@ package retention
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"sync"
 	"sync/atomic"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/workers"
 )
 
@@ -167,3 +169,6 @@ func (c *Cache) CommitHeld(d cache.Draft) (_ cache.Digest, release func(), _ err
 	c.account.add(digest, size)
 	return digest, c.HoldBriefly(digest), nil
 }
+
+// WriteInSlices writes data, and yields to the game between slices of it.
+func WriteInSlices(w io.Writer, data []byte) (int, error) { return pace.Write(w, data) }

@@ -61,9 +61,7 @@ func profileWith(values map[string]string) index.Profile {
 	if p.Quality != "" {
 		p.Qualities = []string{p.Quality}
 	}
-	delete(p.Variables, release.Language)
-	delete(p.Variables, release.Quality)
-	delete(p.Variables, release.Platform)
+	maps.DeleteFunc(p.Variables, func(variable, _ string) bool { return release.IsStandard(variable) })
 	return p
 }
 

@@ -5,11 +5,13 @@ package view
 
 import (
 	"cmp"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/workers"
 )
 
 // A View is a snapshot as one profile sees it at one time. Its exported fields never change.
@@ -102,4 +104,49 @@ func (v *View) MarkNeedsRequested(concept string, requested bool) (was bool) {
 	defer v.mu.Unlock()
 	was, v.needsRequested[concept] = v.needsRequested[concept], requested
 	return was
+}
+
+// A Change is a reason for a concept to get a different answer from before. The parts of
+// a loader publish changes on one feed, and that is the only way in which a part calls
+// those that were built on it.
+type Change int
+
+const (
+	// Replaced means that there is a new current view: the index, the profile or a date window has changed.
+	Replaced Change = iota
+
+	// Improved means that a better copy has arrived for a concept that had a stand-in.
+	Improved
+
+	// Overridden means that a tool has replaced a concept's content, or restored it.
+	Overridden
+
+	// NetworkBack means that what failed for want of a network is worth trying now.
+	NetworkBack
+)
+
+// Changes is a loader's feed of changes. A publisher holds no lock that a subscriber takes.
+type Changes = workers.Feed[Change]
+
+// An Error is a failure to deliver one concept.
+type Error struct {
+	Concept string
+	Err     error
+}
+
+func (e *Error) Error() string {
+	if unknown, ok := errors.AsType[*index.UnknownError](e.Err); ok && unknown.Name == e.Concept {
+		return e.Err.Error()
+	}
+	return "concept \"" + e.Concept + "\": " + e.Err.Error()
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// ForConcept names the concept in an error. It returns nil for nil.
+func ForConcept(concept string, err error) error {
+	if e, ok := err.(*Error); err == nil || ok && e.Concept == concept { //nolint:errorlint // only the outermost counts
+		return err
+	}
+	return &Error{concept, err}
 }

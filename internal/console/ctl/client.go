@@ -12,6 +12,8 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -183,4 +185,72 @@ func failure(body []byte) *protocol.Error {
 		return protocol.Errorf(protocol.Malformed, "%v", err)
 	}
 	return e
+}
+
+// Call runs a command that has no payload, and decodes its result. Package protocol has
+// the types for the built-in ones.
+func Call[Result any](ctx context.Context, c *Client, name string, args ...string) (result Result, err error) {
+	body, err := c.Do(ctx, Request{Name: name, Args: args})
+	if err != nil {
+		return result, err
+	}
+	if err := json.Unmarshal(body, &result); err != nil {
+		return result, fmt.Errorf("read the result of %s: %w", name, err)
+	}
+	return result, nil
+}
+
+// Events hands f the game's recent requests and then new ones as they happen, until ctx
+// ends, f fails or the game goes. The first batch comes at once, even if it is empty.
+// Events opens a connection of its own, so c is free for other commands meanwhile.
+func (c *Client) Events(ctx context.Context, f func(protocol.Events) error) error {
+	own, err := Dial(ctx, c.Game.Address, c.options)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	_, err = own.Do(ctx, Request{Name: "events", Event: func(body json.RawMessage) error {
+		var batch protocol.Events
+		if err := json.Unmarshal(body, &batch); err != nil {
+			return fmt.Errorf("read a batch of events: %w", err)
+		}
+		return f(batch)
+	}})
+	return err
+}
+
+// A Game is a running game that has a console.
+type Game struct {
+	Name    string `json:"name"`
+	PID     int    `json:"pid"`
+	Address string `json:"address"`
+
+	// Problem says why a game did not give its name: it may be stopped, or have no
+	// connection to spare.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Discover returns this user's games on this machine, by process ID. It asks them
+// all at once, and gives each about 2 seconds.
+func Discover(ctx context.Context) ([]Game, error) {
+	endpoints, err := socket.List()
+	if err != nil {
+		return nil, err
+	}
+	games := make([]Game, len(endpoints))
+	var asking sync.WaitGroup
+	for i, e := range endpoints {
+		asking.Go(func() {
+			if c, err := Dial(ctx, e.Address, Options{Patience: time.Second / 2}); err == nil {
+				games[i] = c.Game
+				c.Close()
+			} else if !socket.IsAbsent(err) {
+				games[i] = Game{PID: e.PID, Address: e.Address, Problem: err.Error()}
+			}
+		})
+	}
+	asking.Wait()
+	games = slices.DeleteFunc(games, func(g Game) bool { return g.Address == "" })
+	slices.SortStableFunc(games, func(a, b Game) int { return cmp.Compare(a.PID, b.PID) })
+	return games, context.Cause(ctx)
 }

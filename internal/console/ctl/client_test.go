@@ -67,7 +67,7 @@ func TestAGarbledGameEndsTheConnection(t *testing.T) {
 			c := dialScripted(t, time.Minute, answer)
 			_, err := c.Do(t.Context(), Request{Name: "pull", Out: io.Discard})
 			wantDisconnected(t, err, text)
-			_, err = c.Status(t.Context())
+			_, err = Call[protocol.Status](t.Context(), c, "status")
 			wantDisconnected(t, err, "")
 		})
 	}
@@ -75,7 +75,7 @@ func TestAGarbledGameEndsTheConnection(t *testing.T) {
 
 func TestAStoppedGameTimesOutButOneAtWorkDoesNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		_, err := dialScripted(t, time.Millisecond).Status(t.Context())
+		_, err := Call[protocol.Status](t.Context(), dialScripted(t, time.Millisecond), "status")
 		wantDisconnected(t, err, "debugger")
 
 		working := slices.Repeat([][]byte{protocol.Packet(protocol.KindWorking, nil)}, 60)

@@ -93,7 +93,7 @@ func (in *inspector) streamGame(w http.ResponseWriter, r *http.Request) {
 	})
 	group.Go(func() error {
 		for tick := time.Tick(statusEvery); ; {
-			status, err := c.Status(ctx)
+			status, err := ctl.Call[protocol.Status](ctx, c, "status")
 			if err == nil {
 				err = send(update{Status: &status})
 			}
@@ -129,9 +129,9 @@ func (in *inspector) switchGame(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		defer c.Close()
 		if isVariable {
-			_, err = c.SetVariable(r.Context(), want.Switch, want.Value)
+			_, err = ctl.Call[protocol.Profile](r.Context(), c, "profile", want.Switch+"="+want.Value)
 		} else {
-			err = c.SetOffline(r.Context(), want.Value == "on")
+			_, err = ctl.Call[protocol.Network](r.Context(), c, "offline", want.Value)
 		}
 	}
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
@@ -69,12 +70,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		out.cutAt = s.dice.Float64()
 	}
 	s.mu.Unlock()
-	select {
-	case <-time.After(s.Latency):
-		s.answer(out, r)
-	case <-r.Context().Done():
+	if !workers.Sleep(r.Context(), s.Latency, nil) {
 		return
 	}
+	s.answer(out, r)
 	if s.Log != nil {
 		s.Log(Access{r.Method, r.URL.EscapedPath(), r.Header.Get("Range"), out.status, out.sent, out.dropped})
 	}

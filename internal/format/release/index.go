@@ -14,6 +14,12 @@ const (
 	Platform = "platform"
 )
 
+// IsStandard reports whether a variable is one of the three that every profile has, each
+// with a fallback of its own.
+func IsStandard(variable string) bool {
+	return variable == Language || variable == Quality || variable == Platform
+}
+
 // DefaultQualities returns the tiers of a game that names none, lowest first.
 func DefaultQualities() []string { return []string{"low", "medium", "high"} }
 

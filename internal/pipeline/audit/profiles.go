@@ -23,7 +23,7 @@ func (o Options) valuesByVariable(s *inspect.Index) map[string][]string {
 	for _, c := range s.Concepts {
 		for _, v := range c.Variants {
 			for variable, value := range v.When {
-				if inspect.IsStandard(variable) && !slices.Contains(named[variable], value) {
+				if release.IsStandard(variable) && !slices.Contains(named[variable], value) {
 					named[variable] = append(named[variable], value)
 				}
 			}
@@ -82,7 +82,7 @@ func combinations(c *release.Concept, declared map[string][]string) []map[string
 
 func profileOf(assignment map[string]string) index.Profile {
 	own := maps.Clone(assignment)
-	maps.DeleteFunc(own, func(variable, _ string) bool { return inspect.IsStandard(variable) })
+	maps.DeleteFunc(own, func(variable, _ string) bool { return release.IsStandard(variable) })
 	return index.Profile{
 		Language: assignment[release.Language], Quality: assignment[release.Quality], Platform: assignment[release.Platform], Variables: own,
 	}

@@ -88,11 +88,6 @@ func Describe(when map[string]string) string {
 	return strings.Join(pairs, ", ")
 }
 
-// IsStandard reports whether a variable is one that every profile has.
-func IsStandard(variable string) bool {
-	return variable == release.Language || variable == release.Quality || variable == release.Platform
-}
-
 // Reachable returns every object that a profile can get for a concept, at any date,
 // in any arm, and for any value of a variable that the profile leaves open.
 //
@@ -114,7 +109,7 @@ func (x *Index) Reachable(p index.Profile, c *release.Concept) ([]release.Object
 				variables[strings.ToLower(variable)] = value
 			}
 		}
-		maps.DeleteFunc(variables, func(variable, _ string) bool { return IsStandard(variable) })
+		maps.DeleteFunc(variables, func(variable, _ string) bool { return release.IsStandard(variable) })
 		trial := p
 		trial.Variables = variables
 		o, err := x.Resolve(trial, c)

@@ -2,6 +2,7 @@ package webdb
 
 import (
 	"errors"
+	"maps"
 	"syscall/js"
 	"time"
 
@@ -101,12 +102,8 @@ func (db *DB) lock(id ID, options map[string]any) (release func(), granted <-cha
 }
 
 func (db *DB) idleClaims() map[ID]*claim {
-	idle := map[ID]*claim{}
-	for id, c := range db.claims {
-		if c.idle {
-			idle[id] = c
-		}
-	}
+	idle := maps.Clone(db.claims)
+	maps.DeleteFunc(idle, func(_ ID, c *claim) bool { return !c.idle })
 	return idle
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/satchel/satchel/internal/client/workers"
 )
 
 const (
@@ -123,15 +125,7 @@ func send(ctx context.Context, to chan<- packet, p packet) bool {
 
 func sleepUntil(ctx context.Context, t time.Time) bool {
 	wait := time.Until(t)
-	if wait <= 0 {
-		return true
-	}
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return wait <= 0 || workers.Sleep(ctx, wait, nil)
 }
 
 func later(a, b time.Time) time.Time {
