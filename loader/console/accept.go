@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
@@ -25,7 +26,7 @@ const (
 type connections struct {
 	mu        sync.Mutex // guards both fields
 	ungreeted []net.Conn // oldest first
-	tools     map[net.Conn]struct{}
+	tools     []net.Conn
 }
 
 func (d *connections) add(conn net.Conn) {
@@ -44,11 +45,8 @@ func (d *connections) admit(conn net.Conn) bool {
 	if len(d.tools) == maxTools {
 		return false
 	}
-	if d.tools == nil {
-		d.tools = map[net.Conn]struct{}{}
-	}
 	d.forget(conn)
-	d.tools[conn] = struct{}{}
+	d.tools = append(d.tools, conn)
 	return true
 }
 
@@ -59,20 +57,18 @@ func (d *connections) leave(conn net.Conn) {
 }
 
 func (d *connections) forget(conn net.Conn) {
-	d.ungreeted = slices.DeleteFunc(d.ungreeted, func(other net.Conn) bool { return other == conn })
-	delete(d.tools, conn)
+	same := func(other net.Conn) bool { return other == conn }
+	d.ungreeted, d.tools = slices.DeleteFunc(d.ungreeted, same), slices.DeleteFunc(d.tools, same)
 }
 
 func (s *Server) accept() {
 	for {
 		conn, err := s.listener.Accept()
 		if err != nil {
-			select {
-			case <-s.ctx.Done():
+			if !workers.Sleep(s.ctx, acceptPause, nil) {
 				return
-			case <-time.After(acceptPause):
-				continue
 			}
+			continue
 		}
 		s.conns.add(conn)
 		s.running.Go(func() { s.serve(conn) })

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/console/protocol"
 	"github.com/satchel/satchel/loader"
 )
@@ -113,17 +112,16 @@ func (c *call) unload() Answer {
 
 // reload answers with the handles that hold the concepts, so that a tool sees if none does.
 func (c *call) reload() Answer {
-	reloaded := map[string]bool{}
+	var reloaded []string
 	a := each(c.Args, func(concept string) error {
 		concept, err := c.known(concept)
 		if err == nil {
 			c.server.probe.Reload(concept)
-			reloaded[concept] = true
+			reloaded = append(reloaded, concept)
 		}
 		return err
 	})
-	rows := slices.DeleteFunc(c.loaded(), func(h probe.Handle) bool { return !reloaded[h.Concept] })
-	return answer(append([]probe.Handle{}, rows...), a.err)
+	return answer(c.loadedOf(reloaded...), a.err)
 }
 
 func (c *call) push() Answer {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
@@ -98,7 +99,7 @@ func (c *call) events() Answer {
 				return Failed(err)
 			}
 		}
-		if caughtUp && c.pause(eventInterval) != nil {
+		if caughtUp && !workers.Sleep(c.ctx, eventInterval, nil) {
 			break
 		}
 	}

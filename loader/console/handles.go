@@ -3,11 +3,13 @@ package console
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
-	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
@@ -116,7 +118,7 @@ func (c *call) watch() Answer {
 	}
 	items, err := c.items()
 	sent := make([]protocol.Change, len(items))
-	for ; err == nil; err = c.pause(watchInterval) {
+	for ; err == nil; err = c.ctx.Err() {
 		for i, it := range items {
 			a := it.value(c)
 			change := protocol.Change{Held: it.Held, Value: a.result}
@@ -131,6 +133,7 @@ func (c *call) watch() Answer {
 			}
 			sent[i] = change
 		}
+		workers.Sleep(c.ctx, watchInterval, nil)
 	}
 	return Failed(err)
 }
@@ -144,18 +147,9 @@ func (c *call) objectState(name string, o *object) Answer {
 	}))
 }
 
-func (c *call) conceptState(concept string) (state protocol.ConceptState, err error) {
-	if state.Concept, state.Cached, err = c.locate(concept); err != nil {
-		return state, err
-	}
-	state.Loaded = []probe.Handle{}
-	for _, h := range c.server.probe.Handles() {
-		if h.Concept == concept {
-			state.Loaded = append(state.Loaded, h)
-		}
-	}
-	slices.SortFunc(state.Loaded, compareHandles)
-	return state, nil
+func (c *call) conceptState(concept string) (protocol.ConceptState, error) {
+	row, cached, err := c.locate(concept)
+	return protocol.ConceptState{Concept: row, Cached: cached, Loaded: c.loadedOf(concept)}, err
 }
 
 func (c *call) downloadState(concept string) (protocol.DownloadState, error) {
@@ -173,4 +167,45 @@ func (c *call) downloadState(concept string) (protocol.DownloadState, error) {
 		return protocol.DownloadState{State: "done", Bytes: max(row.Size, 0), Total: row.Size}, err
 	}
 	return protocol.DownloadState{State: "idle", Total: row.Size}, err
+}
+
+// Register offers tools an object of the game's, to hold, read and watch, until unregister is
+// called or another object takes its name. The console calls read inside
+// [loader.Loader.Update], and encodes its result there as JSON, so read may return the
+// game's live state. It is called only when a tool asks: ten times a second for a watcher.
+func (s *Server) Register(name string, read func() any) (unregister func()) {
+	o := &object{read}
+	s.objects.mu.Lock()
+	defer s.objects.mu.Unlock()
+	if s.objects.byName == nil {
+		s.objects.byName = map[string]*object{}
+	}
+	s.objects.byName[name] = o
+	return func() {
+		s.objects.mu.Lock()
+		defer s.objects.mu.Unlock()
+		if s.objects.byName[name] == o {
+			delete(s.objects.byName, name)
+		}
+	}
+}
+
+// An object's address is its identity.
+type object struct{ read func() any }
+
+type objects struct {
+	mu     sync.Mutex // guards the fields below
+	byName map[string]*object
+}
+
+func (o *objects) find(name string) *object {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.byName[name]
+}
+
+func (o *objects) names() []string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Sorted(maps.Keys(o.byName))
 }

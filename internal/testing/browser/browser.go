@@ -5,6 +5,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
@@ -51,13 +53,10 @@ func Start(t testing.TB, o Options) *Browser {
 	if o.Profile == "" {
 		o.Profile = NewProfile(t)
 	}
-	if o.Language == "" {
-		o.Language = "en-US"
-	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program), chromedp.UserDataDir(o.Profile), chromedp.StartTimeout(Patience),
 		chromedp.WindowSize(1280, 900),
-		chromedp.Flag("accept-lang", o.Language),
+		chromedp.Flag("accept-lang", cmp.Or(o.Language, "en-US")),
 		chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true),
@@ -92,9 +91,7 @@ func Start(t testing.TB, o Options) *Browser {
 func NewProfile(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "browser")
-	if err != nil {
-		t.Fatal(err)
-	}
+	sample.Must(t, err)
 	t.Cleanup(func() {
 		for try := 0; os.RemoveAll(dir) != nil && try < 20; try++ {
 			time.Sleep(100 * time.Millisecond)
