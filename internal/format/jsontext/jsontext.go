@@ -11,12 +11,10 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/tailscale/hujson"
-
 	"github.com/satchel/satchel/internal/base/textfile"
 )
 
-// MaxDepth bounds nesting. No index needs more than 8 levels, and hujson recurses.
+// MaxDepth bounds nesting. No index needs more than 8 levels.
 const MaxDepth = 64
 
 // MaxItems bounds one list. It is the most concepts that an index may have.
@@ -49,29 +47,13 @@ func Parse(data []byte) (Value, error) {
 		return Value{}, err
 	}
 	if !json.Valid(text) {
-		if text, err = standardize(text); err != nil {
+		text = standardize(text)
+		if err := syntaxError(text); err != nil {
 			return Value{}, err
 		}
 	}
 	start := skipSeparators(text, 0)
 	return Value{text, start, len(bytes.TrimRight(text, " \t\r\n"))}, nil
-}
-
-// standardize blanks comments and trailing commas, which leaves offsets as they are.
-func standardize(text []byte) ([]byte, error) {
-	text = append(text, '\n') // hujson wants a newline after a last comment
-	if bytes.Count(text, []byte("\n")) == 1 {
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	}
-	standard, err := hujson.Standardize(text)
-	if err != nil {
-		message := strings.TrimPrefix(err.Error(), "hujson: ")
-		if strings.Contains(message, `\`) && strings.Contains(message, "invalid literal") {
-			message = fmt.Sprintf(`%.200s: in JSON, write each \ as \\ or as /`, message)
-		}
-		return nil, fmt.Errorf("%.300s", message)
-	}
-	return standard, nil
 }
 
 // checkLimits refuses deep, long or unfinished text in one quick pass, before anything
@@ -105,7 +87,7 @@ func checkLimits(text []byte) error {
 		}
 		betweenItems = c == ',' || c == '[' || c == '{'
 	}
-	if depth > 0 && len(text) > 1<<20 { // for a small file, hujson's message is more exact
+	if depth > 0 && len(text) > 1<<20 { // a small file gets a more exact message later
 		return fmt.Errorf("line %d: the file ends too early: it is truncated, or a bracket is missing", textfile.Line(text, len(text)))
 	}
 	return nil

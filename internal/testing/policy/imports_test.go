@@ -15,7 +15,7 @@ const module = "github.com/satchel/satchel/"
 // coreModules are the only modules that may reach a game's binary through the core.
 var coreModules = []string{
 	"github.com/cespare/xxhash/v2", "github.com/gofrs/flock", "github.com/hashicorp/go-cleanhttp", "github.com/hashicorp/go-retryablehttp",
-	"github.com/klauspost/compress", "github.com/tailscale/hujson", "go.etcd.io/bbolt",
+	"github.com/klauspost/compress", "go.etcd.io/bbolt",
 	"golang.org/x/sync", "golang.org/x/sys", "golang.org/x/text", "golang.org/x/time",
 }
 
