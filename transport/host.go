@@ -121,12 +121,6 @@ func (h *host) admit(ctx context.Context) (pass, error) {
 	}
 }
 
-func (p pass) connected() {
-	p.host.reach.CompareAndSwap(int32(untried), int32(reachable))
-	p.host.reach.CompareAndSwap(int32(refusing), int32(reachable))
-	p.settle(nil)
-}
-
 // settle releases the requests that wait for this one. Only the first call counts.
 func (p pass) settle(err error) {
 	if p.scout == nil {

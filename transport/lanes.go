@@ -74,6 +74,12 @@ func (b *body) traced() context.Context {
 	}})
 }
 
+func (p pass) connected() {
+	p.host.reach.CompareAndSwap(int32(untried), int32(reachable))
+	p.host.reach.CompareAndSwap(int32(refusing), int32(reachable))
+	p.settle(nil)
+}
+
 // newPool needs l.mu.
 func (l *lanes) newPool() *pool {
 	p := newPool(l.template)

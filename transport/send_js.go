@@ -17,7 +17,7 @@ func isInterception(error) bool { return false }
 // all of net/http's sockets, TLS and HTTP/2, which a browser cannot use.
 func (s *Stream) send(req *http.Request) error {
 	for {
-		resp, err := streamTransport{s}.RoundTrip(req) //nolint:bodyclose // s.body has it
+		resp, err := streamTransport{s}.RoundTrip(req)
 		if again, err := s.checkRetry(s.ctx, resp, err); !again {
 			return err
 		}

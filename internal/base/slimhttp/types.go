@@ -7,11 +7,14 @@ import (
 	"time"
 )
 
-// These are net/http's own types.
 type (
-	Header       = http.Header
-	Request      = http.Request
-	Response     = http.Response
+	// Header is [http.Header].
+	Header = http.Header
+	// Request is [http.Request].
+	Request = http.Request
+	// Response is [http.Response].
+	Response = http.Response
+	// RoundTripper is [http.RoundTripper].
 	RoundTripper = http.RoundTripper
 )
 

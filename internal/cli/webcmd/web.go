@@ -94,6 +94,9 @@ func locate(ctx context.Context, destinations *verb.Destinations, release string
 
 func report(w io.Writer, out string, r *web.Result) {
 	fmt.Fprintf(w, "Built %s, with a program of %s.\n", out, units.Bytes(r.ProgramSize))
+	if !r.Small {
+		fmt.Fprintln(w, "The game does not compile with the tag satchel_small, so it is about 1.5 MB larger. That tag removes Config.HTTPClient and Config.PrepareRequest.")
+	}
 	if r.Files > 0 {
 		fmt.Fprintf(w, "Its content is %s (%s). The game must open the IndexURL %q.\n", units.Count(r.Files, "file"), units.Bytes(r.Bytes), r.IndexURL)
 	}

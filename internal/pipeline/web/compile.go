@@ -9,11 +9,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/satchel/satchel/internal/pipeline/wasmdata"
 )
+
+// smallTag builds the loader without net/http.
+const smallTag = "satchel_small"
 
 // A program is a compiled game.
 type program struct {
 	importPath string
+	small      bool // it was built with smallTag
 	wasm       []byte
 	glue       []byte // the wasm_exec.js of the Go that compiled it
 }
@@ -64,9 +70,16 @@ func compile(ctx context.Context, o Options) (*program, error) {
 	output := filepath.Join(temp, "game.wasm")
 	// With no paths and no commit in it, the same code gives the same program, and a
 	// returning player need not download it again.
-	_, err = tool.run(ctx, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+o.LinkerFlags, "-tags="+tags, "-o", output, "--", target)
-	if err != nil {
-		return nil, err
+	build := func(tags string) error {
+		_, err := tool.run(ctx, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+o.LinkerFlags, "-tags="+tags, "-o", output, "--", target)
+		return err
+	}
+	// The tag only takes fields away, so a game that compiles with it does not need them.
+	small := build(smallTag+","+tags) == nil
+	if !small {
+		if err := build(tags); err != nil {
+			return nil, err
+		}
 	}
 	root, err := tool.run(ctx, "env", "GOROOT")
 	if err != nil {
@@ -74,7 +87,7 @@ func compile(ctx context.Context, o Options) (*program, error) {
 	}
 	wasm, wasmErr := os.ReadFile(output)
 	glue, glueErr := os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js"))
-	return &program{importPath, wasm, glue}, errors.Join(wasmErr, glueErr)
+	return &program{importPath, small, wasmdata.Compact(wasm), glue}, errors.Join(wasmErr, glueErr)
 }
 
 // tags adds the tags in GOFLAGS, which a flag on the command line would replace.

@@ -56,6 +56,7 @@ type Content struct {
 type Result struct {
 	Program     string // the file's name
 	ProgramSize int64
+	Small       bool // the loader was built without net/http
 
 	// IndexURL is what the game must open, or empty if the content is not known.
 	IndexURL string
@@ -93,7 +94,7 @@ func Build(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	// A program is named after its bytes, so that no cache can mix two builds.
-	r := &Result{Program: fmt.Sprintf("game-%.8x.wasm", sha256.Sum256(program.wasm)), ProgramSize: int64(len(program.wasm))}
+	r := &Result{Program: fmt.Sprintf("game-%.8x.wasm", sha256.Sum256(program.wasm)), ProgramSize: int64(len(program.wasm)), Small: program.small}
 	s := settings{Program: r.Program, Size: r.ProgramSize}
 	if content != nil {
 		r.IndexURL = content.indexURL()

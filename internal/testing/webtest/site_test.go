@@ -58,7 +58,7 @@ func buildPage(dir, verb string, args ...string) error {
 
 var testPage = sync.OnceValues(func() (string, error) {
 	dir := filepath.Join(scratch, "page")
-	return dir, buildPage(dir, "test", "-c", "-vet=off", ".")
+	return dir, buildPage(dir, "test", "-c", "-vet=off", "-tags=satchel_small", ".")
 })
 
 // servePage serves this package's WebAssembly tests under /play/, at a new origin.
