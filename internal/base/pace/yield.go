@@ -11,3 +11,6 @@ const Slice = 256 << 10
 // Yield lets a waiting goroutine run. Without it, the game could wait for the
 // runtime's 10 ms preemption.
 func Yield() { runtime.Gosched() }
+
+// EndTask does nothing, since only a browser has tasks.
+func EndTask() {}

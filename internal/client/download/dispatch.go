@@ -4,8 +4,10 @@ import (
 	"container/list"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 
+	"github.com/satchel/satchel/internal/base/pace"
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 	"github.com/satchel/satchel/transport"
 )
@@ -45,8 +47,28 @@ func (q *Queue) weightOf(size int64) int {
 	return smallPerSlot
 }
 
+// dispatchAdded is dispatch for new requests. In a browser it first lets the current task
+// end. Each fetch costs the page's one thread milliseconds, and a game's loads arrive one by
+// one, so those of a whole level can then share a few ranges.
+func (q *Queue) dispatchAdded() {
+	if runtime.GOOS != "js" {
+		q.dispatch()
+		return
+	}
+	q.gathering = q.gathering || q.group.Go(func() {
+		pace.EndTask()
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.gathering = false
+		q.dispatch()
+	})
+}
+
 // dispatch starts what may run, strictly by class.
 func (q *Queue) dispatch() {
+	if q.gathering {
+		return
+	}
 	if q.paused {
 		q.stopBackground(len(q.tasks) * smallPerSlot)
 	}

@@ -72,6 +72,7 @@ type Queue struct {
 	tasks     []*task
 	noRanges  bool // the host ignores ranges
 	paused    bool // no background transfer runs
+	gathering bool // see dispatchAdded
 }
 
 const classes = int(transport.Background-transport.Urgent) + 1
@@ -134,7 +135,7 @@ func (q *Queue) add(class transport.Class, requests []*Request) (reports []func(
 			reports = append(reports, func() { request.Progress(done, total) })
 		}
 	}
-	q.dispatch()
+	q.dispatchAdded()
 	return reports
 }
 

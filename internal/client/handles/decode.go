@@ -64,7 +64,7 @@ func (val *sharedValue) work() (decoded Decoded, err error) {
 	if !val.key.decoder.Job {
 		what = "decoder"
 		m.events.Emit(probe.Event{Concept: val.concept, Stage: probe.Decoding})
-		if src.File, err = m.locator.OpenFrom(val.ctx, val.view, val.concept, val.copy); err != nil {
+		if src.File, err = val.openFile(); err != nil {
 			return nil, err
 		}
 		defer src.closeUnlessRetained()

@@ -84,6 +84,7 @@ type Manager struct {
 	followAll    bool
 
 	decodedBytes atomic.Int64
+	openAhead    atomic.Int32 // see openFile
 	viewChanged  workers.Signal
 	updater
 
