@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"github.com/hajimehoshi/ebiten/v2"
-	"github.com/hajimehoshi/ebiten/v2/ebitenutil"
+	"github.com/hajimehoshi/ebiten/v2/text/v2"
+	"golang.org/x/image/font/basicfont"
 )
 
 // announcements holds the last state that was logged for each topic.
@@ -54,19 +55,24 @@ func (g *game) problems() []string {
 	return all
 }
 
-// drawProblems uses Ebitengine's own font, as the game's may be the problem.
+// plainFont is part of the code, as the game's own font may be the problem.
+var plainFont = text.NewGoXFace(basicfont.Face7x13)
+
 func (g *game) drawProblems(dst *ebiten.Image) {
-	const columns, maxLines, lineHeight = 154, 12, 16
+	const columns, maxLines, lineHeight = 132, 12, 16
 	lines := wrap(strings.Join(g.problems(), "\n"), columns, maxLines)
 	if len(lines) > 0 {
 		fillRect(dst, 0, 0, screenWidth, float64(lineHeight*len(lines)+16), alarm)
-		ebitenutil.DebugPrintAt(dst, strings.Join(lines, "\n"), 16, 8)
+		var op text.DrawOptions
+		op.LineSpacing = lineHeight
+		op.GeoM.Translate(16, 9)
+		text.Draw(dst, strings.Join(lines, "\n"), plainFont, &op)
 	}
 }
 
-// wrap breaks text into lines, between words where it can.
-func wrap(text string, columns, maxLines int) (lines []string) {
-	for paragraph := range strings.Lines(text) {
+// wrap breaks a message into lines, between words where it can.
+func wrap(message string, columns, maxLines int) (lines []string) {
+	for paragraph := range strings.Lines(message) {
 		for rest := []rune(strings.TrimSpace(paragraph)); len(rest) > 0 && len(lines) < maxLines; {
 			n := min(len(rest), columns)
 			for end := n; n < len(rest) && end > 0; end-- {

@@ -128,6 +128,7 @@ func TestKeysSwapLanguageQualityAndThemeDuringPlay(t *testing.T) {
 	s.press("q", "Q: niedrig\n")
 	s.press("o")
 	s.expectPixel("the overlay", image.Pt(690, 66), func(c color.RGBA) bool { return max(c.R, c.G, c.B) < 70 })
+	s.saveScreenshot("overlay")
 	s.press("t", "T: Winter\n")
 	s.expectPixel("snow on the ground", onGround, isSnow)
 	if line := s.lastLine("playing level"); line != "" {

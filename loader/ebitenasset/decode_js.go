@@ -10,7 +10,7 @@ import (
 )
 
 // tinyPixels is the most that Go decodes sooner than the browser answers.
-const tinyPixels = 64 * 64
+const tinyPixels = 192 * 192
 
 // decodePixels turns a file into tightly packed, premultiplied pixels of the header's
 // size, with their origin at (0, 0). It runs on the job pool.

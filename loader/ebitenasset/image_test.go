@@ -55,6 +55,7 @@ func TestImagesReachTheDeviceWithExactPixels(t *testing.T) {
 		"grey":                        encodePNG(copyInto(image.NewGray(small.Rect), small)),
 		"16 bits":                     encodePNG(copyInto(image.NewNRGBA64(small.Rect), small)),
 		"paletted":                    encodePNG(copyInto(image.NewPaletted(small.Rect, palette.WebSafe), small)),
+		"paletted, with alpha":        encodePNG(copyInto(image.NewPaletted(small.Rect, color.Palette{color.Transparent, color.NRGBA{200, 90, 7, 99}, color.White}), small)),
 		"opaque":                      encodePNG(copyInto(image.NewCMYK(small.Rect), small)),
 		"JPEG":                        asJPEG.Bytes(),
 		"GIF":                         asGIF.Bytes(),

@@ -43,6 +43,9 @@ func TestAGameThatLoadsOnlyImagesLinksNoFontOrSoundDecoder(t *testing.T) {
 	only := linked(t, image)
 	all := linked(t, image+`loader.Load(s, "b", ebitenasset.Font); loader.Load(s, "c", ebitenasset.Sound); loader.Load(s, "d", ebitenasset.Music)`)
 	t.Logf("with Image alone %d bytes, and with Font, Sound and Music %d", len(only), len(all))
+	if bytes.Contains(only, []byte("ebiten/v2/ebitenutil")) {
+		t.Error("package ebitenutil is linked, and with it net/http")
+	}
 	for _, function := range []string{
 		"typesetting/font.NewFont", "typesetting/harfbuzz.(*Buffer).Shape", "go-mp3.NewDecoder", "oggvorbis.NewReader", "audio.(*Context).NewPlayerF32",
 	} {

@@ -5,11 +5,14 @@ import (
 	"image"
 	"image/color"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hajimehoshi/ebiten/v2"
-	"github.com/hajimehoshi/ebiten/v2/ebitenutil"
 	"github.com/hajimehoshi/ebiten/v2/vector"
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/basicfont"
+	"golang.org/x/image/math/fixed"
 
 	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/loader"
@@ -18,8 +21,9 @@ import (
 const (
 	overlayFrames  = 120 // in the graph, two pixels each
 	overlayPadding = 8
-	overlayText    = 6 * 16 // six lines
-	overlayGraph   = 40     // pixels, and milliseconds
+	overlayLine    = 16
+	overlayText    = 6 * overlayLine
+	overlayGraph   = 40 // pixels, and milliseconds
 
 	// The text changes slowly enough to be read.
 	overlayInterval = 500 * time.Millisecond
@@ -45,6 +49,8 @@ type Overlay struct {
 	lastText  time.Time
 	lastBytes int64
 	text      string
+	lettered  string // what lettering shows
+	lettering *ebiten.Image
 }
 
 // NewOverlay returns an overlay for a loader.
@@ -72,7 +78,29 @@ func (o *Overlay) Draw(screen *ebiten.Image) {
 		fill(left+2*i, floor-height, 2, height, c)
 	}
 	fill(left, floor-17, 2*overlayFrames, 1, color.RGBA{120, 120, 120, 120}) // 60 Hz
-	ebitenutil.DebugPrintAt(screen, o.text, left, top)
+	var op ebiten.DrawImageOptions
+	op.GeoM.Translate(float64(left), float64(top))
+	screen.DrawImage(o.textImage(), &op)
+}
+
+// textImage returns the text, drawn. Package ebitenutil could do that, but importing it
+// adds net/http to every game in a browser.
+func (o *Overlay) textImage() *ebiten.Image {
+	area := image.Rect(0, 0, 2*overlayFrames+overlayPadding, overlayText)
+	if o.lettering == nil {
+		o.lettering = ebiten.NewImage(area.Dx(), area.Dy())
+	}
+	if o.lettered != o.text {
+		pixels := image.NewRGBA(area)
+		pen := font.Drawer{Dst: pixels, Src: image.White, Face: basicfont.Face7x13}
+		for i, line := range strings.Split(o.text, "\n") {
+			pen.Dot = fixed.P(0, (i+1)*overlayLine-3)
+			pen.DrawString(line)
+		}
+		o.lettering.WritePixels(pixels.Pix)
+		o.lettered = o.text
+	}
+	return o.lettering
 }
 
 func (o *Overlay) measure(now time.Time, stats loader.Stats) {
@@ -99,8 +127,8 @@ func (o *Overlay) describe(s loader.Stats, bytesPerSecond int64) string {
 	if s.Offline {
 		rate = "offline"
 	}
-	return fmt.Sprintf(`queue    %d waiting, %d downloading
-network  %s, %s in all
+	return fmt.Sprintf(`queue    %d waiting, %d active
+network  %s, %s
 requests %d, %d retried
 cache    %d of %d were hits
 decoded  %s, %s

@@ -22,8 +22,8 @@ func TestTheOverlayReportsRatesAndRecentFrames(t *testing.T) {
 		advance(10 * time.Millisecond)
 	}
 	advance(100 * time.Millisecond)
-	const want = `queue    5 waiting, 4 downloading
-network  100.0 kB/s, 300.0 kB in all
+	const want = `queue    5 waiting, 4 active
+network  100.0 kB/s, 300.0 kB
 requests 9, 2 retried
 cache    3 of 4 were hits
 decoded  2.5 MB, 1 job

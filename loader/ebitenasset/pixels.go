@@ -45,6 +45,9 @@ func converter(img image.Image, canvas image.Rectangle, format string) (*image.R
 		return out, func(band image.Rectangle) { premultiply(rowsOf(out, band.Min.Y, band.Max.Y)) }
 	}
 	out := image.NewRGBA(canvas)
+	if p, ok := img.(*image.Paletted); ok {
+		return out, paletteConverter(out, p)
+	}
 	if format == "webp" {
 		switch img := img.(type) {
 		case *image.YCbCr:
@@ -54,6 +57,23 @@ func converter(img image.Image, canvas image.Rectangle, format string) (*image.R
 		}
 	}
 	return out, func(band image.Rectangle) { draw.Draw(out, band, img, band.Min, draw.Src) }
+}
+
+// paletteConverter is for most pixel art. Package draw would convert a colour for each pixel.
+func paletteConverter(out *image.RGBA, img *image.Paletted) func(band image.Rectangle) {
+	var colors [256][4]byte
+	for i, c := range img.Palette[:min(len(img.Palette), len(colors))] {
+		r, g, b, a := c.RGBA()
+		colors[i] = [4]byte{uint8(r >> 8), uint8(g >> 8), uint8(b >> 8), uint8(a >> 8)}
+	}
+	return func(band image.Rectangle) {
+		for y := band.Min.Y; y < band.Max.Y; y++ {
+			row := out.Pix[out.PixOffset(band.Min.X, y):]
+			for x, index := range img.Pix[img.PixOffset(band.Min.X, y):][:band.Dx()] {
+				*(*[4]byte)(row[4*x:]) = colors[index]
+			}
+		}
+	}
 }
 
 func rowsOf(img *image.RGBA, from, to int) []byte { return img.Pix[from*img.Stride : to*img.Stride] }
