@@ -4,7 +4,6 @@ package webtest
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -31,7 +30,7 @@ import (
 
 var rounds = flag.Int("rounds", 3, "how many samples the benchmarks take")
 
-// A cdn is nginx, with TLS and HTTP/2, on a folder whose content/ is a built release.
+// A cdn is nginx, with TLS and HTTP/2, on a folder. Given a source, its content/ is a release of that.
 type cdn struct {
 	*testenv.Nginx
 	root string
@@ -40,8 +39,10 @@ type cdn struct {
 func newCDN(b *testing.B, source string) cdn {
 	testenv.Program(b, "chromium")
 	root := b.TempDir()
-	_, err := build.Run(b.Context(), build.Options{Source: source, Out: filepath.Join(root, "content")})
-	sample.Must(b, err)
+	if source != "" {
+		_, err := build.Run(b.Context(), build.Options{Source: source, Out: filepath.Join(root, "content")})
+		sample.Must(b, err)
+	}
 	cert, err := testenv.NewCert(b.TempDir())
 	sample.Must(b, err)
 	return cdn{testenv.NginxFor(b, testenv.NginxOptions{
@@ -49,10 +50,14 @@ func newCDN(b *testing.B, source string) cdn {
 	}), root}
 }
 
-// newLink returns a shaped way to the host. It is a new origin, so the browser has
-// neither a connection to it nor anything stored.
 func (c cdn) newLink(b *testing.B) string {
-	proxy, err := shaper.Start(c.Addr, shaper.Link{RTT: 50 * time.Millisecond, BitsPerSecond: 100e6})
+	return c.shaped(b, shaper.Link{RTT: 50 * time.Millisecond, BitsPerSecond: 100e6})
+}
+
+// shaped returns a way to the host over a link. It is a new origin, so the browser has
+// neither a connection to it nor anything stored.
+func (c cdn) shaped(b *testing.B, link shaper.Link) string {
+	proxy, err := shaper.Start(c.Addr, link)
 	sample.Must(b, err)
 	b.Cleanup(proxy.Close)
 	return "https://" + proxy.Addr
@@ -162,27 +167,16 @@ func prefetch(b *testing.B, source string) {
 	f.report(b, "satchel-s", "plain-s")
 }
 
-// addGame builds a game of testdata into a folder of the host, with the files of
-// assets, if that is not empty, embedded. It returns its size, plain and gzipped.
-func (c cdn) addGame(b *testing.B, folder, game, assets string) (size, gzipped float64) {
+// embedding returns an overlay for go build that puts a folder into testdata/embedded.
+func embedding(b *testing.B, assets string) (overlayFile string) {
+	here, err := filepath.Abs("testdata/embedded/assets")
+	sample.Must(b, err)
 	replace := map[string]string{}
-	if assets != "" {
-		for _, name := range filesIn(b, assets) {
-			replace[filepath.Join("testdata", game, "assets", name)] = filepath.Join(assets, name)
-		}
+	for _, name := range filesIn(b, assets) {
+		replace[filepath.Join(here, name)] = filepath.Join(assets, name)
 	}
 	overlay, _ := json.Marshal(struct{ Replace map[string]string }{replace})
-	overlayFile := filepath.Join(sample.Tree(b, sample.Files{"overlay": string(overlay)}), "overlay")
-	dir := filepath.Join(c.root, folder)
-	sample.Must(b, buildPage(dir, "build", "-overlay", overlayFile, "./testdata/"+game))
-	wasm, err := os.ReadFile(filepath.Join(dir, "main.wasm"))
-	sample.Must(b, err)
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(wasm) // a buffer never fails
-	_ = w.Close()
-	sample.Write(b, dir, sample.Files{"main.wasm.gz": packed.String()})
-	return float64(len(wasm)), float64(packed.Len())
+	return filepath.Join(sample.Tree(b, sample.Files{"overlay": string(overlay)}), "overlay")
 }
 
 // A showing is what a game of testdata measured, in milliseconds.
@@ -193,47 +187,8 @@ type showing struct {
 func show(tab *browser.Tab, page string, args ...string) showing {
 	browser.Run(tab, chromedp.EmulateViewport(64, 64)) // the renderer is software
 	tab.Go(page + "/index.html?" + url.Values{"arg": args}.Encode())
-	tab.Await("globalThis.shown ?? globalThis.exitCode")
+	tab.Await(`globalThis.shown ?? globalThis.exitCode ?? document.querySelector("[data-state=failed]")`)
 	return browser.Eval[showing](tab, "shown")
-}
-
-func largestPNG(b *testing.B, dir string) (largest string) {
-	var size int64
-	for _, name := range filesIn(b, dir) {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && filepath.Ext(name) == ".png" && info.Size() > size {
-			largest, size = name, info.Size()
-		}
-	}
-	if largest == "" {
-		b.Fatalf("%s has no PNG", dir)
-	}
-	return largest
-}
-
-// BenchmarkFirstFrame times a first visit, over the shaped link, until the largest PNG of
-// the corpus is on the screen: with Satchel, and with the corpus embedded. It also reports
-// what the loader and the image decoder add to an Ebitengine program.
-func BenchmarkFirstFrame(b *testing.B) {
-	source := filepath.Join(testenv.Corpus(b), "game")
-	picture := largestPNG(b, source)
-	host, f := newCDN(b, source), figures{}
-	size, gzipped := host.addGame(b, "satchel", "streamed", "")
-	bareSize, bareGzipped := host.addGame(b, "bare", "embedded", "")
-	host.addGame(b, "embedded", "embedded", source)
-	f.add("added-MB", (size-bareSize)/1e6)
-	f.add("added-gzip-MB", (gzipped-bareGzipped)/1e6)
-	f.add("bare-MB", bareSize/1e6)
-	chromium := browser.Start(b, browser.Options{AnyCertificate: true, WebGL: true})
-	for b.Loop() {
-		for range *rounds {
-			for _, game := range []string{"satchel", "embedded"} {
-				tab := chromium.NewTab(b)
-				f.add(game+"-ms", show(tab, host.newLink(b)+"/"+game, "0", picture).At)
-				tab.Close()
-			}
-		}
-	}
-	f.report(b, "satchel-ms", "embedded-ms")
 }
 
 // BenchmarkLargeImages finds the longest task on the main thread, whole frames
@@ -247,14 +202,14 @@ func BenchmarkLargeImages(b *testing.B) {
 	}
 	source := sample.Tree(b, files)
 	host, f := newCDN(b, source), figures{}
-	host.addGame(b, "satchel", "streamed", "")
-	host.addGame(b, "embedded", "embedded", source)
+	sample.Must(b, buildPage(host.root, "build", "./testdata/streamed"))
+	sample.Must(b, buildPage(filepath.Join(host.root, "embedded"), "build", "-overlay", embedding(b, source), "./testdata/embedded"))
 	chromium := browser.Start(b, browser.Options{AnyCertificate: true, WebGL: true})
 	for b.Loop() {
 		for range *rounds {
-			for _, game := range []string{"satchel", "embedded"} {
+			for game, folder := range map[string]string{"satchel": "", "embedded": "/embedded"} {
 				tab := chromium.NewTab(b)
-				worst := traceTasks(b, tab, func() { f.add(game+"-load-ms", show(tab, host.newLink(b)+"/"+game, args...).Took) })
+				worst := traceTasks(b, tab, func() { f.add(game+"-load-ms", show(tab, host.newLink(b)+folder, args...).Took) })
 				f.add(game+"-longest-ms", worst.wall)
 				f.add(game+"-longest-cpu-ms", worst.cpu)
 				tab.Close()

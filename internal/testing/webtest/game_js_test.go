@@ -78,6 +78,16 @@ func (g *game) do(ctx context.Context, c command, r *reply) (err error) {
 		var data []byte
 		data, err = g.Bytes(ctx, c.Concept)
 		r.Text = fmt.Sprintf("%x", sha256.Sum256(data))
+	case "start":
+		var config []byte
+		config, err = g.Bytes(ctx, "config")
+		if string(config) == "bad" {
+			panic("a bad configuration")
+		}
+		r.Text = string(config)
+	case "reject":
+		current, _ := g.Index()
+		err = g.RejectIndex(ctx, current.ID)
 	case "read":
 		r.Text, err = g.readAt(ctx, c.Concept, c.Offset)
 	case "path":

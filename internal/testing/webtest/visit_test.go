@@ -29,6 +29,8 @@ func TestInChromium(t *testing.T) {
 		{"AReleasedDatabaseOpensWhole", releasedDatabase},
 		{"AReloadResumesADownload", reloadResumes},
 		{"AnUpdateMovesOnlyWhatChanged", update},
+		{"AFixReachesAGameThatCrashesAsItStarts", recallAfterCrash},
+		{"ARejectedIndexStaysRejectedAfterAReload", rejectionLasts},
 		{"AnotherOriginNeedsNoPreflight", noPreflight},
 		{"AHostWithoutCORSGetsAdvice", corsAdvice},
 		{"AFullQuotaIsErrDiskFullUntilThereIsRoom", fullQuota},

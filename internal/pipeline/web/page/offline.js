@@ -2,6 +2,9 @@
 // loader's to keep. Each build has a cache of its own, named after the game's folder too,
 // since games may share an origin.
 
+/** How long after the game's start to save it, in milliseconds. The first screen needs the processor more. */
+const saveDelay = 1500;
+
 /** @returns {Promise<Response | undefined>} */
 async function savedProgram() {
   try {
@@ -17,6 +20,7 @@ async function savedProgram() {
  * @returns {Promise<void>}
  */
 async function saveForOffline(program) {
+  await new Promise((resolve) => setTimeout(resolve, saveDelay));
   const name = `${folder} ${settings.build}`;
   const cache = await caches.open(name);
   if (!(await cache.match(folder))) {

@@ -19,27 +19,9 @@ function taskNumber() {
   return entries;
 }
 
-let loadingSince = 0;
-
-/** @type {{At: number, Took: number} | undefined} */
-var shown;
-
-// The benchmarks' games call these two.
-function loadingBegins() {
-  loadingSince = performance.now();
-  performance.mark("loadingBegins");
-}
-
-function allShown() {
-  setTimeout(() => {
-    const now = performance.now();
-    shown ??= { At: now, Took: now - loadingSince };
-  });
-}
-
 async function start() {
   const go = new Go();
-  go.argv.push(...new URLSearchParams(location.search).getAll("arg"));
+  go.argv.push(...args);
   go.exit = (/** @type {number} */ code) => {
     exitCode = code;
     console.log(`exit code ${code}`);

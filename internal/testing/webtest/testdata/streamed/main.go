@@ -4,7 +4,6 @@ package main
 
 import (
 	"log"
-	"os"
 	"strconv"
 	"syscall/js"
 	"time"
@@ -19,17 +18,19 @@ type game struct {
 	loader *loader.Loader
 	scope  *loader.Scope
 	wait   int
+	budget time.Duration
+	names  []string
 	images []loader.Handle[*ebiten.Image]
 }
 
 func (g *game) Update() error {
 	if g.wait--; g.wait == -1 {
 		js.Global().Call("loadingBegins")
-		for _, concept := range os.Args[2:] {
+		for _, concept := range g.names {
 			g.images = append(g.images, loader.Load(g.scope, concept, ebitenasset.Image))
 		}
 	}
-	g.loader.Update(2 * time.Millisecond)
+	g.loader.Update(g.budget)
 	return g.scope.Err()
 }
 
@@ -45,11 +46,25 @@ func (g *game) Draw(screen *ebiten.Image) {
 
 func (*game) Layout(int, int) (int, int) { return 64, 64 }
 
+// arguments returns the page's variable args.
+func arguments() (args []string) {
+	list := js.Global().Get("args")
+	for i := range list.Length() {
+		args = append(args, list.Index(i).String())
+	}
+	return args
+}
+
 func main() {
-	l, err := loader.Open(loader.Config{IndexURL: "../content/live.json", CacheDir: "game"})
+	args := arguments()
+	l, err := loader.Open(loader.Config{IndexURL: "content/live.json", CacheDir: "game"})
 	if err != nil {
 		log.Fatal(err)
 	}
-	wait, _ := strconv.Atoi(os.Args[1])
-	log.Fatal(ebiten.RunGame(&game{loader: l, scope: l.NewScope(), wait: wait}))
+	wait, _ := strconv.Atoi(args[0])
+	budget := 2 * time.Millisecond
+	if wait == 0 {
+		budget = 12 * time.Millisecond // nothing else is on the screen yet
+	}
+	log.Fatal(ebiten.RunGame(&game{loader: l, scope: l.NewScope(), wait: wait, budget: budget, names: args[1:]}))
 }
