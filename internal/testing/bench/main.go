@@ -25,6 +25,7 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged}, {"releases", manyReleases},
 	{"large", largeFile}, {"warm", warmStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
+	{"growth", growth},
 }
 
 func main() {
