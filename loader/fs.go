@@ -33,9 +33,13 @@ func (l *Loader) FS() fs.FS { return &conceptFS{l: l} }
 // [fs.ErrNotExist] and [ErrNotCached].
 func (l *Loader) CachedFS() fs.FS { return &conceptFS{l: l, cachedOnly: true} }
 
+// StreamFS is like [Loader.FS], but opens its files with [Stream].
+func (l *Loader) StreamFS() fs.FS { return &conceptFS{l: l, stream: true} }
+
 type conceptFS struct {
 	l          *Loader
 	cachedOnly bool
+	stream     bool
 	scope      *handles.Scope // if the view is a scope's
 	bound      atomic.Pointer[view.View]
 }
@@ -142,7 +146,11 @@ func (f *conceptFS) access() locate.Access {
 
 func (f *conceptFS) Open(name string) (fs.File, error) {
 	return use(f, "open", name, func(v *view.View, _ int64) (fs.File, error) {
-		file, err := f.l.locator.Open(f.l.events.StartRequest(f.context()), v, name, f.access())
+		open := (*locate.Locator).Open
+		if f.stream {
+			open = openStream(f.context())
+		}
+		file, err := open(f.l.locator, f.l.events.StartRequest(f.context()), v, name, f.access())
 		if err != nil {
 			return nil, err
 		}

@@ -23,7 +23,7 @@ func Load[T any](s *Scope, concept string, d Decoder[T], options ...Option) Hand
 		panic("loader: Load with a zero Decoder")
 	}
 	r := newRequest(Normal, options)
-	e := s.scope.Load(concept, decoder, r.priority.class(), r.slot != "")
+	e := s.scope.Load(concept, decoder, r.priority.class(), r.slot != "", r.stream)
 	if r.slot != "" {
 		s.l.latest.claim(r.slot, e, nil)
 	}

@@ -8,13 +8,14 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// An Option adjusts one request: a [Priority], [LatestOnly] or [WaitForNetwork].
+// An Option adjusts one request: a [Priority], [LatestOnly], [Stream] or [WaitForNetwork].
 type Option interface{ apply(request) request }
 
 type request struct {
 	priority       Priority
 	slot           LatestOnly
 	waitForNetwork bool
+	stream         bool
 }
 
 func newRequest(byDefault Priority, options []Option) request {
@@ -22,6 +23,22 @@ func newRequest(byDefault Priority, options []Option) request {
 	for _, o := range options {
 		r = o.apply(r)
 	}
+	return r
+}
+
+// Stream makes [Loader.Open] return, and [Load] start its decoder, without waiting for the
+// content. Each read then waits only for its own bytes, which are verified first. Sequential
+// reads fetch ahead, and what has been read stays cached. A read of what is missing fails with
+// [ErrOffline] while there is no network, and works later. Other calls ignore the option.
+//
+// It takes a file of more than 1 MiB in a built release, and a host that serves ranges.
+// Otherwise the content is downloaded whole before any of it is read.
+var Stream Option = stream{}
+
+type stream struct{}
+
+func (stream) apply(r request) request {
+	r.stream = true
 	return r
 }
 

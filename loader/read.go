@@ -20,12 +20,29 @@ func (l *Loader) Bytes(ctx context.Context, concept string, options ...Option) (
 
 // Open is like [Loader.Bytes] for content too large to hold in memory. It returns
 // once the whole of it is in the cache and verified. The caller must close the file.
+//
+// With [Stream] it returns without waiting for the content, and ctx also governs the
+// file's reads: once it has ended, those that need the network fail.
 func (l *Loader) Open(ctx context.Context, concept string, options ...Option) (*File, error) {
-	f, err := blocking(ctx, l, concept, options, (*locate.Locator).Open)
+	open := (*locate.Locator).Open
+	if newRequest(Urgent, options).stream {
+		open = openStream(ctx)
+	}
+	f, err := blocking(ctx, l, concept, options, open)
 	if err != nil {
 		return nil, err
 	}
 	return newFile(concept, f), nil
+}
+
+// openStream returns a reader whose files stream until ctx ends, which may be long after the call.
+func openStream(ctx context.Context) reader[*locate.File] {
+	return func(l *locate.Locator, call context.Context, v *view.View, concept string, a locate.Access) (*locate.File, error) {
+		if f, ok := l.OpenStream(ctx, v, concept, a.Class); ok {
+			return f, nil
+		}
+		return l.Open(call, v, concept, a)
+	}
 }
 
 // Path returns the name of a verified file with a concept's content, or in a browser
@@ -119,7 +136,7 @@ func (f *File) Stat() (fs.FileInfo, error) {
 	return fileInfo{name: path.Base(f.name), size: f.Size()}, nil
 }
 
-// Close releases the file. It may be called more than once.
+// Close releases the file, and ends the reads of a stream that are waiting. It may be called more than once.
 func (f *File) Close() error { return f.file.Close() }
 
 func (f *File) blame(err error) error {

@@ -73,6 +73,9 @@ func (s *Scope) Retry() { s.scope.Retry() }
 // FS is like [Loader.FS], for the index and the profile that the scope is bound to.
 func (s *Scope) FS() fs.FS { return &conceptFS{l: s.l, scope: s.scope} }
 
+// StreamFS is like [Scope.FS], but opens its files with [Stream].
+func (s *Scope) StreamFS() fs.FS { return &conceptFS{l: s.l, scope: s.scope, stream: true} }
+
 // Update hands results to the game: handles change, finishing phases and release steps
 // run, and callbacks are called, the most urgent first. It stops once the budget is
 // spent, but always does one thing. Call it once a tick, on the game's goroutine. With

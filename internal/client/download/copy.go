@@ -33,7 +33,7 @@ func (d *objectFetch) copyToDraft(draft cache.Draft, stream *transport.Stream, v
 				return err
 			}
 		}
-		d.Progress(draft.Size(), stream.Size())
+		d.report(draft.Size(), stream.Size())
 		n, readErr := stream.Read(buf[waiting:])
 		n += waiting
 		end := draft.Size() + int64(n)

@@ -12,6 +12,7 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/format/chunks"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
 )
@@ -37,23 +38,43 @@ func (f *fetcher) withDecoder(use func(*zstd.Decoder) error) error {
 
 func (d *objectFetch) fetchCompressed() error {
 	return d.fetchEncoded(retention.Compressed, d.o.URL, d.o.Stored, func(file io.Reader) error {
-		return d.withDecoder(func(dec *zstd.Decoder) error { return d.decode(dec, file) })
+		return d.withDecoder(func(dec *zstd.Decoder) error { return d.decompress(dec, file) })
 	})
 }
 
 func (d *objectFetch) fetchPatched() error {
+	from, err := d.o.OpenLocal(d.o.Patch.From) // it stays readable if the quota evicts it now
+	if err != nil {
+		return err
+	}
+	defer from.Close()
 	return d.fetchEncoded(retention.Patched, d.o.Patch.URL, d.o.Patch.Size, func(file io.Reader) error {
-		from, err := d.o.Patch.From()
+		if d.o.Patch.IsDelta {
+			content, err := chunks.ApplyDelta(file, from)
+			if err != nil {
+				return undecodable(err)
+			}
+			return d.commitDecoded(content)
+		}
+		dictionary, err := from.Bytes()
 		if err != nil {
 			return err
 		}
-		dec, err := newDecoder(2*release.MaxPatchSize, zstd.WithDecoderDictRaw(0, from))
+		dec, err := newDecoder(2*release.MaxPatchSize, zstd.WithDecoderDictRaw(0, dictionary))
 		if err != nil {
 			return err
 		}
 		defer dec.Close()
-		return d.decode(dec, file)
+		return d.decompress(dec, file)
 	})
+}
+
+func (d *objectFetch) decompress(dec *zstd.Decoder, file io.Reader) error {
+	if err := dec.Reset(file); err != nil {
+		return err
+	}
+	defer func() { _ = dec.Reset(nil) }() // it only lets go of the file
+	return d.commitDecoded(dec)
 }
 
 // fetchEncoded receives an encoded file into a draft of its own, and then decodes it. A
@@ -86,25 +107,24 @@ func (d *objectFetch) fetchEncoded(form retention.Form, url string, size int64, 
 	return err
 }
 
-// decode commits the object that file decodes to. It stops at the declared size.
-func (d *objectFetch) decode(dec *zstd.Decoder, file io.Reader) error {
+// commitDecoded commits the object that a decoder gives. It stops at the declared size.
+func (d *objectFetch) commitDecoded(content io.Reader) error {
 	draft, err := d.cache.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {
 		return err
 	}
-	defer func() { _, _ = draft.Discard(), dec.Reset(nil) }() // no-ops after a commit, and nothing to add to an error
+	defer func() { _ = draft.Discard() }() // a no-op after a commit, and nothing to add to an error
 	if draft.Size() > 0 {
-		err = draft.Reset("")
-	}
-	if err = errors.Join(err, dec.Reset(file)); err != nil {
-		return err
+		if err := draft.Reset(""); err != nil {
+			return err
+		}
 	}
 	buf := buffers.Get().(*[pace.Slice]byte)
 	defer buffers.Put(buf)
 	for draft.Size() < d.o.Size {
 		slice := buf[:min(int64(len(buf)), d.o.Size-draft.Size())]
 		err := d.compute(d.ctx, d.Class(), func() error {
-			if _, err := io.ReadFull(dec, slice); err != nil {
+			if _, err := io.ReadFull(content, slice); err != nil {
 				return undecodable(err)
 			}
 			_, err := draft.Write(slice)

@@ -45,6 +45,9 @@ type fetcher struct {
 	// windows bounds how many large objects are being decompressed, for memory's sake.
 	windows *semaphore.Weighted
 
+	// spare holds the ranges that an assembly may request beyond its first.
+	spare *semaphore.Weighted
+
 	// revalidated maps each mutable object that this run has revalidated to its digest. A
 	// request that was planned before that must not ask the host again.
 	revalidated sync.Map
@@ -61,6 +64,10 @@ func newFetcher(o Options) *fetcher {
 	f := &fetcher{
 		host: o.Host, cache: o.Cache, quota: o.Quota, log: o.Log, hosts: 1 + o.Mirrors, maxUnsized: maxUnsizedOnDisk,
 		cores: semaphore.NewWeighted(int64(o.Cores)), windows: semaphore.NewWeighted(2),
+	}
+	f.spare = semaphore.NewWeighted(spareRanges)
+	if o.Connections > 0 { // the game has said how many requests it wants
+		f.spare = semaphore.NewWeighted(0)
 	}
 	if o.Volatile {
 		f.maxUnsized = maxUnsizedInMemory
@@ -110,6 +117,8 @@ type objectFetch struct {
 	o     *Object
 	space *retention.Reservation
 
+	arrived, wasted int64 // bytes of the current way, and of those that failed
+
 	skipHosts   int
 	releaseHold func() // ends the hold on a hashless object that has just been committed
 }
@@ -141,24 +150,11 @@ func (d *objectFetch) run() (cache.Digest, error) {
 	if d.o.Size == 0 {
 		return d.cache.Put(nil, digest)
 	}
-	if d.o.Patch != nil {
-		err := d.fetchPatched()
-		if err == nil || d.isFinal(err) {
-			return digest, err
-		}
-		d.log.Warn("a patch failed; downloading the whole object", "concept", d.o.Name, "error", err)
-	}
-	whole := d.fetchWhole
-	if d.o.Compressed {
-		whole = d.fetchCompressed
-	}
-	// The bad bytes may have been an earlier run's, or a passing fault's. So each mirror
-	// gets a turn, and then the first host another.
-	err = whole()
-	for errors.Is(err, cache.ErrCorrupt) && d.skipHosts < d.hosts {
-		d.log.Warn("a download failed verification; trying again", "concept", d.o.Name)
-		d.skipHosts++
-		err = whole()
+	finishTable := d.keepTable()
+	err = d.fetchHashed()
+	finishTable(err == nil)
+	if err == nil && d.o.Chunks != nil {
+		d.noteArrival()
 	}
 	return digest, err
 }

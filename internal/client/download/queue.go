@@ -3,12 +3,13 @@
 // The [Queue] decides which downloads run. Requests for one object share a transfer, which
 // has the highest priority among them and stops when the last one is removed. Waiting objects
 // that lie together in a pack are asked for as one range. The fetcher then brings each
-// object: whole, compressed, as a patch, or from that range.
+// object: whole, compressed, as a patch, from that range, or from the chunks that are local
+// and ranges of the others. A [Stream] brings the chunks of one object as they are read.
 //
 // # Locks
 //
 // RequestSet.mu is taken before Queue.mu. Neither is held across I/O, so the game's
-// goroutine may take them.
+// goroutine may take them. A stream's locks are its own, and are described in its fields.
 package download
 
 import (

@@ -27,6 +27,7 @@ type Entry struct {
 	stopped      bool  // Focus or Supersede ended its load; a later Load or Focus starts it again
 	observed     bool  // a decoder has waited for it, and so knows its error
 	slotless     bool  // a caller has loaded it without naming a slot, so Supersede leaves it alone
+	streams      bool  // its decoder starts before the content has arrived
 	showsStandIn bool  // its value is of another variant than the player's
 	onChange     []func()
 	retry        retryPlan

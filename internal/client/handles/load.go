@@ -117,7 +117,7 @@ func (l *load) downloadAndDecode(v *view.View) error {
 	if e.scope.interim && e.decoder != nil {
 		l.startPreview(v)
 	}
-	c, err := m.locator.Get(l.ctx, v, e.concept, l.requests)
+	c, err := l.getCopy(v)
 	if err == nil {
 		err = <-needs
 	}
@@ -131,6 +131,20 @@ func (l *load) downloadAndDecode(v *view.View) error {
 	wanted, known := m.identityOf(v, e.concept)
 	l.fetched, l.standIn = true, e.scope.follow && (c.Reason != nil || known && wanted != key.identity)
 	return l.acquireValue(v, key, c)
+}
+
+// getCopy waits for the concept's content, unless the decoder can stream it.
+func (l *load) getCopy(v *view.View) (locate.Copy, error) {
+	e, m := l.entry, l.entry.scope.manager
+	m.mu.Lock()
+	streams, class := e.streams, l.class()
+	m.mu.Unlock()
+	if streams {
+		if c, ok := m.locator.GetStream(l.ctx, v, e.concept, class); ok {
+			return c, nil
+		}
+	}
+	return m.locator.Get(l.ctx, v, e.concept, l.requests)
 }
 
 // startPreview decodes a variant that is local, to show until the right one comes.

@@ -49,6 +49,7 @@ type Locator interface {
 	NewRequestSet(transport.Class) *download.RequestSet
 	DownloadNeeds(context.Context, *view.View, []string, *download.RequestSet) error
 	Get(context.Context, *view.View, string, *download.RequestSet) (locate.Copy, error)
+	GetStream(context.Context, *view.View, string, transport.Class) (locate.Copy, bool)
 	OpenFrom(context.Context, *view.View, string, locate.Copy) (*locate.File, error)
 	Interim(*view.View, string) (locate.Copy, bool)
 	LocalIfFinal(*view.View, string) (locate.Copy, bool)

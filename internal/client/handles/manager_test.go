@@ -119,7 +119,7 @@ func (r *rig) activate(texts ...string) {
 }
 
 func (r *rig) load(s *handles.Scope, concept string) *handles.Entry {
-	return s.Load(concept, r.decoder, transport.Normal, false)
+	return s.Load(concept, r.decoder, transport.Normal, false, false)
 }
 
 // settle runs Update until nothing more can happen without time passing.

@@ -64,7 +64,7 @@ func (m *Manager) newScope() *Scope {
 
 // Load returns the entry for a concept and a decoder, and starts it if need be. inSlot
 // says that the caller named a slot, and so accepts that the entry may be superseded.
-func (s *Scope) Load(concept string, d *Decoder, class transport.Class, inSlot bool) *Entry {
+func (s *Scope) Load(concept string, d *Decoder, class transport.Class, inSlot, stream bool) *Entry {
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()
 	if s.owner != nil {
@@ -72,6 +72,7 @@ func (s *Scope) Load(concept string, d *Decoder, class transport.Class, inSlot b
 	}
 	e := s.load(concept, d, class)
 	e.slotless = e.slotless || !inSlot
+	e.streams = e.streams || stream
 	return e
 }
 

@@ -23,11 +23,15 @@ type Batch struct {
 	waitForNetwork bool
 
 	// These are set by Add.
-	totals Totals
-	seen   map[retention.ID]bool
-	items  []*item
+	totals     Totals
+	seen       map[retention.ID]bool
+	items      []*item
+	wantTables []*item // see MeasureReuse
 
 	filesDone, filesFailed, unchanged, bytesDone atomic.Int64
+
+	// unplanned is what downloads have turned out to need beyond the totals, as after a bad patch.
+	unplanned atomic.Int64
 
 	waiting  atomic.Bool
 	activity hostActivity
@@ -58,10 +62,12 @@ type Progress struct {
 type item struct {
 	view    *view.View
 	concept string
-	size    int64     // as it is planned to travel, or -1
 	draft   cache.Key // where part of it may have arrived
 	hadCopy bool      // so the download only improves on that
 
+	inPieces bool // all of it is local, and it only has to be put together
+
+	size     atomic.Int64 // as it is expected to travel, or -1
 	finished atomic.Bool
 	counted  atomic.Int64 // its share of bytesDone
 }
@@ -84,7 +90,11 @@ func (l *Locator) NewBatch(o BatchOptions) *Batch {
 }
 
 // Totals may be called from any goroutine, once the last Add has returned.
-func (b *Batch) Totals() Totals { return b.totals }
+func (b *Batch) Totals() Totals {
+	totals := b.totals
+	totals.Bytes += b.unplanned.Load()
+	return totals
+}
 
 // Progress may be called at any time. It neither locks nor allocates.
 func (b *Batch) Progress() Progress {
@@ -119,11 +129,23 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 			b.totals.Present++
 			return
 		}
-		o := b.locator.describe(p, p.candidates[0])
-		b.items = append(b.items, &item{view: v, concept: p.concept, size: o.WireSize(), draft: o.ID.DraftKey(o.Form()), hadCopy: p.hasCopy})
-		b.totals.add(o.WireSize(), 0)
+		b.addItem(p)
 	})
 	b.hold(present...)
+}
+
+func (b *Batch) addItem(p *plan) {
+	o := b.locator.describe(p, p.candidates[0])
+	it := &item{view: p.view, concept: p.concept, hadCopy: p.hasCopy, inPieces: o.IsLocalInPieces()}
+	if !o.ReusesChunks() { // or its draft also holds bytes that never travelled
+		it.draft = o.ID.DraftKey(o.Form())
+	}
+	it.size.Store(o.WireSize())
+	b.items = append(b.items, it)
+	if o.Chunks != nil && o.Chunks.WantsTables && !it.inPieces {
+		b.wantTables = append(b.wantTables, it)
+	}
+	b.totals.add(o.WireSize(), 0)
 }
 
 // holdAhead holds objects before they are looked for or downloaded, so that another
@@ -183,8 +205,8 @@ func (b *Batch) Missing() (missing Totals, err error) {
 		partial[d.Key] = d.Size
 	}
 	for _, it := range b.items {
-		if !it.hadCopy {
-			missing.add(it.size, partial[it.draft])
+		if !it.hadCopy && !it.inPieces {
+			missing.add(it.size.Load(), partial[it.draft])
 		}
 	}
 	return missing, err
@@ -205,12 +227,14 @@ func (b *Batch) Finished() bool {
 }
 
 func (b *Batch) countProgress(it *item, done, total int64) {
-	// A failed patch turns into a larger download, which counts as the planned size.
-	if it.size >= 0 && total > 0 && total != it.size {
-		done = int64(float64(done) / float64(total) * float64(it.size))
+	for size := it.size.Load(); size >= 0 && total > size; size = it.size.Load() {
+		if it.size.CompareAndSwap(size, total) {
+			b.unplanned.Add(total - size)
+			b.moved()
+		}
 	}
-	if it.size >= 0 {
-		done = min(done, it.size)
+	if size := it.size.Load(); size >= 0 {
+		done = min(done, size)
 	}
 	b.count(it, done)
 }
@@ -244,8 +268,8 @@ func (b *Batch) finish(it *item, c Copy, err error) {
 	} else {
 		b.hold(c.Digest)
 		b.locator.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size, Object: c.Digest, Prefetch: true})
-		if it.size >= 0 {
-			b.count(it, it.size)
+		if size := it.size.Load(); size >= 0 {
+			b.count(it, size)
 		} else if c.Source == probe.FromNetwork {
 			b.count(it, c.Size)
 		}

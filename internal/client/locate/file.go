@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,14 +10,17 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/transport"
 )
 
 // A File is an open copy that cannot be evicted, and that downloads itself again
-// if a read meets damage. It is safe for concurrent use.
+// if a read meets damage. A streamed one downloads itself whole if it cannot be read in
+// pieces. It is safe for concurrent use.
 type File struct {
 	locator *Locator
+	ctx     context.Context // ends the downloads that reads wait for
 	view    *view.View
 	concept string
 	copy    Copy
@@ -33,12 +37,15 @@ func (l *Locator) Open(ctx context.Context, v *view.View, concept string, a Acce
 	if err != nil {
 		return nil, err
 	}
-	return &File{locator: l, view: v, concept: concept, copy: c, access: a, object: o, release: l.cache.Hold(c.Digest)}, nil
+	return &File{locator: l, ctx: l.group.Context(), view: v, concept: concept, copy: c, access: a, object: o, release: l.cache.Hold(c.Digest)}, nil
 }
 
-// OpenFrom is Open for a copy that Get returned.
+// OpenFrom is Open for a copy that Get or GetStream returned.
 func (l *Locator) OpenFrom(ctx context.Context, v *view.View, concept string, c Copy) (*File, error) {
-	f := &File{locator: l, view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: l.cache.Hold(c.Digest)}
+	if c.stream != nil {
+		return l.openStream(ctx, v, concept, c), nil
+	}
+	f := &File{locator: l, ctx: l.group.Context(), view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: l.cache.Hold(c.Digest)}
 	var err error
 	f.object, _, err = l.openCopy(c)
 	if errors.Is(err, cache.ErrMissing) {
@@ -51,16 +58,19 @@ func (l *Locator) OpenFrom(ctx context.Context, v *view.View, concept string, c 
 	return f, nil
 }
 
-// downloadAgain downloads the file's content after damage.
-func (f *File) downloadAgain(ctx context.Context, damage error) (cache.Object, error) {
-	damage = f.locator.noteDamage(f.concept, damage)
+// downloadAgain downloads the file's content after a read has failed.
+func (f *File) downloadAgain(ctx context.Context, cause error) (cache.Object, error) {
+	var damage error
+	if !errors.Is(cause, download.ErrNeedsWhole) {
+		damage = f.locator.noteDamage(f.concept, cause)
+	}
 	o, c, err := getAndRead(ctx, f.locator, f.view, f.concept, f.access, (*Locator).openCopy, damage)
 	if err != nil {
 		return nil, err
 	}
 	if c.Digest != f.copy.Digest { // the reader may hold bytes of the old one
 		_ = o.Close()
-		return nil, fmt.Errorf("%w, and the content has changed since: open it again", damage)
+		return nil, fmt.Errorf("%w, and the content has changed since: open it again", cmp.Or(damage, cause))
 	}
 	return o, nil
 }
@@ -81,10 +91,10 @@ func (f *File) use(read func(cache.Object) error) error {
 		if f.replaced(o) {
 			continue
 		}
-		if !errors.Is(err, cache.ErrMissing) {
+		if !errors.Is(err, cache.ErrMissing) && !errors.Is(err, download.ErrNeedsWhole) {
 			return err
 		}
-		replacement, err := f.downloadAgain(f.locator.group.Context(), err)
+		replacement, err := f.downloadAgain(f.ctx, err)
 		if err != nil {
 			return err
 		}

@@ -32,6 +32,9 @@ import (
 type Downloads interface {
 	NewRequestSet(transport.Class) *download.RequestSet
 	Depth() (waiting, running int)
+	NewStream(context.Context, *download.Object, transport.Class) *download.Stream
+	ChooseWay(*download.Object)
+	FetchTables(context.Context, *download.Object, transport.Class) (fetched int64)
 }
 
 // Traffic tells whether the host is sending anything. A [transport.Client] is one.
@@ -96,8 +99,9 @@ type Copy struct {
 	// Reason is nil unless the copy is a stand-in. Then it says why the host gave nothing better.
 	Reason error
 
-	mayBeRight bool   // it is the right variant, and only its revalidation failed
-	baked      string // the file's name
+	mayBeRight bool        // it is the right variant, and only its revalidation failed
+	baked      string      // the file's name
+	stream     *streamPlan // set if the copy is yet to arrive, from GetStream
 }
 
 // because marks the copy as a stand-in.

@@ -6,13 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
-	"github.com/satchel/satchel/internal/format/release"
 )
 
 // A plan says what must be downloaded before a concept's best copy is local.
@@ -119,9 +117,7 @@ func (l *Locator) describe(p *plan, c candidate) *download.Object {
 	for _, spelling := range d.Spellings {
 		o.Spellings = append(o.Spellings, base.Resolve(spelling))
 	}
-	for _, patch := range d.Patches {
-		l.offerPatch(o, patch.From, base.Resolve(patch.Path), patch.Size)
-	}
+	l.offerEarlierVersions(o, p.view, d)
 	if c.id.Hashless {
 		o.When, o.NoHTML = c.variant.When(), !isHTML(d.Path) && !isHTML(p.concept)
 		o.Mutable = p.view.Index.Kind() == index.Manifest
@@ -132,20 +128,6 @@ func (l *Locator) describe(p *plan, c candidate) *download.Object {
 		}
 	}
 	return o
-}
-
-// offerPatch gives an object a patch, if that is its smallest download so far and the
-// patch's source is local.
-func (l *Locator) offerPatch(o *download.Object, from cache.Digest, url string, size int64) {
-	if size >= o.WireSize() || o.Size > release.MaxPatchSize {
-		return
-	}
-	if c, ok := l.byDigest(from, -1); ok && c.Size <= release.MaxPatchSize {
-		o.Patch = &download.Patch{URL: url, Size: size, From: func() ([]byte, error) {
-			data, _, err := l.readCopy(c)
-			return data, err
-		}}
-	}
 }
 
 func isHTML(name string) bool {

@@ -149,7 +149,7 @@ func (l *Locator) ReadIndex(ctx context.Context, o release.Object, base view.Bas
 		URL: base.Resolve(file.Path), Stored: file.Size, Compressed: o.Compressed(),
 	}
 	for _, p := range o.Patches {
-		l.offerPatch(object, cache.Digest(p.From), base.Resolve(o.PatchFile(p).Path), p.Size)
+		l.offerPatch(object, download.Patch{From: cache.Digest(p.From), URL: base.Resolve(o.PatchFile(p).Path), Size: p.Size})
 	}
 	done, requests := make(chan outcome, 1), l.NewRequestSet(class)
 	defer requests.Cancel()

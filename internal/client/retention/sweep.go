@@ -25,7 +25,18 @@ func (c *Cache) Usage() (Usage, error) {
 	if err := errors.Join(listErr, draftsErr, pinsErr); err != nil {
 		return u, err
 	}
+	attached := map[cache.Digest]*int64{}
+	for _, a := range c.attachments(partPrefix, versionPrefix) {
+		attached[a.object] = &u.IndexBytes
+		if a.isPart() {
+			attached[a.object] = &u.PartialBytes
+		}
+	}
 	for _, e := range entries {
+		if sum := attached[e.Digest]; sum != nil {
+			*sum += e.Size
+			continue
+		}
 		switch pins[e.Digest] {
 		case IndexPins:
 			u.IndexBytes += e.Size
@@ -91,6 +102,8 @@ func (c *Cache) deleteUnless(spareObject func(cache.Digest) bool, spareDraft fun
 	if err := errors.Join(listErr, draftsErr, pinsErr); err != nil {
 		return 0, err
 	}
+	attachments := c.attachments(partPrefix, versionPrefix)
+	spareObject = c.withAttachments(attachments, spareObject, func(d cache.Digest) bool { return pins[d] != "" || c.isHeld(d) })
 	var objects []cache.Digest
 	for _, e := range entries {
 		if pins[e.Digest] == "" && !spareObject(e.Digest) && !c.isHeld(e.Digest) {
@@ -103,7 +116,7 @@ func (c *Cache) deleteUnless(spareObject func(cache.Digest) bool, spareDraft fun
 			keys, freed = append(keys, d.Key), freed+d.Size
 		}
 	}
-	if err := errors.Join(c.delete(objects), c.DeleteDrafts(keys...), c.deleteURLRecords(spareRecords), c.Sync()); err != nil {
+	if err := errors.Join(c.delete(objects), c.DeleteDrafts(keys...), c.deleteURLRecords(spareRecords), c.deleteStaleAttachments(attachments), c.Sync()); err != nil {
 		return 0, err
 	}
 	return freed, nil

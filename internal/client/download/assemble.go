@@ -1,0 +1,181 @@
+package download
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/client/retention"
+)
+
+// spareRanges is how many ranges all assemblies together may request beyond one each. An
+// update has many short runs, and would otherwise spend its time on round trips.
+const spareRanges = 12
+
+var (
+	errNoGain    = errors.New("the local chunks save nothing")
+	errChunkLost = errors.New("a local chunk is gone or damaged")
+)
+
+// fetchMissingChunks puts an object together from the chunks that are local and from ranges of
+// the others. It writes the draft in order, so it resumes as a plain download does.
+func (d *objectFetch) fetchMissingChunks() error {
+	table, err := d.fetchTable(d.ctx, d.o, d.o.Chunks.Version, d.Class, false)
+	if err != nil {
+		return err
+	}
+	if !d.o.IsLocalInPieces() {
+		d.fetchTables(d.ctx, d.o, d.Class)
+	}
+	m, err := d.mapChunks(d.o, table)
+	if err != nil {
+		return err
+	}
+	if m.missingBytes(m.table.Len()) >= d.o.Stored {
+		return errNoGain
+	}
+	return d.assemble(m, true)
+}
+
+// assemble commits an object. Unless it may download, it fails if a chunk is not local.
+func (d *objectFetch) assemble(m *chunkMap, mayDownload bool) error {
+	defer m.close()
+	defer d.cache.Hold(m.objects()...)()
+	// The object takes the place of its parts, so the quota need not have room for both.
+	room := d.o.Size
+	for _, p := range d.cache.Parts(d.o.Chunks.Digest) {
+		room -= p.Size
+	}
+	if err := d.space.Grow(d.ctx, room); err != nil {
+		return errNoGain // a plain download may evict the earlier version
+	}
+	draft, err := d.cache.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
+	if err != nil {
+		return err
+	}
+	defer draft.Close()
+	for err = errChunkLost; errors.Is(err, errChunkLost); { // each loss takes an object out of the map
+		a := &assembly{objectFetch: d, chunks: m, draft: draft, total: m.missingBytes(m.table.Len())}
+		if a.total > 0 && !mayDownload {
+			return errors.Join(errChunkLost, draft.Discard())
+		}
+		err = a.fill()
+	}
+	if err == nil {
+		_, err = d.cache.Commit(draft, d.o.Chunks.Digest)
+	}
+	return err
+}
+
+// An assembly is one pass over the chunks that a draft lacks.
+type assembly struct {
+	*objectFetch
+	chunks *chunkMap
+	draft  cache.Draft
+
+	pending   []*pendingRun // requested and not yet written, in order; all but one hold a spare range
+	requested int           // no chunk from this number on has been requested
+	running   sync.WaitGroup
+
+	mu          sync.Mutex // guards done, and makes one report of it at a time
+	done, total int64
+}
+
+type pendingRun struct {
+	run
+	ended chan struct{}
+	data  []byte
+	err   error
+}
+
+func (a *assembly) fill() error {
+	ctx, cancel := context.WithCancel(a.ctx)
+	defer func() {
+		cancel()
+		a.running.Wait()
+		a.spare.Release(int64(max(len(a.pending)-1, 0)))
+	}()
+	table := a.chunks.table
+	next := table.Find(a.draft.Size())
+	a.requested = next
+	a.count(a.chunks.missingBytes(next))
+	var buf []byte
+	for next < table.Len() {
+		a.requestAhead(ctx)
+		offset := table.At(next).Offset
+		var data []byte
+		var err error
+		if len(a.pending) > 0 && a.pending[0].from == next {
+			r := a.takeFirst()
+			data, err, next = r.data, r.err, r.to
+		} else {
+			buf, err = a.readLocal(next, buf)
+			data, next = buf, next+1
+		}
+		if err := errors.Join(a.append(offset, data), err, context.Cause(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *assembly) requestAhead(ctx context.Context) {
+	for count := a.chunks.table.Len(); a.requested < count; {
+		r := &pendingRun{run: a.chunks.nextRun(run{a.requested, count}, maxRange, func(i int) bool { return !a.chunks.has(i) })}
+		a.requested = r.from
+		if r.from == r.to {
+			return
+		}
+		allowed := len(a.pending) == 0 || a.spare.TryAcquire(1)
+		if !allowed {
+			return
+		}
+		r.ended, a.requested, a.pending = make(chan struct{}), r.to, append(a.pending, r)
+		a.running.Go(func() {
+			defer close(r.ended)
+			r.data, r.err = a.fetchChunks(ctx, a.chunks, chunkRequest{r.run, a.Class, func(i int, _ []byte) { a.count(a.chunks.table.At(i).Stored.Size) }})
+		})
+	}
+}
+
+// takeFirst waits for the first pending run.
+func (a *assembly) takeFirst() *pendingRun {
+	r := a.pending[0]
+	<-r.ended
+	a.pending = slices.Delete(a.pending, 0, 1)
+	if len(a.pending) > 0 {
+		a.spare.Release(1)
+	}
+	return r
+}
+
+func (a *assembly) readLocal(i int, buf []byte) (data []byte, err error) {
+	err = a.compute(a.ctx, a.Class(), func() error {
+		var ok bool
+		if data, ok = a.chunks.read(i, buf); !ok {
+			return errChunkLost
+		}
+		return nil
+	})
+	return data, err
+}
+
+// append writes bytes that start at an offset, without those that the draft has.
+func (a *assembly) append(offset int64, data []byte) error {
+	for slice := range slices.Chunk(data[min(a.draft.Size()-offset, int64(len(data))):], pace.Slice) {
+		if err := a.write(a.draft, slice); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *assembly) count(arrived int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.done += arrived
+	a.report(a.done, a.total)
+}

@@ -1,0 +1,98 @@
+package locate
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/download"
+	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/transport"
+)
+
+// offerEarlierVersions tells an object how it can be made from what is local.
+func (l *Locator) offerEarlierVersions(o *download.Object, v *view.View, d index.Delivery) {
+	for _, delta := range d.Deltas {
+		l.offerPatch(o, download.Patch{From: delta.From, URL: v.Base.Resolve(delta.Path), Size: delta.Size, IsDelta: true})
+	}
+	if o.Patch == nil { // a patch needs both versions in memory, and a delta does not
+		for _, patch := range d.Patches {
+			l.offerPatch(o, download.Patch{From: patch.From, URL: v.Base.Resolve(patch.Path), Size: patch.Size})
+		}
+	}
+	if c := d.Chunks; c != nil {
+		own := retention.Version{Digest: cache.Digest(o.ID.Key), Table: c.Table, TableSize: c.TableSize}
+		earlier := slices.DeleteFunc(append(l.cache.Versions(o.Name), l.bakedVersions(v, o.Name)...), func(e retention.Version) bool { return e.Digest == own.Digest })
+		o.Chunks = &download.Chunks{Version: own, Earlier: earlier, Base: v.Base.String(), URL: v.Base.Resolve(c.Path), Stored: c.Size, Compressed: c.Compressed}
+		o.OpenLocal = l.openLocal
+		l.ChooseWay(o)
+	}
+}
+
+// offerPatch gives an object a patch, if that is its smallest download so far and the
+// patch's source is local.
+func (l *Locator) offerPatch(o *download.Object, p download.Patch) {
+	if p.Size >= o.WireSize() {
+		return
+	}
+	if c, ok := l.byDigest(p.From, -1); ok && (p.IsDelta || max(c.Size, o.Size) <= release.MaxPatchSize) {
+		o.Patch, o.OpenLocal = &p, l.openLocal
+	}
+}
+
+// bakedVersions returns the version of a concept that the binary holds, if that has chunks.
+func (l *Locator) bakedVersions(v *view.View, concept string) []retention.Version {
+	baked := v.OfBaked()
+	if baked == nil {
+		return nil
+	}
+	variant, err := baked.Resolver.Resolve(concept)
+	if err != nil {
+		return nil
+	}
+	c, ok := l.Has(baked, variant)
+	if chunks := variant.Delivery().Chunks; ok && c.baked != "" && chunks != nil {
+		return []retention.Version{{Digest: c.Digest, Table: chunks.Table, TableSize: chunks.TableSize}}
+	}
+	return nil
+}
+
+// openLocal opens an object of the cache or the baked files.
+func (l *Locator) openLocal(d cache.Digest) (cache.Object, error) {
+	c, _ := l.byDigest(d, -1) // if neither has it, opening says so
+	o, _, err := l.openCopy(c)
+	return o, err
+}
+
+// tablesAtOnce is how many chunk tables a batch downloads at a time.
+const tablesAtOnce = 8
+
+// MeasureReuse makes the batch's totals exact, by downloading the chunk tables of the objects
+// that can reuse local chunks. It is called between the last Add and the first Totals.
+func (b *Batch) MeasureReuse(ctx context.Context, class transport.Class) {
+	var group errgroup.Group
+	var mu sync.Mutex // guards b.totals
+	group.SetLimit(tablesAtOnce)
+	for _, it := range b.wantTables {
+		group.Go(func() error {
+			p, err := b.locator.plan(it.view, it.concept)
+			if err != nil || len(p.candidates) == 0 {
+				return nil //nolint:nilerr // Run meets the same error
+			}
+			fetched := b.locator.FetchTables(ctx, b.locator.describe(p, p.candidates[0]), class)
+			size := b.locator.describe(p, p.candidates[0]).WireSize()
+			b.bytesDone.Add(fetched)
+			mu.Lock()
+			defer mu.Unlock()
+			b.totals.Bytes += fetched + size - it.size.Swap(size)
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+}

@@ -1,0 +1,143 @@
+package retention
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/format/release"
+)
+
+// The parts and the chunk table of a large object are objects themselves, so a store and a
+// quota treat them like any other. A record ties each to its owner. All that such a record says
+// is in its name, so two writers never change the same one, and one listing reads them all.
+const (
+	partPrefix    = "v1/part/"    // OWNER/PART/OFFSET
+	versionPrefix = "v1/version/" // CONCEPT/OWNER/TABLE/TABLESIZE
+)
+
+// An attachment is a record of a part or of a version.
+type attachment struct {
+	name          string
+	owner, object cache.Digest
+	number        int64
+}
+
+func (a attachment) isPart() bool { return strings.HasPrefix(a.name, partPrefix) }
+
+func (c *Cache) attach(prefix string, a attachment) error {
+	name := fmt.Sprintf("%s%s/%s/%d", prefix, a.owner, a.object, a.number)
+	if _, err := c.Record(name); err == nil {
+		return nil
+	}
+	return c.SetRecord(name, []byte{1})
+}
+
+// attachments lists the records under some prefixes. What cannot be read is left out, and
+// costs only a download.
+func (c *Cache) attachments(prefixes ...string) (all []attachment) {
+	for _, prefix := range prefixes {
+		names, _ := c.ListRecords(prefix)
+		for _, name := range names {
+			fields := strings.Split(name, "/")
+			fields = fields[len(fields)-3:]
+			var owner, object release.Digest
+			number, err := strconv.ParseInt(fields[2], 10, 64)
+			if errors.Join(err, owner.UnmarshalText([]byte(fields[0])), object.UnmarshalText([]byte(fields[1]))) == nil && number >= 0 {
+				all = append(all, attachment{name, cache.Digest(owner), cache.Digest(object), number})
+			}
+		}
+	}
+	return all
+}
+
+// A Part is an object that holds a run of another object's bytes.
+type Part struct {
+	Digest       cache.Digest
+	Offset, Size int64
+}
+
+// AddPart stores bytes of an object that start at an offset.
+func (c *Cache) AddPart(owner cache.Digest, offset int64, data []byte) (Part, error) {
+	digest, err := c.Put(data, cache.Digest{})
+	if err == nil && digest != owner {
+		err = c.attach(partPrefix, attachment{owner: owner, object: digest, number: offset})
+	}
+	return Part{digest, offset, int64(len(data))}, err
+}
+
+// Parts returns what the store has of an object. If it has all of it, that is the only part.
+func (c *Cache) Parts(owner cache.Digest) (parts []Part) {
+	if e, err := c.Stat(owner); err == nil {
+		return []Part{{owner, 0, e.Size}}
+	}
+	for _, a := range c.attachments(partPrefix + owner.String()) {
+		if e, err := c.Stat(a.object); err == nil {
+			parts = append(parts, Part{a.object, a.number, e.Size})
+		}
+	}
+	return parts
+}
+
+// DeleteParts deletes the parts of an object that has arrived whole.
+func (c *Cache) DeleteParts(owner cache.Digest) error {
+	parts := c.attachments(partPrefix + owner.String())
+	digests := make([]cache.Digest, len(parts))
+	for i, a := range parts {
+		digests[i] = a.object
+	}
+	return errors.Join(c.DeleteUnpinned(digests), c.deleteStaleAttachments(parts))
+}
+
+// A Version is an object that a concept has had, and its chunk table.
+type Version struct {
+	Digest, Table cache.Digest
+	TableSize     int64
+}
+
+func versionsOf(concept string) string {
+	return fmt.Sprintf("%s%x/", versionPrefix, sha256.Sum256([]byte(concept)))
+}
+
+// AddVersion records that the store has all or part of a version. No index may name that
+// version any more by the time that a later one can reuse its chunks.
+func (c *Cache) AddVersion(concept string, v Version) error {
+	return c.attach(versionsOf(concept), attachment{owner: v.Digest, object: v.Table, number: v.TableSize})
+}
+
+// Versions returns the versions of a concept of which the store has all or part.
+func (c *Cache) Versions(concept string) (versions []Version) {
+	for _, a := range c.attachments(versionsOf(concept)) {
+		if len(c.Parts(a.owner)) > 0 {
+			versions = append(versions, Version{a.owner, a.object, a.number})
+		}
+	}
+	return versions
+}
+
+// withAttachments extends a choice of objects to spare, so that parts and tables share their owner's fate.
+func (c *Cache) withAttachments(all []attachment, spare, inUse func(cache.Digest) bool) func(cache.Digest) bool {
+	attached := map[cache.Digest]bool{}
+	for _, a := range all {
+		useless := a.isPart() && c.Has(a.owner)
+		attached[a.object] = attached[a.object] || (spare(a.owner) || inUse(a.owner)) && !useless
+	}
+	return func(d cache.Digest) bool {
+		if spared, ok := attached[d]; ok {
+			return spared
+		}
+		return spare(d)
+	}
+}
+
+func (c *Cache) deleteStaleAttachments(all []attachment) (err error) {
+	for _, a := range all {
+		if a.isPart() && !c.Has(a.object) || !a.isPart() && len(c.Parts(a.owner)) == 0 {
+			err = errors.Join(err, c.SetRecord(a.name, nil))
+		}
+	}
+	return err
+}
