@@ -2,8 +2,8 @@
 //
 //	go run ./internal/testing/bench [-runs N] [-scale N] [CASE...]
 //
-// It runs on Linux, and needs nginx, curl, aria2c and unzip. docs/performance.md
-// describes the cases.
+// It runs on Linux, and needs nginx, curl, aria2c, unzip, xdelta3, zstd and casync.
+// docs/performance.md describes the cases.
 package main
 
 import (
@@ -26,6 +26,8 @@ var benchmarks = []benchmark{
 	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged}, {"releases", manyReleases},
 	{"large", largeFile}, {"warm", warmStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
 	{"growth", growth},
+	{"firstbyte", firstByte}, {"stream", wholeStream},
+	{"tar", tarUpdate}, {"insertions", insertionsUpdate}, {"skipped", skippedUpdates}, {"zip", zipUpdate}, {"patchlimit", patchLimitUpdate},
 }
 
 func main() {

@@ -62,7 +62,12 @@ var theSite = sync.OnceValues(func() (*site, error) {
 			s.indexes[k] = append(s.indexes[k], s.addPlain(k, n))
 		}
 	}
-	return s, fs.WalkDir(os.DirFS(out), ".", func(name string, d fs.DirEntry, err error) error {
+	return s, s.addFolder(out)
+})
+
+// addFolder adds the files of a build's output.
+func (s *site) addFolder(out string) error {
+	return fs.WalkDir(os.DirFS(out), ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() || strings.HasPrefix(name, ".") {
 			return err
 		}
@@ -70,7 +75,7 @@ var theSite = sync.OnceValues(func() (*site, error) {
 		s.files[name] = &fstest.MapFile{Data: data}
 		return err
 	})
-})
+}
 
 func buildRelease(n int, source, out string) (head []byte, err error) {
 	files := map[string][]byte{"satchel.toml": []byte("[[asset]]\nfiles = 'menu/{language}/greeting'\n")}
@@ -128,8 +133,10 @@ type host struct {
 	*site
 }
 
-func newHost(t testing.TB) *host {
-	s, err := theSite()
+func newHost(t testing.TB) *host { return serve(t, theSite) }
+
+func serve(t testing.TB, getSite func() (*site, error)) *host {
+	s, err := getSite()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ package campaign
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,6 +20,7 @@ type orders struct {
 	URL, Dir string
 	Kind     kind
 	Quota    int64
+	Streams  []string // concepts to read as streams, before the prefetches
 	Bundles  []string // to prefetch in turn, after a refresh
 }
 
@@ -59,6 +61,16 @@ func (o orders) carryOut() error {
 	}
 	if err := l.Refresh(ctx); err != nil {
 		return err
+	}
+	for _, concept := range o.Streams {
+		f, err := l.Open(ctx, concept, loader.Stream)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, f)
+		if err = errors.Join(err, f.Close()); err != nil {
+			return err
+		}
 	}
 	for _, bundle := range o.Bundles {
 		fetch := l.Prefetch

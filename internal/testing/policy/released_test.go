@@ -117,6 +117,28 @@ func (p releasedPlayer) wantToSitOutARolloutAndAChangeOfKeys(t *testing.T) {
 	p.wantContent(t, goldenContent(1), args...)
 }
 
+// wantLargeObjects has the player fetch and update objects that have chunks and deltas.
+func (p releasedPlayer) wantLargeObjects(t *testing.T) {
+	out, cacheDir := t.TempDir(), t.TempDir()
+	origin := loadertest.NewOrigin()
+	defer origin.Close()
+	origin.ServeFS(os.DirFS(out))
+	files := sample.Files{"video": sample.Noise(1, 2<<20), "archive": sample.Noise(2, 1<<20) + strings.Repeat("-", release.LargeSize)}
+	for range 2 {
+		_, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, files), Out: out})
+		must(t, err)
+		origin.ClearLog()
+		p.wantContent(t, files, "-index", origin.URL("live.json"), "-cache", cacheDir)
+		files["archive"] += "more"
+	}
+	if deltas, _ := filepath.Glob(filepath.Join(out, "objects/*/*.delta")); len(deltas) != 1 {
+		t.Errorf("the release has the deltas %q", deltas)
+	}
+	if sent := origin.BodyBytes(loadertest.AnyPath); sent > 100_000 {
+		t.Errorf("the update took %d bytes, so it came without its patch", sent)
+	}
+}
+
 func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	player, out, cacheDir := buildReleasedPlayer(t), t.TempDir(), t.TempDir()
 	origin := loadertest.NewOrigin()
@@ -139,6 +161,7 @@ func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	must(t, err)
 	player.wantContent(t, map[string]string{"menu/title": "title"}, "-baked", baked)
 	player.wantToFollowSaves(t)
+	player.wantLargeObjects(t)
 	player.wantToSitOutARolloutAndAChangeOfKeys(t)
 	player.wantToReadPacksAndYearlyWindows(t)
 }

@@ -90,12 +90,16 @@ func (g *game) do(ctx context.Context, c command, r *reply) (err error) {
 		err = g.RejectIndex(ctx, current.ID)
 	case "read":
 		r.Text, err = g.readAt(ctx, c.Concept, c.Offset)
+	case "stream":
+		r.Text, err = g.readAt(ctx, c.Concept, c.Offset, loader.Stream)
 	case "path":
 		r.Text, _, err = g.Path(ctx, c.Concept)
 	case "prefetch":
 		err = g.Prefetch(loader.Everything()).Wait(ctx)
 	case "keep":
 		err = g.Keep(loader.Everything()).Wait(ctx)
+	case "unkeep":
+		err = g.Unkeep(ctx, loader.Everything())
 	case "kept":
 		var kept loader.Content
 		kept, err = g.Kept(ctx)
@@ -123,8 +127,8 @@ func (g *game) do(ctx context.Context, c command, r *reply) (err error) {
 	return err
 }
 
-func (g *game) readAt(ctx context.Context, concept string, offset int64) (string, error) {
-	f, err := g.Open(ctx, concept)
+func (g *game) readAt(ctx context.Context, concept string, offset int64, options ...loader.Option) (string, error) {
+	f, err := g.Open(ctx, concept, options...)
 	if err != nil {
 		return "", err
 	}
