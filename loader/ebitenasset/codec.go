@@ -21,12 +21,15 @@ type codec interface {
 	Length() (frames int64)
 }
 
-func openCodec(file io.ReaderAt, h media.Sound) (codec, error) {
+func openCodec(file io.ReaderAt, h media.Sound, arriving bool) (codec, error) {
 	encoded := io.NewSectionReader(file, h.Offset, h.Size)
 	switch h.Format {
 	case media.Vorbis:
 		return oggvorbis.NewReader(encoded)
 	case media.MP3:
+		if arriving && h.Frames >= 0 {
+			return openSequentialMP3(encoded, h)
+		}
 		return openMP3(encoded, h)
 	}
 	return &rawCodec{source: encoded, frames: h.Frames, channels: len(h.Speakers), sampleBytes: h.SampleBytes, float: h.Float}, nil
@@ -130,5 +133,40 @@ func (c *mp3Codec) SetPosition(frame int64) error {
 
 func (c *mp3Codec) skip(frames int64) error {
 	_, err := io.CopyN(io.Discard, c.source, frames*mp3FrameBytes)
+	return err
+}
+
+// A sequentialMP3 is for a file that is still arriving. Given a way to seek, go-mp3 reads the
+// whole file first. So this one gets there by decoding, from the start if it must go back.
+type sequentialMP3 struct {
+	mp3Codec
+	encoded  io.ReadSeeker
+	position int64
+}
+
+func openSequentialMP3(encoded io.ReadSeeker, h media.Sound) (codec, error) {
+	c := &sequentialMP3{mp3Codec: mp3Codec{rawCodec{frames: h.Frames, channels: 2, sampleBytes: 2}, h.Delay}, encoded: encoded}
+	return c, c.SetPosition(0)
+}
+
+func (c *sequentialMP3) Read(samples []float32) (int, error) {
+	n, err := c.rawCodec.Read(samples)
+	c.position += int64(n / c.channels)
+	return n, err
+}
+
+func (c *sequentialMP3) SetPosition(frame int64) error {
+	if c.source == nil || frame < c.position {
+		if _, err := c.encoded.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		decoder, err := mp3.NewDecoder(struct{ io.Reader }{c.encoded})
+		if err != nil {
+			return err
+		}
+		c.source, c.position = decoder, -c.delay
+	}
+	err := c.skip(frame - c.position)
+	c.position = frame
 	return err
 }

@@ -1,6 +1,7 @@
 package ebitenasset
 
 import (
+	"cmp"
 	"io"
 	"sync/atomic"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/hajimehoshi/ebiten/v2/audio"
 
 	"github.com/satchel/satchel/internal/client/handles"
+	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/loader"
 )
@@ -15,6 +17,9 @@ import (
 // Music opens an Ogg Vorbis, MP3 or WAV file, to be decoded from the cache as it plays.
 // The handle is ready once the whole file is there, and the file cannot be evicted until
 // the track is released.
+//
+// With [loader.Stream] it is ready once the start of the file is there. A slow or lost link
+// then gives a gap in the track, which goes on when its bytes arrive.
 var Music = loader.Decoder[*Track](handles.Lazy(newMusicDecoder))
 
 func newMusicDecoder() handles.Typed[*Track] {
@@ -35,19 +40,30 @@ type Track struct {
 	header media.Sound
 	extent extent
 
+	arriving bool // reading the file may wait for the network
+
 	released atomic.Bool
 }
 
 func decodeMusic(src *loader.Source) (*Track, error) {
-	h, err := media.ReadSound(src, src.Size())
-	if err != nil {
-		return nil, err
+	t := &Track{file: src.Retain(), size: src.Size()}
+	if f, ok := t.file.(*locate.File); ok && f.IsStream() {
+		t.file, t.arriving = patientFile{src.Context(), f}, true
 	}
-	pcm, err := openPCM(src, h)
-	if err != nil {
-		return nil, err
+	file := &watchedFile{file: src}
+	err := t.readHeader(file)
+	return t, cmp.Or(file.err, err)
+}
+
+func (t *Track) readHeader(file io.ReaderAt) (err error) {
+	if t.header, err = media.ReadSound(file, t.size); err != nil {
+		return err
 	}
-	return &Track{file: src.Retain(), size: src.Size(), header: h, extent: pcm.extent}, nil
+	pcm, err := openPCM(file, t.header, t.arriving)
+	if err == nil {
+		t.extent = pcm.extent
+	}
+	return err
 }
 
 // Duration returns how long the track plays.
@@ -67,8 +83,11 @@ func (t *Track) Loop(sampleRate int, intro time.Duration) *Stream {
 }
 
 func (t *Track) stream(sampleRate int, repeatFrom int64) *Stream {
-	s := newStream(t.extent, sampleRate, repeatFrom, func() (io.ReaderAt, error) { return openPCM(t.file, t.header) })
+	s := newStream(t.extent, sampleRate, repeatFrom, func() (io.ReaderAt, error) { return openPCM(t.file, t.header, t.arriving) })
 	s.released = &t.released
+	if t.arriving {
+		s.ahead = &decodeAhead{stream: s}
+	}
 	return s
 }
 

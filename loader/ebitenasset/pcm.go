@@ -40,8 +40,9 @@ type pcmFile struct {
 // maxFrames is years of sound, and keeps a damaged length from overflowing.
 const maxFrames = 1 << 40
 
-func openPCM(file io.ReaderAt, h media.Sound) (*pcmFile, error) {
-	c, err := openCodec(file, h)
+// openPCM opens a sound. Of a file that is still arriving, it reads as little as it can.
+func openPCM(file io.ReaderAt, h media.Sound, arriving bool) (*pcmFile, error) {
+	c, err := openCodec(file, h, arriving)
 	if err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", h.Format, err)
 	}

@@ -56,7 +56,7 @@ func decodeSound(src *loader.Source) (*Clip, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := openPCM(src, h)
+	file, err := openPCM(src, h, false)
 	if err != nil {
 		return nil, err
 	}

@@ -16,17 +16,19 @@ import (
 // it: two channels of little-endian float32. It is for one player.
 //
 // Ebitengine ends the game if a player's source fails. So a Stream that meets trouble
-// just ends, and [Stream.Err] says why.
+// just ends, and [Stream.Err] says why. One whose track is still arriving never waits for the
+// network: it gives silence, which does not move its position, and then goes on.
 type Stream struct {
 	open     func() (io.ReadSeeker, error)
 	length   int64 // of the first pass
 	loop     bool
 	released *atomic.Bool // nil for a clip
+	ahead    *decodeAhead // nil unless the track streams from the network
 
 	position atomic.Int64 // counts on through repeats; Seek never waits for a Read
 	err      atomic.Pointer[error]
 
-	readMu   sync.Mutex    // guards source and sourceAt
+	readMu   sync.Mutex    // guards source and sourceAt, unless they are ahead's
 	source   io.ReadSeeker // opened by the first Read, which keeps that work off the game's goroutine
 	sourceAt int64
 }
@@ -72,7 +74,7 @@ func (s *Stream) Err() error {
 func (s *Stream) fail(err error) { s.err.CompareAndSwap(nil, &err) }
 
 // Read implements io.Reader. Its only error is io.EOF.
-func (s *Stream) Read(p []byte) (n int, err error) {
+func (s *Stream) Read(p []byte) (int, error) {
 	s.readMu.Lock()
 	defer s.readMu.Unlock()
 	if s.released != nil && s.released.Load() {
@@ -81,13 +83,6 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 	if s.Err() != nil || s.length == 0 {
 		return 0, io.EOF
 	}
-	defer func() {
-		// This is the audio goroutine, where a damaged file must not take the game down.
-		if cause := recover(); cause != nil {
-			s.fail(fmt.Errorf("the sound's decoder panicked: %v", cause))
-			n, err = 0, io.EOF
-		}
-	}()
 	at := s.position.Load()
 	if !s.loop {
 		if at >= s.length {
@@ -95,12 +90,33 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 		}
 		p = p[:min(int64(len(p)), s.length-at)]
 	}
-	if err := s.fill(p, at); err != nil {
-		s.fail(err)
+	n := len(p)
+	if s.ahead != nil {
+		if n = s.ahead.read(p, at); n == 0 {
+			silence := p[:min(len(p), silenceBytes)/frameBytes*frameBytes]
+			clear(silence)
+			return len(silence), nil
+		}
+	} else if ok := s.decode(p, at); !ok {
 		return 0, io.EOF
 	}
-	s.position.CompareAndSwap(at, at+int64(len(p))) // unless a Seek came meanwhile
-	return len(p), nil
+	s.position.CompareAndSwap(at, at+int64(n)) // unless a Seek came meanwhile
+	return n, nil
+}
+
+// decode fills p from an offset, or ends the stream and reports false.
+func (s *Stream) decode(p []byte, at int64) (ok bool) {
+	defer func() {
+		// A damaged file must not take the game down.
+		if cause := recover(); cause != nil {
+			s.fail(fmt.Errorf("the sound's decoder panicked: %v", cause))
+		}
+	}()
+	err := s.fill(p, at)
+	if err != nil {
+		s.fail(err)
+	}
+	return err == nil
 }
 
 // fill reads all of p from an offset. The decoders deal only in whole frames.

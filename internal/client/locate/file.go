@@ -113,6 +113,9 @@ func (f *File) replaced(o cache.Object) bool {
 	return f.object != o
 }
 
+// IsStream reports whether the file was opened before its content had arrived.
+func (f *File) IsStream() bool { return f.copy.stream != nil }
+
 // Size returns the content's length.
 func (f *File) Size() int64 { return f.copy.Size }
 
