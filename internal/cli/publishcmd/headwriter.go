@@ -34,7 +34,7 @@ func (h *headWriter) withNewContent() *headWriter {
 	flags := h.cmd.Flags()
 	flags.StringArrayVar(&h.options.Drop, "drop-range", nil, "remove the range of clients that starts at `VERSION`")
 	flags.StringVar(&h.rollout, "rollout", "", "give the release to only this `PERCENT` of players; see satchel rollout")
-	flags.BoolVar(&h.options.Strict, "strict", false, "refuse a release that takes a concept or a bundle from games that have it")
+	flags.BoolVar(&h.options.Strict, "strict", false, "refuse a release that takes a concept or a bundle from games that have it, or that was rolled back")
 	return h
 }
 
@@ -84,6 +84,9 @@ func (h *headWriter) report(o publish.Options, r *publish.Result) {
 	}
 	for _, loss := range r.Losses {
 		fmt.Fprintln(w, loss)
+	}
+	if r.TakenBack != 0 {
+		fmt.Fprintf(w, "warning: this is the content that release %d of channel %s took back\n", r.TakenBack, o.Channel)
 	}
 	switch {
 	case !r.Changed:

@@ -26,7 +26,7 @@ type Options struct {
 	// Zero means all, and refuses a channel that is in a rollout.
 	Percent float64
 
-	// Strict refuses a release that has [Result.Losses].
+	// Strict refuses a release that has [Result.Losses] or [Result.TakenBack].
 	Strict bool
 
 	// DryRun writes nothing.
@@ -57,6 +57,9 @@ type Result struct {
 
 	// Losses warns of what games that are already shipped can no longer load.
 	Losses problem.List
+
+	// TakenBack is the release that took back the content which players now get again, or zero.
+	TakenBack uint64
 
 	// Restores is the sequence that a rollback went back to.
 	Restores uint64
@@ -136,6 +139,12 @@ func (o Options) update(ctx context.Context, from *destination.Folder, decide fu
 	}
 	if o.Strict && len(result.Losses) > 0 {
 		return nil, fmt.Errorf("--strict refuses this release, since shipped games may ask for what it lacks. Put that back, or build with a new --min-client-version:\n%w", result.Losses)
+	}
+	if change.Restores == 0 { // a rollback names an old release on purpose
+		result.TakenBack = findTakenBack(ctx, o.To, channel, result.After)
+	}
+	if o.Strict && result.TakenBack != 0 {
+		return nil, fmt.Errorf("--strict refuses this content, since release %d of channel %q took it back: fix it first, or leave out --strict if it was good after all", result.TakenBack, channel.Name)
 	}
 	if o.DryRun {
 		return result, nil
