@@ -65,7 +65,7 @@ func (l *Loader) shutDown() error {
 	case <-time.After(closeTimeout):
 	}
 	l.handles.Close()
-	if err := errors.Join(l.indexes.Close(isPanicking()), l.releaseStore()); err != nil {
+	if err := errors.Join(l.indexes.Close(isPanicking() || l.handles.DecodeFailed()), l.releaseStore()); err != nil {
 		return fmt.Errorf("close the loader: %w", err)
 	}
 	return nil

@@ -3,6 +3,7 @@ package loader_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -12,8 +13,10 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/loader"
+	"github.com/satchel/satchel/loader/loadertest"
 )
 
 // TestGameProcess is a game for the tests below, which run it as a process. It reads its
@@ -32,6 +35,9 @@ func TestGameProcess(t *testing.T) {
 	}
 	l, err := loader.Open(c)
 	is(t, err, nil)
+	if style == "sets its language" {
+		is(t, l.SetProfile(loader.Profile{Language: "eo"}), nil)
+	}
 	if style != "never closes" {
 		defer l.Close()
 	}
@@ -42,6 +48,10 @@ func TestGameProcess(t *testing.T) {
 	is(t, err, nil)
 	fmt.Printf("[%s]\n", config)
 	if strings.HasPrefix(string(config), "bad") {
+		if style == "returns a decoder's error" {
+			_, _ = loader.Load(l.NewScope(), "config", loader.DecodeFunc(func(io.Reader) (int, error) { return 0, fs.ErrInvalid })).Wait(t.Context())
+			return
+		}
 		panic("a bad configuration")
 	}
 	is(t, l.ConfirmIndex(t.Context()), nil)
@@ -81,7 +91,7 @@ func (w *world) crashWithoutNews(style string, env ...string) {
 }
 
 func TestAFixReachesAGameThatCrashesAsItStarts(t *testing.T) {
-	for _, style := range []string{"defers Close", "never closes", "manual", "cached files"} {
+	for _, style := range []string{"defers Close", "never closes", "manual", "cached files", "sets its language", "returns a decoder's error"} {
 		t.Run(style, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
@@ -186,6 +196,98 @@ func TestAFixServesEvenIfItsKeptContentTakesLong(t *testing.T) {
 		is(t, err, nil)
 		equal(t, "the configuration", string(config), "config2")
 	})
+}
+
+func TestQuittingDuringTheWaitForAFixIsNoSurvival(t *testing.T) {
+	w := newWorld(t)
+	w.publishConfig("bad")
+	w.launch("defers Close")
+	w.crashWithoutNews("defers Close")
+	gate := w.Hold("live.json", -1)
+	w.config.Profile = loader.Profile{} // as the game's
+	l := w.start()
+	w.await(gate.Reached(), "the refresh")
+	w.must(l.Close())
+	gate.Release()
+	w.Heal()
+	w.publishConfig("fixed")
+	equal(t, "the configuration", w.launch("defers Close"), "fixed")
+}
+
+// published returns the world's files for a quietHost.
+func (w *world) published() map[string]string {
+	texts, dist := map[string]string{"/index.json": string(w.head())}, os.DirFS(w.out)
+	objects, _ := fs.Glob(dist, "objects/*/*")
+	for _, path := range objects {
+		data, err := fs.ReadFile(dist, path)
+		w.must(err)
+		texts["/"+path] = string(data)
+	}
+	return texts
+}
+
+func TestAFixIsAwaitedForLongerOnceTheHostHasNamedIt(t *testing.T) {
+	for indexTakes, want := range map[time.Duration]string{5 * time.Second: "fixed after 7s", time.Hour: "bad after 15s"} {
+		w, host := newWorld(t), newQuietHost("")
+		w.publishConfig("bad")
+		bad := w.published()
+		w.publishConfig("fixed")
+		fixed := w.published()
+		synctest.Test(t, func(t *testing.T) {
+			store := cache.NewMemory()
+			host.texts, host.config.StallTimeout = bad, time.Hour
+			l := host.open(t, store)
+			is(t, l.Prefetch(loader.Everything()).Wait(t.Context()), nil)
+			crashed := copyOf(t, store)
+			is(t, l.Close(), nil)
+
+			host.texts = fixed
+			host.delay = func(path string) time.Duration {
+				switch {
+				case path == "/index.json":
+					return 2 * time.Second
+				case fixed[path] == "fixed":
+					return 0
+				}
+				return indexTakes
+			}
+			start := time.Now()
+			config, err := host.start(t, crashed).Bytes(t.Context(), "config")
+			is(t, err, nil)
+			equal(t, "the configuration", fmt.Sprintf("%s after %v", config, time.Since(start)), want)
+		})
+	}
+}
+
+// startOnBadIndex starts a loader whose previous index is good, and whose refresh the gate holds.
+func (w *world) startOnBadIndex() (*loader.Loader, *loadertest.Gate) {
+	w.publishConfig("good")
+	l := w.open()
+	w.publishConfig("bad")
+	w.must(errors.Join(l.Refresh(w.ctx), l.Close()))
+	gate := loadertest.NewGate(-1)
+	w.Script("live.json", loadertest.Combine(gate.Fault(), loadertest.NoValidators()))
+	l = w.start()
+	w.await(gate.Reached(), "the refresh")
+	w.want(l, "config", []byte("bad"))
+	return l, gate
+}
+
+func TestARejectedIndexStaysAside(t *testing.T) {
+	for _, confirms := range []bool{false, true} {
+		w := newWorld(t)
+		l, refresh := w.startOnBadIndex()
+		bad, _ := l.Index()
+		w.must(l.RejectIndex(w.ctx, bad.ID))
+		if confirms { // the game has loaded again, and means the index that it has now
+			w.must(l.ConfirmIndex(w.ctx))
+		}
+		refresh.Release()
+		w.must(probe.Of(l).AwaitRefresh(w.ctx))
+		w.want(l, "config", []byte("good"))
+		w.must(l.Refresh(w.ctx))
+		w.want(l, "config", []byte("good"))
+	}
 }
 
 // recordEvents makes a world's loaders report to a list, which is whole once they have closed.

@@ -229,6 +229,7 @@ func (l *load) recordResult(err error, generation int) bool {
 	e, s := l.entry, l.entry.scope
 	m := s.manager
 	if err != nil && l.fetched && l.ctx.Err() == nil {
+		m.decodeFailed.Store(true)
 		m.events.Fail(e.concept, err)
 	}
 	m.mu.Lock()

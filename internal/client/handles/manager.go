@@ -85,6 +85,7 @@ type Manager struct {
 	followAll    bool
 
 	decodedBytes atomic.Int64
+	decodeFailed atomic.Bool
 	openAhead    atomic.Int32 // see openFile
 	viewChanged  workers.Signal
 	updater
@@ -112,6 +113,9 @@ func NewManager(o Options) *Manager {
 	o.Changes.Subscribe(m.handleChange)
 	return m
 }
+
+// DecodeFailed reports whether a decoder has ever failed or panicked, in either phase.
+func (m *Manager) DecodeFailed() bool { return m.decodeFailed.Load() }
 
 func (m *Manager) handleChange(c view.Change) {
 	m.mu.Lock()

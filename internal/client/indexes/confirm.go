@@ -136,6 +136,9 @@ func (s *Set) Reject(ctx context.Context, id string) error {
 			st.previous = good
 		}
 	})
+	if started := s.startedWith.Load(); started != nil && started.index == bad.origin.Text {
+		s.beginRun(s.copyOfState()) // the game starts over, and what it confirms next is the good index
+	}
 	s.refreshes.replan.Fire()
 	return errors.Join(err, s.Sync())
 }

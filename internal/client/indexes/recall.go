@@ -22,6 +22,10 @@ const (
 	// recallWait is how long the first requests then wait.
 	recallWait = 3 * time.Second
 
+	// namedFixWait is how much longer they wait for an index that the host's head has named by
+	// then. On a slow link, each run would otherwise crash just before the fix has arrived.
+	namedFixWait = 12 * time.Second
+
 	// survivalTime is how long a run must last to count without a Close. Any refresh has had its chance by then.
 	survivalTime = 10 * time.Second
 
@@ -73,6 +77,7 @@ func (s *Set) beginRun(st state) (wrote bool) {
 	if st.current == nil || !s.updatable {
 		return false
 	}
+	st.profile = s.openedWith // the next Open looks the note up before the game can call SetProfile
 	setup, r := st.setup(), st.shown()
 	if old := s.startedWith.Swap(&runStart{r.origin.Text, setup}); old != nil && old.setup == setup {
 		return false
@@ -117,14 +122,17 @@ func (s *Set) noteSurvival() {
 // awaitSurvival notes that the run has survived, once it has had an index for long enough.
 func (s *Set) awaitSurvival() {
 	ctx := s.group.Context()
-	if _, err := s.AwaitView(ctx); err == nil && workers.Sleep(ctx, survivalTime, nil) {
+	if _, err := s.AwaitView(ctx); err == nil && s.wait(ctx, s.ready) == nil && workers.Sleep(ctx, survivalTime, nil) {
 		s.noteSurvival()
 	}
 }
 
 // endRecall ends the wait for a fix. If the host has named another index whose kept content
 // has not arrived, that one serves meanwhile, since the current one is of no use.
-func (s *Set) endRecall() {
+func (s *Set) endRecall(firstFetch <-chan struct{}) {
+	if s.remote.sawNewIndex.Load() {
+		workers.Sleep(s.group.Context(), namedFixWait, firstFetch)
+	}
 	fetched := s.refreshes.answered.Load()
 	s.edit(func(st *state) {
 		st.showPending = st.showPending || fetched && st.pending != nil

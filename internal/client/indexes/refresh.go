@@ -103,6 +103,10 @@ func (s *Set) fetch(ctx context.Context) error {
 	var withdrawn bool
 	s.edit(func(st *state) {
 		withdrawn = st.pending != nil && !r.hasIndexOf(st.pending)
+		if st.isSetAside(r.origin) { // the game has rejected it during the fetch
+			st.dropPending()
+			return
+		}
 		st.add(r, manual)
 	})
 	if withdrawn {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/satchel/satchel/cache"
@@ -18,8 +19,7 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// A remote fetches heads and indexes from the host. It has no state of its own: each
-// call is given the set's.
+// A remote fetches heads and indexes from the host. Each call is given the set's state.
 type remote struct {
 	address     Address
 	credentials string
@@ -30,6 +30,8 @@ type remote struct {
 	locator Locator
 	cache   *retention.Cache
 	log     *slog.Logger
+
+	sawNewIndex atomic.Bool // a head has named an index that had to be downloaded
 }
 
 // fetch asks the host for its index. It returns nil if there is nothing newer.
@@ -105,6 +107,7 @@ func (rm *remote) followHead(ctx context.Context, st state, at location, text []
 	if known := st.find(o); known != nil {
 		return newRevision(known, o), nil
 	}
+	rm.sawNewIndex.Store(true)
 	if text, err = rm.getIndex(ctx, st, object, view.BaseOf(at.url), head.Dev); err != nil {
 		return nil, err
 	}

@@ -104,6 +104,7 @@ type Set struct {
 	// unproven means that the game has not survived a run like this one. No request is then
 	// answered before the start has been recorded.
 	unproven, recall bool
+	openedWith       index.Profile
 	startedWith      atomic.Pointer[runStart]
 	verdictsMu       sync.Mutex // orders the changes to that record
 
@@ -129,8 +130,8 @@ func Open(o Options) (*Set, error) {
 		},
 		records:   records{cache: o.Cache, owner: owner},
 		kept:      keptList{cache: o.Cache, record: retention.KeptPrefix + owner},
-		refreshes: newRefreshQueue(),
-		loaded:    make(chan struct{}), ready: make(chan struct{}), release: func() {},
+		refreshes: newRefreshQueue(), openedWith: o.Profile,
+		loaded: make(chan struct{}), ready: make(chan struct{}), release: func() {},
 	}
 	start, provisional, err := s.restore(o.Profile, o.Baked)
 	if err != nil {
@@ -170,12 +171,15 @@ func (s *Set) run(o Options) {
 	}
 	close(s.loaded)
 	if s.provisional > 0 {
+		firstFetch := s.refreshes.fetched.Next()
 		s.group.Go(func() {
 			workers.Sleep(s.group.Context(), s.provisional, s.refreshes.first.done)
 			if s.recall {
-				s.endRecall()
+				s.endRecall(firstFetch)
 			}
-			s.beginRunDurably()
+			if s.group.Context().Err() == nil { // a game that quits now has not tried the index
+				s.beginRunDurably()
+			}
 			close(s.ready)
 		})
 	} else {
@@ -192,9 +196,10 @@ func (s *Set) run(o Options) {
 	s.fetchEach(o.RefreshEvery)
 }
 
-// Close saves what is not saved yet. The group must have stopped. crashing says that the game is panicking.
-func (s *Set) Close(crashing bool) error {
-	if !crashing {
+// Close saves what is not saved yet. The group must have stopped. failed says that the game is
+// panicking or could not decode an asset, so that this is no clean end.
+func (s *Set) Close(failed bool) error {
+	if !failed {
 		s.noteSurvival()
 	}
 	s.records.verify(s.copyOfState().current)
