@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,9 +31,10 @@ same folder again makes an update.
 
 PACKAGE is the game's main package, as a folder or an import path.
 
-With --content or --index, the page fetches the index and the core assets
-while the program is still downloading. It guesses the language and the quality
-as the loader detects them. If the game sets its own, name them here.`,
+The page fetches the index and the core assets while the program is still
+downloading. It finds them by --content or --index, or else in DIR/content. It
+guesses the language and the quality as the loader detects them. If the game
+sets its own, name them here.`,
 		Example: `  satchel web . --out site --content dist
   satchel web ./cmd/game --out site --index https://cdn.example.com/game/live.json`,
 		Args: cobra.ExactArgs(1),
@@ -56,11 +60,14 @@ as the loader detects them. If the game sets its own, name them here.`,
 		if o.Out == "" {
 			return verb.Usage(errors.New("--out is missing: name the folder to write into"))
 		}
+		var err error
 		if release := cmp.Or(*along, content.URL); release != "" {
-			if err := locate(cmd.Context(), destinations, release, &content); err != nil {
-				return err
-			}
-			o.Content = &content
+			o.Content, err = locate(cmd.Context(), destinations, release, content)
+		} else {
+			o.Content, err = findInOutput(destinations, o.Out, content)
+		}
+		if err != nil {
+			return err
 		}
 		o.Package = args[0]
 		fmt.Fprintf(cmd.ErrOrStderr(), "Compiling %s for the browser.\n", o.Package)
@@ -73,15 +80,28 @@ as the loader detects them. If the game sets its own, name them here.`,
 	return []*cobra.Command{cmd}
 }
 
+// findInOutput returns the release that the output folder already holds, or nil.
+func findInOutput(destinations *verb.Destinations, out string, c web.Content) (*web.Content, error) {
+	l, err := destinations.Locate(filepath.Join(out, web.ContentFolder))
+	if err != nil {
+		return nil, err
+	}
+	c.Files, c.Channel, c.URL = destination.NewFolder(l.Folder), l.Channel, web.ContentFolder+"/"+destination.HeadPath(l.Channel)
+	if _, err = os.Stat(filepath.Join(out, c.URL)); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return &c, err
+}
+
 // locate fills in where the content's files are.
-func locate(ctx context.Context, destinations *verb.Destinations, release string, c *web.Content) error {
+func locate(ctx context.Context, destinations *verb.Destinations, release string, c web.Content) (*web.Content, error) {
 	l, err := destinations.Locate(release)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if c.URL != "" {
 		if l.URL == nil || !strings.HasPrefix(l.URL.Scheme, "http") {
-			return verb.Usage(errors.New("--index needs the http or https URL that the game opens; for a folder or a bucket, use --content"))
+			return nil, verb.Usage(errors.New("--index needs the http or https URL that the game opens; for a folder or a bucket, use --content"))
 		}
 		if !strings.HasSuffix(c.URL, ".json") && !strings.Contains(c.URL, "?") {
 			c.URL = strings.TrimSuffix(c.URL, "/") + "/" + destination.HeadPath(l.Channel)
@@ -89,7 +109,7 @@ func locate(ctx context.Context, destinations *verb.Destinations, release string
 	}
 	c.Channel = l.Channel
 	c.Files, _, err = destinations.ReleaseAt(ctx, l)
-	return err
+	return &c, err
 }
 
 func report(w io.Writer, out string, r *web.Result) {

@@ -34,6 +34,11 @@ func TestContentIsCopiedOrLeftOnItsHost(t *testing.T) {
 		t.Errorf("%v: %s", err, output)
 	}
 
+	_, err = run(game, "--out", out, "--tags", "demo", "--channel", "qa")
+	if err != nil || !strings.Contains(sample.Read(t, out)["index.html"], `"head":"content/qa.json"`) {
+		t.Errorf("a build with no --content must find the content in its folder: %v", err)
+	}
+
 	out = t.TempDir()
 	_, err = run(game, "--out", out, "--tags", "demo", "--index", host.URL, "--channel", "qa")
 	sample.Must(t, err)

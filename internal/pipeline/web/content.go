@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// contentFolder is where the output holds the release.
-	contentFolder = "content"
+	// ContentFolder is where the output holds the release.
+	ContentFolder = "content"
 
 	// platform is what the loader detects in a browser.
 	platform = "web"
@@ -53,7 +53,7 @@ func open(ctx context.Context, c Content) (*openContent, error) {
 }
 
 func (c *openContent) indexURL() string {
-	return cmp.Or(c.URL, contentFolder+"/"+destination.HeadPath(c.Channel))
+	return cmp.Or(c.URL, ContentFolder+"/"+destination.HeadPath(c.Channel))
 }
 
 // copyTo copies what a browser can ask for, and the head last.

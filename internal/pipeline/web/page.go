@@ -92,7 +92,7 @@ func readPageFolder(dir, out string) (files []file, err error) {
 			return nil
 		case err != nil:
 			return err
-		case name == "sw.js" || strings.HasPrefix(name, contentFolder+"/"):
+		case name == "sw.js" || strings.HasPrefix(name, ContentFolder+"/"):
 			return fmt.Errorf("%s has a name that satchel web needs for its own files: rename it", full)
 		}
 		data, err := os.ReadFile(full)

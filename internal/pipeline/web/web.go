@@ -102,7 +102,7 @@ func Build(ctx context.Context, o Options) (*Result, error) {
 			return nil, err
 		}
 		if content.URL == "" {
-			if r.Files, r.Bytes, err = content.copyTo(ctx, filepath.Join(o.Out, contentFolder)); err != nil {
+			if r.Files, r.Bytes, err = content.copyTo(ctx, filepath.Join(o.Out, ContentFolder)); err != nil {
 				return nil, fmt.Errorf("copy the content: %w", err)
 			}
 		}
@@ -141,10 +141,10 @@ func checkOut(o Options) error {
 			return fmt.Errorf("%s is not from satchel web, and would be replaced: choose another folder, or move the file away", path)
 		}
 	}
-	content := filepath.Join(o.Out, contentFolder)
+	content := filepath.Join(o.Out, ContentFolder)
 	_, err := os.Stat(filepath.Join(content, destination.StateFolder, "history"))
 	if err == nil && o.Content != nil && o.Content.URL == "" {
-		return fmt.Errorf("%s holds a release that was built or published there, and would be changed: keep that in another folder", content)
+		return fmt.Errorf("%s holds a release that was built or published there, and would be changed: to use it as it is, leave out --content", content)
 	}
 	return nil
 }

@@ -32,7 +32,9 @@ func contentOf(t *testing.T, source, out string) *web.Content {
 func TestTheContentHasOnlyWhatABrowserCanAskFor(t *testing.T) {
 	const size = 200_000 // too large for a pack
 	ours, theirs := sample.Noise(1, size), sample.Noise(2, size)
-	source := sample.Tree(t, sample.Files{"satchel.toml": "[[asset]]\nfiles = '{platform}/icon'", "web/icon": ours, "windows/icon": theirs})
+	source := sample.Tree(t, sample.Files{"satchel.toml": "[[asset]]\nfiles = '{platform}/*'", "web/icon": ours, "windows/icon": theirs})
+	packed := sample.Noise(6, 100)
+	sample.Write(t, source, sample.Files{"web/a": "a", "web/b": "b", "windows/a": packed, "windows/b": "c"})
 	built, o := t.TempDir(), web.Options{Package: newGame(t, ""), Out: t.TempDir()}
 	levels := []string{sample.Noise(3, size), sample.Noise(4, size), sample.Noise(5, size)}
 	for _, level := range levels {
@@ -52,6 +54,11 @@ func TestTheContentHasOnlyWhatABrowserCanAskFor(t *testing.T) {
 	} {
 		if got := slices.Contains(slices.Collect(maps.Values(site)), c.content); got != c.want {
 			t.Errorf("the site has %s: %t", what, got)
+		}
+	}
+	for name, content := range site {
+		if strings.Contains(content, packed) {
+			t.Errorf("%s holds a small file for Windows", name)
 		}
 	}
 	if _, err := os.Stat(filepath.Join(o.Out, "content", destination.StateFolder)); err == nil {
