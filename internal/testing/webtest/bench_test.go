@@ -187,7 +187,10 @@ type showing struct {
 func show(tab *browser.Tab, page string, args ...string) showing {
 	browser.Run(tab, chromedp.EmulateViewport(64, 64)) // the renderer is software
 	tab.Go(page + "/index.html?" + url.Values{"arg": args}.Encode())
-	tab.Await(`globalThis.shown ?? globalThis.exitCode ?? document.querySelector("[data-state=failed]")`)
+	// Await would ask so often that it took time from the game.
+	browser.Eval[bool](tab, `new Promise((resolve) => setInterval(() => {
+		if (globalThis.shown ?? globalThis.exitCode ?? document.querySelector("[data-state=failed]")) resolve(true)
+	}, 250))`)
 	return browser.Eval[showing](tab, "shown")
 }
 
