@@ -2,8 +2,9 @@
 // loader's to keep. Each build has a cache of its own, named after the game's folder too,
 // since games may share an origin.
 
-/** How long after the game's start to save it, in milliseconds. The first screen needs the processor more. */
-const saveDelay = 1500;
+const folder = new URL("./", location.href).href;
+const programURL = folder + settings.program;
+const cacheName = `${folder} ${settings.build}`;
 
 /** @returns {Promise<Response | undefined>} */
 async function savedProgram() {
@@ -15,27 +16,39 @@ async function savedProgram() {
 }
 
 /**
- * Saves this build, and only then drops the older ones.
- * @param {Uint8Array[]} program
+ * Saves the program while it downloads, which is when the processor has time to spare.
+ * @param {Response} copy
+ * @param {boolean} fromHost  false if it came from a cache, perhaps this build's own
  * @returns {Promise<void>}
  */
-async function saveForOffline(program) {
-  await new Promise((resolve) => setTimeout(resolve, saveDelay));
-  const name = `${folder} ${settings.build}`;
-  const cache = await caches.open(name);
+async function saveProgram(copy, fromHost) {
+  try {
+    const cache = await caches.open(cacheName);
+    if (fromHost || !(await cache.match(programURL))) {
+      await cache.put(programURL, copy);
+    }
+  } finally {
+    copy.body?.cancel().catch(() => {}); // it fails if the copy has been read
+  }
+}
+
+/**
+ * Saves the rest of this build, and only then drops the older ones.
+ * @returns {Promise<void>}
+ */
+async function savePage() {
+  const cache = await caches.open(cacheName);
   if (!(await cache.match(folder))) {
     const page = await fetch(location.href, { cache: "no-cache" });
     const html = await page.text();
     if (!html.includes(settings.build)) {
       throw new Error("the host already has a newer page");
     }
-    await cache.put(programURL, new Response(new Blob(program)));
     await cache.addAll(settings.files.map((file) => new Request(folder + file, { cache: "no-cache" })));
     await cache.put(folder, new Response(html, { headers: page.headers }));
   }
-  program.length = 0; // which frees the memory
   for (const other of await caches.keys()) {
-    if (other.startsWith(`${folder} `) && other !== name) {
+    if (other.startsWith(`${folder} `) && other !== cacheName) {
       await caches.delete(other);
     }
   }

@@ -6,7 +6,7 @@ const stallLimit = 15_000;
 /** A failure of the network or the host, which may pass. */
 class Interruption extends Error {}
 
-/** @typedef {{module: WebAssembly.Module, chunks: Uint8Array[]}} Program */
+/** @typedef {{module: WebAssembly.Module, saving: Promise<void>}} Program */
 
 /** @returns {Promise<Program>} */
 async function compileProgram() {
@@ -48,8 +48,6 @@ async function downloadProgram(trustCaches) {
     clearTimeout(watchdog);
     watchdog = setTimeout(() => download.abort(), stallLimit);
   };
-  /** @type {Uint8Array[]} */
-  const chunks = [];
   let received = 0;
   try {
     heard();
@@ -59,19 +57,21 @@ async function downloadProgram(trustCaches) {
       await reloadIfReplaced();
       throw new Interruption(`The server answered ${response.status}.`);
     }
+    const saving = saveProgram(response.clone(), !saved);
+    saving.catch(() => {}); // reported once the game has started
     // A new Response also gives the program the type that compiling needs and not every host sends.
     const counted = response.body.pipeThrough(new TransformStream({
       transform(chunk, next) {
         heard();
-        chunks.push(chunk);
         received += chunk.length;
         showProgress(Math.min(received, settings.size));
         next.enqueue(chunk);
       },
     }));
     const module = await WebAssembly.compileStreaming(new Response(counted, { headers: { "Content-Type": "application/wasm" } }));
-    return { module, chunks };
+    return { module, saving };
   } catch (error) {
+    download.abort();
     const refused = error instanceof WebAssembly.CompileError;
     if (error instanceof Interruption || received === settings.size || (refused && !(await canCompile()))) {
       throw error;
@@ -82,7 +82,6 @@ async function downloadProgram(trustCaches) {
     throw new Interruption(refused ? "The server sent something other than the game." : "The connection was lost.");
   } finally {
     clearTimeout(watchdog);
-    download.abort();
   }
 }
 

@@ -10,8 +10,6 @@
  * @property {Early} [early]
  */
 
-const folder = new URL("./", location.href).href;
-const programURL = folder + settings.program;
 const loading = document.getElementById("satchel-loading");
 const status = document.getElementById("satchel-status");
 const progress = /** @type {HTMLProgressElement | null} */ (document.getElementById("satchel-progress"));
@@ -37,7 +35,7 @@ async function start() {
   }
   const compiling = compileProgram();
   const early = settings.early && fetchEarly(settings.early);
-  const { module, chunks } = await compiling;
+  const { module, saving } = await compiling;
   const go = new Go();
   go.exit = (/** @type {number} */ code) => {
     if (code !== 0) {
@@ -48,7 +46,7 @@ async function start() {
   loading?.remove();
   early?.handOver();
   const running = go.run(instance);
-  saveForOffline(chunks).catch((error) => {
+  saving.then(savePage).catch((error) => {
     console.warn(`The game was not saved for offline play, which needs HTTPS and storage: ${error}`);
   });
   await running;
