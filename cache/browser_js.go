@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/base/pace"
+	"github.com/satchel/satchel/internal/store/lease"
 	"github.com/satchel/satchel/internal/store/webdb"
 )
 
@@ -27,6 +28,7 @@ type browser struct {
 	name    string
 	refs    int // guarded by openBrowsers
 	db      *webdb.DB
+	leases  *lease.Table
 	sweeper *time.Timer
 
 	// mu guards the fields below. It is never held while waiting for the browser, so
@@ -45,9 +47,13 @@ func openBrowser(name string) (_ *browser, err error) {
 	if s.db, err = webdb.Open("satchel-cache/"+name, s.saveTails); err != nil {
 		return nil, err
 	}
+	s.leases = lease.NewTable(s.db.Locker())
 	s.sweeper = time.AfterFunc(sweepDelay, func() { _ = s.sweep() }) // the next run tries again
 	return s, nil
 }
+
+// Leases returns the table through which tabs agree on who downloads an object.
+func (s *browser) Leases() *lease.Table { return s.leases }
 
 func (s *browser) shutDown() error {
 	s.sweeper.Stop()

@@ -152,17 +152,17 @@ func TestAKillLosesNothingThatWasSynced(t *testing.T) {
 	}
 }
 
-func TestAKillKeepsEveryWrittenByteAndFreesTheFolder(t *testing.T) {
+func TestAKillKeepsEveryWrittenByteForAnotherProcess(t *testing.T) {
 	dir := t.TempDir()
 	kill, output := child(t, "hold", dir)
 	if output.Scan(); output.Text() != "ready" {
 		t.Fatal(output.Text())
 	}
-	if _, err := Open(dir); !errors.Is(err, ErrInUse) {
-		t.Fatalf("Open beside another process: %v", err)
-	}
-	kill()
 	s := openAt(t, dir)
+	check(t, s.DeleteDrafts(Key{2})) // which spares the draft of a living process
+	kill()
+	_, err := s.List() // which finds the large file, if the kill came before its commit
+	check(t, err)
 	mustHave(t, s, content(2, 100_000))
 	d, err := s.Draft(Key{2}, 1<<20)
 	check(t, err)
@@ -200,7 +200,7 @@ func TestAPowerCutAtAnyPointLosesNothingThatWasSynced(t *testing.T) {
 				synced.Store(int64(n))
 			}
 			if n == 5 { // a rebuild is cut at every point too
-				check(t, s.catalog.Compact())
+				check(t, s.catalog.Rewrite())
 			}
 		}
 		check(t, s.Close())

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/satchel/satchel/internal/store/catalog"
 	"github.com/satchel/satchel/internal/store/diskfs"
+	"github.com/satchel/satchel/internal/store/lease"
 )
 
 // inlineLimit is the size of the largest object kept in the catalogue. Above it,
@@ -30,27 +32,37 @@ type disk struct {
 	catalog *catalog.Catalog
 	files   *objectFiles
 	drafts  draftSet
+	leases  *lease.Table
+	overlay *overlay // what Open returns if the folder cannot be written
 	refs    int
 	closed  atomic.Bool
+
+	findCrashesOnce sync.Once // not at Open, since a warm start has no need of it
 
 	export       exporter
 	sweepExports sync.Once
 }
 
-func openDisk(root string, fsys diskfs.FS) (*disk, error) {
-	s := &disk{folder: &folder{fs: fsys, root: root}}
+// openDisk only reads the folder if refusal, the reason for that, is not nil.
+func openDisk(root string, fsys diskfs.FS, refusal error) (*disk, error) {
+	if refusal != nil {
+		fsys = diskfs.ReadOnly{}
+	}
+	s := &disk{folder: newFolder(root, fsys)}
+	s.refusal = refusal
 	used, err := s.acquire(lockWait)
-	if err != nil {
+	if err != nil && (refusal == nil || !errors.Is(err, fs.ErrPermission)) {
 		return nil, err
 	}
-	if s.marked || !used {
+	if !used {
 		s.unlisted.Add(1)
 	}
 	badFormat := used && !s.formatOK
-	if s.catalog, err = catalog.Open(fsys, root, s.folder, used); err != nil {
+	if s.catalog, err = catalog.Open(fsys, root, s.folder, catalog.Options{Expected: used, ReadOnly: refusal != nil}); err != nil {
 		s.release(false)
 		return nil, err
 	}
+	s.leases = lease.NewTable(diskLocker{s.folder, s.catalog})
 	if badFormat {
 		s.noteRepair("the format file was damaged")
 	}
@@ -95,6 +107,9 @@ func damaged(missing, cause error) error {
 func (s *disk) find(d Digest, part catalog.Part) (catalog.Item, error) {
 	unlisted := s.unlisted.Load() != 0
 	item, err := s.catalog.Get(catalog.Objects, d[:], part)
+	if err != nil {
+		s.findCrashesOnce.Do(s.findCrashes)
+	}
 	if err != nil && (unlisted || s.unlisted.Load() != 0) && !s.closed.Load() {
 		s.files.adopt()
 		if item, again := s.catalog.Get(catalog.Objects, d[:], part); again == nil {
@@ -136,16 +151,17 @@ func (s *disk) Open(d Digest) (Object, error) {
 // exportInline prefers the cache's folder, since Android has no temporary one.
 func (s *disk) exportInline(data []byte) (string, func(), error) {
 	dir := s.path(exportsName)
-	if !s.closed.Load() && s.makeDir(exportsName) == nil {
+	if !s.closed.Load() && s.makeDir(exportsName) == nil && s.peers.Join() == nil {
 		s.sweepExports.Do(func() {
 			entries, _ := os.ReadDir(dir)
 			for _, e := range entries {
-				if strings.HasPrefix(e.Name(), exportPrefix) {
+				rest, ours := strings.CutPrefix(e.Name(), exportPrefix)
+				if id, _, _ := strings.Cut(rest, "-"); ours && !s.peers.IsAlive(id) {
 					_ = s.fs.Remove(filepath.Join(dir, e.Name()))
 				}
 			}
 		})
-		if name, release, err := exportFile(dir, data); err == nil {
+		if name, release, err := exportFile(dir, exportPrefix+s.peers.ID()+"-", data); err == nil {
 			return name, release, nil
 		}
 	}
@@ -168,10 +184,23 @@ func (s *disk) Stat(d Digest) (Entry, error) {
 	return describe(d, item), nil
 }
 
+// List leaves out the objects whose files a cleaner has deleted.
 func (s *disk) List() ([]Entry, error) {
+	list, err := s.listRows()
+	if err != nil {
+		return nil, err
+	}
+	files, _ := s.ids(objectsName) // without them, each file is looked for
+	return slices.DeleteFunc(list, func(e Entry) bool {
+		return e.Size > inlineLimit && !files[e.Digest] && s.files.checkPresent(e.Digest, e.Size) != nil
+	}), nil
+}
+
+func (s *disk) listRows() ([]Entry, error) {
 	if s.closed.Load() {
 		return nil, ErrClosed
 	}
+	s.findCrashes()
 	s.files.adopt()
 	items, err := s.catalog.Scan(catalog.Objects, "")
 	if err == nil && s.unlisted.Load() != 0 { // the scan met damage
@@ -185,17 +214,22 @@ func (s *disk) List() ([]Entry, error) {
 	return list, storageError(err)
 }
 
+// Delete spares the objects that another process has marked as in use.
 func (s *disk) Delete(digests ...Digest) error {
 	if s.closed.Load() {
 		return ErrClosed
 	}
 	var large []Digest
+	usedByOthers := s.UsedByOthers()
 	for _, d := range digests {
+		if usedByOthers(d) {
+			continue
+		}
 		item, err := s.find(d, catalog.RowOnly)
 		if err == nil && item.Size > inlineLimit {
 			large = append(large, d)
 		} else if err == nil {
-			err = s.catalog.Delete(catalog.Objects, string(d[:]))
+			err = s.catalog.DeleteUnused(d)
 		}
 		if err != nil && !errors.Is(err, ErrMissing) {
 			return storageError(err)
@@ -245,6 +279,16 @@ func (s *disk) Sync() error {
 	return storageError(cmp.Or(s.catalog.Sync(), s.syncMoves(), s.syncDrafts()))
 }
 
+// Compact gives the room of deleted small objects back to the file system.
+func (s *disk) Compact() error { return storageError(s.catalog.Compact()) }
+
+// Losses returns a number that changes when the store finds that it has lost something,
+// as to damage or to a cleaner that deletes its folder.
+func (s *disk) Losses() int64 {
+	_ = s.Prepare() // which notices a deleted folder; the next write reports a failure
+	return s.losses.Load()
+}
+
 func (s *disk) audit(ctx context.Context) ([]string, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -259,6 +303,7 @@ func (s *disk) audit(ctx context.Context) ([]string, error) {
 
 func (s *disk) shutDown() error {
 	s.closed.Store(true)
+	s.findCrashesOnce.Do(s.findCrashes)
 	s.files.adopt() // so that the next Open has nothing to compare
 	err := s.syncDrafts()
 	removed, closeErr := s.files.close()

@@ -4,6 +4,7 @@ package cache
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 type diskDraft struct {
 	store    *disk
 	key      Key
+	fileKey  Key          // names the files: key, unless another process is writing under that
+	lock     *diskfs.Lock // on key, from the first use of files
 	expected int64
 	note     string
 	data     []byte      // the content, unless there are files
@@ -27,7 +30,22 @@ type diskDraft struct {
 	ended    bool
 }
 
-func (d *diskDraft) name() string { return d.store.file(draftsName, d.key) }
+var errDraftDeleted = fmt.Errorf("%w: %w: the cache's files were deleted during the download", ErrMissing, ErrCorrupt)
+
+// draftError is storageError for a draft, whose files a cleaner may delete at any step.
+func draftError(err error) error {
+	if errors.Is(err, os.ErrNotExist) {
+		return errDraftDeleted
+	}
+	return storageError(err)
+}
+
+func randomKey() (key Key) {
+	_, _ = rand.Read(key[:]) // never fails
+	return key
+}
+
+func (d *diskDraft) name() string { return d.store.file(draftsName, d.fileKey) }
 func (d *diskDraft) Note() string { return d.note }
 
 func (d *diskDraft) Size() int64 {
@@ -44,7 +62,24 @@ func (d *diskDraft) usable() error {
 	return nil
 }
 
+// lockFiles keeps other processes from the draft's files. If one of them has those, the
+// draft starts afresh under a key of its own, and cannot be resumed.
+func (d *diskDraft) lockFiles() (err error) {
+	if d.lock != nil {
+		return nil
+	}
+	d.lock, err = d.store.lockDraft(d.key)
+	if errors.Is(err, diskfs.ErrLocked) {
+		d.fileKey, d.onDisk = randomKey(), false
+		d.lock, err = d.store.lockDraft(d.fileKey)
+	}
+	return err
+}
+
 func (d *diskDraft) resume() (err error) {
+	if err := d.lockFiles(); err != nil || !d.onDisk {
+		return err
+	}
 	d.files, err = resumeDraftFiles(d.store.fs, d.name())
 	if err == nil && d.files.size() > 0 {
 		d.note = d.files.sums.Header().Note
@@ -58,11 +93,11 @@ func (d *diskDraft) resume() (err error) {
 
 // spill moves the content to files.
 func (d *diskDraft) spill() error {
-	if err := d.store.makeDir(draftsName); err != nil {
+	if err := cmp.Or(d.store.makeDir(draftsName), d.lockFiles()); err != nil {
 		return err
 	}
 	err := d.store.withDrafts(func(set *draftSet) error {
-		set.stored[d.key], d.onDisk = true, true
+		set.stored[d.fileKey], d.onDisk = true, true
 		return nil
 	})
 	if err == nil {
@@ -109,7 +144,7 @@ func (d *diskDraft) Write(p []byte) (int, error) {
 		err = d.files.write(p)
 	}
 	if err != nil {
-		return 0, storageError(err)
+		return 0, draftError(err)
 	}
 	return len(p), nil
 }
@@ -144,12 +179,13 @@ func (d *diskDraft) Commit(want Digest) (Digest, error) {
 		d.end()
 		return got, nil
 	}
+	err = draftError(err)
 	if errors.Is(err, ErrCorrupt) {
 		_ = d.Discard()
 	} else {
 		d.end() // what is in files stays, for another attempt
 	}
-	return Digest{}, storageError(err)
+	return Digest{}, err
 }
 
 func (d *diskDraft) commit(want Digest) (got Digest, err error) {
@@ -184,7 +220,7 @@ func (d *diskDraft) commitFiles(want Digest) (Digest, error) {
 		return got, err
 	}
 	if !diskfs.Names(d.name(), f.content) || !diskfs.Names(d.name()+sumSuffix, f.sidecar) {
-		return got, fmt.Errorf("%w: the draft's files were deleted while it was written", ErrCorrupt)
+		return got, errDraftDeleted
 	}
 	if err := f.finish(got); err != nil {
 		// After a failed sync, the system may show bytes that the disk does not hold.
@@ -211,7 +247,7 @@ func (d *diskDraft) Close() error {
 	if d.ended {
 		return nil
 	}
-	if d.Size() == 0 {
+	if d.Size() == 0 || d.fileKey != d.key {
 		return d.Discard()
 	}
 	defer d.end()
@@ -221,21 +257,22 @@ func (d *diskDraft) Close() error {
 	if err := d.usable(); err != nil {
 		return err
 	}
-	return storageError(d.spill())
+	return draftError(d.spill())
 }
 
 // end frees the key for another writer.
 func (d *diskDraft) end() {
 	d.ended = true
 	d.files.close()
+	d.lock.Remove()
 	set := &d.store.drafts
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	delete(set.writing, d.key)
 	if d.onDisk {
-		set.unsynced[d.key] = true
+		set.unsynced[d.fileKey] = true
 	} else {
-		delete(set.stored, d.key)
-		delete(set.unsynced, d.key)
+		delete(set.stored, d.fileKey)
+		delete(set.unsynced, d.fileKey)
 	}
 }

@@ -4,15 +4,18 @@ package cache
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"sync"
+
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
-// A draftSet knows which drafts exist, so that starting one needs no system call.
+// A draftSet knows which drafts exist, so that starting a small one needs no system call.
 type draftSet struct {
 	mu       sync.Mutex        // guards the three maps
 	stored   map[[32]byte]bool // drafts that may have files; nil until first needed
@@ -40,7 +43,7 @@ func (s *disk) withDrafts(f func(*draftSet) error) error {
 }
 
 func (s *disk) Draft(key Key, size int64) (Draft, error) {
-	d := &diskDraft{store: s, key: key, expected: size}
+	d := &diskDraft{store: s, key: key, fileKey: key, expected: size}
 	err := s.withDrafts(func(set *draftSet) error {
 		if set.writing[key] {
 			return errDraftInUse
@@ -51,23 +54,52 @@ func (s *disk) Draft(key Key, size int64) (Draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !d.onDisk && (size < 0 || size > inlineLimit) { // another process may have left one since
+		_, err := os.Lstat(d.name())
+		d.onDisk = err == nil
+	}
 	if d.onDisk {
 		if err := d.resume(); err != nil {
 			d.end()
-			return nil, storageError(err)
+			return nil, draftError(err)
 		}
 	}
 	return d, nil
 }
 
+func (s *disk) lockDraft(key Key) (*diskfs.Lock, error) {
+	return s.tryLock(hex.EncodeToString(key[:]) + ".draft")
+}
+
+// removeDraft deletes a draft's files, unless this process or another is writing them. It
+// goes ahead on a disk that is too full even for a lock.
+func (s *disk) removeDraft(set *draftSet, key Key) error {
+	if set.writing[key] {
+		return nil
+	}
+	lock, err := s.lockDraft(key)
+	if errors.Is(err, diskfs.ErrLocked) {
+		return nil
+	}
+	defer lock.Remove()
+	if err = s.removePair(s.file(draftsName, key)); err == nil {
+		delete(set.stored, key)
+	}
+	return err
+}
+
 func (s *disk) ListDrafts() (list []DraftEntry, err error) {
 	err = s.withDrafts(func(set *draftSet) error {
-		for key := range set.stored {
-			name := s.file(draftsName, key)
-			if info, err := os.Stat(name); err == nil && info.Size() > 0 {
+		stored, err := s.ids(draftsName) // other processes add and remove drafts too
+		if err != nil {
+			return err
+		}
+		set.stored = stored
+		for key := range stored {
+			if info, err := os.Stat(s.file(draftsName, key)); err == nil && info.Size() > 0 {
 				list = append(list, DraftEntry{Key: key, Size: info.Size()})
-			} else if !set.writing[key] && (err == nil || errors.Is(err, fs.ErrNotExist)) && s.removePair(name) == nil {
-				delete(set.stored, key) // left by a crash
+			} else if err == nil || errors.Is(err, fs.ErrNotExist) {
+				_ = s.removeDraft(set, key) // left by a crash; the next listing tries again
 			}
 		}
 		return nil
@@ -78,14 +110,7 @@ func (s *disk) ListDrafts() (list []DraftEntry, err error) {
 func (s *disk) DeleteDrafts(keys ...Key) error {
 	return s.withDrafts(func(set *draftSet) (first error) {
 		for _, key := range keys {
-			if !set.stored[key] || set.writing[key] {
-				continue
-			}
-			err := s.removePair(s.file(draftsName, key))
-			first = cmp.Or(first, err)
-			if err == nil {
-				delete(set.stored, key)
-			}
+			first = cmp.Or(first, s.removeDraft(set, key))
 		}
 		return first
 	})

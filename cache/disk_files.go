@@ -29,13 +29,20 @@ type objectFiles struct {
 	mu      sync.Mutex
 	closed  bool
 	readers map[Digest]int
-	// deleted holds files that have no row, and go when they have no reader. The value
-	// is false until the row's removal has been committed.
-	deleted map[Digest]bool
+	deleted map[Digest]deletion // files that have no row, and go when they have no reader
 }
 
+// A deletion says why a file is to go.
+type deletion int
+
+const (
+	rowPending deletion = iota // its object was deleted, but that has not been committed
+	rowGone
+	fileDamaged
+)
+
 func newObjectFiles(f *folder, c *catalog.Catalog) *objectFiles {
-	return &objectFiles{folder: f, catalog: c, readers: map[Digest]int{}, deleted: map[Digest]bool{}}
+	return &objectFiles{folder: f, catalog: c, readers: map[Digest]int{}, deleted: map[Digest]deletion{}}
 }
 
 func (f *objectFiles) name(d Digest) string { return f.folder.file(objectsName, d) }
@@ -54,10 +61,12 @@ func (f *objectFiles) install(draft string, d Digest, size int64) error {
 	name := f.name(d)
 	err := f.folder.fs.Rename(draft, name)
 	if err == nil {
-		if err = f.folder.fs.Rename(draft+sumSuffix, name+sumSuffix); err != nil {
+		if err = f.folder.fs.Rename(draft+sumSuffix, name+sumSuffix); err != nil && f.intact(d) {
+			err = f.folder.removePair(draft) // another process's sidecar is open, and as good
+		} else if err != nil {
 			f.folder.unlisted.Add(1)
 		}
-	} else if f.readers[d] > 0 {
+	} else if _, statErr := os.Stat(name); statErr == nil && !errors.Is(err, fs.ErrNotExist) {
 		err = f.overwriteDamaged(draft, d)
 	}
 	f.folder.noteMoved()
@@ -155,19 +164,35 @@ func (f *objectFiles) openOrRehash(d Digest) (*fileObject, error) {
 	return f.openPair(d)
 }
 
-// rehash makes a new sidecar, whose header it finishes only if the content has
-// the digest d.
+// rehash makes a new sidecar, if the content has the digest d.
 func (f *objectFiles) rehash(d Digest) error {
 	content, err := f.folder.fs.OpenFile(f.name(d), os.O_RDONLY)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	sidecar, err := f.folder.fs.OpenFile(f.name(d)+sumSuffix, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
+	// Another process may be about to put a good sidecar in place, and a third to read it. So
+	// the new one takes the name only when it is whole. After a crash it is swept up as a
+	// sidecar without content.
+	temp := f.folder.file(objectsName, randomKey()) + sumSuffix
+	sidecar, err := f.folder.fs.OpenFile(temp, os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return fmt.Errorf("%w, and no new sidecar: %w", blocksum.ErrDamaged, err)
 	}
-	defer sidecar.Close()
+	if err = cmp.Or(writeSums(sidecar, content, d), sidecar.Close()); err == nil {
+		err = f.folder.fs.Rename(temp, f.name(d)+sumSuffix)
+		f.folder.noteMoved()
+	}
+	if err != nil {
+		_ = f.folder.fs.Remove(temp)
+	}
+	if errors.Is(err, fs.ErrPermission) { // Windows, with the bad sidecar open
+		return fmt.Errorf("%w, and no new sidecar: %w", blocksum.ErrDamaged, err)
+	}
+	return err
+}
+
+func writeSums(sidecar, content diskfs.File, d Digest) error {
 	sums, err := blocksum.NewWriter(sidecar, "")
 	if err != nil {
 		return err
@@ -178,10 +203,6 @@ func (f *objectFiles) rehash(d Digest) error {
 		return err
 	} else if err != nil || got != d || sums.Header().Size <= inlineLimit {
 		return fmt.Errorf("%w: the file does not have its digest", blocksum.ErrDamaged)
-	}
-	// The slots must be on disk before a header that vouches for them.
-	if err := sidecar.Sync(); err != nil {
-		return err
 	}
 	return cmp.Or(sums.Finish(d), sidecar.Sync())
 }
@@ -211,7 +232,8 @@ func (f *objectFiles) drop(o *fileObject, cause error) error {
 
 func (f *objectFiles) dropLocked(d Digest, cause error) error {
 	if f.catalog.Delete(catalog.Objects, string(d[:])) == nil {
-		f.deleted[d] = true
+		f.folder.losses.Add(1)
+		f.deleted[d] = fileDamaged
 		f.removeDeleted()
 	}
 	return damaged(missingObject(d), cause)
@@ -226,11 +248,11 @@ func (f *objectFiles) delete(digests []Digest) error {
 	}
 	f.mu.Lock()
 	for _, d := range digests {
-		if err := f.catalog.Delete(catalog.Objects, string(d[:])); err != nil {
+		if err := f.catalog.DeleteUnused(d); err != nil {
 			f.mu.Unlock()
 			return err
 		}
-		f.deleted[d] = false
+		f.deleted[d] = rowPending
 	}
 	_ = f.folder.markUnsaved()
 	f.mu.Unlock()
@@ -240,24 +262,33 @@ func (f *objectFiles) delete(digests []Digest) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, d := range digests {
-		if _, still := f.deleted[d]; still {
-			f.deleted[d] = true
+		if state, still := f.deleted[d]; still && state == rowPending {
+			f.deleted[d] = rowGone
 		}
 	}
 	f.removeDeleted()
 	return nil
 }
 
-// removeDeleted removes the files of deleted objects. One that Windows refuses stays listed.
+// removeDeleted removes the files of deleted objects, except those that another process
+// has stored again or has begun to use. One that Windows refuses stays listed.
 func (f *objectFiles) removeDeleted() {
-	for d, ready := range f.deleted {
-		if !ready || f.closed {
+	usedByOthers := sync.OnceValue(f.folder.UsedByOthers)
+	for d, state := range f.deleted {
+		if state == rowPending || f.closed {
 			continue
 		}
-		if f.readers[d] == 0 && f.folder.removePair(f.name(d)) == nil {
+		_, noRow := f.catalog.Stat(catalog.Objects, d[:])
+		switch {
+		case noRow == nil:
+			delete(f.deleted, d)
+		case state == rowGone && usedByOthers()(d):
+			delete(f.deleted, d)
+			f.folder.unlisted.Add(1) // which gives it a row again
+		case f.readers[d] == 0 && f.folder.removePair(f.name(d)) == nil:
 			delete(f.deleted, d)
 			f.folder.noteMoved()
-		} else {
+		default:
 			_ = f.folder.markUnsaved()
 		}
 	}
@@ -269,7 +300,7 @@ func (f *objectFiles) release(d Digest) {
 	f.readers[d]--
 	if f.readers[d] == 0 {
 		delete(f.readers, d)
-		if f.deleted[d] {
+		if f.deleted[d] != rowPending {
 			f.removeDeleted()
 		}
 	}
@@ -313,7 +344,7 @@ func (f *objectFiles) adoptOne(d Digest) {
 		f.folder.noteMoved() // whoever renamed it may not have synced the folder
 		_ = f.catalog.Link(catalog.Objects, string(d[:]), o.size)
 	} else if isFileDamage(err) {
-		f.deleted[d] = true
+		f.deleted[d] = fileDamaged
 	}
 }
 
@@ -321,9 +352,8 @@ func (f *objectFiles) adoptOne(d Digest) {
 func (f *objectFiles) close() (removed bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	err = f.catalog.Close()
 	clear(f.readers)
 	f.removeDeleted()
 	f.closed = true
-	return len(f.deleted) == 0, err
+	return len(f.deleted) == 0, f.catalog.Close()
 }

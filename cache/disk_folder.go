@@ -20,19 +20,24 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/satchel/satchel/internal/store/diskfs"
+	"github.com/satchel/satchel/internal/store/peers"
 )
 
 const (
 	formatVersion = 1
 
-	rootName    = "satchel-cache"
-	formatName  = "format"
-	lockName    = "lock"
-	unsavedName = "unsaved"
-	objectsName = "objects"
-	draftsName  = "drafts"
-	exportsName = "exports"
-	sumSuffix   = ".sum"
+	rootName      = "satchel-cache"
+	formatName    = "format"
+	lockName      = "lock"
+	unsavedName   = "unsaved"
+	objectsName   = "objects"
+	draftsName    = "drafts"
+	exportsName   = "exports"
+	locksName     = "locks"
+	processesName = "processes"
+	writersName   = "writers"
+	lockSuffix    = ".lock"
+	sumSuffix     = ".sum"
 
 	lockWait   = 400 * time.Millisecond
 	maxRepairs = 100 // kept for the next Verify
@@ -41,18 +46,33 @@ const (
 // A folder is the cache's place on disk: its layout, format and lock. It is the
 // catalogue's owner.
 type folder struct {
-	fs   diskfs.FS
-	root string
+	fs      diskfs.FS
+	root    string
+	refusal error // why the folder cannot be written, or nil
+
+	peers    *peers.Group
+	joinOnce func()
+
+	// losses counts the times that something stored was found to be gone.
+	losses atomic.Int64
 
 	// unlisted is not zero while objects/ may hold files that the catalogue lacks.
 	unlisted atomic.Int64
 
-	mu       sync.Mutex // guards the fields below; no other lock is taken under it
-	lock     *diskfs.Lock
-	formatOK bool // the format file is in order
-	marked   bool // the unsaved marker exists
-	moved    bool // objects/ has changed since it was synced
+	mu       sync.Mutex      // guards the fields below; no other lock is taken under it
+	lock     *diskfs.Lock    // shared with other processes; nil once the store is closed
+	formatOK bool            // the format file is in order
+	marked   bool            // this process's marker exists
+	crashes  map[string]bool // the markers of dead processes
+	moved    bool            // objects/ has changed since it was synced
 	repairs  []string
+}
+
+func newFolder(root string, fsys diskfs.FS) *folder {
+	f := &folder{fs: fsys, root: root, crashes: map[string]bool{}}
+	f.peers = peers.New(f.path(processesName), func() error { return f.makeDir(processesName) }, f.removeDeadLocks)
+	f.joinOnce = sync.OnceFunc(func() { _ = f.peers.Join() }) // without it, work is only done twice
+	return f
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.root, name) }
@@ -118,16 +138,21 @@ func (f *folder) checkFormat() (exists bool, err error) {
 	return true, nil
 }
 
-// acquire takes the lock, and reports whether the folder has held a catalogue.
+// acquire takes the lock, and reports whether the folder has held a catalogue. The lock is
+// shared, and keeps out only those versions of Satchel that need the folder to themselves.
 func (f *folder) acquire(wait time.Duration) (used bool, err error) {
 	// Before the lock, so as not even to create that in a newer cache.
 	if _, err := f.checkFormat(); err != nil {
 		return false, err
 	}
-	lock, err := diskfs.Acquire(f.path(lockName), wait)
+	flag := os.O_RDWR | os.O_CREATE
+	if f.refusal != nil {
+		flag = os.O_RDONLY
+	}
+	lock, err := diskfs.Share(f.path(lockName), flag, wait)
 	if errors.Is(err, diskfs.ErrLocked) {
-		return false, fmt.Errorf("%w by another process: close that one, or give this one another folder", ErrInUse)
-	} else if err != nil {
+		return false, fmt.Errorf("%w by a program with an older version of Satchel, which cannot share it: close that one, or give this one another folder", ErrInUse)
+	} else if err != nil && f.refusal == nil {
 		return false, err
 	}
 	if used, err = f.checkFormat(); err != nil {
@@ -135,17 +160,21 @@ func (f *folder) acquire(wait time.Duration) (used bool, err error) {
 		return false, err
 	}
 	f.lock.Release()
-	f.lock = lock
-	_, err = os.Lstat(f.path(unsavedName))
-	f.marked = err == nil
+	f.lock, f.marked = lock, false
 	return used, nil
 }
 
 // restore takes the folder back if it was deleted. The caller holds mu.
 func (f *folder) restore() error {
-	if f.lock.Holds() {
+	switch {
+	case f.refusal != nil:
+		return diskfs.ErrReadOnly
+	case f.lock == nil:
+		return ErrClosed
+	case f.lock.Holds():
 		return nil
 	}
+	f.losses.Add(1)
 	if err := os.MkdirAll(f.root, 0o777); err != nil {
 		return err
 	}
@@ -167,23 +196,6 @@ func (f *folder) makeDir(name string) error {
 		return err
 	}
 	return f.fs.SyncDir(f.root)
-}
-
-// markUnsaved leaves a sign, before objects/ changes, that the catalogue may be
-// behind. A run that finds it compares the two; a clean Close removes it.
-func (f *folder) markUnsaved() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err := f.restore(); err != nil || f.marked {
-		return err
-	}
-	file, err := f.fs.OpenFile(f.path(unsavedName), os.O_WRONLY|os.O_CREATE)
-	if err != nil {
-		return err
-	}
-	err = cmp.Or(file.Close(), f.fs.SyncDir(f.root))
-	f.marked = err == nil
-	return err
 }
 
 func (f *folder) noteMoved() {
@@ -217,14 +229,15 @@ func (f *folder) Prepare() error {
 	return f.syncMoves()
 }
 
-// Created implements catalog.Owner. The format file comes after the first
+// Exists implements catalog.Owner. The format file comes after the first
 // catalogue, so a format file without a catalogue means that one was lost.
-func (f *folder) Created() { _ = f.writeFormat() }
+func (f *folder) Exists() { _ = f.writeFormat() }
 
 // Damaged implements catalog.Owner.
 func (f *folder) Damaged(cause error) {
 	f.noteRepair(fmt.Sprintf("the catalogue had to be rebuilt (%v)", cause))
 	f.unlisted.Add(1)
+	f.losses.Add(1)
 	_ = f.markUnsaved() // if this fails, so will the rebuilding
 }
 
@@ -235,8 +248,9 @@ func (f *folder) writeFormat() error {
 	if _, err := f.checkFormat(); err != nil || f.formatOK {
 		return err
 	}
+	// Several processes may write the new file at once, but all write the same bytes.
 	name := f.path(formatName)
-	file, err := f.fs.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	file, err := f.fs.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE)
 	if err != nil {
 		return err
 	}
@@ -269,10 +283,12 @@ func (f *folder) takeRepairs() []string {
 
 // release gives up the folder. saved says that catalogue and files agree.
 func (f *folder) release(saved bool) {
+	defer f.peers.Leave()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if saved && f.marked && f.unlisted.Load() == 0 && f.lock.Holds() {
-		_ = f.fs.Remove(f.path(unsavedName)) // if it stays, the next run only does needless work
+	if saved && f.unlisted.Load() == 0 && f.lock.Holds() {
+		f.removeMarkers()
 	}
 	f.lock.Release()
+	f.lock = nil
 }

@@ -24,6 +24,9 @@ type fileObject struct {
 
 	mu     sync.RWMutex // keeps a read of a closed file from passing for damage
 	closed bool
+
+	mark   sync.Once // of the object as in use, by Path
+	unmark func()
 }
 
 func (o *fileObject) Size() int64 { return o.size }
@@ -82,6 +85,8 @@ func (o *fileObject) Path() (string, error) {
 	if o.closed {
 		return "", ErrClosed
 	}
+	// An open file can be read after another process has deleted it, but its name cannot.
+	o.mark.Do(func() { o.unmark = o.files.folder.peers.Use([][32]byte{o.digest}) })
 	if !diskfs.Names(o.name, o.content) {
 		if err := o.checkReplacement(); err != nil {
 			return "", err
@@ -109,6 +114,9 @@ func (o *fileObject) Close() error {
 		o.closed = true
 		o.closeFiles()
 		o.files.release(o.digest)
+		if o.unmark != nil {
+			o.unmark()
+		}
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func TestOtherPeoplesFilesAreLeftAlone(t *testing.T) {
 	o, err := s.Open(digestOf(stepObject(1)))
 	check(t, err)
 	_, err = o.Path()
-	check(t, errors.Join(err, o.Close(), s.catalog.Compact()))
+	check(t, errors.Join(err, o.Close(), s.catalog.Rewrite()))
 	mustBeSound(t, s)
 	check(t, s.Close())
 	after := readTree(t, dir)
@@ -175,6 +175,26 @@ func TestDeletingInlineObjectsGivesTheRoomBack(t *testing.T) {
 	}
 	if total > 1<<20 {
 		t.Errorf("%d bytes hold one small object", total)
+	}
+}
+
+func TestCompactLeavesAFileLittleLargerThanItsContent(t *testing.T) {
+	dir := t.TempDir()
+	s := openAt(t, dir)
+	var digests []Digest
+	for i := range 400 {
+		check(t, put(s, content(i, 40_000)))
+		digests = append(digests, digestOf(content(i, 40_000)))
+	}
+	check(t, errors.Join(s.Sync(), s.Delete(digests[:200]...), s.Compact()))
+	mustHave(t, s, content(399, 40_000))
+	check(t, s.Close())
+	total := 0
+	for _, data := range readTree(t, dir) {
+		total += len(data)
+	}
+	if total > 10<<20 {
+		t.Errorf("%d bytes hold 8 MB", total)
 	}
 }
 

@@ -16,7 +16,8 @@ var (
 	// ErrDiskFull means that there is no room for a write.
 	ErrDiskFull = errors.New("no room left for the cache")
 
-	// ErrInUse means that another process has the cache, or another writer the draft.
+	// ErrInUse means that another writer has the draft, or that a program with a version of
+	// Satchel that cannot share a folder has the cache.
 	ErrInUse = errors.New("cache is in use")
 
 	// ErrNewerFormat means that a later version of Satchel wrote the cache, which

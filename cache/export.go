@@ -10,12 +10,12 @@ import (
 
 const exportPrefix = "satchel-object-"
 
-func exportTemporary(data []byte) (string, func(), error) { return exportFile("", data) }
+func exportTemporary(data []byte) (string, func(), error) { return exportFile("", exportPrefix, data) }
 
 // exportFile writes data to a new file in dir, or in the system's temporary
 // folder if dir is empty.
-func exportFile(dir string, data []byte) (string, func(), error) {
-	f, err := os.CreateTemp(dir, exportPrefix)
+func exportFile(dir, prefix string, data []byte) (string, func(), error) {
+	f, err := os.CreateTemp(dir, prefix)
 	if err == nil {
 		release := func() { _ = os.Remove(f.Name()) }
 		_, err = f.Write(data)

@@ -67,20 +67,43 @@ func TestDeletingMakesRoomOnAFullDisk(t *testing.T) {
 	}
 }
 
-func TestAReadOnlyDiskServes(t *testing.T) {
-	m, dir := newSample(t), testenv.SmallDisk(t)
-	writeTree(t, dir, m.files)
+func openReadOnly(t *testing.T, files map[string][]byte) Store {
+	dir := testenv.SmallDisk(t)
+	writeTree(t, dir, files)
 	check(t, syscall.Mount("", dir, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
-	s := openAt(t, dir)
+	s, err := Open(dir)
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
+	return s
+}
+
+func TestAReadOnlyDiskServesAndKeepsTheRestInMemory(t *testing.T) {
+	m := newSample(t)
+	delete(m.files, "/"+rootName+"/"+lockName) // as in a copy that skips empty files
+	s := openReadOnly(t, m.files)
 	if missing := m.refill(t, s); missing > 0 {
 		t.Fatalf("%d items are missing", missing)
 	}
 	o, err := s.Open(digestOf(m.small[0]))
 	check(t, err)
 	_, err = o.Path()
-	check(t, errors.Join(err, o.Close()))
-	mustBeSound(t, s)
-	check(t, s.Close())
+	check(t, errors.Join(err, o.Close(), s.Delete(digestOf(m.small[1]), digestOf(m.large[0])), s.SetRecord("big", nil)))
+	if missing := m.refill(t, s); missing != 3 || m.refill(t, s) != 0 {
+		t.Errorf("%d items were missing after three deletions, or they could not be stored again", missing)
+	}
+	if r := verify(t, s); !r.OK() || r.Objects != len(m.small)+len(m.large) {
+		t.Errorf("Verify = %+v", r)
+	}
+}
+
+func TestAReadOnlyDiskWithoutACacheTakesWritesUpToALimit(t *testing.T) {
+	s := openReadOnly(t, nil)
+	s.(*overlay).memory.limit = 250_000
+	a, b, c := content(1, 100_000), content(2, 100_000), content(3, 100_000)
+	check(t, errors.Join(put(s, a), put(s, b), put(s, content(4, 10)), s.Sync()))
+	wantFull(t, "an object past the limit", put(s, c))
+	check(t, errors.Join(s.Delete(digestOf(a)), put(s, c)))
+	mustHave(t, s, b, c)
 }
 
 func TestAFailingDiskIsNotTriedByEveryWriter(t *testing.T) {

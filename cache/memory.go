@@ -3,6 +3,7 @@ package cache
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -11,8 +12,11 @@ import (
 
 // NewMemory returns an empty store that keeps everything in memory until it is
 // closed. It suits tests, and platforms that deny storage.
-func NewMemory() Store {
+func NewMemory() Store { return newMemory(math.MaxInt64) }
+
+func newMemory(limit int64) *memory {
 	return &memory{
+		limit:   limit,
 		objects: map[Digest]*memoryEntry{},
 		drafts:  map[Key]draftContent{},
 		writing: map[Key]bool{},
@@ -21,13 +25,14 @@ func NewMemory() Store {
 }
 
 type memory struct {
-	mu      sync.Mutex // guards every field
-	closed  bool
-	lastUse int64
-	objects map[Digest]*memoryEntry
-	drafts  map[Key]draftContent
-	writing map[Key]bool
-	records map[string][]byte
+	mu          sync.Mutex // guards every field
+	closed      bool
+	lastUse     int64
+	size, limit int64 // of objects and drafts together
+	objects     map[Digest]*memoryEntry
+	drafts      map[Key]draftContent
+	writing     map[Key]bool
+	records     map[string][]byte
 }
 
 type memoryEntry struct {
@@ -93,19 +98,37 @@ func (m *memory) List() (list []Entry, err error) {
 func (m *memory) Delete(digests ...Digest) error {
 	return m.locked(func() error {
 		for _, d := range digests {
-			delete(m.objects, d)
+			m.remove(d)
 		}
 		return nil
 	})
 }
 
-func (m *memory) Draft(key Key, _ int64) (d Draft, err error) {
+func (m *memory) remove(d Digest) {
+	if e := m.objects[d]; e != nil {
+		m.size -= int64(len(e.data))
+		delete(m.objects, d)
+	}
+}
+
+// grow counts bytes that a draft gains or, if negative, loses.
+func (m *memory) grow(bytes int) error {
+	return m.locked(func() error {
+		if int64(bytes) > m.limit-m.size {
+			return fmt.Errorf("%w: the folder cannot be written, and %d MiB are in memory instead", ErrDiskFull, m.limit>>20)
+		}
+		m.size += int64(bytes)
+		return nil
+	})
+}
+
+func (m *memory) Draft(key Key, size int64) (d Draft, err error) {
 	err = m.locked(func() error {
 		if m.writing[key] {
 			return errDraftInUse
 		}
 		m.writing[key] = true
-		d = &memoryDraft{store: m, key: key, draftContent: m.drafts[key]}
+		d = &memoryDraft{store: m, key: key, expected: size, draftContent: m.drafts[key]}
 		return nil
 	})
 	return d, err
@@ -125,6 +148,7 @@ func (m *memory) DeleteDrafts(keys ...Key) error {
 	return m.locked(func() error {
 		for _, key := range keys {
 			if !m.writing[key] {
+				m.size -= int64(len(m.drafts[key].data))
 				delete(m.drafts, key)
 			}
 		}

@@ -13,9 +13,10 @@ type draftContent struct {
 
 type memoryDraft struct {
 	draftContent
-	store *memory
-	key   Key
-	ended bool
+	store    *memory
+	key      Key
+	expected int64
+	ended    bool
 }
 
 func (d *memoryDraft) usable() error {
@@ -32,6 +33,13 @@ func (d *memoryDraft) Write(p []byte) (int, error) {
 	if err := d.usable(); err != nil {
 		return 0, err
 	}
+	if err := d.store.grow(len(p)); err != nil {
+		return 0, err
+	}
+	// Once an eighth has arrived, the expected size is believed, so that no room is left over.
+	if need := int64(len(d.data) + len(p)); need > int64(cap(d.data)) && need <= d.expected && need >= d.expected/8 {
+		d.data = append(make([]byte, 0, d.expected), d.data...)
+	}
 	d.data = append(d.data, p...)
 	return len(p), nil
 }
@@ -47,8 +55,9 @@ func (d *memoryDraft) Reset(note string) error {
 	if err := d.usable(); err != nil {
 		return err
 	}
+	size := len(d.data)
 	d.draftContent = draftContent{note: note}
-	return nil
+	return d.store.grow(-size)
 }
 
 func (d *memoryDraft) Commit(want Digest) (Digest, error) {
@@ -62,6 +71,8 @@ func (d *memoryDraft) Commit(want Digest) (Digest, error) {
 		if err := checkDigest(got, want); err != nil {
 			return err
 		}
+		m.remove(got)
+		m.size += d.Size()
 		m.objects[got] = &memoryEntry{data: d.data, used: m.use()}
 		return nil
 	})
@@ -78,6 +89,7 @@ func (d *memoryDraft) Discard() error {
 func (d *memoryDraft) Close() error {
 	return d.end(func(m *memory) error {
 		if len(d.data) > 0 {
+			m.size += d.Size()
 			m.drafts[d.key] = d.draftContent
 		}
 		return nil
@@ -93,6 +105,7 @@ func (d *memoryDraft) end(keep func(*memory) error) error {
 	return d.store.locked(func() error {
 		delete(d.store.writing, d.key)
 		delete(d.store.drafts, d.key)
+		d.store.size -= d.Size()
 		return keep(d.store)
 	})
 }

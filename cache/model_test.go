@@ -108,7 +108,7 @@ func TestTheDiskStoreBehavesLikeTheMemoryStore(t *testing.T) {
 				})
 			},
 			"sync":    func(*rapid.T) { ok(s.Sync()) },
-			"compact": func(*rapid.T) { ok(s.(*disk).catalog.Compact()) },
+			"compact": func(*rapid.T) { ok(s.(*disk).catalog.Rewrite()) },
 			"reopen": func(*rapid.T) {
 				ok(s.Close())
 				s, err = Open(dir)

@@ -3,6 +3,7 @@
 package cache
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -24,13 +25,20 @@ var openDisks struct {
 // The store keeps to the subfolder "satchel-cache", so dir may hold other files.
 //
 // Opening the same folder again, by any name, returns the same Store; match each
-// Open with one Close. While it is open, another process gets [ErrInUse]. A
-// cache that a later version wrote gets [ErrNewerFormat]. Damage is repaired, and
-// is not an error.
+// Open with one Close. Other processes may use the folder at the same time, and each
+// sees what the others have synced. Only a program with a version of Satchel that
+// cannot share it causes [ErrInUse]. A cache that a later version wrote gets
+// [ErrNewerFormat]. Damage is repaired, and is not an error.
+//
+// If the folder cannot be written, the store reads what is there and keeps what is
+// written in memory, until it is closed. Past 256 MiB, writes fail with [ErrDiskFull].
 func Open(dir string) (Store, error) {
 	s, err := openShared(dir, diskfs.OS{})
 	if err != nil {
 		return nil, fmt.Errorf("opening cache %q: %w", dir, storageError(err))
+	}
+	if s.overlay != nil {
+		return s.overlay, nil
 	}
 	return s, nil
 }
@@ -43,30 +51,34 @@ func openShared(dir string, fsys diskfs.FS) (*disk, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(root, 0o777); err != nil {
-		return nil, err
+	refusal := cmp.Or(os.MkdirAll(root, 0o777), diskfs.CheckWritable(root))
+	if refusal != nil && !diskfs.IsRefusal(refusal) {
+		return nil, refusal
 	}
 	// The store must stay where it is if a link on the way is changed or removed.
 	// Some Windows volumes cannot be resolved, and do without.
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
 		root = resolved
 	}
-	info, err := os.Stat(root)
-	if err != nil {
-		return nil, err
-	}
+	info, _ := os.Stat(root) // nil if it could not be made
 
 	openDisks.Lock()
 	defer openDisks.Unlock()
 	for _, s := range openDisks.list {
-		if other, err := os.Stat(s.root); err == nil && os.SameFile(info, other) {
+		if other, err := os.Stat(s.root); s.root == root || err == nil && os.SameFile(info, other) {
 			s.refs++
 			return s, nil
 		}
 	}
-	s, err := openDisk(root, fsys)
+	s, err := openDisk(root, fsys, refusal)
+	if refusal == nil && diskfs.IsRefusal(err) { // the files refuse, though the folder did not
+		s, err = openDisk(root, fsys, err)
+	}
 	if err != nil {
 		return nil, err
+	}
+	if s.refusal != nil {
+		s.overlay = &overlay{s, newMemory(overlayLimit)}
 	}
 	s.refs = 1
 	openDisks.list = append(openDisks.list, s)

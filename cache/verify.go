@@ -35,6 +35,12 @@ type auditor interface {
 	audit(context.Context) ([]string, error)
 }
 
+// A rowLister is a store whose List drops the objects that have lost their file.
+type rowLister interface {
+	// listRows is List without that check.
+	listRows() ([]Entry, error)
+}
+
 // Verify reads every record, checks every object against its SHA-256, and drops
 // what is damaged. Damage is not an error: see [Report.OK]. With an error, the
 // report covers what was checked until then.
@@ -78,7 +84,11 @@ func (r *Report) checkRecords(ctx context.Context, s Store) error {
 }
 
 func (r *Report) checkObjects(ctx context.Context, s Store) error {
-	entries, err := s.List()
+	list := s.List
+	if l, ok := s.(rowLister); ok {
+		list = l.listRows
+	}
+	entries, err := list()
 	if err != nil {
 		return err
 	}

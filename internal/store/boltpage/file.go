@@ -55,6 +55,16 @@ func ReadMeta(data []byte) (newest Meta, intact int) {
 	return newest, intact
 }
 
+// Commits returns the transaction numbers in the two meta pages of data, unchecked. It is
+// a quick way to notice that another process has committed.
+func Commits(data []byte) [2]uint64 {
+	const at = headerSize + 48
+	if len(data) < 2*PageSize {
+		return [2]uint64{}
+	}
+	return [2]uint64{native.Uint64(data[at:]), native.Uint64(data[PageSize+at:])}
+}
+
 // A File is one committed state. Keys and values that it returns point into its
 // data, and are not checked in any way.
 type File struct {

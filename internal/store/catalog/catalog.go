@@ -5,22 +5,20 @@
 //
 // A write lands in a bounded pending set, where reads see it at once. A commit
 // takes the whole set in one transaction, so writes become durable in order.
-// bbolt does the writing, and is not even opened before the first commit; reads
-// go through package boltpage, which damage cannot crash.
+// bbolt does the writing, and is open only for the length of a commit, so that other
+// processes can take turns. Reads take no file lock. They go through package boltpage,
+// which damage cannot crash.
 package catalog
 
 import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
-
-	"github.com/satchel/satchel/internal/store/boltpage"
 	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
@@ -31,35 +29,39 @@ var (
 	ErrClosed = errors.New("catalogue is closed")
 )
 
-// An Owner is the store around a catalogue. Its methods are called one at a
-// time, and must not call the catalogue.
+// An Owner is the store around a catalogue. Its methods must not call the catalogue.
 type Owner interface {
 	// Prepare runs before anything is written. It makes sure that the folder is
 	// there and ours, and that whatever the items refer to is durable.
 	Prepare() error
 
-	// Created runs when a new file has become durable.
-	Created()
+	// Exists runs before each commit, when there is a file.
+	Exists()
 
 	// Damaged runs before an attempt to rebuild, which may lose items.
 	Damaged(cause error)
+
+	// UsedByOthers says which objects other processes are using, and so must stay.
+	UsedByOthers() func([32]byte) bool
 }
 
 // A Catalog is safe for concurrent use. Keys must not be empty.
 type Catalog struct {
-	fs     diskfs.FS
-	dir    string
-	owner  Owner
-	opened time.Time
+	fs       diskfs.FS
+	dir      string
+	owner    Owner
+	readOnly bool
+	opened   time.Time
+	listedAt atomic.Int64 // time from opened to the last Refresh
+	outside  atomic.Int64 // commits and new files seen, less this process's own
 
-	// writing guards the five fields below, and is held by whoever changes the file.
-	// The locks are taken in the order writing, mu, viewing.
-	writing    sync.Mutex
-	db         *bolt.DB // nil until a commit needs it
-	dbFile     *os.File
-	generation uint64 // the number in the file's name
-	damage     error  // why the file needs rebuilding
-	retry      retryState
+	// writing guards this group of fields, and is held by whoever changes the file. The
+	// locks are taken in the order writing, a generation's file lock, loading, mu, viewing.
+	writing     sync.Mutex
+	damage      error // why damagedFile needs rebuilding
+	damagedFile *file // nil if the damage is that there is no file
+	dirUnsynced bool  // the newest file's name may not be durable
+	retry       retryState
 
 	mu          sync.Mutex // guards this group of fields, and is never held across I/O
 	closed      bool
@@ -72,32 +74,39 @@ type Catalog struct {
 	commitTimer *time.Timer
 	commitDue   time.Time // zero if the timer is not running
 	usesTimer   *time.Timer
+	afterCommit []func()
 
-	viewing sync.RWMutex // keeps the mapping of view in place while it is read
-	view    *snapshot    // replaced under both writing and viewing
+	loading sync.Mutex   // held while the next view is loaded
+	viewing sync.RWMutex // held while a reader counts itself among the users of view
+	view    *snapshot    // replaced under loading, mu and viewing; nil once closed
 }
 
-// Open opens the catalogue in dir without writing. If expected is set, the
-// absence of its file counts as damage.
-func Open(fsys diskfs.FS, dir string, owner Owner, expected bool) (*Catalog, error) {
+// Options say how to open a catalogue.
+type Options struct {
+	// Expected makes the absence of a file count as damage.
+	Expected bool
+
+	// ReadOnly keeps every write in the pending set for good.
+	ReadOnly bool
+}
+
+// Open opens the catalogue in dir. It writes only to repair damage.
+func Open(fsys diskfs.FS, dir string, owner Owner, o Options) (*Catalog, error) {
 	c := &Catalog{
-		fs: fsys, dir: dir, owner: owner, opened: time.Now(), view: &snapshot{},
+		fs: fsys, dir: dir, owner: owner, readOnly: o.ReadOnly, opened: time.Now(), view: &snapshot{},
 		uses: map[[32]byte]int64{}, delay: minDelay,
 	}
 	for t := range c.pending {
 		c.pending[t] = map[string]*change{}
 	}
-	c.generation = newestGeneration(dir)
-	if c.generation > 0 {
-		if err := c.viewFile(); err != nil {
-			return nil, err
-		}
-		c.damage, c.lastUse = c.view.damage, c.view.state.lastUse
-	} else if expected {
-		c.damage = errors.New("the file is missing")
+	if err := c.Refresh(); err != nil && !o.ReadOnly {
+		c.view.users.done()
+		return nil, err
 	}
-	if c.damage != nil {
-		c.repair(c.view, c.damage)
+	if view := c.view; view.damage != nil {
+		c.repair(view, view.damage)
+	} else if view.file == nil && o.Expected {
+		c.repair(view, errors.New("the file is missing"))
 	}
 	return c, nil
 }
@@ -107,6 +116,14 @@ func (c *Catalog) Exists() bool {
 	c.viewing.RLock()
 	defer c.viewing.RUnlock()
 	return c.view != nil && c.view.file != nil
+}
+
+// OutsideCommits returns a number that changes when another process commits, and
+// seldom otherwise.
+func (c *Catalog) OutsideCommits() int64 {
+	c.refreshIfDue()
+	_ = c.loadLastCommit() // whatever is read next meets the same fault
+	return c.outside.Load()
 }
 
 // now returns a time later than any before it, in this run or an earlier one,
@@ -131,7 +148,13 @@ func (c *Catalog) Stat(t Table, key []byte) (Item, error) { return c.Get(t, key,
 // Get returns an item, whose data is a checked copy. If that is damaged, it deletes the
 // item and returns [ErrLost].
 func (c *Catalog) Get(t Table, key []byte, part Part) (Item, error) {
+	if t == Records { // unlike an object, one that is found may be out of date
+		c.refreshIfDue()
+	}
 	item, view, err := c.lookup(t, key, part)
+	if t == Objects && errors.Is(err, ErrAbsent) && c.refreshIfDue() {
+		item, view, err = c.lookup(t, key, part)
+	}
 	if err == nil || view == nil {
 		return item, err
 	}
@@ -161,7 +184,7 @@ func (c *Catalog) lookup(t Table, key []byte, part Part) (item Item, damaged *sn
 		return item, nil, ErrClosed
 	case ch != nil && ch.deletion:
 		return item, nil, ErrAbsent
-	case ch != nil:
+	case ch != nil && ch.update == nil:
 		item = Item{Used: max(ch.Used, used), Size: ch.Size}
 		if part == WithData {
 			item.Data = append([]byte{}, ch.Data...)
@@ -169,13 +192,7 @@ func (c *Catalog) lookup(t Table, key []byte, part Part) (item Item, damaged *sn
 		return item, nil, nil
 	}
 
-	c.viewing.RLock()
-	defer c.viewing.RUnlock()
-	view := c.view
-	if view == nil {
-		return item, nil, ErrClosed
-	}
-	err = boltpage.Protect(func() error {
+	view, err := c.read(func(view *snapshot) error {
 		r, short, err := view.row(t, key)
 		item = Item{Used: max(r.used, used), Size: r.size}
 		if err == nil && part == WithData {
@@ -183,6 +200,13 @@ func (c *Catalog) lookup(t Table, key []byte, part Part) (item Item, damaged *sn
 		}
 		return err
 	})
+	if ch != nil && (err == nil || errors.Is(err, ErrAbsent) || errors.Is(err, errBadData)) {
+		data := ch.update(item.Data)
+		if len(data) == 0 {
+			return Item{}, nil, ErrAbsent
+		}
+		return Item{ch.Used, int64(len(data)), data}, nil, nil
+	}
 	if err == nil || errors.Is(err, ErrAbsent) {
 		return item, nil, err
 	}
@@ -202,7 +226,10 @@ func (c *Catalog) Scan(t Table, prefix string) (map[string]Item, error) {
 }
 
 func (c *Catalog) scan(t Table, prefix string) (map[string]Item, *snapshot, error) {
-	// Take the pending set and the snapshot of one moment.
+	if err := c.Refresh(); err != nil && !c.readOnly {
+		return nil, nil, err
+	}
+	// The pending set comes first, since a commit moves changes from there to the file.
 	c.mu.Lock()
 	if c.closed {
 		c.mu.Unlock()
@@ -213,16 +240,15 @@ func (c *Catalog) scan(t Table, prefix string) (map[string]Item, *snapshot, erro
 	if t == Objects {
 		uses = maps.Clone(c.uses)
 	}
-	c.viewing.RLock()
 	c.mu.Unlock()
 
-	view, items := c.view, map[string]Item{}
-	err := boltpage.Protect(func() error {
+	items := map[string]Item{}
+	view, err := c.read(func(view *snapshot) error {
+		clear(items)
 		return view.walk(t, prefix, func(key string, r row, _ []byte) {
 			items[key] = Item{Used: r.used, Size: r.size}
 		})
 	})
-	c.viewing.RUnlock()
 
 	for _, ch := range changes {
 		if ch.table == t && ch.deletion {
@@ -243,16 +269,25 @@ func (c *Catalog) scan(t Table, prefix string) (map[string]Item, *snapshot, erro
 func (c *Catalog) Audit() error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if c.view == nil {
-		return ErrClosed
+	if err := c.Refresh(); err != nil {
+		return err
 	}
-	if c.damage == nil && c.view.file != nil {
-		c.damage = boltpage.Protect(c.view.audit)
+	view, err := c.read(func(view *snapshot) error {
+		if view.file == nil {
+			return nil
+		}
+		return view.audit()
+	})
+	if view == nil {
+		return err
 	}
-	if c.damage == nil {
+	if err != nil {
+		c.damage, c.damagedFile = err, view.file
+	}
+	if c.damageOf(view) == nil {
 		return nil
 	}
-	if err := c.rebuild(); err != nil {
+	if err := c.withFile(nil, nil); err != nil {
 		return fmt.Errorf("rebuilding the damaged catalogue: %w", err)
 	}
 	return nil
@@ -278,10 +313,8 @@ func (c *Catalog) Close() error {
 	if err == nil {
 		c.commitUses()
 	}
-	c.closeBolt()
-	c.viewing.Lock()
-	defer c.viewing.Unlock()
-	c.view.release(&snapshot{})
-	c.view = nil
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	c.show(nil)
 	return err
 }

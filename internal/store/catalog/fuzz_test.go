@@ -15,8 +15,10 @@ import (
 type noOwner struct{}
 
 func (noOwner) Prepare() error { return nil }
-func (noOwner) Created()       {}
+func (noOwner) Exists()        {}
 func (noOwner) Damaged(error)  {}
+
+func (noOwner) UsedByOthers() func([32]byte) bool { return func([32]byte) bool { return false } }
 
 func FuzzRow(f *testing.F) {
 	f.Add([]byte("key"), row{1, 2, 3, 4}.encode(Records, []byte("key"), []byte("data")))
@@ -38,7 +40,7 @@ func FuzzRow(f *testing.F) {
 // unchecked offset fails it.
 func FuzzPages(f *testing.F) {
 	valueOf := func(key string) []byte { return bytes.Repeat([]byte(key), 20*len(key)) }
-	c, err := Open(diskfs.OS{}, f.TempDir(), noOwner{}, false)
+	c, err := Open(diskfs.OS{}, f.TempDir(), noOwner{}, Options{})
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -50,7 +52,7 @@ func FuzzPages(f *testing.F) {
 	if err := c.Close(); err != nil {
 		f.Fatal(err)
 	}
-	file, err := os.ReadFile(c.fileName(1))
+	file, err := os.ReadFile(c.name(1, fileSuffix))
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -4,12 +4,13 @@ package catalog
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/satchel/satchel/internal/base/backoff"
-	"github.com/satchel/satchel/internal/store/boltpage"
 	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
@@ -25,6 +26,9 @@ const (
 	maxPending  = 16 << 20 // and at this size, writers wait
 	changeExtra = 200      // memory that a change takes beside its key and data
 
+	// maxAfterCommit bounds the open files of those who wait for a commit.
+	maxAfterCommit = 128
+
 	// usesDelay is how long use times stay in memory. A crash that loses them only
 	// makes eviction less exact.
 	usesDelay = 2 * time.Minute
@@ -35,7 +39,9 @@ type change struct {
 	Item
 	table    Table
 	key      string
-	deletion bool
+	deletion bool                // of the item as it was at Used
+	ifUnused bool                // a deletion spares an object that another process is using
+	update   func([]byte) []byte // if not nil, gives the data from what is stored
 }
 
 func (ch *change) cost() int {
@@ -49,7 +55,7 @@ func (ch *change) cost() int {
 // full, and is refused for as long as commits fail.
 func (c *Catalog) Put(t Table, key string, size int64, data []byte) error {
 	c.mu.Lock()
-	for !c.closed && (c.failure != nil || c.pendingSize >= maxPending) {
+	for !c.closed && !c.readOnly && (c.failure != nil || c.pendingSize >= maxPending) {
 		c.mu.Unlock()
 		if err := c.makeRoom(); err != nil {
 			return err
@@ -67,21 +73,57 @@ func (c *Catalog) Link(t Table, key string, size int64) error {
 	return c.add(&change{Item: Item{Used: c.now(), Size: size}, table: t, key: key})
 }
 
-// Delete removes an item. It never waits and is never refused.
-func (c *Catalog) Delete(t Table, key string) error {
+// Update replaces a record's data with a function of it, as one step even if other
+// processes write the record too. Nil data stands for no record. The function may be
+// called several times, also on its own result, and must not change its argument. Update
+// never waits and is never refused.
+func (c *Catalog) Update(key string, update func([]byte) []byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.add(&change{table: t, key: key, deletion: true})
+	ch := &change{Item: Item{Used: c.now()}, table: Records, key: key, update: update}
+	if earlier := c.pending[Records][key]; earlier != nil && earlier.update != nil {
+		ch.update = func(data []byte) []byte { return update(earlier.update(data)) }
+	} else if earlier != nil {
+		ch = ch.appliedTo(earlier.Data)
+	}
+	return c.add(ch)
+}
+
+// appliedTo returns the plain change that an update makes to that data.
+func (ch *change) appliedTo(data []byte) *change {
+	data = ch.update(data)
+	return &change{Item: Item{ch.Used, int64(len(data)), data}, table: ch.table, key: ch.key, deletion: len(data) == 0}
+}
+
+// Delete removes an item, unless another process has written or used it anew by the time of
+// the commit. It is never refused.
+func (c *Catalog) Delete(t Table, key string) error { return c.delete(t, key, false) }
+
+// DeleteUnused is Delete for an object that also stays if another process is using it.
+func (c *Catalog) DeleteUnused(key [32]byte) error { return c.delete(Objects, string(key[:]), true) }
+
+func (c *Catalog) delete(t Table, key string, ifUnused bool) error {
+	if t == Records {
+		c.refreshIfDue()
+	}
+	seen, _, err := c.lookup(t, []byte(key), RowOnly)
+	if errors.Is(err, ErrAbsent) {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		seen.Used = c.now()
+	}
+	return c.add(&change{Item: Item{Used: seen.Used}, table: t, key: key, deletion: true, ifUnused: ifUnused})
 }
 
 // drop deletes an item found damaged in view, unless it may have been replaced.
 func (c *Catalog) drop(t Table, key string, view *snapshot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.viewing.RLock()
-	defer c.viewing.RUnlock()
 	if c.view == view && c.pending[t][key] == nil {
-		_ = c.add(&change{table: t, key: key, deletion: true})
+		_ = c.add(&change{Item: Item{Used: c.now()}, table: t, key: key, deletion: true})
 	}
 }
 
@@ -90,25 +132,76 @@ func (c *Catalog) Use(key [32]byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.uses[key] = c.now()
-	if c.usesTimer == nil && !c.closed {
+	if c.usesTimer == nil && !c.closed && !c.readOnly {
 		c.usesTimer = time.AfterFunc(usesDelay, func() {
 			c.writing.Lock()
 			defer c.writing.Unlock()
-			if c.view != nil {
-				c.commitUses()
-			}
+			c.commitUses()
 		})
 	}
 }
 
-// Sync commits every earlier write.
+// Sync commits every earlier write. What is found in the catalogue afterwards is durable,
+// also if another process wrote it, and no deletion is under way that began before.
 func (c *Catalog) Sync() error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if c.view == nil {
+	c.mu.Lock()
+	closed, idle := c.closed, c.pendingSize == 0
+	c.mu.Unlock()
+	if closed {
 		return ErrClosed
 	}
-	return c.commitPending()
+	if err := c.commitPending(); err != nil || !idle || c.readOnly || !c.Exists() {
+		return err
+	}
+	// Taking the lock waits for another process's commit, and restores a deleted file.
+	return c.withFile(nil, nil)
+}
+
+// commitInBackground does not queue behind a writer, which may be waiting for another process.
+func (c *Catalog) commitInBackground() {
+	if !c.writing.TryLock() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.commitDue = time.Time{}
+		c.schedule(minDelay)
+		return
+	}
+	defer c.writing.Unlock()
+	_ = c.commitPending() // the next writer or Sync reports it
+}
+
+// AfterCommit calls f once every earlier write has been committed, or has failed to be.
+// f must not call the catalogue.
+func (c *Catalog) AfterCommit(f func()) {
+	c.mu.Lock()
+	now := c.closed || c.readOnly || c.failure != nil || c.pendingSize == 0
+	if !now {
+		c.afterCommit = append(c.afterCommit, f)
+	}
+	if len(c.afterCommit) >= maxAfterCommit {
+		c.schedule(0)
+	}
+	c.mu.Unlock()
+	if now {
+		f()
+	}
+}
+
+// runAfterCommit calls the first n of the functions that wait, or all if nothing is left
+// for them to wait for.
+func (c *Catalog) runAfterCommit(n int) {
+	c.mu.Lock()
+	if c.closed || c.failure != nil || c.pendingSize == 0 {
+		n = len(c.afterCommit)
+	}
+	due := c.afterCommit[:n]
+	c.afterCommit = slices.Clone(c.afterCommit[n:])
+	c.mu.Unlock()
+	for _, f := range due {
+		f()
+	}
 }
 
 // add, changes and schedule need mu.
@@ -140,12 +233,12 @@ func (c *Catalog) changes() []*change {
 // schedule arranges for a commit to start within wait.
 func (c *Catalog) schedule(wait time.Duration) {
 	due := time.Now().Add(wait)
-	if c.closed || !c.commitDue.IsZero() && c.commitDue.Before(due) {
+	if c.closed || c.readOnly || !c.commitDue.IsZero() && c.commitDue.Before(due) {
 		return
 	}
 	c.commitDue = due
 	if c.commitTimer == nil {
-		c.commitTimer = time.AfterFunc(wait, func() { _ = c.Sync() })
+		c.commitTimer = time.AfterFunc(wait, c.commitInBackground)
 	} else {
 		c.commitTimer.Reset(wait)
 	}
@@ -170,8 +263,12 @@ func (c *Catalog) makeRoom() error {
 // commitPending commits the pending set, which stays readable if that fails.
 // Like the rest of this file, it needs writing.
 func (c *Catalog) commitPending() error {
+	if c.readOnly {
+		return nil
+	}
 	c.mu.Lock()
 	changes := c.changes()
+	defer c.runAfterCommit(len(c.afterCommit))
 	c.mu.Unlock()
 
 	start := time.Now()
@@ -198,7 +295,7 @@ func (c *Catalog) commitPending() error {
 	switch {
 	case err != nil:
 		c.schedule(idleRetry.Ceiling(c.retry.failures))
-	case c.pendingSize >= eagerSize:
+	case c.pendingSize >= eagerSize || len(c.afterCommit) >= 2*maxAfterCommit:
 		c.schedule(0)
 	case c.pendingSize > 0:
 		c.schedule(c.delay)
@@ -213,9 +310,9 @@ func (c *Catalog) commitDeletions(changes []*change) (progress bool) {
 	changes = slices.DeleteFunc(changes, func(ch *change) bool { return !ch.deletion })
 	// In the order of their bodies, deletions empty pages instead of rewriting them.
 	body := make(map[*change]uint64, len(changes))
-	_ = boltpage.Protect(func() error {
+	_, _ = c.read(func(view *snapshot) error {
 		for _, ch := range changes {
-			r, _, _ := c.view.row(ch.table, []byte(ch.key))
+			r, _, _ := view.row(ch.table, []byte(ch.key))
 			body[ch] = r.body
 		}
 		return nil
@@ -238,7 +335,7 @@ func (c *Catalog) commit(changes []*change) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := c.transact(func(p *plan) error { return p.addChanges(changes) }); err != nil {
+	if err := c.transact(func(p *plan) error { return p.addChanges(changes, sync.OnceValue(c.owner.UsedByOthers)) }); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -249,7 +346,7 @@ func (c *Catalog) commit(changes []*change) error {
 		}
 	}
 	c.mu.Unlock()
-	c.compactIfWasteful()
+	_ = c.compactIf(mostlyFree) // the old file will do
 	return nil
 }
 
@@ -262,7 +359,7 @@ func (c *Catalog) commitUses() {
 	// The use of a pending object must wait until the object has a row.
 	maps.DeleteFunc(uses, func(key [32]byte, _ int64) bool { return c.pending[Objects][string(key[:])] != nil })
 	c.mu.Unlock()
-	if len(uses) == 0 || c.transact(func(p *plan) error { return p.addUses(uses) }) != nil {
+	if len(uses) == 0 || c.readOnly || c.transact(func(p *plan) error { return p.addUses(uses) }) != nil {
 		return
 	}
 	c.mu.Lock()

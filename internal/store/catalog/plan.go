@@ -41,12 +41,22 @@ func (p *plan) insert(t Table, key []byte, item Item) {
 	p.state.lastUse = max(p.state.lastUse, item.Used)
 }
 
-func (p *plan) addChanges(changes []*change) error {
+func (p *plan) addChanges(changes []*change, usedByOthers func() func([32]byte) bool) error {
 	// What was downloaded together is stored together, and will be read together.
 	slices.SortFunc(changes, func(a, b *change) int { return cmp.Compare(a.Used, b.Used) })
 	for _, ch := range changes {
 		key := []byte(ch.key)
-		old, _, err := p.view.row(ch.table, key)
+		old, short, err := p.view.row(ch.table, key)
+		if err == nil && ch.deletion && (old.used > ch.Used || ch.ifUnused && usedByOthers()([32]byte(key))) {
+			continue
+		}
+		if ch.update != nil {
+			var data []byte
+			if err == nil {
+				data, _ = p.view.data(old, short) // damaged data counts as none
+			}
+			ch = ch.appliedTo(data)
+		}
 		if err == nil {
 			p.state.rows[ch.table]--
 			if old.body != 0 {

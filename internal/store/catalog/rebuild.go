@@ -3,11 +3,7 @@
 package catalog
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/satchel/satchel/internal/base/pace"
@@ -15,131 +11,132 @@ import (
 	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
-const (
-	filePrefix    = "catalogue-"
-	fileSuffix    = ".db"
-	unfinished    = ".new"
-	copyBatch     = 8 << 20 // bytes per transaction when copying
-	minWastePages = 1024    // less waste than this is not worth a copy
-)
-
-func (c *Catalog) fileName(generation uint64) string {
-	return filepath.Join(c.dir, filePrefix+strconv.FormatUint(generation, 10)+fileSuffix)
-}
-
-// generationOf returns the number in a catalogue's file name, or 0 for any other name.
-func generationOf(name string) uint64 {
-	n, _ := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(name, filePrefix), fileSuffix), 10, 63)
-	if name != filePrefix+strconv.FormatUint(n, 10)+fileSuffix {
-		return 0
-	}
-	return n
-}
-
-func newestGeneration(dir string) (newest uint64) {
-	entries, _ := os.ReadDir(dir)
-	for _, e := range entries {
-		if !e.IsDir() {
-			newest = max(newest, generationOf(e.Name()))
-		}
-	}
-	return newest
-}
+const copyBatch = 8 << 20 // bytes per transaction when copying
 
 // repair rebuilds the file because a reader met damage in view.
 func (c *Catalog) repair(view *snapshot, cause error) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if c.view == nil || c.view.file != view.file {
-		return // closed, or rebuilt meanwhile
-	}
-	if c.damage != nil && !c.retry.due(c.fs, c.dir) {
+	if c.damage != nil && c.damagedFile == view.file && !c.retry.due(c.fs, c.dir) {
 		return
 	}
-	c.damage = cause
-	if start := time.Now(); c.rebuild() != nil {
+	c.damage, c.damagedFile = cause, view.file
+	start := time.Now()
+	if err := c.withFile(nil, nil); err != nil {
+		c.owner.Damaged(cause)
 		c.retry.failed(c.fs, c.dir, start)
 	}
 }
 
-// Compact copies the committed items to a new file without free pages.
+// damageOf returns why a snapshot's file needs rebuilding, or nil. It needs c.writing.
+func (c *Catalog) damageOf(view *snapshot) error {
+	if c.damage != nil && c.damagedFile == view.file {
+		return c.damage
+	}
+	return view.damage
+}
+
+// Rewrite copies the committed items to a new file.
+func (c *Catalog) Rewrite() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.withFile(func(*snapshot) bool { return true }, nil)
+}
+
+// Compact gives back the room of deleted items, unless there is little of it.
 func (c *Catalog) Compact() error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if c.view == nil {
-		return ErrClosed
+	if err := c.commitPending(); err != nil || c.readOnly {
+		return err
 	}
-	return c.rebuild()
+	return c.compactIf(partlyFree)
 }
 
-// compactIfWasteful gives room back once most of the file is free, which bbolt never
-// does. Like the rest of this file, it needs c.writing.
-func (c *Catalog) compactIfWasteful() {
-	var free uint64
-	err := boltpage.Protect(func() (err error) {
-		free, err = c.view.pages.FreePages()
-		return err
+// These say whether so many free bytes are worth copying so many live ones: after any
+// commit, and when the caller has asked for it.
+func mostlyFree(free, live uint64) bool { return free > 3*live+4<<20 }
+func partlyFree(free, live uint64) bool { return free > live/10+1<<20 }
+
+// compactIf copies the file if it is wasteful, since bbolt never gives room back. Like the
+// rest of this file, it needs c.writing.
+func (c *Catalog) compactIf(wasteful func(free, live uint64) bool) error {
+	worthIt := func(view *snapshot) bool {
+		var pages uint64
+		err := boltpage.Protect(func() (err error) {
+			pages, err = view.pages.FreePages()
+			return err
+		})
+		free, live := pages*boltpage.PageSize, (view.pages.Pages-pages)*boltpage.PageSize
+		return err == nil && wasteful(free, live) && c.fs.Free(c.dir) > 2*live
+	}
+	worth := false
+	_, err := c.read(func(view *snapshot) error {
+		worth = view.file != nil && worthIt(view)
+		return nil
 	})
-	live := c.view.pages.Pages - free
-	wasteful := free > 3*live+minWastePages
-	if err == nil && wasteful && c.fs.Free(c.dir) > 2*live*boltpage.PageSize {
-		_ = c.rebuild() // the old file will do
-	}
-}
-
-// rebuild moves whatever is intact to a file of the next generation.
-func (c *Catalog) rebuild() error {
-	if c.damage != nil {
-		c.owner.Damaged(c.damage)
-	}
-	if err := c.owner.Prepare(); err != nil {
+	if err != nil || !worth {
 		return err
 	}
-	c.closeBolt()
-	c.removeOthers()
-	next := max(c.generation, newestGeneration(c.dir)) + 1
-	name := c.fileName(next)
-	lost, err := c.copyTo(name+unfinished, true)
-	if diskfs.IsFull(err) && c.damage != nil {
+	return c.withFile(worthIt, nil) // another process may have done it meanwhile
+}
+
+// rebuild moves whatever is intact to a new generation, whose lock the caller holds.
+func (c *Catalog) rebuild(generation uint64) (err error) {
+	name := c.name(generation, unfinishedSuffix)
+	defer func() {
+		if err != nil {
+			_ = c.fs.Remove(name)
+		}
+	}()
+	// From here on no commit to an older file counts, so the copy misses none that did.
+	if err := c.makeEmpty(name); err != nil {
+		return err
+	}
+	view, err := c.retainNewest()
+	if err != nil {
+		return err
+	}
+	defer view.users.done()
+	if c.list().highest != generation {
+		return errReplaced
+	}
+	damage := c.damageOf(view)
+	if damage != nil {
+		c.owner.Damaged(damage)
+	}
+	lost, err := c.copyTo(name, view, true)
+	if diskfs.IsFull(err) && damage != nil {
 		// A damaged file takes no writes, not even deletions, so make do with less.
-		lost, err = c.copyTo(name+unfinished, false)
+		if err = c.makeEmpty(name); err == nil {
+			lost, err = c.copyTo(name, view, false)
+		}
 	}
 	if err != nil {
 		return err
 	}
-	if lost != nil && c.damage == nil {
+	if lost != nil && damage == nil {
 		c.owner.Damaged(lost)
 	}
-	if err = c.fs.Rename(name+unfinished, name); err == nil {
-		err = c.fs.SyncDir(c.dir)
-	}
-	previous := c.generation
-	if err == nil {
-		c.generation = next
-		err = c.viewFile()
-	}
-	if err != nil {
-		// The new name may outlive this failure and would then hide later commits to
-		// the old file, so there must be none.
-		c.generation = previous
-		if c.view.file != nil && c.damage == nil {
-			c.damage = fmt.Errorf("replacing the file failed: %w", err)
-		}
+	c.dirUnsynced = true
+	if err := c.fs.Rename(name, c.name(generation, fileSuffix)); err != nil {
 		return err
 	}
-	c.damage = c.view.damage
-	c.removeOthers()
-	c.owner.Created()
-	return c.damage
+	c.outside.Add(-1)
+	return nil
+}
+
+func (c *Catalog) makeEmpty(name string) error {
+	f, err := c.fs.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	return f.Close()
 }
 
 // copyTo writes a new file from the snapshot, with or without the objects that
 // have a body. lost is the first damage that it passed.
-func (c *Catalog) copyTo(name string, withBodies bool) (lost, err error) {
-	if err := c.fs.Remove(name); err != nil {
-		return nil, err
-	}
-	view := c.view
+func (c *Catalog) copyTo(name string, view *snapshot, withBodies bool) (lost, err error) {
 	p, size := &plan{state: state{lastUse: view.state.lastUse}}, 0
 	flush := func() {
 		if err == nil {
@@ -175,21 +172,5 @@ func (c *Catalog) copyTo(name string, withBodies bool) (lost, err error) {
 		}
 	}
 	flush()
-	c.closeBolt()
-	if err != nil {
-		_ = c.fs.Remove(name)
-	}
 	return lost, err
-}
-
-// removeOthers deletes earlier generations and unfinished files. What Windows
-// will not let go of yet is left for the next time.
-func (c *Catalog) removeOthers() {
-	entries, _ := os.ReadDir(c.dir)
-	for _, e := range entries {
-		name, isNew := strings.CutSuffix(e.Name(), unfinished)
-		if n := generationOf(name); n > 0 && (isNew || n < c.generation) {
-			_ = c.fs.Remove(filepath.Join(c.dir, e.Name()))
-		}
-	}
 }

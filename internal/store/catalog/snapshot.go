@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"sync/atomic"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -22,12 +24,47 @@ var (
 
 func isDamage(err error) bool { return errors.Is(err, boltpage.ErrDamaged) }
 
+// A userCount frees something when its last user is done. A nil one does nothing.
+type userCount struct {
+	others atomic.Int32 // beside the first
+	free   func()
+}
+
+func (u *userCount) add() {
+	if u != nil {
+		u.others.Add(1)
+	}
+}
+
+func (u *userCount) done() {
+	if u != nil && u.others.Add(-1) < 0 {
+		u.free()
+	}
+}
+
+// A file is one generation, open for reading. Its users are its mappings.
+type file struct {
+	*os.File
+	generation uint64
+	users      *userCount
+}
+
+func openFile(name string, generation uint64) (*file, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return &file{f, generation, &userCount{free: func() { _ = f.Close() }}}, nil
+}
+
 // A snapshot is one committed state, read straight from a mapping of the file.
-// bbolt leaves its pages alone during the next commit, and the snapshot is
-// replaced before the one after that. The zero snapshot is empty.
+// bbolt leaves its pages alone during the next commit, but not during the one after
+// that. The zero snapshot is empty.
 type snapshot struct {
-	file    *os.File
+	file    *file
 	mapping []byte
+	users   *userCount // of the mapping, which later snapshots may share
+	commits [2]uint64  // in the meta pages, just before they were parsed
 	pages   *boltpage.File
 	buckets [bucketCount]boltpage.Bucket
 	broken  [bucketCount]error // why a bucket cannot be read
@@ -35,25 +72,66 @@ type snapshot struct {
 	damage  error // what loading found
 }
 
-// load returns the newest state of file, as far as it can be read. It shares
-// mapping if that is long enough.
-func load(file *os.File, mapping []byte) (*snapshot, error) {
+// load returns the newest state of old's file, as far as it can be read.
+func load(old *snapshot) (*snapshot, error) {
+	for tries := 1; ; tries++ {
+		s, err := mapAgain(old)
+		if err != nil {
+			return nil, err
+		}
+		for i := range s.broken {
+			s.broken[i] = boltpage.ErrDamaged
+		}
+		s.commits = s.readCommits()
+		s.damage = boltpage.Protect(s.parse)
+		// A commit that is under way can look like damage: its meta page may be half
+		// written, or the file may have grown since it was mapped.
+		if s.damage == nil || tries >= 3 && !s.isOutdated() {
+			return s, nil
+		}
+		s.users.done()
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// mapAgain returns an unparsed snapshot, which shares old's mapping if that is long enough.
+func mapAgain(old *snapshot) (*snapshot, error) {
+	file := old.file
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
 	}
-	s := &snapshot{file: file, mapping: mapping}
-	if size := int(min(info.Size(), math.MaxInt)); size > len(mapping) {
-		if s.mapping, err = diskfs.Map(file, size); err != nil {
+	size := int(min(info.Size(), math.MaxInt))
+	if old.users != nil && size <= len(old.mapping) {
+		old.users.add()
+		return &snapshot{file: file, mapping: old.mapping, users: old.users}, nil
+	}
+	var mapping []byte
+	if size > 0 {
+		if mapping, err = diskfs.Map(file.File, size); err != nil {
 			return nil, err
 		}
 	}
-	for i := range s.broken {
-		s.broken[i] = boltpage.ErrDamaged
-	}
-	s.damage = boltpage.Protect(s.parse)
-	return s, nil
+	file.users.add()
+	return &snapshot{file: file, mapping: mapping, users: &userCount{free: func() {
+		if mapping != nil {
+			diskfs.Unmap(mapping)
+		}
+		file.users.done()
+	}}}, nil
 }
+
+// readCommits returns zeros if the file has been cut short.
+func (s *snapshot) readCommits() (commits [2]uint64) {
+	_ = boltpage.Protect(func() error {
+		commits = boltpage.Commits(s.mapping)
+		return nil
+	})
+	return commits
+}
+
+// isOutdated reports whether the file has had another commit.
+func (s *snapshot) isOutdated() bool { return s.readCommits() != s.commits }
 
 func (s *snapshot) parse() (damage error) {
 	meta, intact := boltpage.ReadMeta(s.mapping)
@@ -74,16 +152,6 @@ func (s *snapshot) parse() (damage error) {
 	}
 	s.state = st
 	return damage
-}
-
-// release frees what the next snapshot does not share.
-func (s *snapshot) release(next *snapshot) {
-	if s.mapping != nil && (next.file != s.file || len(next.mapping) != len(s.mapping)) {
-		diskfs.Unmap(s.mapping)
-	}
-	if s.file != nil && next.file != s.file {
-		_ = s.file.Close()
-	}
 }
 
 // The methods below touch the mapping, and must run under [boltpage.Protect].

@@ -4,84 +4,212 @@ package catalog
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/satchel/satchel/internal/store/boltpage"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
-// transact plans and commits one transaction, first creating or rebuilding the
-// file if need be. Like everything in this file, it needs c.writing.
+const (
+	// maxAttempts bounds how often a transaction starts again, because its file was
+	// damaged, replaced by another process or deleted with the folder.
+	maxAttempts = 8
+
+	// growBy is how far a file is extended ahead of need. bbolt's default of 16 MiB would
+	// double the size of a small cache.
+	growBy = 1 << 20
+)
+
+// transact plans and commits one transaction. Like everything in this file, it needs c.writing.
 func (c *Catalog) transact(fill func(*plan) error) error {
-	for rebuilt := false; ; rebuilt = true {
-		var err error
-		if c.damage != nil || c.view.file == nil {
-			err = c.rebuild()
-		} else {
-			err = c.owner.Prepare()
-		}
-		if err != nil {
-			return err
-		}
-		p := &plan{view: c.view, state: c.view.state}
-		err = boltpage.Protect(func() error {
-			if err := c.view.current(); err != nil {
-				return err
-			}
+	return c.withFile(nil, func(view *snapshot) error {
+		p := &plan{view: view, state: view.state}
+		err := boltpage.Protect(func() error {
 			if err := fill(p); err != nil {
 				return err
 			}
 			return p.vet()
 		})
-		if err == nil {
-			err = c.write(c.fileName(c.generation), p)
-			// Even a failed commit may have got its meta page out.
-			err = cmp.Or(c.viewLatest(), err)
-		}
-		if !isDamage(err) {
+		if err != nil {
 			return err
 		}
-		c.damage = err
-		if rebuilt {
+		if err := c.write(view.file.Name(), p); err != nil {
 			return err
 		}
-	}
+		c.outside.Add(-1)
+		return nil
+	})
 }
 
-// write has bbolt carry out a plan.
+// withFile calls change, unless that is nil, while no other process may write. It first
+// makes a new file if there is none, if it is damaged, or if rewrite is not nil and says so.
+func (c *Catalog) withFile(rewrite func(*snapshot) bool, change func(*snapshot) error) (err error) {
+	if c.readOnly {
+		return diskfs.ErrReadOnly
+	}
+	for range maxAttempts {
+		err = c.tryWithFile(rewrite, change)
+		if errors.Is(err, bolterrors.ErrTimeout) { // a process in which bbolt panicked still has its lock
+			rewrite = func(*snapshot) bool { return true }
+		} else if !isDamage(err) && !errors.Is(err, errReplaced) && !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return err
+}
+
+func (c *Catalog) tryWithFile(rewrite func(*snapshot) bool, change func(*snapshot) error) error {
+	lock, err := c.lockSoundFile(rewrite)
+	if err != nil {
+		return err
+	}
+	defer lock.release()
+	view, err := c.retainNewest()
+	if err != nil {
+		return err
+	}
+	defer view.users.done()
+	if view.file == nil || view.file.generation != lock.generation {
+		return errReplaced
+	}
+	err = cmp.Or(view.damage, c.retireOlder())
+	if err == nil && change != nil {
+		c.owner.Exists()
+		err = change(view)
+	}
+	if c.list().highest != lock.generation || !diskfs.Names(view.file.Name(), view.file) {
+		return errReplaced
+	}
+	if isDamage(err) {
+		c.damage, c.damagedFile = err, view.file
+	}
+	return cmp.Or(err, c.loadLastCommit())
+}
+
+// lockSoundFile locks the newest file, or the one with which it has replaced that.
+func (c *Catalog) lockSoundFile(rewrite func(*snapshot) bool) (writeLock, error) {
+	if err := c.Refresh(); errors.Is(err, ErrClosed) {
+		return writeLock{}, err
+	}
+	if err := c.owner.Prepare(); err != nil {
+		return writeLock{}, err
+	}
+	lock, err := c.lockNewest()
+	if err != nil {
+		return lock, err
+	}
+	view, err := c.retainNewest()
+	if err != nil {
+		lock.release()
+		return lock, err
+	}
+	isNewest := view.file != nil && view.file.generation == lock.generation && diskfs.Names(view.file.Name(), view.file)
+	if view.file != nil && (isNewest || c.list().newest == 0) {
+		// If this process was taken for suspended, the file may rightly have been removed.
+		if err := boltpage.Protect(view.current); err != nil && c.list().highest <= lock.generation {
+			c.damage, c.damagedFile = err, view.file
+		}
+	}
+	sound := isNewest && c.damageOf(view) == nil && (rewrite == nil || !rewrite(view))
+	view.users.done() // Windows cannot remove a file that is mapped
+	if sound {
+		return lock, nil
+	}
+	if isNewest {
+		defer lock.release()
+		if lock, err = c.waitForLock(lock.generation+1, lock.generation); err != nil {
+			return lock, err
+		}
+	}
+	if c.list().highest >= lock.generation {
+		err = errReplaced
+	} else {
+		err = c.rebuild(lock.generation)
+	}
+	if err != nil {
+		lock.release()
+	}
+	return lock, err
+}
+
+// retainNewest is Refresh and retainView.
+func (c *Catalog) retainNewest() (*snapshot, error) {
+	if err := c.Refresh(); err != nil {
+		return nil, err
+	}
+	return c.retainView()
+}
+
+// retireOlder makes the newest file's name durable, since whoever renamed it may have
+// died first, and removes the older ones. What Windows refuses is left for the next time.
+func (c *Catalog) retireOlder() error {
+	stale := c.list().stale
+	if !c.dirUnsynced && len(stale) == 0 {
+		return nil
+	}
+	if err := c.fs.SyncDir(c.dir); err != nil {
+		return err
+	}
+	c.dirUnsynced = false
+	for _, name := range stale {
+		_ = c.fs.Remove(name)
+	}
+	c.owner.Exists()
+	return nil
+}
+
+// write has bbolt carry out a plan on a file that exists.
 func (c *Catalog) write(name string, p *plan) error {
+	var file *os.File
+	options := &bolt.Options{
+		Timeout: 200 * time.Millisecond, PageSize: boltpage.PageSize, FreelistType: bolt.FreelistMapType, NoStatistics: true,
+		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
+			return file, err
+		},
+	}
 	err := c.fs.Transact(name, func() error {
 		return boltpage.Protect(func() error {
-			if err := c.openBolt(name); err != nil {
-				return err
-			}
-			var before int64
-			err := c.db.Update(func(tx *bolt.Tx) error {
-				before = tx.Size()
-				return p.apply(tx)
-			})
+			db, err := bolt.Open(name, 0o666, options)
 			if err != nil {
 				return err
 			}
-			return c.db.View(func(tx *bolt.Tx) error {
-				c.reserve(tx, before)
-				return nil
-			})
+			db.AllocSize = growBy
+			err = update(db, file, p)
+			return cmp.Or(err, db.Close())
 		})
 	})
-	if isDamage(err) {
+	if isDamage(err) && file != nil {
 		// bbolt panicked, perhaps holding locks that its Close would wait for. Its
 		// mapping leaks, and with it the file lock: hence a new name for each file.
-		if c.dbFile != nil {
-			_ = c.dbFile.Close()
-		}
-		c.db, c.dbFile = nil, nil
-	} else if err != nil {
-		c.closeBolt() // a failed remap leaves it unusable
+		_ = file.Close()
 	}
 	return err
+}
+
+func update(db *bolt.DB, file *os.File, p *plan) error {
+	var before int64
+	err := db.Update(func(tx *bolt.Tx) error {
+		// Deleting the folder deletes the lock too, and then two processes can get here.
+		if p.view != nil && (p.view.isOutdated() || !diskfs.Names(file.Name(), p.view.file)) {
+			return errReplaced
+		}
+		before = tx.Size()
+		return p.apply(tx)
+	})
+	if err != nil {
+		return err
+	}
+	return db.View(func(tx *bolt.Tx) error {
+		reserve(file, tx, before)
+		return nil
+	})
 }
 
 // reserved is enough pages for a transaction that deletes one item, which can
@@ -91,72 +219,8 @@ var reserved [80 * boltpage.PageSize]byte
 // reserve claims disk blocks just past the pages in use, where the file is
 // sparse. bbolt never writes in place, so without them a full disk could refuse
 // the very deletions that would make room. A tiny file has no room to give.
-func (c *Catalog) reserve(tx *bolt.Tx, before int64) {
+func reserve(file *os.File, tx *bolt.Tx, before int64) {
 	if tx.Size() > 2*int64(len(reserved)) && tx.Size() > before {
-		_, _ = c.dbFile.WriteAt(reserved[:], tx.Size())
+		_, _ = file.WriteAt(reserved[:], tx.Size())
 	}
-}
-
-func (c *Catalog) openBolt(name string) (err error) {
-	if c.db != nil {
-		return nil
-	}
-	if c.generation > 0 && name == c.fileName(c.generation) {
-		c.removeOthers()
-	}
-	c.db, err = bolt.Open(name, 0o666, &bolt.Options{
-		Timeout:      200 * time.Millisecond,
-		PageSize:     boltpage.PageSize,
-		FreelistType: bolt.FreelistMapType,
-		NoStatistics: true,
-		OpenFile: func(name string, flag int, mode os.FileMode) (f *os.File, err error) {
-			c.dbFile, err = os.OpenFile(name, flag, mode)
-			return c.dbFile, err
-		},
-	})
-	return err
-}
-
-func (c *Catalog) closeBolt() {
-	if c.db != nil {
-		_ = c.db.Close()
-	}
-	c.db, c.dbFile = nil, nil
-}
-
-// viewFile shows readers the file of the current generation.
-func (c *Catalog) viewFile() error {
-	file, err := os.Open(c.fileName(c.generation))
-	if err != nil {
-		return err
-	}
-	next, err := load(file, nil)
-	if err != nil {
-		_ = file.Close()
-		return err
-	}
-	c.show(next)
-	return nil
-}
-
-// viewLatest shows readers the last commit.
-func (c *Catalog) viewLatest() error {
-	next, err := load(c.view.file, c.view.mapping)
-	if err != nil {
-		return err
-	}
-	if next.damage != nil {
-		next.release(c.view) // the old snapshot is the better one to salvage
-		return next.damage
-	}
-	c.show(next)
-	return nil
-}
-
-func (c *Catalog) show(next *snapshot) {
-	c.viewing.Lock()
-	old := c.view
-	c.view = next
-	c.viewing.Unlock()
-	old.release(next)
 }

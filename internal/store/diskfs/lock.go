@@ -4,6 +4,9 @@ package diskfs
 
 import (
 	"errors"
+	"io/fs"
+	"os"
+	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -12,33 +15,88 @@ import (
 // ErrLocked means that another process holds a lock.
 var ErrLocked = errors.New("locked by another process")
 
-// A Lock is an exclusive lock on a file. It ends with the process at the latest.
+// A Lock is a lock on a file. It ends with the process at the latest. The methods
+// do nothing on a nil Lock.
 type Lock struct{ file *flock.Flock }
 
-// Acquire locks the named file, creating it if need be. It gives another holder,
-// which may be a process that is just exiting, up to wait to release it.
-func Acquire(name string, wait time.Duration) (*Lock, error) {
-	file := flock.New(name, flock.SetPermissions(0o666))
+func newLock(name string, flag int) *Lock {
+	return &Lock{flock.New(name, flock.SetFlag(flag), flock.SetPermissions(0o666))}
+}
+
+// TryLock takes an exclusive lock on the named file, which it creates if need be.
+func TryLock(name string) (*Lock, error) {
+	l := newLock(name, os.O_RDWR|os.O_CREATE)
+	locked, err := l.file.TryLock()
+	if runtime.GOOS == "windows" && errors.Is(err, fs.ErrPermission) {
+		time.Sleep(10 * time.Millisecond) // Windows also says so of a file that is being removed
+		locked, err = l.file.TryLock()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !locked || !l.Holds() { // the last holder may have removed the file that was opened
+		l.Release()
+		return nil, ErrLocked
+	}
+	return l, nil
+}
+
+// Share takes a shared lock on the named file, which it opens with flag. It gives the
+// holder of an exclusive lock, which may be just exiting, up to wait to release it.
+func Share(name string, flag int, wait time.Duration) (*Lock, error) {
+	l := newLock(name, flag)
 	for deadline := time.Now().Add(wait); ; time.Sleep(10 * time.Millisecond) {
-		locked, err := file.TryLock()
+		locked, err := l.file.TryRLock()
 		switch {
 		case err != nil:
 			return nil, err
 		case locked:
-			return &Lock{file}, nil
+			return l, nil
 		case !time.Now().Before(deadline):
 			return nil, ErrLocked
 		}
 	}
 }
 
+// IsLocked reports whether somebody holds an exclusive lock on the named file. If it
+// cannot tell, it reports true.
+func IsLocked(name string) bool {
+	l, err := Share(name, os.O_RDONLY, 0)
+	l.Release()
+	return err != nil && !errors.Is(err, fs.ErrNotExist)
+}
+
 // Holds reports whether the lock still keeps others out, which it does not once
 // its file has been deleted.
 func (l *Lock) Holds() bool { return l != nil && Names(l.file.Path(), l.file) }
 
-// Release ends the lock, if there is one.
+// Touch shows those who wait for the lock that its holder is at work: it changes the
+// file's size, which is then never zero, and its time. That takes no room on the disk.
+func (l *Lock) Touch() {
+	if l == nil {
+		return
+	}
+	if info, err := l.file.Stat(); err == nil && l.file.Locked() {
+		_ = os.Truncate(l.file.Path(), info.Size()%64+1) // at worst, they stop waiting
+	}
+}
+
+// Release ends the lock.
 func (l *Lock) Release() {
 	if l != nil {
 		_ = l.file.Unlock()
 	}
+}
+
+// Remove ends an exclusive lock and deletes its file.
+func (l *Lock) Remove() {
+	if l != nil && runtime.GOOS == "windows" {
+		l.Release()
+		_ = os.Remove(l.file.Path()) // refused if the next holder has opened it
+		return
+	}
+	if l.Holds() {
+		_ = os.Remove(l.file.Path())
+	}
+	l.Release()
 }

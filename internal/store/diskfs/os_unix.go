@@ -10,6 +10,16 @@ import (
 
 var fullCodes = []error{unix.ENOSPC, unix.EDQUOT}
 
+const readOnlyCode = unix.EROFS
+
+// CheckWritable fails if this process may not create files in dir.
+func CheckWritable(dir string) error {
+	if err := unix.Access(dir, unix.W_OK); IsRefusal(err) {
+		return &os.PathError{Op: "write to", Path: dir, Err: err}
+	}
+	return nil
+}
+
 // Map maps the first size bytes of f for reading.
 func Map(f *os.File, size int) ([]byte, error) {
 	data, err := unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)

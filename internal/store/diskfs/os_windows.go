@@ -12,6 +12,27 @@ var fullCodes = []error{
 	windows.ERROR_DISK_QUOTA_EXCEEDED, windows.ERROR_NOT_ENOUGH_QUOTA,
 }
 
+const readOnlyCode = windows.ERROR_WRITE_PROTECT
+
+// CheckWritable fails if this process may not create files in dir.
+func CheckWritable(dir string) error {
+	const (
+		addFile  = windows.FILE_WRITE_DATA // what that right means for a folder
+		shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
+	)
+	name, err := windows.UTF16PtrFromString(dir)
+	if err != nil {
+		return err
+	}
+	h, err := windows.CreateFile(name, addFile, shareAll, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
+	if err == nil {
+		return windows.CloseHandle(h)
+	} else if IsRefusal(err) {
+		return &os.PathError{Op: "write to", Path: dir, Err: err}
+	}
+	return nil
+}
+
 // Free implements [FS].
 func (OS) Free(dir string) uint64 {
 	var free uint64

@@ -16,6 +16,8 @@ const claimWait = 400 * time.Millisecond
 // locks is undefined on a page that is not a secure context.
 var locks = jsbridge.Property("navigator", "locks")
 
+var errHeld = errors.New("another tab has the lock")
+
 // A claim is a tab's sole right to write some content. It is a Web Lock, which the
 // browser takes back however the tab ends.
 type claim struct {
@@ -25,7 +27,7 @@ type claim struct {
 
 // ClaimNew claims content that no other tab can know of yet.
 func (db *DB) ClaimNew(id ID) {
-	release, _ := db.lock(id, map[string]any{})
+	release, _ := db.lock(id.String(), map[string]any{})
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	db.claims[id] = &claim{release: release}
@@ -45,7 +47,7 @@ func (db *DB) Claim(id ID) error {
 	}
 	controller := js.Global().Get("AbortController").New()
 	timer := time.AfterFunc(claimWait, func() { controller.Call("abort") })
-	release, granted := db.lock(id, map[string]any{"signal": controller.Get("signal")})
+	release, granted := db.lock(id.String(), map[string]any{"signal": controller.Get("signal")})
 	err := <-granted
 	timer.Stop()
 	if err == nil {
@@ -75,7 +77,7 @@ func (db *DB) Unclaim(id ID) {
 // CanClaim reports whether Claim can tell that another tab has gone.
 func CanClaim() bool { return locks.Truthy() }
 
-func (db *DB) lock(id ID, options map[string]any) (release func(), granted <-chan error) {
+func (db *DB) lock(name string, options map[string]any) (release func(), granted <-chan error) {
 	result := make(chan error, 2)
 	if !locks.Truthy() {
 		result <- errors.New("there are no Web Locks")
@@ -89,13 +91,17 @@ func (db *DB) lock(id ID, options map[string]any) (release func(), granted <-cha
 	})
 	holding := js.Global().Get("Promise").New(executor)
 	executor.Release()
-	hold := js.FuncOf(func(js.Value, []js.Value) any {
+	hold := js.FuncOf(func(_ js.Value, args []js.Value) any {
+		if args[0].IsNull() { // it was asked for only "ifAvailable"
+			result <- errHeld
+			return nil
+		}
 		result <- nil
 		return holding
 	})
 	go func() {
 		defer hold.Release()
-		_, err := jsbridge.AwaitCall(locks, "request", db.name+"/"+id.String(), options, hold)
+		_, err := jsbridge.AwaitCall(locks, "request", db.name+"/"+name, options, hold)
 		result <- err
 	}()
 	return func() { resolve.Invoke() }, result

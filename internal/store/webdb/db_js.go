@@ -50,6 +50,7 @@ type DB struct {
 	name    string
 	channel js.Value // a BroadcastChannel, or undefined
 	unhook  []func()
+	locker  *locker
 
 	// io is held across commits and replays. It guards journal, and is taken before mu.
 	io      sync.Mutex
@@ -82,6 +83,7 @@ func Open(name string, leaving func()) (*DB, error) {
 		db.release()
 		return nil, err
 	}
+	db.locker = newLocker(db)
 	if document := jsbridge.Property("document"); document.Truthy() {
 		hidden := func() {
 			leaving()

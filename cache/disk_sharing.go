@@ -1,0 +1,115 @@
+//go:build !js
+
+package cache
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/satchel/satchel/internal/store/catalog"
+	"github.com/satchel/satchel/internal/store/diskfs"
+	"github.com/satchel/satchel/internal/store/lease"
+)
+
+// The exported methods in this file are what a loader needs in order to share the folder
+// with other processes. It finds them by interface, since [Store] cannot gain methods.
+
+// MarkInUse keeps other processes from deleting these objects until release is called,
+// once. Release does not wait for the disk.
+func (s *disk) MarkInUse(digests []Digest) (release func()) {
+	ids := make([][32]byte, len(digests))
+	for i, d := range digests {
+		ids[i] = d
+	}
+	return s.peers.Use(ids)
+}
+
+// UsedByOthers reads which objects other processes have marked as in use. It also
+// implements catalog.Owner.
+func (f *folder) UsedByOthers() func([32]byte) bool { return f.peers.UsedByOthers() }
+
+// OutsideChanges returns a number that changes when another process writes to the store.
+func (s *disk) OutsideChanges() int64 { return s.catalog.OutsideCommits() }
+
+// UpdateRecord replaces a record with a function of its value, without losing what another
+// process writes meanwhile. Applying the function twice must do no more than applying it once.
+func (s *disk) UpdateRecord(name string, update func(old []byte) []byte) error {
+	if err := checkRecordName(name); err != nil {
+		return err
+	}
+	return storageError(s.catalog.Update(recordKey(name), update))
+}
+
+// Leases returns the table through which processes agree on who downloads an object.
+func (s *disk) Leases() *lease.Table { return s.leases }
+
+// diskLocker implements lease.Locker with a file for each lock.
+type diskLocker struct {
+	folder  *folder
+	catalog *catalog.Catalog
+}
+
+func (l diskLocker) TryLock(name string) (lease.Lock, lease.Holder, error) {
+	var holder lease.Holder
+	if info, err := os.Stat(l.folder.lockPath(name)); err == nil {
+		holder = lease.Holder{Idle: time.Since(info.ModTime()).Abs(), Touched: info.Size() > 0}
+	}
+	if holder.Touched && holder.Idle < 2*lease.TouchEvery { // which saves a waiter most of its work
+		return nil, holder, nil
+	}
+	lock, err := l.folder.tryLock(name)
+	if err == nil {
+		return lock, lease.Holder{}, nil
+	} else if errors.Is(err, diskfs.ErrLocked) {
+		return nil, holder, nil
+	}
+	return nil, holder, err
+}
+
+func (l diskLocker) Alone() bool {
+	l.folder.joinOnce()
+	return l.folder.peers.Alone()
+}
+
+func (l diskLocker) Refresh()             { _ = l.catalog.Refresh() } // a lookup meets the same fault
+func (l diskLocker) AfterCommit(f func()) { l.catalog.AfterCommit(f) }
+
+func (f *folder) lockPath(name string) string {
+	return filepath.Join(f.root, locksName, name+lockSuffix)
+}
+
+// tryLock takes a lock of that name, which the caller must Remove.
+func (f *folder) tryLock(name string) (*diskfs.Lock, error) {
+	if f.refusal != nil {
+		return nil, diskfs.ErrReadOnly
+	}
+	f.joinOnce() // so that the file is cleared away if this process dies
+	lock, err := diskfs.TryLock(f.lockPath(name))
+	if errors.Is(err, os.ErrNotExist) {
+		if err = errors.Join(f.makeDir(locksName), f.peers.Join()); err == nil {
+			lock, err = diskfs.TryLock(f.lockPath(name))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A dead holder's file has that holder's time, and would look stalled.
+	if info, err := os.Stat(f.lockPath(name)); err == nil && time.Since(info.ModTime()) > time.Second {
+		lock.Touch()
+	}
+	return lock, nil
+}
+
+// removeDeadLocks deletes the lock files that killed processes have left.
+func (f *folder) removeDeadLocks() {
+	entries, _ := os.ReadDir(f.path(locksName)) // without the folder, there are none
+	for _, e := range entries {
+		if name, ok := strings.CutSuffix(e.Name(), lockSuffix); ok {
+			lock, _ := diskfs.TryLock(f.lockPath(name)) // nil if it is in use
+			lock.Remove()
+		}
+	}
+}

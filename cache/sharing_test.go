@@ -1,0 +1,353 @@
+//go:build !js
+
+package cache
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/satchel/satchel/internal/store/diskfs"
+	"github.com/satchel/satchel/internal/store/lease"
+)
+
+// anotherProcess opens a store that shares only files and their locks with the others.
+func anotherProcess(t testing.TB, dir string, fsys diskfs.FS) *disk {
+	t.Helper()
+	root := filepath.Join(dir, rootName)
+	check(t, os.MkdirAll(root, 0o777))
+	s, err := openDisk(root, fsys, nil)
+	check(t, err)
+	s.refs = 1
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func twoProcesses(t testing.TB) (a, b *disk) {
+	dir := t.TempDir()
+	return anotherProcess(t, dir, diskfs.OS{}), anotherProcess(t, dir, diskfs.OS{})
+}
+
+func wantRecord(t testing.TB, s Store, name, want string) {
+	t.Helper()
+	if got, err := s.Record(name); string(got) != want {
+		t.Fatalf("record %s is %q, %v; want %q", name, got, err, want)
+	}
+}
+
+func TestAProcessSeesWhatAnotherHasSynced(t *testing.T) {
+	a, b := twoProcesses(t)
+	small, large := content(1, 500), content(2, 200_000)
+	if has(t, b, small) {
+		t.Fatal("a new cache has an object")
+	}
+	check(t, errors.Join(put(a, small), put(a, large), a.SetRecord("r", []byte("a")), a.Sync()))
+	mustHave(t, b, small, large)
+	wantRecord(t, b, "r", "a")
+
+	own, other := b.OutsideChanges(), a.OutsideChanges()
+	check(t, errors.Join(b.SetRecord("r", []byte("b")), b.Delete(digestOf(small), digestOf(large)), b.Sync()))
+	wantRecord(t, a, "r", "b")
+	if has(t, a, small) || has(t, a, large) {
+		t.Error("a deleted object is still there")
+	}
+	if b.OutsideChanges() != own || a.OutsideChanges() == other {
+		t.Error("a commit must count as an outside change for the other process, and only for that")
+	}
+	check(t, errors.Join(a.catalog.Rewrite(), put(a, small), a.Sync(), b.Sync()))
+	mustHave(t, b, small)
+	mustBeSound(t, b)
+}
+
+// Readers take no lock, so this has them race with commits and with new files.
+func TestProcessesNeverMissAnObjectOrLoseAnUpdate(t *testing.T) {
+	const writers, steps = 3, 40
+	dir := t.TempDir()
+	reader := anotherProcess(t, dir, diskfs.OS{})
+	var lasting [][]byte
+	for i := range 200 {
+		lasting = append(lasting, content(i, 700))
+		check(t, put(reader, lasting[i]))
+	}
+	check(t, reader.Sync())
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	var finished atomic.Int32
+	for w := range writers {
+		s := anotherProcess(t, dir, diskfs.OS{})
+		wg.Go(func() {
+			defer finished.Add(1)
+			for n := range steps {
+				word := fmt.Appendf(nil, "<%d.%d>", w, n)
+				err := errors.Join(put(s, content(w*steps+n, 9000)), s.Delete(digestOf(content(w*steps+n-1, 9000))), s.UpdateRecord("all", func(old []byte) []byte {
+					return append(bytes.ReplaceAll(old, word, nil), word...)
+				}), s.Sync())
+				if n%16 == w {
+					err = errors.Join(err, s.catalog.Rewrite())
+				}
+				if err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	for finished.Load() < writers {
+		mustHave(t, reader, lasting...)
+		if list, err := reader.List(); err != nil || len(list) < len(lasting) {
+			t.Fatalf("List gave %d objects, %v", len(list), err)
+		}
+	}
+	mustBeSound(t, reader)
+	if all, _ := reader.Record("all"); bytes.Count(all, []byte("<")) != writers*steps {
+		t.Errorf("updates were lost: %s", all)
+	}
+}
+
+// The workload stops ahead of each of its changes to the disk. Meanwhile a second process
+// works, on a fake clock that makes its wait for the first one instant.
+func TestAProcessSuspendedAtAnyPointBlocksNobodyAndLosesNothing(t *testing.T) {
+	const stride = 12 // a process that is overtaken at every step gives up
+	takeovers := 0
+	for offset := range stride {
+		dir, ops := t.TempDir(), 0
+		suspended, resume, done := make(chan string), make(chan struct{}), make(chan error, 1)
+		first := anotherProcess(t, dir, newFaultFS(func(op string) error {
+			ops++
+			if ops%stride == offset {
+				select {
+				case suspended <- op:
+					<-resume
+				case <-t.Context().Done():
+				}
+			}
+			return nil
+		}))
+		go func() {
+			var err error
+			for n := range 6 {
+				err = errors.Join(err, runStep(first, n))
+				if n == 3 {
+					err = errors.Join(err, first.catalog.Rewrite())
+				}
+			}
+			done <- errors.Join(err, first.Close())
+		}()
+		var stored [][]byte
+		for running := true; running; {
+			select {
+			case err := <-done:
+				check(t, err)
+				running = false
+			case op := <-suspended:
+				stored = append(stored, content(100+len(stored), 300), content(100+len(stored), 70_000))
+				t.Run(fmt.Sprint(offset, "/", op), func(t *testing.T) {
+					synctest.Test(t, func(t *testing.T) {
+						start, second := time.Now(), anotherProcess(t, dir, diskfs.OS{})
+						check(t, errors.Join(put(second, stored[len(stored)-2]), put(second, stored[len(stored)-1]), second.Sync()))
+						mustHave(t, second, stored...)
+						check(t, second.Close())
+						if waited := time.Since(start); waited > 5*time.Second {
+							t.Errorf("it waited %v", waited)
+						} else if waited > time.Second {
+							takeovers++
+						}
+					})
+				})
+				resume <- struct{}{}
+			}
+		}
+		s := openAt(t, dir)
+		mustHave(t, s, stored...)
+		check(t, s.Close())
+		checkAfterCrash(t, dir, 5)
+	}
+	if takeovers == 0 {
+		t.Error("no process was suspended while it held the catalogue")
+	}
+}
+
+func TestDeleteSparesWhatAnotherProcessUses(t *testing.T) {
+	for _, size := range []int{500, 200_000} {
+		a, b := twoProcesses(t)
+		marked, late, unused := content(1, size), content(2, 600), content(3, size)
+		check(t, errors.Join(put(a, marked), put(a, late), put(a, unused), a.Sync()))
+		a.MarkInUse([]Digest{digestOf(marked)})
+		check(t, errors.Join(b.Delete(digestOf(marked), digestOf(unused)), b.Sync(), b.Delete(digestOf(late))))
+
+		// A use that begins between a deletion and its commit.
+		a.MarkInUse([]Digest{digestOf(late)})
+		check(t, a.Sync())
+		found := has(t, a, late)
+		check(t, b.Sync())
+		if has(t, a, late) != found {
+			t.Error("an object went after it had been marked and found")
+		}
+		mustHave(t, b, marked)
+		if has(t, a, unused) {
+			t.Error("an unused object has stayed")
+		}
+		check(t, errors.Join(a.Close(), b.Delete(digestOf(marked))))
+		if has(t, b, marked) {
+			t.Error("a process that has gone still protects an object")
+		}
+	}
+}
+
+func TestAPathOutlastsWhatAnotherProcessDoes(t *testing.T) {
+	a, b := twoProcesses(t)
+	for _, data := range [][]byte{content(1, 500), content(2, 200_000)} {
+		check(t, errors.Join(put(a, data), a.Sync()))
+		var paths []string
+		for _, s := range []*disk{a, b} {
+			o, err := s.Open(digestOf(data))
+			check(t, err)
+			defer o.Close()
+			path, err := o.Path()
+			check(t, err)
+			paths = append(paths, path)
+		}
+		check(t, errors.Join(put(b, data), b.Delete(digestOf(data)), a.Delete(digestOf(data))))
+		for _, path := range paths {
+			if got, err := os.ReadFile(path); !bytes.Equal(got, data) {
+				t.Errorf("%s: %d bytes, %v", path, len(got), err)
+			}
+		}
+	}
+}
+
+func TestADraftHasOneWriterAmongProcesses(t *testing.T) {
+	a, b := twoProcesses(t)
+	data := content(1, 300_000)
+	key := Key(digestOf(data))
+	_, err := b.ListDrafts() // so that what it remembers goes stale
+	check(t, err)
+	d, err := a.Draft(key, int64(len(data)))
+	check(t, err)
+	_, err = d.Write(data[:100_000])
+	check(t, errors.Join(err, b.DeleteDrafts(key), put(b, data), b.Sync(), d.Close()))
+	mustHave(t, a, data)
+
+	d, err = b.Draft(key, int64(len(data)))
+	check(t, err)
+	if d.Size() != 100_000 {
+		t.Errorf("the other process's draft resumed at %d", d.Size())
+	}
+	check(t, errors.Join(d.Close(), put(b, data), a.Close(), b.Close()))
+	for name := range readTree(t, a.root) {
+		if dir := filepath.Base(filepath.Dir(name)); slices.Contains([]string{draftsName, locksName, processesName}, dir) {
+			t.Errorf("%s is left over", name)
+		}
+	}
+}
+
+func TestOnlyOneProcessHasALease(t *testing.T) {
+	a, b := twoProcesses(t)
+	data := content(1, 500)
+	held, err := a.Leases().Acquire(t.Context(), lease.Request{Key: digestOf(data)})
+	if held == nil {
+		t.Fatalf("no lease: %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	waited := false
+	next, err := b.Leases().Acquire(ctx, lease.Request{Key: digestOf(data), Small: true, Arrived: func() bool {
+		if !waited {
+			check(t, put(a, data))
+			held.Release()
+		}
+		waited = true
+		held.Progress()
+		return false
+	}})
+	if next == nil || !waited {
+		t.Fatalf("the second lease: %v, %v; waited: %v", next, err, waited)
+	}
+	defer next.Release()
+	mustHave(t, b, data)
+
+	// A holder that has shown no progress for long is passed over.
+	past := time.Now().Add(-time.Minute)
+	check(t, os.Chtimes(a.lockPath(digestOf(data).String()+".0"), past, past))
+	next, err = a.Leases().Acquire(ctx, lease.Request{Key: digestOf(data), Arrived: func() bool { cancel(); return false }})
+	if next == nil {
+		t.Fatalf("it waited for a stalled holder: %v", err)
+	}
+	next.Release()
+}
+
+// The first release took the folder's lock exclusively.
+func TestAVersionThatCannotShareAndThisOneKeepEachOtherOut(t *testing.T) {
+	dir := t.TempDir()
+	s := openAt(t, dir)
+	if _, err := diskfs.TryLock(s.path(lockName)); !errors.Is(err, diskfs.ErrLocked) {
+		t.Fatalf("the exclusive lock of a folder in use: %v", err)
+	}
+	check(t, s.Close())
+	exclusive, err := diskfs.TryLock(s.path(lockName))
+	check(t, err)
+	defer exclusive.Release()
+	synctest.Test(t, func(t *testing.T) {
+		if _, err := Open(dir); !errors.Is(err, ErrInUse) {
+			t.Errorf("Open: %v", err)
+		}
+	})
+}
+
+func TestTheFolderCanBeDeletedAtAnyPoint(t *testing.T) {
+	skipIfFilesInUseAreProtected(t)
+	for point, reached := 0, true; reached; point++ {
+		dir, calls := t.TempDir(), 0
+		s := anotherProcess(t, dir, newFaultFS(func(string) error {
+			calls++
+			if calls == point+1 {
+				_ = os.RemoveAll(dir) // a real cleaner also races with the store
+			}
+			return nil
+		}))
+		for n := range 3 {
+			if err := runStep(s, n); err != nil && !errors.Is(err, ErrMissing) {
+				t.Fatalf("point %d, step %d: %v", point, n, err)
+			}
+		}
+		check(t, s.Sync())
+		reached = calls > point
+		calls = point + 1
+		// Whatever it still claims to have is in the folder, where the next run finds it.
+		list, err := s.List()
+		check(t, errors.Join(err, s.Sync()))
+		next := anotherProcess(t, dir, diskfs.OS{})
+		for _, e := range list {
+			if _, err := get(next, e.Digest); err != nil {
+				t.Fatalf("point %d: %v", point, err)
+			}
+		}
+		check(t, errors.Join(runStep(s, 2), s.Close()))
+		mustHave(t, next, stepObject(2))
+		check(t, next.Close())
+	}
+}
+
+func TestSyncBringsBackADeletedFolderWithItsSmallObjects(t *testing.T) {
+	skipIfFilesInUseAreProtected(t)
+	a, b := twoProcesses(t)
+	small, large := content(1, 500), content(2, 200_000)
+	check(t, errors.Join(put(a, small), put(a, large), a.Sync(), b.Sync()))
+	losses := a.Losses()
+	check(t, errors.Join(os.RemoveAll(a.root), a.Sync(), b.SetRecord("r", []byte("b")), b.Sync()))
+	if list, err := a.List(); err != nil || len(list) != 1 || a.Losses() == losses {
+		t.Errorf("List = %v, %v; losses went from %d to %d", list, err, losses, a.Losses())
+	}
+	next := anotherProcess(t, filepath.Dir(a.root), diskfs.OS{})
+	mustHave(t, next, small)
+	wantRecord(t, next, "r", "b")
+}
