@@ -29,8 +29,9 @@ type Config struct {
 	// lose neither. It is never requested. Empty means IndexURL.
 	OriginalIndexURL string
 
-	// CacheDir is the cache's folder, or in a browser its name. Loaders in one process
-	// may share it. Empty means a cache in memory.
+	// CacheDir is the cache's folder, or in a browser its name. Loaders and processes
+	// may share it. If it cannot be written, downloads stay in memory. Empty means a cache
+	// in memory.
 	CacheDir string
 
 	// Store, if not nil, is the cache, and CacheDir must be empty. The caller closes it,

@@ -41,7 +41,7 @@ type Stats struct {
 	Jobs         int   `json:"jobs"`         // decoders and jobs that run or wait
 	DecodedBytes int64 `json:"decodedBytes"` // decoded values in memory
 	Offline      bool  `json:"offline"`      // as last set by SetOffline
-	Volatile     bool  `json:"volatile"`     // the cache is in memory, for want of CacheDir or of storage
+	Volatile     bool  `json:"volatile"`     // downloads stay in memory: there is no CacheDir or storage, or it cannot be written
 }
 
 // Stats returns the counters. It neither locks nor allocates.

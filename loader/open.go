@@ -63,6 +63,10 @@ func open(c Config) (*Loader, error) {
 		group: workers.NewGroup(), pool: workers.NewPool(cores), client: client, cache: retention.Attach(store, dir), log: log,
 		retryLimit: rate.NewLimiter(rate.Every(10*time.Second), 3), ownsStore: c.Store == nil, volatile: c.Store == nil && dir == "",
 	}
+	if cause := l.cache.ReadOnly(); cause != nil {
+		l.volatile, c.Quota = true, l.cache.Quota(c.Quota)
+		log.Warn("the cache cannot be written, so downloads stay in memory and will not last", "limit", c.Quota, "error", cause)
+	}
 	if c.OnEvent != nil {
 		l.deliverEvents(c.OnEvent)
 	}

@@ -119,6 +119,9 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	p.batch.Store(b)
 	p.moved()
 	err = b.RunPausable(ctx, p.class, &p.pause)
+	if err == nil {
+		return b.MakeDurable(ctx, p.class, &p.pause, l.indexes.Sync)
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -1,11 +1,16 @@
 // Bot is a headless prefetcher: it keeps bundles, or everything, in a cache.
 //
 //	go run ./example/bot https://cdn.example/live.json ./cache forest caves
+//
+// A fleet of bots can share one cache, and then downloads each file only once:
+//
+//	for i in $(seq 50); do bot https://cdn.example/live.json ./cache forest & done; wait
 package main
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log"
 	"os"
 	"os/signal"
@@ -18,6 +23,7 @@ func main() {
 	if len(os.Args) < 3 {
 		log.Fatal("usage: bot INDEX-URL CACHE-DIR [BUNDLE...]")
 	}
+	log.SetPrefix(fmt.Sprintf("bot %d: ", os.Getpid()))
 	if err := run(os.Args[1], os.Args[2], os.Args[3:]); err != nil {
 		log.Fatal(err)
 	}
@@ -44,7 +50,8 @@ func run(url, dir string, bundles []string) (err error) {
 			return ctx.Err()
 		case <-job.Done():
 			p := job.Progress()
-			log.Printf("%d downloaded, %d cached already, %d failed", p.Files, p.Cached, p.Failed)
+			// In a fleet, most files arrive through other bots, and cost this one no bytes.
+			log.Printf("%d files arrived, %d cached already, %d failed; this bot received %d bytes", p.Files, p.Cached, p.Failed, l.Stats().Bytes)
 			return job.Err()
 		}
 	}

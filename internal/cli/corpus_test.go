@@ -124,8 +124,12 @@ func TestTheCorpusSurvivesAKillAndThenReadsWithNginxStopped(t *testing.T) {
 			config := loader.Config{IndexURL: nginx.URL + "/" + c[1], CacheDir: t.TempDir()}
 			args := []string{"prefetch", "--index", config.IndexURL, "--cache", config.CacheDir, "--all", "--json"}
 			had := killHalfway(t, c[0], args, func() {
-				if _, err := loader.Open(config); !errors.Is(err, loader.ErrCacheInUse) {
+				offline := config
+				offline.Offline = true
+				if second, err := loader.Open(offline); err != nil {
 					t.Errorf("a second process got %v", err)
+				} else if err := second.Close(); err != nil {
+					t.Error(err)
 				}
 			})
 

@@ -86,6 +86,9 @@ func cacheVerb() *cobra.Command {
 	cmd := &cobra.Command{Use: "cache", Short: "Measure, collect or clear a cache"}
 	freeing := func(free func(*retention.Cache) (int64, error)) func(*cobra.Command, *retention.Cache) error {
 		return func(cmd *cobra.Command, st *retention.Cache) error {
+			if cause := st.ReadOnly(); cause != nil {
+				return fmt.Errorf("the cache cannot be written: %w", cause)
+			}
 			freed, err := free(st)
 			if err == nil {
 				cmd.PrintErrln("freed", units.Bytes(freed))

@@ -1,6 +1,7 @@
 package playercmd
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -94,6 +95,11 @@ type progressLine struct {
 }
 
 func (p *prefetcher) download(ctx context.Context, cmd *cobra.Command, content loader.Content) error {
+	if p.Stats().Volatile {
+		if missing, err := p.Missing(ctx, content); err != nil || missing.Files > 0 {
+			return cmp.Or(err, fmt.Errorf("the cache lacks %s, and its folder cannot be written", units.Count(missing.Files, "file")))
+		}
+	}
 	start, begin := time.Now(), p.Prefetch
 	if p.keep {
 		begin = p.Keep

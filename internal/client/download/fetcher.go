@@ -11,6 +11,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/store/lease"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -75,11 +76,20 @@ func newFetcher(o Options) *fetcher {
 	return f
 }
 
+// maxFolderLosses is how often a download starts again because its files were deleted.
+const maxFolderLosses = 3
+
 // fetchObject downloads an object, and calls done while it cannot be evicted.
 func (f *fetcher) fetchObject(ctx context.Context, o *Object, c fetchControl, done func(Result)) {
 	d := &objectFetch{fetcher: f, fetchControl: c, ctx: ctx, o: o, space: f.newReservation(o), releaseHold: func() {}}
 	defer f.holdAhead(o)()
 	digest, err := d.run()
+	for range maxFolderLosses {
+		if errors.Is(err, cache.ErrMissing) { // a cleaner has deleted the cache's folder
+			d.startOver()
+			digest, err = d.run()
+		}
+	}
 	defer d.releaseHold()
 	f.deliver(Result{digest, err}, d.space, done)
 }
@@ -119,22 +129,28 @@ type objectFetch struct {
 
 	arrived, wasted int64 // bytes of the current way, and of those that failed
 
+	lease       *lease.Lease // against other processes; may be nil
 	skipHosts   int
 	releaseHold func() // ends the hold on a hashless object that has just been committed
 }
 
 func (d *objectFetch) run() (cache.Digest, error) {
 	own := d.Class
-	lease, err := d.cache.Lease(d.ctx, d.o.ID, own())
+	defer func() { d.Class = own }()
+	turn, err := d.cache.Lease(d.ctx, d.o.ID, own())
 	if err != nil {
 		return cache.Digest{}, err
 	}
-	defer lease.Release()
-	d.Class = func() transport.Class { return min(own(), lease.UrgentWaiter()) }
+	defer turn.Release()
+	d.Class = func() transport.Class { return min(own(), turn.UrgentWaiter()) }
 	if d.o.Optional {
 		d.reportWhileHeldBack()
 	}
-	// Another loader, or a range, may have brought it since it was queued.
+	if err := d.awaitOthers(); err != nil {
+		return cache.Digest{}, err
+	}
+	defer d.lease.Release()
+	// Another loader or process, or a range, may have brought it since it was queued.
 	if digest, ok := d.findCached(); ok {
 		return digest, nil
 	}
@@ -193,6 +209,12 @@ func (d *objectFetch) isFinal(err error) bool { return d.ctx.Err() != nil || isF
 // isFinal reports whether an error would strike any other way of getting the object too.
 func isFinal(err error) bool {
 	return errors.Is(err, transport.ErrOffline) || errors.Is(err, cache.ErrDiskFull) || errors.Is(err, cache.ErrClosed)
+}
+
+// compute also shows the processes that wait for this download that it is moving.
+func (d *objectFetch) compute(ctx context.Context, class transport.Class, work func() error) error {
+	d.lease.Progress()
+	return d.fetcher.compute(ctx, class, work)
 }
 
 // compute runs one slice of CPU-heavy work.

@@ -11,6 +11,7 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/store/lease"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -42,17 +43,25 @@ func (f *fetcher) fetchRange(ctx context.Context, r packRange) error {
 			return err
 		}
 		defer release()
+	}
+	deliverPresent := func() (all bool) {
 		for from < to && f.deliverIfPresent(r, from) {
 			from++
 		}
 		for from < to && f.deliverIfPresent(r, to-1) {
 			to--
 		}
+		return from == to
 	}
-	if from == to {
+	if deliverPresent() {
 		return nil
 	}
-	return f.receiveRange(ctx, r, from, to)
+	l, err := f.awaitOthersRange(ctx, r, deliverPresent)
+	defer l.Release()
+	if err != nil || deliverPresent() {
+		return err
+	}
+	return f.receiveRange(ctx, r, from, to, l)
 }
 
 func (f *fetcher) deliverIfPresent(r packRange, i int) bool {
@@ -65,7 +74,7 @@ func (f *fetcher) deliverIfPresent(r packRange, i int) bool {
 }
 
 // receiveRange requests r.Objects[from:to].
-func (f *fetcher) receiveRange(ctx context.Context, r packRange, from, to int) error {
+func (f *fetcher) receiveRange(ctx context.Context, r packRange, from, to int, l *lease.Lease) error {
 	first, last := r.Objects[from], r.Objects[to-1]
 	stream, err := f.host.Open(ctx, transport.Request{
 		URL: first.Pack, Offset: first.PackOffset, Length: last.PackOffset + last.Stored - first.PackOffset,
@@ -82,6 +91,7 @@ func (f *fetcher) receiveRange(ctx context.Context, r packRange, from, to int) e
 		if err != nil {
 			return err
 		}
+		l.Progress()
 		if r.Wanted(i) {
 			m.store(o, file, func(result Result) { r.Done(i, result) })
 		}

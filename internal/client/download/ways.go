@@ -45,7 +45,7 @@ func (d *objectFetch) fetchUnaided() error {
 	// The bad bytes may have been an earlier run's, or a passing fault's. So each mirror
 	// gets a turn, and then the first host another.
 	err := whole()
-	for errors.Is(err, cache.ErrCorrupt) && d.skipHosts < d.hosts {
+	for errors.Is(err, cache.ErrCorrupt) && !errors.Is(err, cache.ErrMissing) && d.skipHosts < d.hosts {
 		d.log.Warn("a download failed verification; trying again", "concept", d.o.Name)
 		d.skipHosts++
 		d.startOver()

@@ -12,7 +12,7 @@ import (
 )
 
 // A keptList is the content that the game has asked to keep playable offline. It lives in
-// a record of the cache, which loaders with the same index URL share.
+// a record of the cache, which all loaders and processes with the same index URL share.
 type keptList struct {
 	cache       *retention.Cache
 	record      string
@@ -20,16 +20,25 @@ type keptList struct {
 	prefetching workers.List[*view.Selection]
 }
 
-func (k *keptList) read() (kept view.Selection) {
-	if data, err := k.cache.MirroredRecord(k.record); err == nil && len(data) > 0 {
-		_ = json.Unmarshal(data, &kept) // the record was verified, and we wrote it
-	}
+func decodeKept(data []byte) (kept view.Selection) {
+	_ = json.Unmarshal(data, &kept) // an empty record keeps nothing; any other was verified, and we wrote it
 	return kept
 }
 
-func (k *keptList) write(kept view.Selection) error {
+func encodeKept(kept view.Selection) []byte {
 	data, _ := json.Marshal(kept) // strings always encode
-	return k.cache.SetMirroredRecord(k.record, data)
+	return data
+}
+
+func (k *keptList) read() view.Selection {
+	data, _ := k.cache.MirroredRecord(k.record) // an unreadable one keeps nothing
+	return decodeKept(data)
+}
+
+func (k *keptList) edit(change func(view.Selection) view.Selection) error {
+	return k.cache.EditMirroredRecord(k.record,
+		func(data []byte) []byte { return encodeKept(change(decodeKept(data))) },
+		func(a, b []byte) []byte { return encodeKept(decodeKept(a).Plus(decodeKept(b))) })
 }
 
 func (k *keptList) notBeingPrefetched() view.Selection {
@@ -54,7 +63,7 @@ func (s *Set) editKept(combine func(kept, names view.Selection) view.Selection, 
 	return s.cache.EditKept(func() error {
 		before := s.kept.read()
 		after := combine(before, names)
-		err := s.kept.write(after)
+		err := s.kept.edit(func(kept view.Selection) view.Selection { return combine(kept, names) })
 		var prepareAgain bool
 		s.mu.Lock()
 		s.state.keptEdits++

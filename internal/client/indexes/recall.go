@@ -83,10 +83,14 @@ func (s *Set) beginRun(st state) (wrote bool) {
 		return false
 	}
 	var err error
-	if _, known := s.lastStart(setup); !known {
+	last, known := s.lastStart(setup)
+	if !last.Survived || s.mustConfirm { // so that a second process does not take this run for a crash
+		s.cache.MarkRunning(s.records.owner)
+	}
+	if !known {
 		wrote, err = true, s.noteStart(start{Setup: setup})
 	}
-	if s.mustConfirm && !r.origin.isBaked() && r.origin.Text != st.confirmed && !s.cache.IsShared() {
+	if s.mustConfirm && !r.origin.isBaked() && r.origin.Text != st.confirmed && !s.cache.OthersAreRunning(s.records.owner) {
 		wrote, err = true, errors.Join(err, s.countUnconfirmedStart(r))
 	}
 	if err != nil {

@@ -44,12 +44,18 @@ func (s *Set) saveOrLog() {
 	}
 }
 
-// saveEveryMinute repairs damage, for the sake of a game that never gets to Close.
+// saveEveryMinute repairs damage, for the sake of a game that never gets to Close. After a
+// loss, such as that of the cache's folder, it has core and kept content downloaded again.
 func (s *Set) saveEveryMinute() {
+	var known int64
 	for workers.Sleep(s.group.Context(), time.Minute, nil) {
 		s.saveOrLog()
 		if v := s.currentView(); v != nil && v.Baked != nil {
 			_ = s.CopyBaked(s.group.Context(), v, s.Kept()) // the binary serves meanwhile
+		}
+		if losses := s.cache.Losses(); losses != known {
+			known = losses
+			s.recheck.Fire()
 		}
 	}
 }

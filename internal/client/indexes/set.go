@@ -140,7 +140,7 @@ func Open(o Options) (*Set, error) {
 	if start.current != nil && s.updatable {
 		last, known := s.lastStart(start.setup())
 		// Another loader's run has not ended early. It has not ended at all.
-		s.recall = known && !last.Survived && !s.cache.IsShared()
+		s.recall = known && !last.Survived && !s.cache.OthersAreRunning(s.records.owner)
 		s.unproven, start.recalling = !last.Survived || s.mustConfirm && start.current.origin.Text != start.confirmed, s.recall
 	}
 	switch {

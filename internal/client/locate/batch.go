@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
-	"github.com/satchel/satchel/transport"
 )
 
 // A Batch downloads many concepts, and what they depend on. Add to it, then Run it, then Close it.
@@ -27,6 +25,7 @@ type Batch struct {
 	seen       map[retention.ID]bool
 	items      []*item
 	wantTables []*item // see MeasureReuse
+	added      []addition
 
 	filesDone, filesFailed, unchanged, bytesDone atomic.Int64
 
@@ -38,6 +37,7 @@ type Batch struct {
 
 	mu       sync.Mutex
 	errs     []error
+	local    []cache.Digest // what is in the cache, as far as the batch knows
 	releases []func()
 	closed   bool
 }
@@ -107,6 +107,7 @@ func (b *Batch) Progress() Progress {
 
 // Add plans for concepts. It reads the store, and not the network.
 func (b *Batch) Add(v *view.View, concepts []string) {
+	b.added = append(b.added, addition{v, concepts})
 	b.holdAhead(v, concepts)
 	var present []cache.Digest
 	var pacer view.Pacer
@@ -127,6 +128,7 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 		}
 		if len(p.candidates) == 0 {
 			b.totals.Present++
+			b.noteLocal(p.copy)
 			return
 		}
 		b.addItem(p)
@@ -267,6 +269,7 @@ func (b *Batch) finish(it *item, c Copy, err error) {
 		b.filesFailed.Add(1)
 	} else {
 		b.hold(c.Digest)
+		b.noteLocal(c)
 		b.locator.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size, Object: c.Digest, Prefetch: true})
 		if size := it.size.Load(); size >= 0 {
 			b.count(it, size)
@@ -302,15 +305,4 @@ func (f failures) Error() string {
 		return errors.Join(f...).Error()
 	}
 	return fmt.Sprintf("%v\nand %d more", errors.Join(f[:shown]...), len(f)-shown)
-}
-
-// Download runs a batch of concepts to its end.
-func (l *Locator) Download(ctx context.Context, class transport.Class, concepts []string, views ...*view.View) error {
-	b, requests := l.NewBatch(BatchOptions{}), l.NewRequestSet(class)
-	defer b.Close()
-	defer requests.Cancel()
-	for _, v := range views {
-		b.Add(v, concepts)
-	}
-	return b.Run(ctx, requests)
 }

@@ -130,7 +130,10 @@ func (l *Locator) requestNeeds(v *view.View, variant index.Variant, class transp
 		return
 	}
 	l.group.Go(func() {
-		if err := l.Download(l.group.Context(), max(class, transport.Normal), variant.Needs(), v); err != nil {
+		b := l.NewBatch(BatchOptions{})
+		defer b.Close()
+		b.Add(v, variant.Needs())
+		if err := b.RunPausable(l.group.Context(), max(class, transport.Normal), new(PauseSwitch)); err != nil {
 			l.log.Info("dependencies did not arrive", "concept", variant.Concept(), "error", err)
 			v.MarkNeedsRequested(variant.Concept(), false)
 		}

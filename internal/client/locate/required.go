@@ -61,7 +61,7 @@ func (l *Locator) Objects(v *view.View, concepts []string, standIns bool) (ids [
 // CopyBaked copies into the cache those of some concepts, and of their dependencies, that only
 // the binary has. It is for kept content, which the game's next binary may not carry.
 func (l *Locator) CopyBaked(ctx context.Context, v *view.View, concepts []string) (err error) {
-	if l.baked == nil || v.Index.Kind() == index.Manifest { // a manifest's files may have changed
+	if l.baked == nil || l.cache.ReadOnly() != nil || v.Index.Kind() == index.Manifest { // a manifest's files may have changed
 		return nil
 	}
 	v.Closure(concepts, func(best index.Variant) {

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/satchel/satchel/internal/base/atomicfile"
 )
 
 // KeptPrefix starts the names of the records that say what is kept. Everything else in
@@ -52,21 +55,27 @@ func (m *mirror) writeBackup(name string, value []byte) {
 	if path == "" || bytes.Equal(m.readBackup(name), value) {
 		return
 	}
-	_ = os.MkdirAll(m.backupDir, 0o755) // Create reports it
-	f, err := os.Create(path)
-	if err == nil {
-		_, err = f.Write(withChecksum(value))
-		err = errors.Join(err, f.Sync(), f.Close())
-	}
+	// Several processes may write it at once.
+	err := atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(withChecksum(value))
+		return err
+	})
 	if err != nil {
 		_ = os.Remove(path)
 	}
 }
 
 // deleteBackups deletes them all, if prefix is that of their records.
-func (m *mirror) deleteBackups(prefix string) error {
+func (m *mirror) deleteBackups(prefix string) (err error) {
 	if prefix != KeptPrefix || m.backupDir == "" {
 		return nil
 	}
-	return os.RemoveAll(m.backupDir)
+	atomicfile.RemoveAbandoned(m.backupDir)
+	entries, _ := os.ReadDir(m.backupDir) // without the folder, there are none
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), atomicfile.TempPrefix) { // another process may be writing that one
+			err = errors.Join(err, os.RemoveAll(filepath.Join(m.backupDir, e.Name())))
+		}
+	}
+	return err
 }

@@ -4,11 +4,12 @@
 //
 // Loaders that share a store share one [Cache], so that none deletes, or downloads again,
 // what another is using. That is the only state that the runtime shares between loaders.
+// Other processes are reached only through the store: see processes.go.
 //
 // # Locks
 //
-// They are taken in this order: Cache.keptMu, Cache.deleteMu, mirror.mu, Cache.mu. The
-// first three are held across calls to the store. Cache.mu never is, so the game's
+// They are taken in this order: the registry's, Cache.keptMu, Cache.deleteMu, mirror.mu,
+// Cache.mu. The middle three are held across calls to the store. Cache.mu never is, so the game's
 // goroutine may take it.
 package retention
 
@@ -27,7 +28,8 @@ import (
 // A Cache is a store, with what its loaders know of it. It is safe for concurrent use.
 type Cache struct {
 	cache.Store
-	users atomic.Int32 // changed only under the registry's lock
+	shared sharedStore
+	users  atomic.Int32 // changed only under the registry's lock
 
 	// changed fires when a lease, a claim, a hold or a reservation ends.
 	changed workers.Signal
@@ -36,10 +38,12 @@ type Cache struct {
 	keptMu sync.Mutex
 
 	// deleteMu lets only one caller at a time delete, pin or count, and guards these fields.
-	deleteMu  sync.Mutex
-	account   *account     // nil until a quota needs it
-	pinCache  pinKinds     // nil until IsKept needs it
-	variables variableSets // nil until PathVariables needs it
+	deleteMu        sync.Mutex
+	account         *account            // nil until a quota needs it
+	pinCache        pinKinds            // nil until IsKept needs it
+	pinCacheChanges int64               // the store's OutsideChanges when pinCache was read
+	marks           map[string]pinMarks // by the name of the set
+	variables       variableSets        // nil until PathVariables needs it
 
 	mirror mirror
 
@@ -68,7 +72,8 @@ func Attach(store cache.Store, dir string) *Cache {
 	c := registry.caches[store]
 	if c == nil {
 		c = &Cache{
-			Store: store, mirror: mirror{values: map[string][]byte{}, backupDir: backupDir(dir)},
+			Store: store, mirror: mirror{records: map[string]*mirrored{}, backupDir: backupDir(dir)},
+			shared: sharingOf(store), marks: map[string]pinMarks{},
 			leases: map[cache.Key]*Lease{}, claims: map[cache.Key]*RangeOwner{},
 			holds: map[cache.Digest]int{}, indexes: map[*[]Index]struct{}{},
 		}
@@ -85,6 +90,9 @@ func (c *Cache) Detach() {
 	left := c.users.Add(-1)
 	if left == 0 {
 		delete(registry.caches, c.Store)
+		c.deleteMu.Lock()
+		defer c.deleteMu.Unlock()
+		c.unmarkPins("")
 	}
 }
 
@@ -134,6 +142,14 @@ func (c *Cache) TempDraft(size int64) (cache.Draft, error) {
 
 // Put stores content that is in memory, and checks it against want unless that is zero.
 func (c *Cache) Put(data []byte, want cache.Digest) (cache.Digest, error) {
+	digest, err := c.put(data, want)
+	if errors.Is(err, cache.ErrMissing) { // the folder was deleted meanwhile
+		return c.put(data, want)
+	}
+	return digest, err
+}
+
+func (c *Cache) put(data []byte, want cache.Digest) (cache.Digest, error) {
 	d, err := c.TempDraft(int64(len(data)))
 	if err != nil {
 		return cache.Digest{}, err

@@ -6,8 +6,8 @@ import (
 	"github.com/satchel/satchel/cache"
 )
 
-// Hold keeps objects from being evicted, collected or removed until release is
-// called, which may be done more than once. Neither touches the store.
+// Hold keeps objects from being evicted, collected or removed, by any process, until
+// release is called, which may be done more than once. Release never waits for I/O.
 func (c *Cache) Hold(digests ...cache.Digest) (release func()) { return c.hold(digests, 0) }
 
 // HoldAfterDeletions is like Hold, but first waits for any deletion that is under way. An
@@ -19,10 +19,14 @@ func (c *Cache) HoldAfterDeletions(digests ...cache.Digest) (release func()) {
 }
 
 // HoldBriefly is Hold for an object that is about to be read. A download that needs
-// its room waits for the release instead of failing.
+// its room waits for the release instead of failing. Other processes do not see this hold.
 func (c *Cache) HoldBriefly(d cache.Digest) (release func()) { return c.hold([]cache.Digest{d}, 1) }
 
 func (c *Cache) hold(digests []cache.Digest, brief int) func() {
+	unmark := func() {}
+	if brief == 0 && len(digests) > 0 {
+		unmark = c.shared.MarkInUse(digests)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, d := range digests {
@@ -30,6 +34,7 @@ func (c *Cache) hold(digests []cache.Digest, brief int) func() {
 	}
 	c.brief += brief
 	return sync.OnceFunc(func() {
+		unmark()
 		c.mu.Lock()
 		for _, d := range digests {
 			c.holds[d]--

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/satchel/satchel/cache"
@@ -31,6 +32,11 @@ type account struct {
 	evictable []cache.Entry
 	listed    int  // Cache.frees at that time
 	stale     bool // objects or pins have changed since
+
+	// Other processes add and pin objects too, which only a recount finds. One that merely
+	// corrects the total waits for recountAt, so that counting takes a small share of the time.
+	changes   int64 // the store's OutsideChanges at the last count
+	recountAt time.Time
 
 	repinned map[cache.Digest]bool // evictable objects that may have been pinned since
 }
@@ -104,6 +110,10 @@ func (r *Reservation) Grow(ctx context.Context, size int64) error {
 			return context.Cause(ctx)
 		}
 	}
+	if cause := c.ReadOnly(); cause != nil {
+		return fmt.Errorf("%w: its folder cannot be written (%s), and %s does not fit in %s of memory beside what is kept or in use",
+			cache.ErrDiskFull, cause.Error(), units.Bytes(size), units.Bytes(r.quota))
+	}
 	return fmt.Errorf("%w: %s does not fit in the quota of %s beside what is kept or in use",
 		cache.ErrDiskFull, units.Bytes(size), units.Bytes(r.quota))
 }
@@ -136,6 +146,11 @@ func (c *Cache) evictFor(quota, size int64) (bool, error) {
 	}
 	a := c.account
 	excess := func() int64 { return a.used + a.reserved + draftBytes + size - quota }
+	if a.changes != c.shared.OutsideChanges() && (excess() > 0 || time.Now().After(a.recountAt)) {
+		if err := c.recount(); err != nil {
+			return false, err
+		}
+	}
 	evictions, freed := c.pickEvictions(excess())
 	if freed < excess() && (a.stale || a.listed != c.freeCount()) {
 		if err := c.recount(); err != nil {
@@ -186,8 +201,8 @@ func ownedBy(draft cache.Key, has func(cache.Key) bool) bool {
 
 // recount builds the account from the store.
 func (c *Cache) recount() error {
-	frees := c.freeCount()
-	entries, err := c.List()
+	start, frees, changes := time.Now(), c.freeCount(), c.shared.OutsideChanges()
+	entries, err := c.listDeletable()
 	if err != nil {
 		return err
 	}
@@ -206,17 +221,18 @@ func (c *Cache) recount() error {
 	a.evictable = slices.DeleteFunc(entries, func(e cache.Entry) bool { return pins[e.Digest] != "" || c.isHeld(e.Digest) })
 	slices.SortFunc(a.evictable, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
 	a.listed, a.stale, a.repinned = frees, false, map[cache.Digest]bool{}
+	a.changes, a.recountAt = changes, start.Add(10*time.Since(start))
 	return nil
 }
 
 // pickEvictions returns the least recently used objects that free the bytes needed,
 // or all that may go if those are not enough.
 func (c *Cache) pickEvictions(needed int64) (evictions []cache.Digest, freed int64) {
-	a := c.account
+	a, usedByOthers := c.account, sync.OnceValue(c.shared.UsedByOthers)
 	for i := 0; i < len(a.evictable) && freed < needed; {
 		listed := a.evictable[i]
 		now, err := c.Stat(listed.Digest)
-		if err == nil && !now.Used.After(listed.Used) && !c.isHeld(listed.Digest) && !a.repinned[listed.Digest] {
+		if err == nil && !now.Used.After(listed.Used) && !c.isHeld(listed.Digest) && !a.repinned[listed.Digest] && !usedByOthers()(listed.Digest) {
 			evictions, freed, i = append(evictions, listed.Digest), freed+listed.Size, i+1
 			continue
 		}

@@ -1,13 +1,9 @@
 package retention
 
 import (
-	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/satchel/satchel/cache"
 )
@@ -96,85 +92,6 @@ func (c *Cache) SetFellBack(id ID) error {
 	return c.SetRecord(recordName(fallbackPrefix, id), []byte{1})
 }
 
-// A PinKind tells why objects are pinned.
-type PinKind string
-
-// The kinds of pin set. Each index URL has one set of each.
-const (
-	KeptPins  PinKind = "kept/"
-	IndexPins PinKind = "indexes/"
-)
-
-const pinSize = len(cache.Key{}) + 1
-
-// SetPins replaces a set of pins, which outlives the process. With add, the set's
-// old members stay.
-func (c *Cache) SetPins(kind PinKind, owner string, ids []ID, add bool) error {
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	name := pinPrefix + string(kind) + owner
-	old, err := c.MirroredRecord(name)
-	if err != nil {
-		return err
-	}
-	if add {
-		ids = slices.Concat(ids, decodePins(old))
-	}
-	pins := make([][pinSize]byte, len(ids))
-	for i, id := range ids {
-		copy(pins[i][:], id.Key[:])
-		if id.Hashless {
-			pins[i][pinSize-1] = 1
-		}
-	}
-	slices.SortFunc(pins, func(a, b [pinSize]byte) int { return bytes.Compare(a[:], b[:]) })
-	var data []byte
-	for _, pin := range slices.Compact(pins) {
-		data = append(data, pin[:]...)
-	}
-	if bytes.Equal(data, old) {
-		return nil
-	}
-	c.pinsChanged()
-	return c.SetMirroredRecord(name, data)
-}
-
-func decodePins(data []byte) []ID {
-	var ids []ID
-	for ; len(data) >= pinSize; data = data[pinSize:] {
-		ids = append(ids, ID{cache.Key(data), data[pinSize-1] != 0})
-	}
-	return ids
-}
-
-// pinKinds maps objects to the reason that they are pinned.
-type pinKinds map[cache.Digest]PinKind
-
-// pins reads every pin set.
-func (c *Cache) pins() (pinKinds, error) {
-	names, err := c.listWithMirrored(pinPrefix)
-	if err != nil {
-		return nil, err
-	}
-	all := pinKinds{}
-	for _, name := range names { // sorted, so an asset that equals an index counts as kept
-		kind := KeptPins
-		if strings.HasPrefix(name, pinPrefix+string(IndexPins)) {
-			kind = IndexPins
-		}
-		data, err := c.MirroredRecord(name)
-		if err != nil {
-			return nil, fmt.Errorf("read the pins: %w", err)
-		}
-		for _, id := range decodePins(data) {
-			if d, ok := c.DigestOf(id); ok {
-				all[d] = kind
-			}
-		}
-	}
-	return all, nil
-}
-
 // DeleteRecords deletes the records whose names start with prefix.
 func (c *Cache) DeleteRecords(prefix string) error {
 	names, err := c.listWithMirrored(prefix)
@@ -183,32 +100,9 @@ func (c *Cache) DeleteRecords(prefix string) error {
 	err = errors.Join(err, c.mirror.deleteBackups(prefix))
 	for _, name := range names {
 		if err == nil {
-			delete(c.mirror.values, name)
+			delete(c.mirror.records, name)
 			err = c.SetRecord(name, nil)
 		}
 	}
 	return err
-}
-
-// Unpin drops every pin set of one kind.
-func (c *Cache) Unpin(kind PinKind) error {
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	c.pinsChanged()
-	return c.DeleteRecords(pinPrefix + string(kind))
-}
-
-func (c *Cache) pinsChanged() {
-	c.pinCache = nil
-	c.account.forgetEvictable()
-}
-
-// IsKept reports whether an object is among the kept pins.
-func (c *Cache) IsKept(d cache.Digest) bool {
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	if c.pinCache == nil {
-		c.pinCache, _ = c.pins() // unreadable pins keep nothing
-	}
-	return c.pinCache[d] == KeptPins
 }

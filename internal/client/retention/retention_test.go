@@ -160,7 +160,7 @@ func TestAKeptListThatTheStoreLosesComesBack(t *testing.T) {
 	const name = retention.KeptPrefix + "game"
 	dir := t.TempDir()
 	c := attach(t, cache.NewMemory(), dir)
-	must(t, c.SetMirroredRecord(name, []byte("list")))
+	must(t, c.EditMirroredRecord(name, func([]byte) []byte { return []byte("list") }, func(a, _ []byte) []byte { return a }))
 	must(t, c.SetRecord(name, nil))
 	must(t, c.RestoreRecords())
 	if got, err := c.Record(name); string(got) != "list" {

@@ -96,28 +96,41 @@ func (c *Cache) Remove(ids []ID) (int64, error) {
 func (c *Cache) deleteUnless(spareObject func(cache.Digest) bool, spareDraft func(cache.Key) bool, spareRecords func(ID) bool) (freed int64, err error) {
 	c.deleteMu.Lock()
 	defer c.deleteMu.Unlock()
-	entries, listErr := c.List()
+	entries, listErr := c.listDeletable()
 	drafts, draftsErr := c.idleDrafts()
 	pins, pinsErr := c.pins()
 	if err := errors.Join(listErr, draftsErr, pinsErr); err != nil {
 		return 0, err
 	}
+	usedByOthers := c.shared.UsedByOthers()
+	inUse := func(d cache.Digest) bool { return pins[d] != "" || c.isHeld(d) || usedByOthers(d) }
 	attachments := c.attachments(partPrefix, versionPrefix)
-	spareObject = c.withAttachments(attachments, spareObject, func(d cache.Digest) bool { return pins[d] != "" || c.isHeld(d) })
+	spareObject = c.withAttachments(attachments, spareObject, inUse)
 	var objects []cache.Digest
 	for _, e := range entries {
-		if pins[e.Digest] == "" && !spareObject(e.Digest) && !c.isHeld(e.Digest) {
+		if !inUse(e.Digest) && !spareObject(e.Digest) {
 			objects, freed = append(objects, e.Digest), freed+e.Size
 		}
 	}
 	var keys []cache.Key
+	var sizes []int64
 	for _, d := range drafts {
 		if !spareDraft(d.Key) {
-			keys, freed = append(keys, d.Key), freed+d.Size
+			keys, sizes, freed = append(keys, d.Key), append(sizes, d.Size), freed+d.Size
 		}
 	}
-	if err := errors.Join(c.delete(objects), c.DeleteDrafts(keys...), c.deleteURLRecords(spareRecords), c.deleteStaleAttachments(attachments), c.Sync()); err != nil {
+	// Only the first Sync tells which objects another process's use has saved.
+	if err := errors.Join(c.delete(objects), c.DeleteDrafts(keys...), c.Sync(), c.deleteURLRecords(spareRecords), c.deleteStaleAttachments(attachments), c.Sync()); err != nil {
 		return 0, err
+	}
+	drafts, _ = c.ListDrafts() // another process may be writing some, which have stayed
+	for _, d := range drafts {
+		if i := slices.Index(keys, d.Key); i >= 0 {
+			freed -= sizes[i]
+		}
+	}
+	if store, ok := c.Store.(interface{ Compact() error }); ok {
+		_ = store.Compact() // otherwise later downloads use the room
 	}
 	return freed, nil
 }
