@@ -131,27 +131,39 @@ func (l *lab) prefetch(url, cacheDir string) sample {
 
 var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-// exec runs a program and measures it. Peak memory comes from /proc, because the
-// figure that wait gives includes the parent's.
-func (l *lab) exec(dir, program string, args ...string) (s sample) {
-	var output bytes.Buffer
-	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
+// exec runs a program and measures it.
+func (l *lab) exec(dir, program string, args ...string) sample {
+	return must(measure(l.command(l.ctx, dir, program, args...), 20*time.Millisecond))
+}
+
+func (l *lab) command(ctx context.Context, dir, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir = dir
 	if program != "go" {
 		cmd.Env = append(os.Environ(), "SSL_CERT_FILE="+l.cert.CertFile, "SSL_CERT_DIR="+l.www, "no_proxy=127.0.0.1")
 	}
+	return cmd
+}
+
+// measure runs a command. It reads the peak memory from /proc at intervals, because the
+// figure that wait gives includes the parent's.
+func measure(cmd *exec.Cmd, interval time.Duration) (s sample, err error) {
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &output, &output
 	start := time.Now()
-	check(cmd.Start())
+	if err := cmd.Start(); err != nil {
+		return s, err
+	}
 	done := make(chan error, 1)
 	go func() { done <- cmd.Wait() }()
-	for ticks := time.Tick(20 * time.Millisecond); ; {
+	for ticks := time.Tick(interval); ; {
 		select {
 		case err := <-done:
 			s.time, s.output = time.Since(start), output.String()
 			if err != nil {
-				check(fmt.Errorf("%s: %w\n%.2000s", program, err, s.output))
+				return s, fmt.Errorf("%s: %w\n%.2000s", cmd.Path, err, s.output)
 			}
-			return s
+			return s, nil
 		case <-ticks:
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // it may just have ended
 			if m := peakMemory.FindSubmatch(status); m != nil {

@@ -24,6 +24,7 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged}, {"releases", manyReleases},
+	{"collected", collected}, {"fleet", fleet},
 	{"large", largeFile}, {"warm", warmStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
 	{"growth", growth},
 	{"firstbyte", firstByte}, {"stream", wholeStream},

@@ -3,11 +3,14 @@
 package campaign
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 
 	"github.com/satchel/satchel/loader"
@@ -22,6 +25,9 @@ type orders struct {
 	Quota    int64
 	Streams  []string // concepts to read as streams, before the prefetches
 	Bundles  []string // to prefetch in turn, after a refresh
+	Keep     string   // the one of them to keep, if not keptBundle; the victim then ends by printing the bytes received
+
+	JanitorSeed uint64 // if not 0, it fetches and deletes at random until it is killed
 }
 
 func (o orders) config() loader.Config {
@@ -30,12 +36,13 @@ func (o orders) config() loader.Config {
 	return c
 }
 
-// A victim prints these lines, the middle two followed by a bundle's name.
+// A victim prints these lines, the second and third followed by a bundle's name.
 const (
 	saidStarted = "started"
 	saidBegun   = "begun "
 	saidFetched = "fetched "
 	saidClosed  = "closed"
+	saidTidied  = "tidied"
 )
 
 func runVictim(text string) (status int) {
@@ -72,9 +79,12 @@ func (o orders) carryOut() error {
 			return err
 		}
 	}
+	if o.JanitorSeed != 0 {
+		return tidyForever(ctx, l, rand.New(rand.NewPCG(o.JanitorSeed, 0)))
+	}
 	for _, bundle := range o.Bundles {
 		fetch := l.Prefetch
-		if bundle == keptBundle {
+		if bundle == cmp.Or(o.Keep, keptBundle) {
 			fetch = l.Keep
 		}
 		fmt.Println(saidBegun + bundle)
@@ -87,5 +97,40 @@ func (o orders) carryOut() error {
 		return err
 	}
 	fmt.Println(saidClosed)
+	if o.Keep != "" {
+		fmt.Println(l.Stats().Bytes)
+	}
 	return nil
+}
+
+// tidyForever answers each line of its input once it has made another step.
+func tidyForever(ctx context.Context, l *loader.Loader, dice *rand.Rand) error {
+	asks := make(chan struct{}, 1)
+	go func() {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			asks <- struct{}{}
+		}
+		os.Exit(0) // the test has gone
+	}()
+	for {
+		var err error
+		asked, bundle := len(asks) > 0, loader.Bundles(bundles[dice.IntN(len(bundles))])
+		switch dice.IntN(5) {
+		case 0:
+			_, err = l.Clear(ctx)
+		case 1:
+			_, err = l.Collect(ctx)
+		case 2:
+			_, err = l.Remove(ctx, bundle)
+		default:
+			err = l.Prefetch(bundle).Wait(ctx)
+		}
+		if err != nil && !errors.Is(err, loader.ErrDiskFull) {
+			return err
+		}
+		if asked {
+			<-asks
+			fmt.Println(saidTidied)
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/storage"
 	"github.com/chromedp/chromedp"
@@ -38,7 +39,8 @@ func TestInChromium(t *testing.T) {
 		{"OpenAsksForPersistentStorage", asksToPersist},
 		{"DeniedStorageFallsBackToMemory", denied},
 		{"APageWithoutSecureAPIsStillCaches", insecure},
-		{"TwoTabsDownloadTheSameObjectAtOnce", twoTabsRace},
+		{"TwoTabsDownloadAnObjectOnce", twoTabsDownloadOnce},
+		{"ATabDoesNotWaitLongForOneThatHasStalled", twoTabsRace},
 		{"TabsSeeEachOthersChanges", twoTabsShare},
 		{"ALargeAssetIsReadInPieces", largeAsset},
 		{"ThePageGivesTheLanguageThePlatformAndTheBase", profile},
@@ -241,6 +243,23 @@ func insecure(t *testing.T, b *browser.Browser) {
 	s.Down()
 	p.load(s.page, s.URL("live.json"))
 	p.reads(s.files)
+}
+
+func twoTabsDownloadOnce(t *testing.T, b *browser.Browser) {
+	s := newSite(t, someAssets())
+	big, path := s.files["level/big"], s.pathOf(t, "level/big")
+	// It takes longer than a tab waits for one that shows no progress.
+	s.Always(path, loadertest.Trickle(int64(len(big)/40), 100*time.Millisecond))
+	first, second := s.visit(t, b), s.visit(t, b)
+	read := command{Do: "sum", Concept: "level/big"}
+	for _, wait := range []func() reply{first.begin(read), second.begin(read)} {
+		if r := wait(); r.Err != "" || r.Text != sum(big) {
+			t.Errorf("a tab got %+v", r)
+		}
+	}
+	if requests := s.Requests(path); len(requests) != 1 {
+		t.Errorf("requests: %+v", requests)
+	}
 }
 
 func twoTabsRace(t *testing.T, b *browser.Browser) {
