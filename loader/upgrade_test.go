@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
@@ -136,6 +137,54 @@ func TestANewBinarysOwnFilesLoadWhileKeptContentHoldsItsIndexBack(t *testing.T) 
 	l.SetOffline(false)
 	w.must(l.Refresh(w.ctx))
 	w.wantAll(l, content)
+}
+
+func TestANewBinarysOwnBundleIsKnownWhileKeptContentHoldsItsIndexBack(t *testing.T) {
+	w := newWorld(t)
+	content := files{"level/one": []byte("one 1")}
+	w.publish(content)
+	l := w.open()
+	w.must(errors.Join(l.Keep(loader.Bundles("level")).Wait(w.ctx), l.Close()))
+
+	w.publish(files{"satchel.toml": []byte("core = ['intro']"), "intro/a": []byte("a"), "later/b": []byte("b"), "level/one": []byte("one 2")})
+	w.config.Baked, w.config.Offline = w.bake(false), true
+	l = w.start()
+	w.must(l.Keep(loader.Bundles("intro")).Wait(w.ctx))
+	equal(t, "the baked bundle is local", w.cached(l, loader.Bundles("intro")), true)
+	mentions(t, l.Prefetch(loader.Bundles("later")).Wait(w.ctx), `unknown bundle "later"`)
+	w.wantAll(l, content)
+}
+
+func TestKeptContentThatAnOlderBinaryDoesNotKnowSurvivesADowngrade(t *testing.T) {
+	older := files{"satchel.toml": []byte("core = ['menu']"), "menu/old": []byte("old")}
+	newer := files{"satchel.toml": []byte("core = ['menu']"), "menu/new": []byte("new"), "dlc/a": []byte("a")}
+	for name, binaries := range map[string]func(w *world) (oldBinary, newBinary fs.FS){
+		"kept under the baked index": func(w *world) (oldBinary, newBinary fs.FS) {
+			w.publish(older)
+			oldBinary = w.bake(false)
+			w.publish(newer)
+			w.Put("live.json", []byte("not a head"))
+			return oldBinary, w.bake(false)
+		},
+		"a plain index": func(w *world) (oldBinary, newBinary fs.FS) {
+			w.putPlain(newer, true)
+			return fstest.MapFS{"index.json": {Data: []byte(`[{"concept": "menu/old", "concrete-asset": "old"}]`)}, "old": {Data: []byte("old")}}, nil
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			oldBinary, newBinary := binaries(w)
+			w.config.Baked = newBinary
+			l := w.start()
+			w.must(errors.Join(l.Keep(loader.Bundles("dlc")).Wait(w.ctx), l.Close()))
+			w.config.Baked, w.config.Offline = oldBinary, true
+			for range 2 {
+				l = w.start()
+				w.wantAll(l, files{"menu/old": []byte("old"), "dlc/a": []byte("a")})
+				w.must(l.Close())
+			}
+		})
+	}
 }
 
 func TestKeptContentSurvivesAnUpgradeIntoAnotherVersionRange(t *testing.T) {

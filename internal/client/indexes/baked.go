@@ -16,7 +16,7 @@ func (s *Set) chooseBetweenBakedAndCached(st *state, lastBaked *storedIndex) {
 		return
 	}
 	forced := s.pinned || cached.needsLaterClient(st.profile.ClientVersion)
-	if !forced && cached.suitsVersion(st.profile.ClientVersion) && !bakedIsNewer(baked, cached, lastBaked) {
+	if !forced && cached.suitsVersion(st.profile.ClientVersion) && (!bakedIsNewer(baked, cached, lastBaked) || s.mayBeDowngrade(*st)) {
 		return
 	}
 	differs := cached.Digest != baked.Digest
@@ -46,6 +46,18 @@ func bakedIsNewer(baked, cached *revision, lastBaked *storedIndex) bool {
 		return baked.head.Supersedes(cached.head, time.Now())
 	}
 	return lastBaked == nil || lastBaked.Text != baked.origin.Text
+}
+
+// mayBeDowngrade reports whether the baked index lacks something that the player has kept, and
+// is not known to have deleted it. The current index then stays until the host has answered.
+func (s *Set) mayBeDowngrade(st state) bool {
+	cached, baked := st.current, st.baked
+	known := cached.head != nil && baked.head != nil && baked.head.Supersedes(cached.head, time.Now())
+	if known || cached.Digest == baked.Digest || s.remote.address.IsZero() {
+		return false
+	}
+	kept, _ := st.viewOf(cached, nil).Expand(s.Kept()) // what the index lacks cannot be lost
+	return st.viewOf(baked, nil).Lacks(view.Selection{Concepts: kept})
 }
 
 // bakedUse returns what a view of a revision takes from the baked index.

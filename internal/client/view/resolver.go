@@ -91,6 +91,19 @@ func (r *Resolver) Explain(concept string) (index.Explanation, error) {
 	return r.of(concept).Explain(concept)
 }
 
+// members is like [index.Index.Members], and also knows the bundles that the view takes whole from the baked index.
+func (v *View) members(bundle string) ([]string, error) {
+	own, err := v.Index.Members(bundle)
+	if err == nil || v.Resolver.use == BakedForNothing {
+		return own, err
+	}
+	baked, bakedErr := v.Baked.Index.Members(bundle)
+	if bakedErr != nil || slices.ContainsFunc(baked, v.lacksConcept) {
+		return nil, err
+	}
+	return baked, nil
+}
+
 // Concepts is like [index.Index.Concepts], and includes those that the view takes from the baked index.
 func (v *View) Concepts(from string) iter.Seq[string] {
 	if v.Resolver.use == BakedForNothing {

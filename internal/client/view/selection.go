@@ -55,7 +55,7 @@ func (v *View) lacksConcept(name string) bool {
 }
 
 func (v *View) lacksBundle(name string) bool {
-	_, err := v.Index.Members(name)
+	_, err := v.members(name)
 	return err != nil
 }
 
@@ -83,7 +83,7 @@ func (v *View) Expand(s Selection) ([]string, error) {
 		}
 	}
 	for _, name := range bundles {
-		members, err := v.Index.Members(name)
+		members, err := v.members(name)
 		concepts, errs = append(concepts, members...), append(errs, err)
 	}
 	if s.All {
