@@ -27,8 +27,8 @@ var hostBackoff = backoff.Policy{First: 100 * time.Millisecond, Max: 2 * time.Se
 // isBusy reports a status that speaks of the host, or of the server behind it, and not of one file.
 func isBusy(code int) bool {
 	const firstCloudflare, lastCloudflare = 520, 530
-	return code == http.StatusTooManyRequests || code >= http.StatusBadGateway && code <= http.StatusGatewayTimeout ||
-		code >= firstCloudflare && code <= lastCloudflare
+	return code == http.StatusTooManyRequests || code == http.StatusInternalServerError ||
+		code >= http.StatusBadGateway && code <= http.StatusGatewayTimeout || code >= firstCloudflare && code <= lastCloudflare
 }
 
 // An outage is a host's current run of busy answers, shared by all of its streams. Once the run

@@ -73,7 +73,7 @@ func getQueue(t *testing.T, c *transport.Client, folder string, n int, k transpo
 }
 
 func TestAPrefetchRidesOutAnOutageWithFewRequests(t *testing.T) {
-	for _, code := range []int{429, 502, 503, 504, 522} {
+	for _, code := range []int{429, 500, 502, 503, 504, 522} {
 		for _, files := range []int{1, 2, 100} {
 			synctest.Test(t, func(t *testing.T) {
 				h := busyFor(20 * time.Second)
