@@ -27,12 +27,14 @@ func (c *collector) tiledObject(o object) {
 	}
 	// Old versions of Tiled also have "tileproperties".
 	at := slices.IndexFunc(o.under, func(key string) bool { return strings.HasSuffix(key, "properties") })
+	// A list's item has only a type and a value. A class may have members of those names among others.
+	isClass := at < len(o.under)-1 && (o.first("type") == "" || o.texts["value"] == nil || len(o.all) > 2)
 	switch {
 	case at < 0:
 		c.add(Ref{}, slices.Concat(o.texts["source"], o.texts["image"], o.texts["template"])...)
-	case o.first("type") == "file" && o.texts["value"] != nil:
+	case !isClass && o.first("type") == "file":
 		c.add(Ref{Custom: true}, o.texts["value"]...)
-	case at < len(o.under)-1 && (o.first("type") == "" || o.texts["value"] == nil):
+	case isClass:
 		// The members of a class have any names, and only Tiled's project file has their
 		// types. So a member is taken for a file if there is a file of that name.
 		for _, member := range o.all {

@@ -29,6 +29,8 @@ var maps = []struct {
 	{"nested.tmj", `{"properties": [{"name": "door", "type": "class", "value": {"sound": "creak.ogg", "inner": {"image": "none", "deep": {"template": "a.png"}}}},
 		{"name": "text", "type": "string", "value": "b.png"}, {"type": "list", "value": [{"type": "file", "value": "c.ogg"}, {"type": "string", "value": "d.ogg"}]}]}`,
 		[]Ref{{"a.png", 1, true, Ignore}, {"creak.ogg", 1, true, Ignore}, {"c.ogg", 2, true, Fail}}},
+	{"members.tmj", `{"properties": [{"name": "loot", "type": "class", "value": {"tool": {"type": "file", "value": "rusty", "icon": "a.png"}}}]}`,
+		[]Ref{{"a.png", 1, true, Ignore}}},
 	{"template.json", `{"object": {"properties": [{"type": "file", "value": "a.ogg"}]}, "tileset": {"source": "t.json"}, "type": "template"}`,
 		[]Ref{{"a.ogg", 1, true, Warn}, {"t.json", 1, false, Warn}}},
 	{"schema.json", `{"type": "object", "template": "mail.html", "x": {"type": "template"}}`, nil},
