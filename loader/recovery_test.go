@@ -76,7 +76,6 @@ func eachOutage(t *testing.T, index string, test func(t *testing.T, host *moodyH
 	}
 }
 
-
 func TestAWaitingHandleRecoversWhenTheCauseGoesAway(t *testing.T) {
 	sum := fmt.Sprintf(`"sha256": "%x"`, sha256.Sum256([]byte("a")))
 	index := `[{"concept": "hashless", "concrete-asset": "a"}, {"concept": "hashed", "concrete-asset": "a", ` + sum + `}]`

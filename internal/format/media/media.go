@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -21,13 +22,17 @@ func Check(name string, file io.ReaderAt, size int64) error {
 		if err == nil && header.Animated {
 			return ErrAnimatedWebP
 		}
+		// The command has more formats registered with package image than a game has.
+		if err == nil && !slices.Contains([]string{"png", "jpeg", "gif", "webp"}, header.Format) {
+			return unsupported(strings.ToUpper(header.Format), imageAdvice)
+		}
 		return err
 	case ".wav", ".ogg", ".oga", ".mp3", ".opus", ".flac", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".mp2":
 		header, err := ReadSound(file, size)
 		if err != nil {
 			return err
 		}
-		return header.CheckComplete()
+		return errors.Join(header.CheckComplete(), checkSurround(header))
 	case ".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2", ".eot", ".pfb":
 		_, err := ReadFont(file)
 		return err

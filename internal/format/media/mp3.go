@@ -13,6 +13,8 @@ const decoderDelay = 529
 // maxMP3Junk is how much may lie between an MP3's tags and its first block.
 const maxMP3Junk = 64 << 10
 
+const mp3RateAdvice = "export it at 44,100 Hz"
+
 // skipID3 returns where a file's leading ID3v2 tags end. Taggers may leave several.
 func skipID3(file io.ReaderAt) (offset int64, err error) {
 	for {
@@ -47,9 +49,11 @@ func readMP3(file io.ReaderAt, start, size int64) (Sound, error) {
 	case layer != layer3:
 		return Sound{}, unsupported("MPEG layer 1 or 2", soundAdvice)
 	case version == mpeg25:
-		return Sound{}, unsupported("an MP3 of less than 16,000 Hz", "export it at 22,050 Hz or more")
+		return Sound{}, unsupported("an MP3 of less than 16,000 Hz", mp3RateAdvice)
 	case bitrate == 0:
 		return Sound{}, unsupported("an MP3 in free format", "export it at a standard bit rate")
+	case hasMisreadBlock(block):
+		return Sound{}, unsupported("an MP3 of 22,050 Hz at this bit rate", mp3RateAdvice)
 	}
 	s := Sound{
 		Format: MP3, SampleRate: [...]int{44100, 48000, 32000}[block[2]>>2&3],
@@ -67,6 +71,22 @@ func readMP3(file io.ReaderAt, start, size int64) (Sound, error) {
 	}
 	s.Delay, s.Frames = readInfoBlock(block[4+sideInfo:], blockFrames)
 	return s, nil
+}
+
+// hasMisreadBlock reports whether the decoder would turn an MP3 that starts with these blocks into noise.
+// At 22,050 Hz, and bit rates such as 32 kbit/s, go-mp3 drops the last byte of each padded block.
+func hasMisreadBlock(blocks []byte) bool {
+	const layer3OfMPEG2, rate = 0xf2, 22050
+	kilobits := [...]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}
+	for len(blocks) >= 4 && isMPEGHeader(blocks) && blocks[1]&^1 == layer3OfMPEG2 && blocks[2]>>2&3 == 0 && blocks[2]>>4 != 0 {
+		twice, padding := 144_000*kilobits[blocks[2]>>4]/rate, int(blocks[2]>>1&1)
+		size := twice/2 + padding
+		if (twice+padding)/2 != size {
+			return true
+		}
+		blocks = blocks[min(size, len(blocks)):]
+	}
+	return false
 }
 
 // readInfoBlock reads the silent first block in which LAME and ffmpeg note how much they

@@ -39,3 +39,13 @@ func readOgg(file io.ReaderAt, start, size int64) (Sound, error) {
 		Offset: start, Size: size - start, Frames: -1,
 	}, nil
 }
+
+// checkSurround reports the Vorbis for which libvorbis uses its 5.1 mode, whose headers the decoder
+// refuses. It is only for a warning, because another encoder's 5.1 may play.
+func checkSurround(s Sound) error {
+	const channels, lowestRate, highestRate = 6, 40000, 70000
+	if s.Format == Vorbis && len(s.Speakers) == channels && s.SampleRate >= lowestRate && s.SampleRate <= highestRate {
+		return unsupported("Ogg Vorbis in 5.1, as most encoders write it", "export it in stereo")
+	}
+	return nil
+}
