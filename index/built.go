@@ -19,7 +19,7 @@ func parseBuilt(root, format, concepts jsontext.Value) (*table.Source, error) {
 		return nil, err
 	}
 	if !concepts.IsArray() {
-		return nil, errors.New(`the index has no "concepts": if this is a head, parse the index that it names`)
+		return nil, errors.New(`the index has no "concepts": if this is a head, remove any comments and trailing commas from it, or parse the index that it names`)
 	}
 	rest, err := decodeAllBut(root, concepts)
 	if err != nil {

@@ -155,7 +155,7 @@ func TestABadIndexGetsItsLineAndCause(t *testing.T) {
 
 		`{"format": 2, "concepts": {}}`:                    "format version 2",
 		`{"format": 2, "bundles": [], "things": []}`:       "format version 2",
-		`{"format": 1, "channel": "live"}`:                 "if this is a head",
+		`{"format": 1, "channel": "live"}`:                 "if this is a head, remove any comments",
 		`{"format": 1, "concepts": [{"name": "a"}]}`:       "no variant",
 		built(`"needs": ["b"],`, ""):                       `unknown concept "b"`,
 		built(`"bundles": ["b"],`, ""):                     `undeclared bundle "b"`,
