@@ -49,6 +49,9 @@ type Loader struct {
 // downloaded durable, partial downloads included. Release steps run on the calling
 // goroutine or, if an Update is running, at its end. Later calls return the same
 // error, and whatever would read or write content fails with [ErrClosed].
+//
+// If the program's runs keep ending before the refresh that Open starts, Close first
+// waits up to 2 s for it, so that updates and fixes still arrive.
 func (l *Loader) Close() error {
 	l.closeOnce.Do(func() { l.closeErr = l.shutDown() })
 	return l.closeErr
@@ -58,6 +61,10 @@ func (l *Loader) Close() error {
 const closeTimeout = 2 * time.Second
 
 func (l *Loader) shutDown() error {
+	failed := isPanicking() || l.handles.DecodeFailed()
+	if !failed {
+		l.indexes.FinishShortRun()
+	}
 	idle := l.group.Stop(ErrClosed)
 	l.client.Close()
 	select {
@@ -65,7 +72,7 @@ func (l *Loader) shutDown() error {
 	case <-time.After(closeTimeout):
 	}
 	l.handles.Close()
-	if err := errors.Join(l.indexes.Close(isPanicking() || l.handles.DecodeFailed()), l.releaseStore()); err != nil {
+	if err := errors.Join(l.indexes.Close(failed), l.releaseStore()); err != nil {
 		return fmt.Errorf("close the loader: %w", err)
 	}
 	return nil

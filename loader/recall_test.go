@@ -198,6 +198,30 @@ func TestAFixServesEvenIfItsKeptContentTakesLong(t *testing.T) {
 	})
 }
 
+func TestCloseWaitsForARefreshThatShortRunsKeepCuttingOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host, store := quietTexts("config", "bad"), cache.NewMemory()
+		run := func(hostTakes, lasts time.Duration) string {
+			host.slowDown("/index.json", hostTakes)
+			l, start := host.start(t, store), time.Now()
+			config, err := l.Bytes(t.Context(), "config")
+			is(t, err, nil)
+			time.Sleep(lasts)
+			is(t, l.Close(), nil)
+			return fmt.Sprintf("%s, waited %v", config, time.Since(start)-lasts)
+		}
+		host.config.StallTimeout = time.Hour
+		run(0, time.Second)
+		equalLists(t, "before the fix", []string{run(time.Second, 0), run(time.Hour, 0)}, "bad, waited 0s", "bad, waited 2s")
+		host.config.Offline = true
+		equal(t, "offline", run(time.Hour, 0), "bad, waited 0s")
+		host.config.Offline = false
+		host.putText("config", "fixed")
+		equalLists(t, "after it", []string{run(time.Second, 0), run(time.Hour, time.Minute)}, "bad, waited 1s", "fixed, waited 0s")
+		equalLists(t, "after a long run", []string{run(time.Hour, 0), run(time.Hour, 0)}, "fixed, waited 0s", "fixed, waited 0s")
+	})
+}
+
 func TestQuittingDuringTheWaitForAFixIsNoSurvival(t *testing.T) {
 	w := newWorld(t)
 	w.publishConfig("bad")

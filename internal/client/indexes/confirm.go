@@ -99,7 +99,7 @@ func (s *Set) Confirm(ctx context.Context) error {
 		v.Confirmed, v.Candidate, v.Starts = started.index, release.Digest{}, 0
 		v.SetAside = slices.DeleteFunc(v.SetAside, func(d release.Digest) bool { return d == started.index })
 	})
-	s.noteSurvival()
+	s.noteSurvival(true)
 	s.recheck.Fire() // the last good index need not stay pinned
 	return errors.Join(err, s.cache.Sync())
 }

@@ -2,6 +2,7 @@ package indexes
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ const (
 	// then. On a slow link, each run would otherwise crash just before the fix has arrived.
 	namedFixWait = 12 * time.Second
 
+	// closeWait is how long Close waits for a refresh that the game's runs are too short for.
+	closeWait = 2 * time.Second
+
 	// survivalTime is how long a run must last to count without a Close. Any refresh has had its chance by then.
 	survivalTime = 10 * time.Second
 
@@ -37,6 +41,8 @@ const (
 type start struct {
 	Setup    string `json:"setup"`
 	Survived bool   `json:"survived,omitempty"`
+	Lasted   bool   `json:"lasted,omitempty"` // a run has lasted for survivalTime, or has confirmed the index
+	CutOff   bool   `json:"cutOff,omitempty"` // a run has called Close before its first refresh ended
 }
 
 // setup returns a fingerprint of all that decides which content a game reads as it starts.
@@ -112,14 +118,40 @@ type runStart struct {
 	setup string
 }
 
-// noteSurvival records that the game can run with the setup that it started with.
-func (s *Set) noteSurvival() {
+// noteSurvival records that the game can run with the setup that it started with. lasted says
+// that there is more proof of that than a Close.
+func (s *Set) noteSurvival(lasted bool) {
 	started := s.startedWith.Load()
 	if started == nil {
 		return
 	}
-	if last, _ := s.lastStart(started.setup); !last.Survived {
-		_ = s.noteStart(start{started.setup, true}) // without it, the next start waits for its refresh
+	if last, _ := s.lastStart(started.setup); !last.Survived || lasted && !last.Lasted {
+		// Without the note, the next start waits for its refresh.
+		_ = s.noteStart(start{Setup: started.setup, Survived: true, Lasted: lasted, CutOff: last.CutOff})
+	}
+}
+
+// FinishShortRun is for the start of a clean Close. A game that finds its content bad may
+// close and exit at once, time after time, and so never get the fix. If an earlier run has
+// cut off its refresh in that way, and none has lasted, this waits a moment for the refresh.
+func (s *Set) FinishShortRun() {
+	if !s.updatable {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
+	defer cancel()
+	_ = s.wait(ctx, s.loaded) // a warm start may have read its content before the start was noted
+	started := s.startedWith.Load()
+	if started == nil || s.refreshes.first.isDone() {
+		return
+	}
+	switch last, known := s.lastStart(started.setup); {
+	case !known || last.Lasted:
+	case last.CutOff:
+		_ = s.wait(ctx, s.refreshes.first.done) // the next run goes on from where it got to
+	default:
+		last.CutOff = true
+		_ = s.noteStart(last) // without it, the next Close does not wait either
 	}
 }
 
@@ -127,7 +159,7 @@ func (s *Set) noteSurvival() {
 func (s *Set) awaitSurvival() {
 	ctx := s.group.Context()
 	if _, err := s.AwaitView(ctx); err == nil && s.wait(ctx, s.ready) == nil && workers.Sleep(ctx, survivalTime, nil) {
-		s.noteSurvival()
+		s.noteSurvival(true)
 	}
 }
 

@@ -200,7 +200,7 @@ func (s *Set) run(o Options) {
 // panicking or could not decode an asset, so that this is no clean end.
 func (s *Set) Close(failed bool) error {
 	if !failed {
-		s.noteSurvival()
+		s.noteSurvival(false)
 	}
 	s.records.verify(s.copyOfState().current)
 	err := s.save()
