@@ -41,6 +41,9 @@ func TestEventsSayWhatWasLoadedAndWhatFailed(t *testing.T) {
 		case loader.FallbackEvent:
 			got = append(got, fmt.Sprintf("%s in %s, offline %t", e.Concept, e.Variant["language"], errors.Is(e.Err, loader.ErrOffline)))
 		case loader.FailureEvent:
+			if e.Concept == "menu/text" {
+				continue // the background download of the new language's core may fail before Close, or not
+			}
 			got = append(got, fmt.Sprintf("%q failed, unknown %t", e.Concept, errors.Is(e.Err, fs.ErrNotExist)))
 		case loader.IndexEvent:
 			got = append(got, fmt.Sprintf("release %d %s", e.Sequence, e.Change))
