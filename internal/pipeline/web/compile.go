@@ -54,6 +54,9 @@ func compile(ctx context.Context, o Options) (*program, error) {
 		return nil, err
 	}
 	list, err := tool.run(ctx, "list", "-tags="+tags, "-f", "{{.Name}} {{.ImportPath}}", "--", target)
+	if err != nil && tool.dir == "" {
+		return nil, fmt.Errorf("there is no folder %s, and as an import path: %w", target, err)
+	}
 	if err != nil {
 		return nil, err
 	}

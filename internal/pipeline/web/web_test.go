@@ -115,6 +115,7 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 		"sw.js is not from satchel web":      {web.Options{Package: game}, sample.Files{"sw.js": "mine"}},
 		"undefined: oops":                    {web.Options{Package: newGame(t, "var _ = oops")}, nil},
 		"is not one main package":            {web.Options{Package: "fmt"}, nil},
+		"there is no folder gmae":            {web.Options{Package: "gmae"}, nil},
 		"read the page":                      {web.Options{Package: game, Page: t.TempDir()}, nil},
 		"starts a Go program itself": {
 			web.Options{Package: game, Page: sample.Tree(t, sample.Files{"index.html": `<script src="wasm_exec.js"></script>`})}, nil,

@@ -40,8 +40,9 @@ func recallAfterCrash(t *testing.T, b *browser.Browser) {
 	s.publish(t, sample.Files{"config": "fixed"})
 	// With a slow host, only a start that waits for the refresh can see the fix.
 	s.Always("live.json", loadertest.Delay(500*time.Millisecond))
-	if s.launch(p) != "fixed" && s.launch(p) != "fixed" {
-		t.Error("two launches did not bring the fix")
+	first, second := s.launch(p), s.launch(p)
+	if second != "fixed" {
+		t.Errorf("two launches gave %q and %q", first, second)
 	}
 }
 
