@@ -81,7 +81,7 @@ func loadLevel(l *loader.Loader, number int) *levelAssets {
 		scope:   s,
 		scenery: loadScenery(s, folder),
 		route:   loader.Load(s, folder+"/route.json", routeDecoder),
-		music:   loader.Load(s, folder+"/music.wav", ebitenasset.Music),
+		music:   loader.Load(s, folder+"/music.wav", ebitenasset.Music, loader.Stream), // a long tune starts before it has all arrived
 		storm:   loader.Load(s, "play/storm.png", ebitenasset.Image),
 		chime:   loader.Load(s, "play/chime.wav", ebitenasset.Sound),
 		thunder: loader.Load(s, "play/thunder.wav", ebitenasset.Sound),

@@ -48,10 +48,11 @@ func WriteSource(dir string, theme Theme) error {
 	w.file("play/thunder.wav", art.Thunder())
 	w.file("theme.json", fmt.Appendf(nil, "{\"name\": %q, \"snow\": %t}\n", theme, theme == Winter))
 	w.landscape("menu", art.Dusk, theme)
+	keys := [][]int{{0}, {3}, {-4, 1, -2, 3}} // the last tune is long enough to stream
 	for i, l := range []art.Landscape{art.Meadow, art.Canyon, art.Peaks} {
 		folder := fmt.Sprint("level", i+1)
 		w.landscape(folder, l, theme)
-		w.file(folder+"/music.wav", art.Tune([]int{0, 3, -4}[i]))
+		w.file(folder+"/music.wav", art.Tune(keys[i]...))
 		w.route(folder+"/route.json", i+1)
 	}
 	return w.err

@@ -52,13 +52,13 @@ func Thunder() []byte {
 	return s.wav()
 }
 
-// Tune returns four bars of broken chords as a WAV file, in a key some semitones from C.
-func Tune(key int) []byte {
+// Tune returns broken chords as a WAV file: four bars in each key, given in semitones from C.
+func Tune(keys ...int) []byte {
 	const beat = 0.22
 	chords := [][4]int{{0, 4, 7, 12}, {-3, 0, 4, 9}, {-7, 0, 5, 9}, {-5, 2, 7, 11}}
-	s := silence(32 * beat)
-	for bar, chord := range chords {
-		start := float64(8*bar) * beat
+	s := silence(32 * beat * float64(len(keys)))
+	for bar := range len(chords) * len(keys) {
+		start, key, chord := float64(8*bar)*beat, keys[bar/len(chords)], chords[bar%len(chords)]
 		s.pluck(start, key+chord[0]-12, 0.2, 2)
 		for step, voice := range []int{0, 1, 2, 3, 2, 3, 1, 2} {
 			s.pluck(start+float64(step)*beat, key+chord[voice], 0.11, 0.9)
