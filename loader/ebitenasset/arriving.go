@@ -118,10 +118,10 @@ func (d *decodeAhead) decode() {
 	defer d.mu.Unlock()
 	for at, size := d.nextBlock(); size > 0; at, size = d.nextBlock() {
 		d.mu.Unlock()
-		ok := d.stream.decode(buf[:size], at)
+		err := d.stream.decode(buf[:size], at)
 		pace.Yield()
 		d.mu.Lock()
-		if now, _ := d.nextBlock(); ok && now == at { // unless a Seek came meanwhile
+		if now, _ := d.nextBlock(); err == nil && now == at { // unless a Seek came meanwhile
 			d.decoded = append(d.decoded, buf[:size]...)
 		}
 		d.moved.Fire()

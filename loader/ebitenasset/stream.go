@@ -92,31 +92,31 @@ func (s *Stream) Read(p []byte) (int, error) {
 	}
 	n := len(p)
 	if s.ahead != nil {
-		if n = s.ahead.read(p, at); n == 0 {
-			silence := p[:min(len(p), silenceBytes)/frameBytes*frameBytes]
-			clear(silence)
-			return len(silence), nil
-		}
-	} else if ok := s.decode(p, at); !ok {
+		n = s.ahead.read(p, at)
+	} else if err := s.decode(p, at); err != nil {
 		return 0, io.EOF
+	}
+	if n == 0 {
+		silence := p[:min(len(p), silenceBytes)/frameBytes*frameBytes]
+		clear(silence)
+		return len(silence), nil
 	}
 	s.position.CompareAndSwap(at, at+int64(n)) // unless a Seek came meanwhile
 	return n, nil
 }
 
-// decode fills p from an offset, or ends the stream and reports false.
-func (s *Stream) decode(p []byte, at int64) (ok bool) {
+// decode fills p from an offset, or else ends the stream.
+func (s *Stream) decode(p []byte, at int64) (err error) {
 	defer func() {
 		// A damaged file must not take the game down.
 		if cause := recover(); cause != nil {
-			s.fail(fmt.Errorf("the sound's decoder panicked: %v", cause))
+			err = fmt.Errorf("the sound's decoder panicked: %v", cause)
+		}
+		if err != nil {
+			s.fail(err)
 		}
 	}()
-	err := s.fill(p, at)
-	if err != nil {
-		s.fail(err)
-	}
-	return err == nil
+	return s.fill(p, at)
 }
 
 // fill reads all of p from an offset. The decoders deal only in whole frames.

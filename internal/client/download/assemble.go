@@ -28,7 +28,7 @@ func (d *objectFetch) fetchMissingChunks() error {
 		return err
 	}
 	if !d.o.IsLocalInPieces() {
-		d.fetchTables(d.ctx, d.o, d.Class)
+		_, _ = d.fetchTables(d.ctx, d.o, d.Class) // without its table, an earlier version is not reused
 	}
 	m, err := d.mapChunks(d.o, table)
 	if err != nil {
@@ -155,7 +155,8 @@ func (a *assembly) takeFirst() *pendingRun {
 func (a *assembly) readLocal(i int, buf []byte) (data []byte, err error) {
 	err = a.compute(a.ctx, a.Class(), func() error {
 		var ok bool
-		if data, ok = a.chunks.read(i, buf); !ok {
+		data, ok = a.chunks.read(i, buf)
+		if !ok {
 			return errChunkLost
 		}
 		return nil

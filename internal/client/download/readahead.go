@@ -99,7 +99,8 @@ func (s *Stream) join(m *chunkMap, i int, need need, mayStart bool) (*streamFetc
 			s.stopUnawaited()
 		}
 		r := m.nextRun(s.wanted(m, i, need), maxPart, func(j int) bool { return j == i || s.isUnrequested(m, j) })
-		if f = s.start(m, r); f == nil {
+		f = s.start(m, r)
+		if f == nil {
 			return nil, cmp.Or(context.Cause(s.ctx), cache.ErrClosed)
 		}
 	}
@@ -123,12 +124,8 @@ func (s *Stream) stopUnawaited() {
 
 // await returns a chunk of a fetch that the caller has joined.
 func (s *Stream) await(m *chunkMap, f *streamFetch, i int) ([]byte, error) {
+	defer workers.ReleaseSlot(s.ctx)()
 	s.mu.Lock()
-	if i >= f.next {
-		s.mu.Unlock()
-		defer workers.ReleaseSlot(s.ctx)()
-		s.mu.Lock()
-	}
 	defer s.mu.Unlock()
 	for i >= f.next && !f.ended { // it ends with the stream's context
 		changed := s.changed.Next()
@@ -145,7 +142,7 @@ func (s *Stream) await(m *chunkMap, f *streamFetch, i int) ([]byte, error) {
 	return f.data[c.Offset-m.table.At(f.from).Offset:][:c.Size], nil
 }
 
-// fetchAhead requests more, once half of what was requested ahead has been read. The lock is held.
+// fetchAhead requests what a read wants after chunk i. The lock is held.
 func (s *Stream) fetchAhead(m *chunkMap, i int, need need) {
 	limit := 1
 	if s.fastLink {
@@ -153,10 +150,16 @@ func (s *Stream) fetchAhead(m *chunkMap, i int, need need) {
 	}
 	for wanted := s.wanted(m, i, need); len(s.fetches) < limit && s.storeErr == nil; {
 		r := m.nextRun(run{i + 1, wanted.to}, maxPart, func(j int) bool { return s.isUnrequested(m, j) })
-		if r.from == r.to || r.to == wanted.to && r.to < m.table.Len() && r.from-i > r.to-r.from && m.table.At(r.from).Offset >= need.end {
+		if r.from == r.to {
 			return
 		}
-		if started := s.start(m, r) != nil; !started {
+		// A run that would still grow waits until it is longer than what lies before it.
+		mayGrow := r.to == wanted.to && r.to < m.table.Len()
+		if mayGrow && r.to-r.from < r.from-i && m.table.At(r.from).Offset >= need.end {
+			return
+		}
+		f := s.start(m, r)
+		if f == nil {
 			return
 		}
 	}

@@ -180,7 +180,8 @@ func (s *Stream) recall(i int) ([]byte, bool) {
 
 func (s *Stream) load(m *chunkMap, i int, need need) ([]byte, error) {
 	for listed := false; ; listed = true {
-		if data, ok := m.read(i, nil); ok {
+		data, ok := m.read(i, nil)
+		if ok {
 			return data, nil
 		}
 		f, err := s.join(m, i, need, listed)

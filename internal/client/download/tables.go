@@ -35,20 +35,24 @@ func (f *fetcher) fetchTable(ctx context.Context, o *Object, v retention.Version
 }
 
 // FetchTables brings the chunk tables that tell what an object's download can reuse, and
-// returns how many bytes that took. If it fails, the download tries again.
-func (q *Queue) FetchTables(ctx context.Context, o *Object, class transport.Class) (fetched int64) {
+// returns how many bytes that took. It fails only if the host cannot be reached.
+func (q *Queue) FetchTables(ctx context.Context, o *Object, class transport.Class) (fetched int64, _ error) {
 	return q.fetcher.fetchTables(ctx, o, func() transport.Class { return class })
 }
 
-func (f *fetcher) fetchTables(ctx context.Context, o *Object, class func() transport.Class) (fetched int64) {
+func (f *fetcher) fetchTables(ctx context.Context, o *Object, class func() transport.Class) (fetched int64, _ error) {
 	for _, v := range slices.Concat([]retention.Version{o.Chunks.Version}, o.Chunks.Earlier) {
-		if !f.cache.Has(v.Table) {
-			if _, err := f.fetchTable(ctx, o, v, class, true); err == nil {
-				fetched += v.TableSize
-			}
+		if f.cache.Has(v.Table) {
+			continue
+		}
+		_, err := f.fetchTable(ctx, o, v, class, true)
+		if err == nil {
+			fetched += v.TableSize
+		} else if isFinal(err) || isBusyHost(err) {
+			return fetched, err
 		}
 	}
-	return fetched
+	return fetched, nil
 }
 
 // mapChunks finds the local chunks of an object with that table. It looks in the earlier

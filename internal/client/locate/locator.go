@@ -34,7 +34,7 @@ type Downloads interface {
 	Depth() (waiting, running int)
 	NewStream(context.Context, *download.Object, transport.Class) *download.Stream
 	ChooseWay(*download.Object)
-	FetchTables(context.Context, *download.Object, transport.Class) (fetched int64)
+	FetchTables(context.Context, *download.Object, transport.Class) (fetched int64, _ error)
 }
 
 // Traffic tells whether the host is sending anything. A [transport.Client] is one.

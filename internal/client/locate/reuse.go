@@ -76,7 +76,7 @@ const tablesAtOnce = 8
 // MeasureReuse makes the batch's totals exact, by downloading the chunk tables of the objects
 // that can reuse local chunks. It is called between the last Add and the first Totals.
 func (b *Batch) MeasureReuse(ctx context.Context, class transport.Class) {
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx)
 	var mu sync.Mutex // guards b.totals
 	group.SetLimit(tablesAtOnce)
 	for _, it := range b.wantTables {
@@ -85,14 +85,14 @@ func (b *Batch) MeasureReuse(ctx context.Context, class transport.Class) {
 			if err != nil || len(p.candidates) == 0 {
 				return nil //nolint:nilerr // Run meets the same error
 			}
-			fetched := b.locator.FetchTables(ctx, b.locator.describe(p, p.candidates[0]), class)
+			fetched, err := b.locator.FetchTables(ctx, b.locator.describe(p, p.candidates[0]), class)
 			size := b.locator.describe(p, p.candidates[0]).WireSize()
 			b.bytesDone.Add(fetched)
 			mu.Lock()
 			defer mu.Unlock()
 			b.totals.Bytes += fetched + size - it.size.Swap(size)
-			return nil
+			return err
 		})
 	}
-	_ = group.Wait() // none fails
+	_ = group.Wait() // the totals stay on the high side, and Run reports the cause if it lasts
 }

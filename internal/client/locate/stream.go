@@ -57,7 +57,11 @@ func (l *Locator) OpenStream(ctx context.Context, v *view.View, concept string, 
 func (l *Locator) openStream(ctx context.Context, v *view.View, concept string, c Copy) *File {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(l.group.Context(), func() { cancel(cache.ErrClosed) })
-	release := l.cache.Hold(c.Digest)
+	held := []cache.Digest{c.Digest}
+	if chunks := c.stream.object.Chunks; chunks != nil {
+		held = append(held, chunks.Table) // the parts are of no use without it
+	}
+	release := l.cache.Hold(held...)
 	return &File{
 		locator: l, ctx: ctx, view: v, concept: concept, copy: c, access: Access{Class: c.stream.class},
 		object: l.NewStream(ctx, c.stream.object, c.stream.class),

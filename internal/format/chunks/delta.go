@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 // A delta is a series of steps, each of which gives the next bytes of the new version. These
@@ -55,7 +57,8 @@ func ApplyDelta(delta io.Reader, old io.ReaderAt) (io.Reader, error) {
 	}
 	var err error
 	// With a concurrency of one the decoder starts no goroutines, and so needs no Close.
-	r.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxMemory(MaxStepResult))
+	r.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true),
+		zstd.WithDecoderMaxWindow(release.MaxWindow), zstd.WithDecodeAllCapLimit(true))
 	return r, err
 }
 
@@ -119,12 +122,12 @@ func (r *deltaReader) readFrame() error {
 	return err
 }
 
-func (r *deltaReader) decodeFrame() (_ []byte, err error) {
+func (r *deltaReader) decodeFrame() ([]byte, error) {
 	if err := r.decoder.ResetWithOptions(nil, zstd.WithDecoderDictRaw(0, r.source)); err != nil {
 		return nil, err
 	}
-	r.decoded, err = r.decoder.DecodeAll(r.frame, r.decoded[:0])
-	return r.decoded, err
+	r.decoded = slices.Grow(r.decoded, MaxStepResult)
+	return r.decoder.DecodeAll(r.frame, r.decoded[:0:MaxStepResult]) // the capacity is the decoder's limit
 }
 
 func (r *deltaReader) readNumber(limit int64) (int64, error) {

@@ -22,7 +22,8 @@ func Delta(w io.Writer, from *io.SectionReader, to io.Reader, limit int64) error
 	if err != nil {
 		return err
 	}
-	d := &deltaWriter{w: w, room: limit, from: from, old: old, better: newStepEncoder(zstd.SpeedBetterCompression), best: newStepEncoder(zstd.SpeedBestCompression)}
+	// The best level would triple the time and the memory.
+	d := &deltaWriter{w: w, room: limit, from: from, old: old, encoder: newEncoder(zstd.SpeedBetterCompression)}
 	if err := d.write([]byte(chunks.DeltaMagic)); err != nil {
 		return err
 	}
@@ -32,17 +33,13 @@ func Delta(w io.Writer, from *io.SectionReader, to io.Reader, limit int64) error
 	return errors.Join(d.flushCopy(), d.flushChanged())
 }
 
-func newStepEncoder(level zstd.EncoderLevel) *zstd.Encoder {
-	return newEncoder(level, zstd.WithSingleSegment(true), zstd.WithLowerEncoderMem(true))
-}
-
 // A deltaWriter gathers chunks into steps. At most one of copied and changed is not empty.
 type deltaWriter struct {
-	w            io.Writer
-	room         int64
-	from         io.ReaderAt
-	old          *oldVersion
-	better, best *zstd.Encoder
+	w       io.Writer
+	room    int64
+	from    io.ReaderAt
+	old     *oldVersion
+	encoder *zstd.Encoder
 
 	copied     []chunks.Span
 	copiedSize int
@@ -104,20 +101,13 @@ func (d *deltaWriter) compressChanged(source []chunks.Span) (frame []byte, err e
 	if len(d.dictionary) < minDictionary {
 		dictionary = zstd.WithEncoderDictDelete()
 	}
-	if err := d.better.ResetWithOptions(nil, dictionary); err != nil {
+	var out bytes.Buffer
+	if err := d.encoder.ResetWithOptions(&out, dictionary); err != nil {
 		return nil, err
 	}
-	frame = d.better.EncodeAll(d.changed, nil)
-	if len(frame) < minBestSize || !promising(len(d.changed), len(frame)) {
-		return frame, nil
-	}
-	if err := d.best.ResetWithOptions(nil, dictionary); err != nil {
-		return nil, err
-	}
-	if best := d.best.EncodeAll(d.changed, nil); len(best) < len(frame) {
-		frame = best
-	}
-	return frame, nil
+	_, err = d.encoder.Write(d.changed) // EncodeAll would index the dictionary a second time
+	err = errors.Join(err, d.encoder.Close())
+	return out.Bytes(), err
 }
 
 // checkStep applies a step as a client would.
