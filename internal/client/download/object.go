@@ -47,6 +47,7 @@ type Patch struct {
 type Chunks struct {
 	retention.Version                     // the object and its table
 	Earlier           []retention.Version // of the same concept, and at least partly local
+	Baked             cache.Digest        // the one among them that the binary holds, or zero
 	Base              string              // the URL of the release's folder, which holds the tables
 
 	// These describe the file that holds the chunks.

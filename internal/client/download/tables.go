@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/format/chunks"
 	"github.com/satchel/satchel/internal/format/release"
@@ -52,6 +51,11 @@ func (f *fetcher) fetchTables(ctx context.Context, o *Object, class func() trans
 			return fetched, err
 		}
 	}
+	for _, v := range o.Chunks.Earlier {
+		if err := f.salvage(ctx, v); err != nil {
+			f.log.Info("an unfinished download of an earlier version is not reused", "concept", o.Name, "error", err)
+		}
+	}
 	return fetched, nil
 }
 
@@ -75,7 +79,7 @@ func (f *fetcher) mapLocal(o *Object, table chunks.Table) *chunkMap {
 		data, _ := f.cache.ReadAll(v.Table) // a missing table does not parse
 		if table, err := chunks.ParseTable(data); err == nil {
 			earlier, parts := newChunkMap(nil, table), f.cache.Parts(v.Digest)
-			if len(parts) == 0 { // it is baked
+			if v.Digest == o.Chunks.Baked {
 				size, _ := table.Sizes()
 				parts = []retention.Part{{Digest: v.Digest, Size: size}}
 			}
@@ -113,10 +117,7 @@ func (q *Queue) ChooseWay(o *Object) {
 // hasGivenUpPatch reports whether an earlier run went on to another way. Trying
 // the patch again would throw that run's bytes away.
 func (f *fetcher) hasGivenUpPatch(o *Object) bool {
-	drafts, _ := f.cache.ListDrafts() // what cannot be listed cannot be resumed
-	has := func(form retention.Form) bool {
-		return slices.ContainsFunc(drafts, func(d cache.DraftEntry) bool { return d.Key == o.ID.DraftKey(form) })
-	}
+	has := func(form retention.Form) bool { return f.cache.HasDraft(o.ID, form) }
 	return !has(retention.Patched) && (has(retention.Whole) || has(retention.Compressed))
 }
 

@@ -9,6 +9,9 @@ import (
 
 // fetchHashed tries the ways to get an object whose digest is known, the smallest download first.
 func (d *objectFetch) fetchHashed() error {
+	if d.o.Chunks != nil { // a later version can reuse even an unfinished download
+		_ = d.cache.AddVersion(d.o.Name, d.o.Chunks.Version) // noteArrival tries again, and reports a failure
+	}
 	if d.o.Patch != nil {
 		err := d.fetchPatched()
 		if err == nil || d.isFinal(err) {

@@ -28,8 +28,12 @@ func (l *Locator) offerEarlierVersions(o *download.Object, v *view.View, d index
 	}
 	if c := d.Chunks; c != nil {
 		own := retention.Version{Digest: cache.Digest(o.ID.Key), Table: c.Table, TableSize: c.TableSize}
-		earlier := slices.DeleteFunc(append(l.cache.Versions(o.Name), l.bakedVersions(v, o.Name)...), func(e retention.Version) bool { return e.Digest == own.Digest })
-		o.Chunks = &download.Chunks{Version: own, Earlier: earlier, Base: v.Base.String(), URL: v.Base.Resolve(c.Path), Stored: c.Size, Compressed: c.Compressed}
+		earlier := slices.DeleteFunc(l.cache.Versions(o.Name), func(e retention.Version) bool { return e.Digest == own.Digest })
+		baked, ok := l.bakedVersion(v, o.Name)
+		if ok {
+			earlier = append(earlier, baked)
+		}
+		o.Chunks = &download.Chunks{Version: own, Earlier: earlier, Baked: baked.Digest, Base: v.Base.String(), URL: v.Base.Resolve(c.Path), Stored: c.Size, Compressed: c.Compressed}
 		o.OpenLocal = l.openLocal
 		l.ChooseWay(o)
 	}
@@ -46,21 +50,21 @@ func (l *Locator) offerPatch(o *download.Object, p download.Patch) {
 	}
 }
 
-// bakedVersions returns the version of a concept that the binary holds, if that has chunks.
-func (l *Locator) bakedVersions(v *view.View, concept string) []retention.Version {
+// bakedVersion returns the version of a concept that the binary holds, if that has chunks.
+func (l *Locator) bakedVersion(v *view.View, concept string) (none retention.Version, _ bool) {
 	baked := v.OfBaked()
 	if baked == nil {
-		return nil
+		return none, false
 	}
 	variant, err := baked.Resolver.Resolve(concept)
 	if err != nil {
-		return nil
+		return none, false
 	}
 	c, ok := l.Has(baked, variant)
 	if chunks := variant.Delivery().Chunks; ok && c.baked != "" && chunks != nil {
-		return []retention.Version{{Digest: c.Digest, Table: chunks.Table, TableSize: chunks.TableSize}}
+		return retention.Version{Digest: c.Digest, Table: chunks.Table, TableSize: chunks.TableSize}, true
 	}
-	return nil
+	return none, false
 }
 
 // openLocal opens an object of the cache or the baked files.

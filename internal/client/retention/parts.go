@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,10 +64,36 @@ type Part struct {
 // AddPart stores bytes of an object that start at an offset.
 func (c *Cache) AddPart(owner cache.Digest, offset int64, data []byte) (Part, error) {
 	digest, err := c.Put(data, cache.Digest{})
-	if err == nil && digest != owner {
-		err = c.attach(partPrefix, attachment{owner: owner, object: digest, number: offset})
+	if err == nil {
+		err = c.attachPart(owner, digest, offset)
 	}
 	return Part{digest, offset, int64(len(data))}, err
+}
+
+// CommitPart commits a draft that holds the start of an object.
+func (c *Cache) CommitPart(owner cache.Digest, d cache.Draft) error {
+	digest, err := c.Commit(d, cache.Digest{})
+	if err != nil {
+		return err
+	}
+	return c.attachPart(owner, digest, 0)
+}
+
+func (c *Cache) attachPart(owner, part cache.Digest, offset int64) error {
+	if part == owner { // it is all of the object
+		return nil
+	}
+	return c.attach(partPrefix, attachment{owner: owner, object: part, number: offset})
+}
+
+// HasDraft reports whether some of one form of an object has arrived.
+func (c *Cache) HasDraft(id ID, form Form) bool {
+	drafts, _ := c.ListDrafts() // what cannot be listed cannot be used
+	return slices.ContainsFunc(drafts, func(d cache.DraftEntry) bool { return d.Key == id.DraftKey(form) })
+}
+
+func (c *Cache) hasSomeOf(owner cache.Digest) bool {
+	return len(c.Parts(owner)) > 0 || c.HasDraft(ByDigest(owner), Whole) || c.HasDraft(ByDigest(owner), Compressed)
 }
 
 // Parts returns what the store has of an object. If it has all of it, that is the only part.
@@ -111,7 +138,7 @@ func (c *Cache) AddVersion(concept string, v Version) error {
 // Versions returns the versions of a concept of which the store has all or part.
 func (c *Cache) Versions(concept string) (versions []Version) {
 	for _, a := range c.attachments(versionsOf(concept)) {
-		if len(c.Parts(a.owner)) > 0 {
+		if c.hasSomeOf(a.owner) {
 			versions = append(versions, Version{a.owner, a.object, a.number})
 		}
 	}
@@ -135,7 +162,7 @@ func (c *Cache) withAttachments(all []attachment, spare, inUse func(cache.Digest
 
 func (c *Cache) deleteStaleAttachments(all []attachment) (err error) {
 	for _, a := range all {
-		if a.isPart() && !c.Has(a.object) || !a.isPart() && len(c.Parts(a.owner)) == 0 {
+		if a.isPart() && !c.Has(a.object) || !a.isPart() && !c.hasSomeOf(a.owner) {
 			err = errors.Join(err, c.SetRecord(a.name, nil))
 		}
 	}

@@ -124,10 +124,12 @@ func TestAKilledStreamOrDeltaResumes(t *testing.T) {
 			if slices.Contains(said, saidFetched+"large") {
 				r.must("read what was acknowledged", r.readPieces(l, release))
 			}
-			l.SetOffline(false)
-			r.must("refresh", l.Refresh(r.ctx))
-			r.must("stream", r.readPieces(l, release))
-			r.wantLarge("the next run", l, release)
+			if release == largeReleases || r.IntN(3) > 0 { // or else the next release finds it unfinished
+				l.SetOffline(false)
+				r.must("refresh", l.Refresh(r.ctx))
+				r.must("stream", r.readPieces(l, release))
+				r.wantLarge("the next run", l, release)
+			}
 			r.must("close", l.Close())
 		}
 		r.verify(o.Dir)
