@@ -116,6 +116,7 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 			b.Add(v, concepts)
 		}
 	}
+	b.MeasureReuse(ctx, p.class)
 	p.batch.Store(b)
 	p.moved()
 	err = b.RunPausable(ctx, p.class, &p.pause)
@@ -144,7 +145,8 @@ func (p *Prefetch) awaitIndex(ctx context.Context, c Content) (*view.View, error
 }
 
 // Progress is how far a prefetch has come. It counts distinct objects that had to be
-// downloaded, and their bytes as they travel. No count ever goes down.
+// downloaded, and their bytes as they travel. No count ever goes down. TotalBytes
+// goes up if a download must take a longer way, as after a bad patch.
 type Progress struct {
 	// Planned reports that the totals are known. Until then all counts are zero.
 	Planned bool `json:"planned"`
@@ -188,7 +190,7 @@ func (p Progress) Fraction() float64 {
 func (p *Prefetch) Progress() Progress {
 	progress := Progress{Done: p.isDone(), Paused: p.pause.IsPaused(), Waiting: p.noIndex.Load()}
 	if b := p.batch.Load(); b != nil {
-		totals, done := b.Totals(), b.Progress()
+		done, totals := b.Progress(), b.Totals() // in this order, so that Bytes is never above TotalBytes
 		progress.Planned, progress.Sized, progress.TotalFiles, progress.Cached = true, totals.Unsized == 0, totals.Files, totals.Present
 		progress.Files, progress.Failed, progress.Unchanged, progress.Bytes = done.Files, done.Failed, done.Unchanged, done.Bytes
 		progress.Waiting = done.Waiting

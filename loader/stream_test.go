@@ -215,10 +215,12 @@ func TestAStreamFallsBackToTheWholeObject(t *testing.T) {
 	for name, spoil := range map[string]func(*world, release.Object){
 		"no ranges":     func(w *world, _ release.Object) { w.Always(loadertest.AnyPath, loadertest.IgnoreRange()) },
 		"damaged table": func(w *world, o release.Object) { w.Always(o.Chunks.TableObject().File().Path, loadertest.Flip(50)) },
-		"no table":      func(w *world, o release.Object) { w.must(os.Remove(filepath.Join(w.out, o.Chunks.TableObject().File().Path))) },
-		"no chunks":     func(w *world, o release.Object) { w.must(os.Remove(filepath.Join(w.out, o.ChunkFile().Path))) },
-		"hashed index":  func(w *world, _ release.Object) { w.putPlain(files{"big": data}, true) },
-		"plain index":   func(w *world, _ release.Object) { w.putPlain(files{"big": data}, false) },
+		"no table": func(w *world, o release.Object) {
+			w.must(os.Remove(filepath.Join(w.out, o.Chunks.TableObject().File().Path)))
+		},
+		"no chunks":    func(w *world, o release.Object) { w.must(os.Remove(filepath.Join(w.out, o.ChunkFile().Path))) },
+		"hashed index": func(w *world, _ release.Object) { w.putPlain(files{"big": data}, true) },
+		"plain index":  func(w *world, _ release.Object) { w.putPlain(files{"big": data}, false) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

@@ -178,5 +178,6 @@ func (a *assembly) count(arrived int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.done += arrived
+	a.lease.Progress()
 	a.report(a.done, a.total)
 }

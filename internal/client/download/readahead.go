@@ -253,7 +253,9 @@ func (s *Stream) assembleIfComplete(m *chunkMap) {
 		}
 		defer lease.Release()
 		d.Class = lease.UrgentWaiter
-		if s.cache.Has(s.o.Chunks.Digest) {
+		err = d.awaitOthers()
+		defer d.lease.Release()
+		if err != nil || s.cache.Has(s.o.Chunks.Digest) {
 			return
 		}
 		// The map is made again, since the quota may have evicted parts.

@@ -47,7 +47,7 @@ func pageName(file string) string {
 }
 
 var snippetImports = append(publicPaths(),
-	"context", "embed", "encoding/json", "errors", "fmt", "image", "image/color", "image/png", "io", "io/fs", "log", "log/slog",
+	"archive/zip", "context", "embed", "encoding/json", "errors", "fmt", "image", "image/color", "image/png", "io", "io/fs", "log", "log/slog",
 	"net/http", "os", "path", "strconv", "strings", "testing", "time",
 	"github.com/hajimehoshi/ebiten/v2", "github.com/hajimehoshi/ebiten/v2/audio",
 	"github.com/hajimehoshi/ebiten/v2/inpututil", "github.com/hajimehoshi/ebiten/v2/text/v2")

@@ -1,0 +1,152 @@
+package loader_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
+	"github.com/satchel/satchel/loader"
+	"github.com/satchel/satchel/loader/loadertest"
+)
+
+func inserted(data []byte, offset, size int) []byte {
+	return slices.Concat(data[:offset], noise(uint64(offset), size), data[offset:])
+}
+
+// update prefetches "big" from the latest release. It checks that the progress and the
+// prediction from an earlier index are the bytes that the host sent, and returns those.
+func (w *world) update(l *loader.Loader, from *inspect.Index, want []byte) int64 {
+	w.Helper()
+	w.must(l.Refresh(w.ctx))
+	w.ClearLog()
+	p := l.Prefetch(loader.Concepts("big"))
+	w.must(p.Wait(w.ctx))
+	w.want(l, "big", want)
+	sent := w.BodyBytes(loadertest.AnyPath)
+	equal(w, "bytes counted", p.Progress().Bytes, sent)
+	equal(w, "total", p.Progress().TotalBytes, sent)
+	if from != nil {
+		diff, err := inspect.Compare(w.ctx, from, w.index(), index.Profile{})
+		w.must(err)
+		equal(w, "bytes predicted", diff.Update.Bytes-diff.Update.IndexBytes, sent)
+	}
+	return sent
+}
+
+// withoutPatches publishes versions of "big" until none has a patch from the first.
+func (w *world) withoutPatches(data []byte) ([]byte, release.Object) {
+	w.publishBig(noise(99, 100))
+	data = inserted(inserted(data, 300_000, 100), 1_500_000, 100)
+	o := w.publishBig(data)
+	equal(w, "patches", len(o.Patches)+len(o.Deltas), 0)
+	return data, o
+}
+
+func TestAnyOlderVersionIsReused(t *testing.T) {
+	eachEncoding(t, func(w *world, data []byte, _ release.Object) {
+		l, first := w.open(), w.index()
+		w.update(l, nil, data)
+		data, _ = w.withoutPatches(data)
+		atMost(w, "bytes sent", w.update(l, first, data), 600_000)
+	})
+}
+
+func TestPartOfAnOlderVersionIsReused(t *testing.T) {
+	eachEncoding(t, func(w *world, data []byte, o release.Object) {
+		l := w.open()
+		f := w.stream(l)
+		w.wantAt(f, data, 400_000, 1<<20)
+		w.must(f.Close())
+		data = inserted(data, 10, 100)
+		w.publishBig(data)
+		atMost(w, "bytes sent", w.update(l, nil, data), o.StoredSize()-900_000)
+	})
+}
+
+func TestAnUnfinishedDownloadOfAnOlderVersionIsReused(t *testing.T) {
+	eachEncoding(t, func(w *world, data []byte, o release.Object) {
+		const arrived = 2 << 20
+		l := w.open()
+		w.Hold(o.File().Path, arrived)
+		p := l.Prefetch(loader.Concepts("big"))
+		w.until("part of it has arrived", func() bool { return p.Progress().Bytes >= arrived })
+		w.must(l.Close())
+		data = inserted(data, 10, 100)
+		w.publishBig(data)
+		atMost(w, "bytes sent", w.update(w.open(), nil, data), o.StoredSize()-arrived+500_000)
+	})
+}
+
+func TestABakedVersionIsReused(t *testing.T) {
+	w, data := newWorld(t), noise(1, 2<<20)
+	w.publish(files{"big": data, "satchel.toml": []byte(`core = ["big"]`)})
+	w.config.Baked = w.bake(false)
+	l := w.open()
+	data, _ = w.withoutPatches(data)
+	atMost(t, "bytes sent", w.update(l, nil, data), 600_000)
+}
+
+func TestReuseSurvivesDamageAndAHostWithoutRanges(t *testing.T) {
+	for name, spoil := range map[string]func(*world, []byte){
+		"damage":    func(w *world, old []byte) { w.flipInCache(old[1<<20:][:32]) },
+		"no ranges": func(w *world, _ []byte) { w.Always(loadertest.AnyPath, loadertest.IgnoreRange()) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, old := newWorld(t), noise(1, 2<<20)
+			w.publishBig(old)
+			l := w.open()
+			w.want(l, "big", old)
+			w.must(l.Close())
+			data, _ := w.withoutPatches(old)
+			spoil(w, old)
+			w.want(w.open(), "big", data)
+		})
+	}
+}
+
+func TestALargeObjectIsUpdatedByADelta(t *testing.T) {
+	w, data := newWorld(t), noise(1, release.LargeSize+1)
+	first := w.publishBig(data)
+	l, from := w.open(), w.index()
+	atMost(t, "a first download", w.update(l, nil, data), first.Size+first.Size/500)
+	w.must(l.Close())
+	held := w.config.CacheDir
+	data = inserted(data, 5<<20, 200_000)
+	o := w.publishBig(data)
+	delta := o.DeltaFile(o.Deltas[0])
+	startFromFirst := func() *loader.Loader {
+		w.config.CacheDir = t.TempDir()
+		w.must(os.CopyFS(w.config.CacheDir, os.DirFS(held)))
+		return w.open()
+	}
+
+	equal(t, "bytes sent", w.update(startFromFirst(), from, data), delta.Size+o.Chunks.Size)
+
+	// An update that is cut short goes on where it was.
+	l, gate := startFromFirst(), w.Hold(delta.Path, 150_000)
+	p := l.Prefetch(loader.Concepts("big"))
+	w.until("most of the delta has arrived", func() bool { return p.Progress().Bytes >= 150_000 })
+	w.must(l.Close())
+	gate.Release()
+	w.ClearLog()
+	w.want(w.open(), "big", data)
+	equal(t, "bytes sent again", w.BodyBytes(delta.Path), delta.Size-150_000)
+
+	// After a bad delta the missing chunks come, even if the host has pruned the old table.
+	w.must(os.Remove(filepath.Join(w.out, first.Chunks.TableObject().File().Path)))
+	w.Always(delta.Path, loadertest.Flip(100_000))
+	l, gate = startFromFirst(), w.Hold(o.File().Path, -1)
+	p = l.Prefetch(loader.Concepts("big"))
+	w.await(gate.Reached(), "the fallback has begun")
+	if fraction := p.Progress().Fraction(); fraction > 0.5 {
+		t.Errorf("with most bytes still to come, the progress is %v", fraction)
+	}
+	p.Cancel()
+	<-p.Done()
+	gate.Release()
+	atMost(t, "bytes sent", w.update(startFromFirst(), nil, data), 1<<20)
+}
