@@ -55,6 +55,25 @@ func TestAnyOlderVersionIsReused(t *testing.T) {
 	})
 }
 
+func TestAnUpdateByChunksGoesOnWhereItWas(t *testing.T) {
+	w, data := newWorld(t), noise(1, 3<<20)
+	w.publishBig(data)
+	w.config.Connections = 1 // so the two runs of missing chunks are requested in turn
+	l := w.open()
+	w.want(l, "big", data)
+	data, o := w.withoutPatches(data)
+	w.must(l.Refresh(w.ctx))
+	gate := loadertest.NewGate(-1)
+	w.Script(o.File().Path, loadertest.Fault{}, gate.Fault())
+	l.Prefetch(loader.Concepts("big"))
+	w.await(gate.Reached(), "the second run is requested")
+	w.must(l.Close())
+	w.want(w.open(), "big", data)
+	requests := w.Requests(o.File().Path)
+	equal(t, "requests", len(requests), 3)
+	equal(t, "the range after the restart", requests[2].Range, requests[1].Range)
+}
+
 func TestPartOfAnOlderVersionIsReused(t *testing.T) {
 	eachEncoding(t, func(w *world, data []byte, o release.Object) {
 		l := w.open()
