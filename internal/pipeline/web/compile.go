@@ -16,6 +16,17 @@ import (
 // smallTag builds the loader without net/http.
 const smallTag = "satchel_small"
 
+// withoutInlining returns flags that turn inlining off in the packages that spend their time
+// waiting for the network and storage. That makes the download smaller. The packages that a game
+// calls in every tick, and those that hash, decompress and parse, are compiled as usual.
+func withoutInlining() (flags []string) {
+	const module = "github.com/satchel/satchel/"
+	for _, name := range []string{"transport", "internal/client/indexes", "internal/client/download", "internal/client/locate", "internal/client/retention"} {
+		flags = append(flags, "-gcflags="+module+name+"=-l")
+	}
+	return flags
+}
+
 // A program is a compiled game.
 type program struct {
 	importPath string
@@ -74,7 +85,8 @@ func compile(ctx context.Context, o Options) (*program, error) {
 	// With no paths and no commit in it, the same code gives the same program, and a
 	// returning player need not download it again.
 	build := func(tags string) error {
-		_, err := tool.run(ctx, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+o.LinkerFlags, "-tags="+tags, "-o", output, "--", target)
+		args := append([]string{"build", "-trimpath", "-buildvcs=false"}, withoutInlining()...)
+		_, err := tool.run(ctx, append(args, "-ldflags=-s -w "+o.LinkerFlags, "-tags="+tags, "-o", output, "--", target)...)
 		return err
 	}
 	// The tag only takes fields away, so a game that compiles with it does not need them.
