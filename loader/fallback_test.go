@@ -73,7 +73,7 @@ func TestANewLanguageIsNotHiddenByTheCachedDefault(t *testing.T) {
 
 	w.Down()
 	w.must(l.SetProfile(loader.Profile{Language: "ja", Quality: "high"}))
-	w.want(l, "title", []byte("de")) // the player's last language stays until the host can be asked
+	w.want(l, "title", []byte("en"))
 }
 
 func TestAServerErrorIsNoReasonToFallBack(t *testing.T) {

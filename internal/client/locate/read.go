@@ -73,7 +73,8 @@ func getAndRead[T any](ctx context.Context, l *Locator, v *view.View, concept st
 		defer requests.Cancel()
 	}
 	for range maxTries {
-		c, err := l.Get(ctx, v, concept, requests)
+		c, err := l.get(ctx, v, concept, requests)
+		c, err = l.report(ctx, v, concept, c, err)
 		if err != nil && damage != nil {
 			err = errors.Join(err, damage)
 		}
