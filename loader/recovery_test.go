@@ -86,7 +86,9 @@ func TestAWaitingHandleRecoversWhenTheCauseGoesAway(t *testing.T) {
 		begin()
 		scope := l.NewScope()
 		handles := []loader.Handle[string]{loader.Load(scope, "hashless", text), loader.Load(scope, "hashed", text)}
-		playFor(l, 30*time.Second)
+		for range 30 {
+			playFor(l, time.Second)
+		}
 		for _, h := range handles {
 			equal(t, "the state in the outage", h.State(), loader.Failed)
 		}
@@ -170,11 +172,10 @@ func TestTheOldLanguageStaysUntilTheNewOneArrives(t *testing.T) {
 		begin()
 		is(t, l.SetProfile(loader.Profile{Language: "fr"}), nil)
 		later := loader.Load(l.NewScope(loader.Follow), "hello", text)
-		playFor(l, 30*time.Second)
-		// A page is also how some hosts say that a language is missing.
-		if !strings.HasSuffix(t.Name(), "page") {
-			equalLists(t, "in the outage", []string{value(h), value(later)}, "hallo", "hallo")
+		for range 30 {
+			playFor(l, time.Second)
 		}
+		equalLists(t, "in the outage", []string{value(h), value(later)}, "hallo", "hallo")
 		end()
 		playFor(l, 3*time.Minute)
 		equalLists(t, "afterwards", []string{value(h), value(later)}, "salut", "salut")

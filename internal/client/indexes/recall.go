@@ -9,9 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/transport"
 )
 
 // A release may make the game crash before its refresh has ended, so that it never learns of
@@ -169,7 +171,9 @@ func (s *Set) endRecall(firstFetch <-chan struct{}) {
 	if s.remote.sawNewIndex.Load() {
 		workers.Sleep(s.group.Context(), namedFixWait, firstFetch)
 	}
-	fetched := s.refreshes.answered.Load()
+	// With no room or no network, that index could not serve either.
+	err := s.RefreshErr()
+	fetched := s.refreshes.answered.Load() && !errors.Is(err, cache.ErrDiskFull) && !errors.Is(err, transport.ErrOffline)
 	s.edit(func(st *state) {
 		st.showPending = st.showPending || fetched && st.pending != nil
 		st.recalling = fetched && st.pending != nil

@@ -7,7 +7,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 )
@@ -114,6 +114,6 @@ func (r *revision) needsLaterClient(clientVersion string) bool {
 // sum hashes a text that may be too long to hash without yielding.
 func sum(text []byte) release.Digest {
 	h := sha256.New()
-	_, _ = retention.WriteInSlices(h, text) // a hash never fails
+	_, _ = pace.Write(h, text) // a hash never fails
 	return release.Digest(h.Sum(nil))
 }

@@ -138,6 +138,11 @@ func (a *attempt) timeOut() {
 func (a *attempt) handleResult(i int, result download.Result) {
 	p, l := a.plan, a.locator
 	notFound := errors.Is(result.Err, transport.ErrNotFound)
+	if notFound && p.hasCopy && errors.Is(result.Err, transport.ErrIntercepted) {
+		if portal := l.isBehindPortal(); portal { // so the page does not mean that the file is missing
+			notFound, result.Err = false, errPortal
+		}
+	}
 	if a.firstErr == nil {
 		a.firstErr = result.Err
 	}
@@ -153,17 +158,12 @@ func (a *attempt) handleResult(i int, result download.Result) {
 		if !a.answered.Load() {
 			a.requests.Add(a.try(i + 1))
 		}
-	case notFound && p.hasCopy && errors.Is(result.Err, transport.ErrIntercepted):
-		// A page may be this host's way to say "missing", or come from a captive portal.
-		l.host.noteRefusal(p.candidates[0].id.Key, result.Err)
-		_ = l.cache.SetFellBack(p.candidates[0].id) // as in markMissing
-		a.finish(p.copy.because(result.Err), nil)
 	case notFound && p.hasCopy:
 		a.markMissing(i + 1)
 		a.finish(p.copy, nil)
 	case p.hasCopy:
 		l.log.Info("the cached copy stands in", "concept", p.concept, "error", result.Err)
-		if offline {
+		if offline || errors.Is(result.Err, errPortal) {
 			l.host.noteSlow(result.Err)
 		} else {
 			l.host.noteRefusal(p.candidates[0].id.Key, result.Err)

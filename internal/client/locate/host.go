@@ -2,7 +2,6 @@ package locate
 
 import (
 	"cmp"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -112,7 +111,7 @@ func (l *Locator) servesAtOnce(p *plan) (Copy, bool) {
 	case usual && failure == nil:
 		l.improveInBackground(p)
 		return p.copy, true
-	case usual && !errors.Is(failure, transport.ErrNotFound):
+	case usual:
 		return p.copy, true
 	case failure != nil:
 		return p.copy.because(failure), true

@@ -14,9 +14,10 @@ package locate
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/download"
@@ -37,15 +38,20 @@ type Downloads interface {
 	FetchTables(context.Context, *download.Object, transport.Class) (fetched int64, _ error)
 }
 
-// Traffic tells whether the host is sending anything. A [transport.Client] is one.
-type Traffic interface{ Stats() transport.Stats }
+// A Client tells whether the host is sending anything, and whether it is the host that answers.
+// A [transport.Client] is one.
+type Client interface {
+	Stats() transport.Stats
+	Open(context.Context, transport.Request) (*transport.Stream, error)
+}
 
 // Options configures a [Locator].
 type Options struct {
 	Cache     *retention.Cache
 	Baked     *embedded.Files // or nil
 	Downloads Downloads
-	Traffic   Traffic
+	Client    Client
+	IndexURL  string
 	Quota     int64 // of the cache, or 0
 
 	Group   *workers.Group
@@ -59,7 +65,7 @@ type Locator struct {
 	Downloads
 	cache   *retention.Cache
 	baked   *embedded.Files
-	traffic Traffic
+	client  Client
 	quota   int64 // with one, objects may be evicted, so they are held until they are read
 	group   *workers.Group
 	changes *view.Changes
@@ -68,15 +74,17 @@ type Locator struct {
 
 	hits, misses atomic.Int64
 	host         hostState
+	portal       portalCheck
 	overrides    overrides
 }
 
 // New returns a locator.
 func New(o Options) *Locator {
 	l := &Locator{
-		Downloads: o.Downloads, cache: o.Cache, baked: o.Baked, traffic: o.Traffic, quota: o.Quota,
+		Downloads: o.Downloads, cache: o.Cache, baked: o.Baked, client: o.Client, quota: o.Quota,
 		group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
-		host: hostState{urls: map[cache.Key]urlState{}, refused: map[cache.Key]trouble{}},
+		portal: portalCheck{indexURL: o.IndexURL, asking: semaphore.NewWeighted(1)},
+		host:   hostState{urls: map[cache.Key]urlState{}, refused: map[cache.Key]trouble{}},
 	}
 	o.Changes.Subscribe(func(c view.Change) {
 		if c == view.NetworkBack {
@@ -112,7 +120,7 @@ func (c Copy) because(reason error) Copy {
 
 // AwaitsHost reports whether the copy is another variant that serves only until the host can be reached.
 func (c Copy) AwaitsHost() bool {
-	return download.MayPass(c.Reason) && !errors.Is(c.Reason, transport.ErrNotFound) && !c.mayBeRight
+	return download.MayPass(c.Reason) && !c.mayBeRight
 }
 
 // Get returns a copy of a concept for a handle, and downloads it through requests if it must. With nil

@@ -88,7 +88,7 @@ func (l *Locator) DownloadNeeds(ctx context.Context, v *view.View, needs []strin
 func (l *Locator) await(ctx context.Context, done <-chan outcome, standIn func() (Copy, bool)) (Copy, error) {
 	check := time.NewTicker(silentHostAfter / 3)
 	defer check.Stop()
-	received, lastHeard := l.traffic.Stats().Bytes, time.Now()
+	received, lastHeard := l.client.Stats().Bytes, time.Now()
 	for {
 		select {
 		case o := <-done:
@@ -100,8 +100,8 @@ func (l *Locator) await(ctx context.Context, done <-chan outcome, standIn func()
 		case <-check.C:
 		}
 		// With nothing running, it is the game that has paused the download.
-		if _, running := l.Depth(); running == 0 || l.traffic.Stats().Bytes != received {
-			received, lastHeard = l.traffic.Stats().Bytes, time.Now()
+		if _, running := l.Depth(); running == 0 || l.client.Stats().Bytes != received {
+			received, lastHeard = l.client.Stats().Bytes, time.Now()
 		}
 		if standIn == nil || time.Since(lastHeard) < silentHostAfter {
 			continue

@@ -16,7 +16,6 @@ package retention
 import (
 	"crypto/rand"
 	"errors"
-	"io"
 	"sync"
 	"sync/atomic"
 
@@ -154,7 +153,7 @@ func (c *Cache) put(data []byte, want cache.Digest) (cache.Digest, error) {
 	if err != nil {
 		return cache.Digest{}, err
 	}
-	if _, err := WriteInSlices(d, data); err != nil {
+	if _, err := pace.Write(d, data); err != nil {
 		return cache.Digest{}, errors.Join(err, d.Discard())
 	}
 	return c.Commit(d, want)
@@ -185,6 +184,3 @@ func (c *Cache) CommitHeld(d cache.Draft) (_ cache.Digest, release func(), _ err
 	c.account.add(digest, size)
 	return digest, c.HoldBriefly(digest), nil
 }
-
-// WriteInSlices writes data, and yields to the game between slices of it.
-func WriteInSlices(w io.Writer, data []byte) (int, error) { return pace.Write(w, data) }
