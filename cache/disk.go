@@ -220,9 +220,9 @@ func (s *disk) Delete(digests ...Digest) error {
 		return ErrClosed
 	}
 	var large []Digest
-	usedByOthers := s.UsedByOthers()
+	usedByOthers := sync.OnceValue(s.UsedByOthers)
 	for _, d := range digests {
-		if usedByOthers(d) {
+		if usedByOthers()(d) {
 			continue
 		}
 		item, err := s.find(d, catalog.RowOnly)

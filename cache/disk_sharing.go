@@ -55,18 +55,29 @@ type diskLocker struct {
 func (l diskLocker) TryLock(name string) (lease.Lock, lease.Holder, error) {
 	var holder lease.Holder
 	if info, err := os.Stat(l.folder.lockPath(name)); err == nil {
-		holder = lease.Holder{Idle: time.Since(info.ModTime()).Abs(), Touched: info.Size() > 0}
+		holder = lease.Holder{Idle: time.Since(info.ModTime()).Abs(), Progressed: info.Size() > 0}
 	}
-	if holder.Touched && holder.Idle < 2*lease.TouchEvery { // which saves a waiter most of its work
+	if holder.Progressed && holder.Idle < 2*lease.TouchEvery { // which saves a waiter most of its work
 		return nil, holder, nil
 	}
 	lock, err := l.folder.tryLock(name)
 	if err == nil {
-		return lock, lease.Holder{}, nil
+		return leaseFile{lock}, lease.Holder{}, nil
 	} else if errors.Is(err, diskfs.ErrLocked) {
 		return nil, holder, nil
 	}
 	return nil, holder, err
+}
+
+// A leaseFile's time is that of its holder's last sign of life. It is empty until the first byte.
+type leaseFile struct{ *diskfs.Lock }
+
+func (f leaseFile) Touch(progressed bool) {
+	if progressed {
+		f.Lock.Touch()
+	} else {
+		f.TouchTime()
+	}
 }
 
 func (l diskLocker) Alone() bool {
@@ -98,7 +109,7 @@ func (f *folder) tryLock(name string) (*diskfs.Lock, error) {
 	}
 	// A dead holder's file has that holder's time, and would look stalled.
 	if info, err := os.Stat(f.lockPath(name)); err == nil && time.Since(info.ModTime()) > time.Second {
-		lock.Touch()
+		lock.TouchTime()
 	}
 	return lock, nil
 }

@@ -193,7 +193,11 @@ func TestCompactLeavesAFileLittleLargerThanItsContent(t *testing.T) {
 	for _, data := range readTree(t, dir) {
 		total += len(data)
 	}
-	if total > 10<<20 {
+	limit := 10 << 20
+	if runtime.GOOS == "windows" { // where bbolt rounds the size up to a power of two
+		limit = 17 << 20
+	}
+	if total > limit {
 		t.Errorf("%d bytes hold 8 MB", total)
 	}
 }

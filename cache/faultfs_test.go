@@ -86,6 +86,13 @@ func (f *faultFS) Remove(name string) error {
 	})
 }
 
+func (f *faultFS) TryRemove(name string) error {
+	return f.do("remove", func() error {
+		delete(f.live, name)
+		return f.OS.TryRemove(name)
+	})
+}
+
 func (f *faultFS) SyncDir(dir string) error {
 	return f.do("syncdir", func() error {
 		maps.DeleteFunc(f.durable, func(name string, _ *inode) bool { return filepath.Dir(name) == dir })

@@ -113,40 +113,42 @@ func TestProcessesNeverMissAnObjectOrLoseAnUpdate(t *testing.T) {
 	}
 }
 
-// The workload stops ahead of each of its changes to the disk. Meanwhile a second process
-// works, on a fake clock that makes its wait for the first one instant.
+// The workload stops ahead of each of its changes to the disk, and its fake clock with it.
+// Meanwhile a second process works, on a clock of its own that makes waiting instant.
 func TestAProcessSuspendedAtAnyPointBlocksNobodyAndLosesNothing(t *testing.T) {
 	const stride = 12 // a process that is overtaken at every step gives up
 	takeovers := 0
 	for offset := range stride {
 		dir, ops := t.TempDir(), 0
-		suspended, resume, done := make(chan string), make(chan struct{}), make(chan error, 1)
-		first := anotherProcess(t, dir, newFaultFS(func(op string) error {
+		suspended, resume, done := make(chan string), make(chan struct{}), make(chan struct{})
+		fsys := newFaultFS(func(op string) error {
 			ops++
 			if ops%stride == offset {
-				select {
-				case suspended <- op:
-					<-resume
-				case <-t.Context().Done():
-				}
+				suspended <- op
+				<-resume
 			}
 			return nil
-		}))
+		})
 		go func() {
-			var err error
-			for n := range 6 {
-				err = errors.Join(err, runStep(first, n))
-				if n == 3 {
-					err = errors.Join(err, first.catalog.Rewrite())
-				}
-			}
-			done <- errors.Join(err, first.Close())
+			defer close(done)
+			t.Run("first", func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					first := anotherProcess(t, dir, fsys)
+					for n := range 6 {
+						check(t, runStep(first, n))
+						if n == 3 {
+							check(t, first.catalog.Rewrite())
+						}
+					}
+					first.refs = 0 // Close would hold this process's list of stores while it is suspended
+					check(t, first.shutDown())
+				})
+			})
 		}()
 		var stored [][]byte
 		for running := true; running; {
 			select {
-			case err := <-done:
-				check(t, err)
+			case <-done:
 				running = false
 			case op := <-suspended:
 				stored = append(stored, content(100+len(stored), 300), content(100+len(stored), 70_000))
@@ -275,10 +277,12 @@ func TestOnlyOneProcessHasALease(t *testing.T) {
 	defer next.Release()
 	mustHave(t, b, data)
 
-	// A holder that has shown no progress for long is passed over.
+	// A holder that has given no sign of life for long is passed over.
+	stalled, err := b.tryLock(Digest{1}.String() + ".0")
 	past := time.Now().Add(-time.Minute)
-	check(t, os.Chtimes(a.lockPath(digestOf(data).String()+".0"), past, past))
-	next, err = a.Leases().Acquire(ctx, lease.Request{Key: digestOf(data), Arrived: func() bool { cancel(); return false }})
+	check(t, errors.Join(err, os.Chtimes(b.lockPath(Digest{1}.String()+".0"), past, past)))
+	defer stalled.Remove()
+	next, err = a.Leases().Acquire(ctx, lease.Request{Key: Digest{1}, Arrived: func() bool { cancel(); return false }})
 	if next == nil {
 		t.Fatalf("it waited for a stalled holder: %v", err)
 	}

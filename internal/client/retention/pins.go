@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 
 	"github.com/satchel/satchel/cache"
 )
@@ -37,10 +38,13 @@ func (c *Cache) SetPins(kind PinKind, owner string, ids []ID, add bool) error {
 	editOwn := edit
 	if !add {
 		// The store may call edit during a commit, when it must not call the store.
-		usedByOthers := c.shared.UsedByOthers()
+		usedByOthers := sync.OnceValue(c.shared.UsedByOthers)
 		unused := map[ID]bool{}
 		for _, id := range decodePins(old) {
-			if d, ok := c.DigestOf(id); !hasPin(pins, id) && (!ok || !usedByOthers(d)) {
+			if hasPin(pins, id) {
+				continue
+			}
+			if d, ok := c.DigestOf(id); !ok || !usedByOthers()(d) {
 				unused[id] = true
 			}
 		}

@@ -61,6 +61,7 @@ type Catalog struct {
 	damage      error // why damagedFile needs rebuilding
 	damagedFile *file // nil if the damage is that there is no file
 	dirUnsynced bool  // the newest file's name may not be durable
+	settled     *file // the last for which retireOlder has succeeded
 	retry       retryState
 
 	mu          sync.Mutex // guards this group of fields, and is never held across I/O

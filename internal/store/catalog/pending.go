@@ -22,9 +22,9 @@ const (
 	maxDelay    = time.Second
 	delayFactor = 8
 
-	eagerSize   = 8 << 20  // a pending set this large is committed at once
-	maxPending  = 16 << 20 // and at this size, writers wait
-	changeExtra = 200      // memory that a change takes beside its key and data
+	eagerSize   = 4 << 20 // a pending set this large is committed at once
+	maxPending  = 8 << 20 // and at this size, writers wait
+	changeExtra = 200     // memory that a change takes beside its key and data
 
 	// maxAfterCommit bounds the open files of those who wait for a commit.
 	maxAfterCommit = 128

@@ -78,7 +78,7 @@ func (c *Catalog) tryWithFile(rewrite func(*snapshot) bool, change func(*snapsho
 	if view.file == nil || view.file.generation != lock.generation {
 		return errReplaced
 	}
-	err = cmp.Or(view.damage, c.retireOlder())
+	err = cmp.Or(view.damage, c.retireOlder(view.file))
 	if err == nil && change != nil {
 		c.owner.Exists()
 		err = change(view)
@@ -147,18 +147,22 @@ func (c *Catalog) retainNewest() (*snapshot, error) {
 }
 
 // retireOlder makes the newest file's name durable, since whoever renamed it may have
-// died first, and removes the older ones. What Windows refuses is left for the next time.
-func (c *Catalog) retireOlder() error {
+// died first, and removes the older ones. What Windows refuses is left for another process.
+func (c *Catalog) retireOlder(newest *file) error {
+	if c.settled == newest {
+		return nil
+	}
 	stale := c.list().stale
 	if !c.dirUnsynced && len(stale) == 0 {
+		c.settled = newest
 		return nil
 	}
 	if err := c.fs.SyncDir(c.dir); err != nil {
 		return err
 	}
-	c.dirUnsynced = false
+	c.settled, c.dirUnsynced = newest, false
 	for _, name := range stale {
-		_ = c.fs.Remove(name)
+		_ = c.fs.TryRemove(name)
 	}
 	c.owner.Exists()
 	return nil

@@ -23,6 +23,9 @@ type FS interface {
 	Rename(from, to string) error
 	Remove(name string) error
 
+	// TryRemove is Remove for a file that another process may keep open for long. It does not wait.
+	TryRemove(name string) error
+
 	// SyncDir makes the names in a folder durable.
 	SyncDir(dir string) error
 
@@ -78,6 +81,9 @@ func (OS) Remove(name string) error {
 	}
 	return nil
 }
+
+// TryRemove implements [FS].
+func (OS) TryRemove(name string) error { return os.Remove(name) }
 
 // SyncDir implements [FS].
 func (OS) SyncDir(dir string) error { return atomicfile.SyncDir(dir) }

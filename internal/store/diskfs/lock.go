@@ -81,6 +81,13 @@ func (l *Lock) Touch() {
 	}
 }
 
+// TouchTime is Touch for the time alone.
+func (l *Lock) TouchTime() {
+	if l != nil && l.file.Locked() {
+		_ = os.Chtimes(l.file.Path(), time.Time{}, time.Now())
+	}
+}
+
 // Release ends the lock.
 func (l *Lock) Release() {
 	if l != nil {

@@ -28,6 +28,9 @@ func (ReadOnly) Rename(_, _ string) error { return ErrReadOnly }
 // Remove implements [FS].
 func (ReadOnly) Remove(string) error { return ErrReadOnly }
 
+// TryRemove implements [FS].
+func (ReadOnly) TryRemove(string) error { return ErrReadOnly }
+
 // SyncDir implements [FS].
 func (ReadOnly) SyncDir(string) error { return nil }
 

@@ -17,15 +17,14 @@ const (
 	// StallLimit is how long a holder may give no sign of life before one waiter takes over.
 	StallLimit = 3 * time.Second
 
-	// From its first byte on, a holder gives such signs by a timer, so that a busy machine or
-	// a slow commit is not taken for a stall. They stop this long after its last progress.
+	// A holder gives such signs by a timer, so that a busy machine or a slow commit is not
+	// taken for a stall. They stop when it has made no progress for this long.
 	quietLimit = 2 * StallLimit
 	TouchEvery = StallLimit / 8
-	firstTouch = 20 * time.Millisecond
 
 	// giveUpAfter ends the wait when no holder gets a byte, as in an outage. Each waiter would
 	// otherwise sit through the failures of all those before it.
-	giveUpAfter = 3 * StallLimit
+	giveUpAfter = quietLimit + 2*StallLimit
 )
 
 // pause returns the time until a waiter looks again. It grows with the time waited, which
@@ -52,8 +51,8 @@ type Locker interface {
 
 // A Lock ends with its process at the latest.
 type Lock interface {
-	// Touch tells the waiters that the holder is at work.
-	Touch()
+	// Touch tells the waiters that the holder is at work, and whether it has had a byte yet.
+	Touch(progressed bool)
 
 	// Remove ends the lock.
 	Remove()
@@ -61,8 +60,8 @@ type Lock interface {
 
 // A Holder describes the other process that has a lock.
 type Holder struct {
-	Idle    time.Duration // since it took or touched the lock
-	Touched bool
+	Idle       time.Duration // since it took or touched the lock
+	Progressed bool
 }
 
 // A Table holds one process's leases. It is safe for concurrent use.
@@ -79,12 +78,13 @@ func NewTable(locker Locker) *Table { return &Table{locker: locker, held: map[[3
 // A Lease belongs to a process, and all its downloads with that key share it. The
 // methods do nothing on a nil Lease.
 type Lease struct {
-	table      *Table
-	key        [32]byte
-	lock       Lock
-	users      int
-	progressed time.Time
-	toucher    *time.Timer // nil while the lock is not being touched
+	table   *Table
+	key     [32]byte
+	lock    Lock
+	users   int
+	started bool        // it has had a byte
+	active  time.Time   // when it was taken, or last made progress
+	toucher *time.Timer // nil while the lock is not being touched
 }
 
 // A Request asks for a lease.
@@ -112,7 +112,7 @@ func (t *Table) Acquire(ctx context.Context, r Request) (*Lease, error) {
 			t.locker.Refresh()
 			return l, nil
 		}
-		if holder.Touched {
+		if holder.Progressed {
 			progressed = time.Now()
 		}
 		if err != nil || time.Since(progressed) > giveUpAfter {
@@ -138,10 +138,10 @@ func (t *Table) try(key [32]byte) (*Lease, Holder, error) {
 	for n := 0; ; n++ {
 		lock, holder, err := t.locker.TryLock(hex.EncodeToString(key[:]) + "." + strconv.Itoa(n))
 		if lock != nil {
-			l := &Lease{table: t, key: key, lock: lock, users: 1}
+			l := &Lease{table: t, key: key, lock: lock, users: 1, active: time.Now()}
 			t.mu.Lock()
 			defer t.mu.Unlock()
-			t.held[key] = l
+			t.held[key], l.toucher = l, time.AfterFunc(TouchEvery, l.touch)
 			return l, Holder{}, nil
 		}
 		if err != nil || holder.Idle < StallLimit {
@@ -167,18 +167,21 @@ func (l *Lease) Progress() {
 	}
 	l.table.mu.Lock()
 	defer l.table.mu.Unlock()
-	l.progressed = time.Now()
+	l.started, l.active = true, time.Now()
 	if l.toucher == nil {
-		l.toucher = time.AfterFunc(firstTouch, l.touch)
+		l.toucher = time.AfterFunc(0, l.touch)
 	}
 }
 
 // touch runs again and again, until the lease ends or its download has long stood still.
 func (l *Lease) touch() {
-	l.lock.Touch()
+	l.table.mu.Lock()
+	started := l.started
+	l.table.mu.Unlock()
+	l.lock.Touch(started)
 	l.table.mu.Lock()
 	defer l.table.mu.Unlock()
-	if l.users > 0 && time.Since(l.progressed) < quietLimit {
+	if l.users > 0 && time.Since(l.active) < quietLimit {
 		l.toucher.Reset(TouchEvery)
 	} else {
 		l.toucher = nil

@@ -35,10 +35,10 @@ func (*locks) Alone() bool          { return false }
 func (*locks) Refresh()             {}
 func (*locks) AfterCommit(f func()) { f() }
 
-func (l *lock) Touch() {
+func (l *lock) Touch(progressed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.active, l.touched = time.Now(), true
+	l.active, l.touched = time.Now(), progressed
 }
 
 func (l *lock) Remove() {

@@ -3,6 +3,7 @@ package webdb
 import (
 	"errors"
 	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall/js"
@@ -13,7 +14,7 @@ import (
 )
 
 // A locker implements [lease.Locker] with Web Locks. A Web Lock says nothing of its holder,
-// so tabs broadcast the name of a lock when they make progress under it.
+// so tabs broadcast the name of a lock as a sign of life, with a plus once they have had a byte.
 type locker struct {
 	db       *DB
 	channel  js.Value    // a BroadcastChannel, or undefined
@@ -26,7 +27,7 @@ type locker struct {
 // An awaitedLock is one that another tab had when this one last asked.
 type awaitedLock struct {
 	asked, active time.Time
-	touched       bool
+	progressed    bool
 }
 
 func newLocker(db *DB) *locker {
@@ -51,14 +52,14 @@ func (l *locker) send(text string) {
 
 func (l *locker) receive(event js.Value) {
 	l.hasPeers.Store(true)
-	name := event.Get("data").String()
+	name, progressed := strings.CutSuffix(event.Get("data").String(), "+")
 	if name == greeting {
 		l.send(answer)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if a, ok := l.awaited[name]; ok {
-		l.awaited[name] = awaitedLock{asked: a.asked, active: time.Now(), touched: true}
+		l.awaited[name] = awaitedLock{asked: a.asked, active: time.Now(), progressed: progressed}
 	}
 }
 
@@ -81,7 +82,7 @@ func (l *locker) TryLock(name string) (lease.Lock, lease.Holder, error) {
 	}
 	a.asked = time.Now()
 	l.awaited[name] = a
-	return nil, lease.Holder{Idle: time.Since(a.active), Touched: a.touched}, nil
+	return nil, lease.Holder{Idle: time.Since(a.active), Progressed: a.progressed}, nil
 }
 
 func (l *locker) Alone() bool { return !l.hasPeers.Load() }
@@ -106,5 +107,12 @@ type webLock struct {
 	release func()
 }
 
-func (w webLock) Touch()  { w.locker.send(w.name) }
+func (w webLock) Touch(progressed bool) {
+	if progressed {
+		w.locker.send(w.name + "+")
+	} else {
+		w.locker.send(w.name)
+	}
+}
+
 func (w webLock) Remove() { w.release() }

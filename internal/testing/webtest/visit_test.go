@@ -249,7 +249,7 @@ func twoTabsDownloadOnce(t *testing.T, b *browser.Browser) {
 	s := newSite(t, someAssets())
 	big, path := s.files["level/big"], s.pathOf(t, "level/big")
 	// It takes longer than a tab waits for one that shows no progress.
-	s.Always(path, loadertest.Trickle(int64(len(big)/40), 100*time.Millisecond))
+	s.Always(path, loadertest.Trickle(int64(len(big)/45), 100*time.Millisecond))
 	first, second := s.visit(t, b), s.visit(t, b)
 	read := command{Do: "sum", Concept: "level/big"}
 	for _, wait := range []func() reply{first.begin(read), second.begin(read)} {
