@@ -117,6 +117,8 @@ func (s *Stream) explain(err error, inOtherFile bool) error {
 	case errors.Is(err, transport.ErrNoRanges), unusable && inOtherFile:
 		s.log.Warn("a stream falls back to the whole object", "concept", s.o.Name, "error", err)
 		return fmt.Errorf("%w: %w", ErrNeedsWhole, err)
+	case s.group.Context().Err() != nil: // the stream's context may end a moment after the transport
+		return cache.ErrClosed
 	case s.ctx.Err() != nil && !errors.Is(err, ErrNeedsWhole):
 		return context.Cause(s.ctx)
 	}
