@@ -134,6 +134,11 @@ func makeGolden(t *testing.T) {
 			})
 		}
 	}
+	removePrivateState(t, out)
+}
+
+// removePrivateState leaves of a destination only what is part of the format.
+func removePrivateState(t *testing.T, out string) {
 	private, err := os.ReadDir(filepath.Join(out, destination.StateFolder))
 	for _, entry := range private {
 		if entry.Name() != "history" {

@@ -96,7 +96,7 @@ func (p releasedPlayer) wantToFollowSaves(t *testing.T) {
 // wantToSitOutARolloutAndAChangeOfKeys runs a player who has only the old key, while a
 // release that two keys sign is rolled out.
 func (p releasedPlayer) wantToSitOutARolloutAndAChangeOfKeys(t *testing.T) {
-	to, newKey := destination.NewFolder(t.TempDir()), ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))
+	to, newKey := destination.NewFolder(t.TempDir()), goldenSecondKey
 	origin := loadertest.NewOrigin()
 	defer origin.Close()
 	origin.ServeFS(os.DirFS(to.String()))
