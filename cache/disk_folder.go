@@ -70,7 +70,7 @@ type folder struct {
 
 func newFolder(root string, fsys diskfs.FS) *folder {
 	f := &folder{fs: fsys, root: root, crashes: map[string]bool{}}
-	f.peers = peers.New(f.path(processesName), func() error { return f.makeDir(processesName) }, f.removeDeadLocks)
+	f.peers = peers.New(f.path(processesName), func() error { return f.makeDir(processesName) }, f.recoverFromKills)
 	f.joinOnce = sync.OnceFunc(func() { _ = f.peers.Join() }) // without it, work is only done twice
 	return f
 }

@@ -54,7 +54,8 @@ type diskLocker struct {
 
 func (l diskLocker) TryLock(name string) (lease.Lock, lease.Holder, error) {
 	var holder lease.Holder
-	if info, err := os.Stat(l.folder.lockPath(name)); err == nil {
+	info, absent := os.Stat(l.folder.lockPath(name))
+	if absent == nil {
 		holder = lease.Holder{Idle: time.Since(info.ModTime()).Abs(), Progressed: info.Size() > 0}
 	}
 	if holder.Progressed && holder.Idle < 2*lease.TouchEvery { // which saves a waiter most of its work
@@ -62,6 +63,9 @@ func (l diskLocker) TryLock(name string) (lease.Lock, lease.Holder, error) {
 	}
 	lock, err := l.folder.tryLock(name)
 	if err == nil {
+		if absent == nil { // a holder that was killed may have finished the download
+			l.folder.findCrashes()
+		}
 		return leaseFile{lock}, lease.Holder{}, nil
 	} else if errors.Is(err, diskfs.ErrLocked) {
 		return nil, holder, nil
@@ -114,8 +118,10 @@ func (f *folder) tryLock(name string) (*diskfs.Lock, error) {
 	return lock, nil
 }
 
-// removeDeadLocks deletes the lock files that killed processes have left.
-func (f *folder) removeDeadLocks() {
+// recoverFromKills notes the objects that killed processes may have left unlisted, and
+// deletes their lock files.
+func (f *folder) recoverFromKills() {
+	f.findCrashes()
 	entries, _ := os.ReadDir(f.path(locksName)) // without the folder, there are none
 	for _, e := range entries {
 		if name, ok := strings.CutSuffix(e.Name(), lockSuffix); ok {

@@ -289,6 +289,38 @@ func TestOnlyOneProcessHasALease(t *testing.T) {
 	next.Release()
 }
 
+// The holder was killed after it had put its files in place, and before it committed their row.
+func TestWhoeverTakesAKilledHoldersLeaseFindsItsFinishedDownload(t *testing.T) {
+	large := content(1, 200_000)
+	for _, locksSwept := range []bool{false, true} {
+		waiter := anotherProcess(t, t.TempDir(), diskfs.OS{})
+		check(t, errors.Join(put(waiter, content(2, 200_000)), waiter.Sync(), waiter.makeDir(locksName)))
+		if has(t, waiter, large) {
+			t.Fatal("the object is there before its download")
+		}
+
+		holder, key := anotherProcess(t, t.TempDir(), diskfs.OS{}), digestOf(large)
+		check(t, put(holder, large))
+		for _, suffix := range []string{"", sumSuffix} {
+			check(t, os.Rename(holder.files.name(key)+suffix, waiter.files.name(key)+suffix))
+		}
+		id := holder.peers.ID()
+		for _, left := range []string{waiter.markerPath(id), filepath.Join(waiter.path(processesName), id), waiter.lockPath(key.String() + ".0")} {
+			check(t, os.WriteFile(left, nil, 0o666))
+		}
+		if locksSwept {
+			waiter.UsedByOthers()
+		}
+
+		l, err := waiter.Leases().Acquire(t.Context(), lease.Request{Key: key})
+		check(t, err)
+		if !has(t, waiter, large) {
+			t.Errorf("with locksSwept = %v, the object would be downloaded again", locksSwept)
+		}
+		l.Release()
+	}
+}
+
 // The first release took the folder's lock exclusively.
 func TestAVersionThatCannotShareAndThisOneKeepEachOtherOut(t *testing.T) {
 	dir := t.TempDir()

@@ -105,3 +105,26 @@ func TestACacheThatCannotBeWrittenServesAndSaysSo(t *testing.T) {
 		}
 	})
 }
+
+func TestClearWorksInACacheThatCannotBeWritten(t *testing.T) {
+	eachKind(t, func(w *world, publish func(files)) {
+		w.config.CacheDir = testenv.SmallDisk(w)
+		publish(files{"small": noise(1, 500), "large": noise(2, 200_000)})
+		l := w.open()
+		w.must(l.Keep(loader.Everything()).Wait(w.Context()))
+		w.must(l.Close())
+		w.must(syscall.Mount("", w.config.CacheDir, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
+
+		l = w.start()
+		kept, err := l.Kept(w.Context())
+		w.must(err)
+		equal(w, "everything is kept at first", kept.All, true)
+		freed, err := l.Clear(w.Context())
+		w.must(err)
+		equal(w, "the bytes freed, since all are on the disk", freed, 0)
+		kept, err = l.Kept(w.Context())
+		w.must(err)
+		equal(w, "everything is kept after Clear", kept.All, false)
+		w.must(l.Close())
+	})
+}

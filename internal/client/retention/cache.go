@@ -76,6 +76,9 @@ func Attach(store cache.Store, dir string) *Cache {
 			leases: map[cache.Key]*Lease{}, claims: map[cache.Key]*RangeOwner{},
 			holds: map[cache.Digest]int{}, indexes: map[*[]Index]struct{}{},
 		}
+		if c.ReadOnly() != nil { // a backup could neither follow a change nor be deleted
+			c.mirror.backupDir = ""
+		}
 		registry.caches[store] = c
 	}
 	c.users.Add(1)
