@@ -108,6 +108,9 @@ func (f *conceptFS) size(v *view.View, name string) (int64, error) {
 	} else if !overridden && !f.cachedOnly && variant.Size() >= 0 {
 		return variant.Size(), nil
 	}
+	if f.cachedOnly {
+		f.l.locator.JoinIfInPieces(v, name)
+	}
 	c, ok := f.l.locator.LocalOrStandIn(v, name)
 	if !ok && f.cachedOnly {
 		return 0, notCachedError{}

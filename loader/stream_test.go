@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
@@ -156,6 +157,56 @@ func TestWhatWasStreamedIsKeptAndNotFetchedAgain(t *testing.T) {
 		equal(w, "bytes counted", p.Progress().Bytes, missing.Bytes)
 		equal(w, "partial bytes", w.usage(l).PartialBytes, 0)
 		w.want(l, "big", data)
+	})
+}
+
+func TestAStreamUsesWhatAnUnfinishedDownloadBrought(t *testing.T) {
+	eachEncoding(t, func(w *world, data []byte, o release.Object) {
+		const arrived = 2 << 20
+		l := w.open()
+		w.Hold(o.File().Path, arrived)
+		p := l.Prefetch(loader.Concepts("big"))
+		w.until("part of it has arrived", func() bool { return p.Progress().Bytes >= arrived })
+		w.must(l.Close())
+
+		before := w.BodyBytes(o.ChunkFile().Path)
+		w.wantRest(w.stream(w.open()), data)
+		atMost(w, "bytes sent", w.BodyBytes(o.ChunkFile().Path)-before, o.ChunkFile().Size-arrived+500_000)
+	})
+}
+
+// A storeWithoutRoom refuses to begin an object of one size.
+type storeWithoutRoom struct {
+	cache.Store
+	size int64
+}
+
+func (s storeWithoutRoom) Draft(key cache.Key, size int64) (cache.Draft, error) {
+	if size == s.size {
+		return nil, cache.ErrDiskFull
+	}
+	return s.Store.Draft(key, size)
+}
+
+func TestCachedFSHasAStreamWhosePartsWereNotJoined(t *testing.T) {
+	eachEncoding(t, func(w *world, data []byte, o release.Object) {
+		store := cache.NewMemory()
+		w.config.CacheDir, w.config.Store = "", storeWithoutRoom{store, o.Size}
+		l := w.open()
+		f := w.stream(l)
+		w.wantAt(f, data, 0, 1)
+		_, err := fs.ReadFile(l.CachedFS(), "big")
+		is(w, err, loader.ErrNotCached)
+		w.wantRest(f, data)
+		w.must(l.Close())
+
+		w.config.Store, w.config.Offline = store, true
+		l = w.start()
+		equal(w, "objects", w.usage(l).Objects, 0)
+		equal(w, "cached", w.cached(l, loader.Concepts("big")), true)
+		got, err := fs.ReadFile(l.CachedFS(), "big")
+		w.must(err)
+		equal(w, "same bytes", bytes.Equal(got, data), true)
 	})
 }
 

@@ -9,6 +9,8 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/format/chunks"
+	"github.com/satchel/satchel/transport"
 )
 
 // spareRanges is how many ranges all assemblies together may request beyond one each. An
@@ -68,6 +70,35 @@ func (d *objectFetch) assemble(m *chunkMap, mayDownload bool) error {
 		_, err = d.cache.Commit(draft, d.o.Chunks.Digest)
 	}
 	return err
+}
+
+// JoinPieces commits an object that [Object.IsLocalInPieces], if it can. It does not use the network.
+func (q *Queue) JoinPieces(o *Object) {
+	data, _ := q.fetcher.cache.ReadAll(o.Chunks.Table) // a missing table does not parse
+	if table, err := chunks.ParseTable(data); err == nil {
+		q.fetcher.joinPieces(q.group.Context(), o, table)
+	}
+}
+
+func (f *fetcher) joinPieces(ctx context.Context, o *Object, table chunks.Table) {
+	control := fetchControl{Class: func() transport.Class { return transport.Background }, Progress: func(_, _ int64) {}}
+	d := &objectFetch{fetcher: f, fetchControl: control, ctx: ctx, o: o, space: f.newReservation(o)}
+	defer d.space.Release()
+	lease, err := f.cache.Lease(ctx, o.ID, transport.Background)
+	if err != nil {
+		return
+	}
+	defer lease.Release()
+	d.Class = lease.UrgentWaiter
+	err = d.awaitOthers()
+	defer d.lease.Release()
+	if err != nil || f.cache.Has(o.Chunks.Digest) {
+		return
+	}
+	// The map is made only now, since the quota may have evicted parts.
+	if err := d.assemble(f.mapLocal(o, table), false); err == nil {
+		d.noteArrival()
+	}
 }
 
 // An assembly is one pass over the chunks that a draft lacks.

@@ -243,25 +243,5 @@ func (s *Stream) assembleIfComplete(m *chunkMap) {
 	if m.missingBytes(m.table.Len()) > 0 {
 		return
 	}
-	s.group.Go(func() {
-		control := fetchControl{Class: func() transport.Class { return transport.Background }, Progress: func(_, _ int64) {}}
-		d := &objectFetch{fetcher: s.fetcher, fetchControl: control, ctx: s.group.Context(), o: s.o, space: s.newReservation(s.o)}
-		defer d.space.Release()
-		lease, err := s.cache.Lease(d.ctx, s.o.ID, transport.Background)
-		if err != nil {
-			return
-		}
-		defer lease.Release()
-		d.Class = lease.UrgentWaiter
-		err = d.awaitOthers()
-		defer d.lease.Release()
-		if err != nil || s.cache.Has(s.o.Chunks.Digest) {
-			return
-		}
-		// The map is made again, since the quota may have evicted parts.
-		current := s.mapLocal(s.o, m.table)
-		if err := d.assemble(current, false); err == nil {
-			d.noteArrival()
-		}
-	})
+	s.group.Go(func() { s.joinPieces(s.group.Context(), s.o, m.table) })
 }

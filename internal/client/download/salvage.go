@@ -14,7 +14,7 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// salvage turns the unfinished download of an earlier version into a part of that version, so
+// salvage turns the unfinished download of a version into a part of that version, so
 // that its chunks can be reused. The bytes are not verified yet; each chunk is when it is read.
 func (f *fetcher) salvage(ctx context.Context, v retention.Version) error {
 	id := retention.ByDigest(v.Digest)

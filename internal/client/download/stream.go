@@ -142,6 +142,7 @@ func (s *Stream) loadTable() (*chunkMap, error) {
 	if err != nil {
 		return nil, err
 	}
+	_ = s.salvage(s.ctx, s.o.Chunks.Version) // if that fails, those bytes come again
 	m, err := s.mapChunks(s.o, table)
 	if err != nil {
 		return nil, err

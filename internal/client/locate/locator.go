@@ -35,6 +35,7 @@ type Downloads interface {
 	Depth() (waiting, running int)
 	NewStream(context.Context, *download.Object, transport.Class) *download.Stream
 	ChooseWay(*download.Object)
+	JoinPieces(*download.Object)
 	FetchTables(context.Context, *download.Object, transport.Class) (fetched int64, _ error)
 }
 

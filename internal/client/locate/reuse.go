@@ -67,6 +67,18 @@ func (l *Locator) bakedVersion(v *view.View, concept string) (none retention.Ver
 	return none, false
 }
 
+// JoinIfInPieces makes a copy of a concept whose chunks are all local, as they are when a game has quit
+// at the end of a stream. It does not use the network.
+func (l *Locator) JoinIfInPieces(v *view.View, concept string) {
+	p, err := l.plan(v, concept)
+	if err != nil || len(p.candidates) == 0 {
+		return
+	}
+	if o := l.describe(p, p.candidates[0]); o.IsLocalInPieces() {
+		l.JoinPieces(o)
+	}
+}
+
 // openLocal opens an object of the cache or the baked files.
 func (l *Locator) openLocal(d cache.Digest) (cache.Object, error) {
 	c, _ := l.byDigest(d, -1) // if neither has it, opening says so
