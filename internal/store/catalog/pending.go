@@ -320,11 +320,12 @@ func (c *Catalog) commitDeletions(changes []*change) (progress bool) {
 	slices.SortFunc(changes, func(a, b *change) int { return cmp.Compare(body[a], body[b]) })
 	for step := len(changes); len(changes) > 0; {
 		n := min(step, len(changes))
-		if c.commit(changes[:n]) == nil {
+		switch err := c.commit(changes[:n]); {
+		case err == nil:
 			changes, step, progress = changes[n:], 2*n, true
-		} else if n == 1 {
-			break
-		} else {
+		case n == 1:
+			return progress
+		default:
 			step = (n + 3) / 4
 		}
 	}

@@ -17,10 +17,12 @@ const (
 	// StallLimit is how long a holder may give no sign of life before one waiter takes over.
 	StallLimit = 3 * time.Second
 
-	// A holder gives such signs by a timer, so that a busy machine or a slow commit is not
-	// taken for a stall. They stop when it has made no progress for this long.
-	quietLimit = 2 * StallLimit
+	// TouchEvery is the time between those signs. They come from a timer, so that a busy
+	// machine or a slow commit is not taken for a stall.
 	TouchEvery = StallLimit / 8
+
+	// quietLimit ends the signs of a holder that makes no progress.
+	quietLimit = 2 * StallLimit
 
 	// giveUpAfter ends the wait when no holder gets a byte, as in an outage. Each waiter would
 	// otherwise sit through the failures of all those before it.

@@ -162,6 +162,7 @@ func TestTheReleasedClientReadsWhatIsBuiltToday(t *testing.T) {
 	player.wantContent(t, map[string]string{"menu/title": "title"}, "-baked", baked)
 	player.wantToFollowSaves(t)
 	player.wantLargeObjects(t)
+	player.wantToTakeTurnsAtACache(t)
 	player.wantToSitOutARolloutAndAChangeOfKeys(t)
 	player.wantToReadPacksAndYearlyWindows(t)
 }
