@@ -62,15 +62,18 @@ type Progress struct {
 type item struct {
 	view    *view.View
 	concept string
-	draft   cache.Key // where part of it may have arrived
-	hadCopy bool      // so the download only improves on that
+	draft   shortKey // where part of it may have arrived
 
-	inPieces bool // all of it is local, and it only has to be put together
+	size    atomic.Int64 // as it is expected to travel, or -1
+	counted atomic.Int64 // its share of bytesDone
 
-	size     atomic.Int64 // as it is expected to travel, or -1
 	finished atomic.Bool
-	counted  atomic.Int64 // its share of bytesDone
+	hadCopy  bool // so the download only improves on that
+	inPieces bool // all of it is local, and it only has to be put together
 }
+
+// A shortKey is the start of a draft's key, which is enough for an estimate.
+type shortKey [8]byte
 
 // BatchOptions configures a [Batch].
 type BatchOptions struct {
@@ -140,7 +143,8 @@ func (b *Batch) addItem(p *plan) {
 	o := b.locator.describe(p, p.candidates[0])
 	it := &item{view: p.view, concept: p.concept, hadCopy: p.hasCopy, inPieces: o.IsLocalInPieces()}
 	if !o.ReusesChunks() { // or its draft also holds bytes that never travelled
-		it.draft = o.ID.DraftKey(o.Form())
+		key := o.ID.DraftKey(o.Form())
+		it.draft = shortKey(key[:])
 	}
 	it.size.Store(o.WireSize())
 	b.items = append(b.items, it)
@@ -202,9 +206,9 @@ func (b *Batch) Fail(err error) {
 // Missing counts the objects that have no copy at all. Its Bytes leaves out what has partly arrived.
 func (b *Batch) Missing() (missing Totals, err error) {
 	drafts, err := b.locator.cache.ListDrafts()
-	partial := map[cache.Key]int64{}
+	partial := map[shortKey]int64{}
 	for _, d := range drafts {
-		partial[d.Key] = d.Size
+		partial[shortKey(d.Key[:])] = d.Size
 	}
 	for _, it := range b.items {
 		if !it.hadCopy && !it.inPieces {

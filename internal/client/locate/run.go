@@ -20,7 +20,7 @@ const (
 
 	// maxQueued bounds a batch's requests in the queue, and with them its memory. It is
 	// several megabytes of even the smallest files, which keeps any link busy.
-	maxQueued = 6 * requestsAtOnce
+	maxQueued = 4 * requestsAtOnce
 )
 
 // networkRetry spaces out the attempts of a batch that waits for the network.

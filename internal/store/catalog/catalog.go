@@ -54,6 +54,7 @@ type Catalog struct {
 	opened   time.Time
 	listedAt atomic.Int64 // time from opened to the last Refresh
 	outside  atomic.Int64 // commits and new files seen, less this process's own
+	resident residency
 
 	// writing guards this group of fields, and is held by whoever changes the file. The
 	// locks are taken in the order writing, a generation's file lock, loading, mu, viewing.

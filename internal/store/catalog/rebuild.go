@@ -11,7 +11,10 @@ import (
 	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
-const copyBatch = 8 << 20 // bytes per transaction when copying
+const (
+	copyBatch = 8 << 20 // bytes per transaction when copying
+	copyExtra = 200     // memory that an item takes meanwhile, beside its data
+)
 
 // repair rebuilds the file because a reader met damage in view.
 func (c *Catalog) repair(view *snapshot, cause error) {
@@ -162,7 +165,7 @@ func (c *Catalog) copyTo(name string, view *snapshot, withBodies bool) (lost, er
 			}
 			copied[key] = true
 			p.insert(t, []byte(key), item)
-			size += len(item.Data) + changeExtra
+			size += len(item.Data) + copyExtra
 			if size >= copyBatch {
 				flush()
 			}

@@ -39,6 +39,7 @@ func (c *Catalog) transact(fill func(*plan) error) error {
 		if err != nil {
 			return err
 		}
+		defer c.resident.limit(view)()
 		if err := c.write(view.file.Name(), p); err != nil {
 			return err
 		}

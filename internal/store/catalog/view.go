@@ -47,6 +47,7 @@ func (c *Catalog) read(f func(*snapshot) error) (*snapshot, error) {
 			return nil, err
 		}
 		err = boltpage.Protect(func() error { return f(view) })
+		c.resident.countRead(view)
 		outdated := view.isOutdated()
 		view.users.done()
 		unlock()

@@ -28,3 +28,7 @@ func Map(f *os.File, size int) ([]byte, error) {
 
 // Unmap ends a mapping that [Map] returned.
 func Unmap(data []byte) { _ = unix.Munmap(data) }
+
+// Trim takes the pages of a mapping out of this process's memory. They stay in the system's
+// cache, and come back when they are read.
+func Trim(data []byte) { _ = unix.Madvise(data, unix.MADV_DONTNEED) }

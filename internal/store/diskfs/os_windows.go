@@ -59,3 +59,9 @@ func Map(f *os.File, size int) ([]byte, error) {
 
 // Unmap ends a mapping that [Map] returned.
 func Unmap(data []byte) { _ = windows.UnmapViewOfFile(uintptr(unsafe.Pointer(&data[0]))) }
+
+// Trim takes the pages of a mapping out of this process's memory. Unlocking pages that are not
+// locked does that, and reports an error.
+func Trim(data []byte) {
+	_ = windows.VirtualUnlock(uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)))
+}
