@@ -13,8 +13,8 @@ func saveMemory() (restore func()) {
 		return func() {}
 	}
 	// This keeps a small heap from being collected all the time. It is never touched, so it takes no memory.
-	ballast := make([]byte, 32<<20)
-	old := debug.SetGCPercent(20)
+	ballast := make([]byte, 24<<20)
+	old := debug.SetGCPercent(12)
 	return func() {
 		debug.SetGCPercent(old)
 		runtime.KeepAlive(ballast)
