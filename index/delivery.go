@@ -2,8 +2,8 @@ package index
 
 import "github.com/satchel/satchel/internal/format/urlpath"
 
-// A Delivery lists the ways in which a host offers a variant's object. Every path
-// is an escaped URL reference, which resolves against the index's URL.
+// A Delivery lists the ways in which a host offers a variant's object, apart from the chunks and deltas
+// of a large one. Every path is an escaped URL reference, which resolves against the index's URL.
 type Delivery struct {
 	// Path is the file that holds the whole object, and Size its size, or -1.
 	Path string
@@ -24,26 +24,6 @@ type Delivery struct {
 	// Patches lead to the object from earlier versions of it.
 	// Each is a zstd frame whose raw dictionary is that version.
 	Patches []Patch
-
-	// Deltas do the same for a large object, in steps that need little memory.
-	Deltas []Patch
-
-	// Chunks is nil unless the object can be downloaded and verified piece by piece.
-	Chunks *Chunks
-}
-
-// Chunks says where the pieces of a large object are.
-type Chunks struct {
-	// Table is the SHA-256 of the object that lists them, and TableSize its size.
-	Table     [32]byte
-	TableSize int64
-
-	// Path is the file that holds them end to end, and Size its size.
-	Path string
-	Size int64
-
-	// Compressed reports that each of them is a zstd frame.
-	Compressed bool
 }
 
 // A Patch is a file that makes an object out of another.
@@ -72,13 +52,6 @@ func (v Variant) Delivery() Delivery {
 	}
 	for _, p := range o.Patches {
 		d.Patches = append(d.Patches, Patch{From: p.From, Path: o.PatchFile(p).Path, Size: p.Size})
-	}
-	for _, p := range o.Deltas {
-		d.Deltas = append(d.Deltas, Patch{From: p.From, Path: o.DeltaFile(p).Path, Size: p.Size})
-	}
-	if o.HasChunks() {
-		f := o.ChunkFile()
-		d.Chunks = &Chunks{Table: o.Chunks.SHA256, TableSize: o.Chunks.Size, Path: f.Path, Size: f.Size, Compressed: o.Chunks.Zstd.Size > 0}
 	}
 	return d
 }

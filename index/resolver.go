@@ -108,6 +108,7 @@ func (r *Resolver) Resolve(concept string) (Variant, error) {
 	if err := r.x.t.Err(); err != nil {
 		return Variant{}, err
 	}
+	best.link = r.x.t.Link(best.v)
 	if r.unfilled && best.v.Flags() != 0 {
 		if err := best.check(); err != nil {
 			return Variant{}, fmt.Errorf("%w: %w", ErrNoVariant, err)
@@ -152,7 +153,8 @@ func (r *Resolver) ranked(c table.Concept) []Variant {
 	variants := c.Variants()
 	ranked := make([]Variant, variants.Len())
 	for i := range ranked {
-		ranked[i] = Variant{r: r, concept: c, v: variants.At(i)}
+		v := variants.At(i)
+		ranked[i] = Variant{r: r, concept: c, v: v, link: r.x.t.Link(v)}
 	}
 	slices.SortStableFunc(ranked, func(a, b Variant) int { return cmp.Compare(r.rankOf(a.v), r.rankOf(b.v)) })
 	return ranked

@@ -14,10 +14,13 @@ type Variant struct {
 	r       *Resolver
 	concept table.Concept
 	v       table.Variant
+	link    // to v, for the loader
 
 	// For a path with variables: which of the fallback's choices fill them.
 	language, quality int32
 }
+
+type link = table.Link
 
 // Concept returns the concept's name as the index spells it.
 func (v Variant) Concept() string { return v.concept.Name() }

@@ -11,6 +11,7 @@ import (
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/format/table"
 )
 
 // A plan says what must be downloaded before a concept's best copy is local.
@@ -117,7 +118,7 @@ func (l *Locator) describe(p *plan, c candidate) *download.Object {
 	for _, spelling := range d.Spellings {
 		o.Spellings = append(o.Spellings, base.Resolve(spelling))
 	}
-	l.offerEarlierVersions(o, p.view, d)
+	l.offerEarlierVersions(o, p.view, table.ObjectOf(c.variant))
 	if c.id.Hashless {
 		o.When, o.NoHTML = c.variant.When(), !isHTML(d.Path) && !isHTML(p.concept)
 		o.Mutable = p.view.Index.Kind() == index.Manifest

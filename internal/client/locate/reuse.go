@@ -8,35 +8,42 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
 	"github.com/satchel/satchel/transport"
 )
 
 // offerEarlierVersions tells an object how it can be made from what is local.
-func (l *Locator) offerEarlierVersions(o *download.Object, v *view.View, d index.Delivery) {
-	for _, delta := range d.Deltas {
-		l.offerPatch(o, download.Patch{From: delta.From, URL: v.Base.Resolve(delta.Path), Size: delta.Size, IsDelta: true})
+func (l *Locator) offerEarlierVersions(o *download.Object, v *view.View, published release.Object) {
+	for _, delta := range published.Deltas {
+		l.offerPatch(o, download.Patch{From: cache.Digest(delta.From), URL: v.Base.Resolve(published.DeltaFile(delta).Path), Size: delta.Size, IsDelta: true})
 	}
 	if o.Patch == nil { // a patch needs both versions in memory, and a delta does not
-		for _, patch := range d.Patches {
-			l.offerPatch(o, download.Patch{From: patch.From, URL: v.Base.Resolve(patch.Path), Size: patch.Size})
+		for _, patch := range published.Patches {
+			l.offerPatch(o, download.Patch{From: cache.Digest(patch.From), URL: v.Base.Resolve(published.PatchFile(patch).Path), Size: patch.Size})
 		}
 	}
-	if c := d.Chunks; c != nil {
-		own := retention.Version{Digest: cache.Digest(o.ID.Key), Table: c.Table, TableSize: c.TableSize}
+	if published.HasChunks() {
+		own, file := versionOf(published), published.ChunkFile()
 		earlier := slices.DeleteFunc(l.cache.Versions(o.Name), func(e retention.Version) bool { return e.Digest == own.Digest })
 		baked, ok := l.bakedVersion(v, o.Name)
 		if ok {
 			earlier = append(earlier, baked)
 		}
-		o.Chunks = &download.Chunks{Version: own, Earlier: earlier, Baked: baked.Digest, Base: v.Base.String(), URL: v.Base.Resolve(c.Path), Stored: c.Size, Compressed: c.Compressed}
+		o.Chunks = &download.Chunks{
+			Version: own, Earlier: earlier, Baked: baked.Digest,
+			Base: v.Base.String(), URL: v.Base.Resolve(file.Path), Stored: file.Size, Compressed: published.Chunks.Zstd.Size > 0,
+		}
 		o.OpenLocal = l.openLocal
 		l.ChooseWay(o)
 	}
+}
+
+func versionOf(o release.Object) retention.Version {
+	return retention.Version{Digest: cache.Digest(o.SHA256), Table: cache.Digest(o.Chunks.SHA256), TableSize: o.Chunks.Size}
 }
 
 // offerPatch gives an object a patch, if that is its smallest download so far and the
@@ -61,8 +68,8 @@ func (l *Locator) bakedVersion(v *view.View, concept string) (none retention.Ver
 		return none, false
 	}
 	c, ok := l.Has(baked, variant)
-	if chunks := variant.Delivery().Chunks; ok && c.baked != "" && chunks != nil {
-		return retention.Version{Digest: c.Digest, Table: chunks.Table, TableSize: chunks.TableSize}, true
+	if o := table.ObjectOf(variant); ok && c.baked != "" && o.HasChunks() {
+		return versionOf(o), true
 	}
 	return none, false
 }
