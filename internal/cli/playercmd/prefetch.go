@@ -1,7 +1,6 @@
 package playercmd
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,14 +50,21 @@ It resumes where an earlier run stopped. An asset that fails does not stop the o
 	}
 	cmd.RunE = func(cmd *cobra.Command, bundles []string) error {
 		defer saveMemory()()
+		content, unstoredIndex := loader.Content{Bundles: bundles, All: p.all}, ""
 		err := p.run(cmd, func(ctx context.Context) error {
-			content := loader.Content{Bundles: bundles, All: p.all}
 			p.preferKept(content)
 			if p.dryRun {
 				return p.measure(ctx, cmd, content)
 			}
+			if p.Stats().Volatile {
+				unstoredIndex = p.newestIndexID()
+				return nil
+			}
 			return p.download(ctx, cmd, content)
 		})
+		if err == nil && unstoredIndex != "" {
+			err = p.checkUnwritable(cmd, content, unstoredIndex)
+		}
 		if !p.asJSON || p.dryRun {
 			return err
 		}
@@ -95,11 +101,6 @@ type progressLine struct {
 }
 
 func (p *prefetcher) download(ctx context.Context, cmd *cobra.Command, content loader.Content) error {
-	if p.Stats().Volatile {
-		if missing, err := p.Missing(ctx, content); err != nil || missing.Files > 0 {
-			return cmp.Or(err, fmt.Errorf("the cache lacks %s, and its folder cannot be written", units.Count(missing.Files, "file")))
-		}
-	}
 	start, begin := time.Now(), p.Prefetch
 	if p.keep {
 		begin = p.Keep
