@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,6 +72,23 @@ func TestTheGuidesGameShowsItsPictureBeforeAndAfterTheChange(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// With go:embed, a game always has the assets that it was built with.
+func TestTheGuidesGameStartsOnRebuiltAssets(t *testing.T) {
+	display := testenv.DisplayFor(t)
+	_, after := guideCode(0)
+	code := strings.Replace(after, "ebiten.RunGame(", "printWidth(", 1) + "func printWidth(g *Game) error { print(g.hero.Bounds().Dx()); return nil }"
+	dir, program := compileGame(t, code, sample.Files{"hero.png": sample.PNG(1, 1)})
+	for _, width := range []int{10, 20, 30} {
+		source := sample.Tree(t, sample.Files{"hero.png": sample.PNG(width, 1)})
+		must(build.Run(t.Context(), build.Options{Source: source, Out: filepath.Join(dir, "content"), Rehash: true}))
+		game := display.Command(program)
+		game.Dir = dir
+		if out, err := game.CombinedOutput(); string(out) != strconv.Itoa(width) {
+			t.Errorf("for a picture of width %d, it printed %q: %v", width, out, err)
+		}
 	}
 }
 
