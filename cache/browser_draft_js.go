@@ -195,6 +195,9 @@ func (d *browserDraft) promote(got, want Digest) error {
 		db.Unclaim(d.id)
 	}
 	d.putTail()
+	if d.size < webdb.PieceSize {
+		s.holdFresh(d.id, d.tail)
+	}
 	return nil
 }
 

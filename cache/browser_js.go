@@ -40,6 +40,7 @@ type browser struct {
 	deleted   map[webdb.ID]bool     // deleted, but still being read
 	writing   map[Key]*browserDraft // nil while one is being resumed or deleted
 	tailTimer *time.Timer           // nil if no draft has unsaved bytes
+	fresh     freshObjects
 }
 
 func openBrowser(name string) (_ *browser, err error) {
@@ -58,6 +59,7 @@ func (s *browser) Leases() *lease.Table { return s.leases }
 func (s *browser) shutDown() error {
 	s.sweeper.Stop()
 	s.saveTails()
+	s.dropFresh()
 	s.mu.Lock()
 	s.closed = true
 	for id := range s.deleted {
@@ -146,6 +148,12 @@ func (s *browser) List() (list []Entry, err error) {
 		}
 	}
 	return list, nil
+}
+
+// listRows is List for Verify, which must then read what is stored.
+func (s *browser) listRows() ([]Entry, error) {
+	s.dropFresh()
+	return s.List()
 }
 
 func (s *browser) Delete(digests ...Digest) error {

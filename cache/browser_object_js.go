@@ -107,6 +107,7 @@ func (s *browser) Open(d Digest) (Object, error) {
 			return missingObject(d)
 		}
 		o.pieceRun = runOfRow(row)
+		o.reader.last = s.fresh.take(o.id) // if it has that, the first piece needs no read
 		s.readers[o.id]++
 		s.db.Set(webdb.Uses, key, numbers(s.use()))
 		return nil

@@ -75,7 +75,8 @@ func TestStoreTreatsADamagedPieceAsAMiss(t *testing.T) {
 			t.Run(fmt.Sprint(how, size), func(t *testing.T) {
 				s, data := open(t), sample.Noise(1, size)
 				d := put(t, s, data)
-				sample.Must(t, s.Sync())
+				sample.Must(t, s.Close())
+				s = open(t)
 				behindItsBack(t, "damageLast", "pieces", how)
 				if _, err := read(s, d); !errors.Is(err, cache.ErrMissing) || !errors.Is(err, cache.ErrCorrupt) {
 					t.Fatalf("read: %v", err)
@@ -88,6 +89,39 @@ func TestStoreTreatsADamagedPieceAsAMiss(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestStoreDoesNotReadBackSmallObjectsThatHaveJustArrived(t *testing.T) {
+	const objects, size, held = 30, 100_000, 20 // it holds 2 MiB
+	s, digests := open(t), []cache.Digest{}
+	for i := range objects {
+		digests = append(digests, put(t, s, sample.Noise(i, size)))
+	}
+	sample.Must(t, s.Sync())
+	for _, want := range []int{objects - held, objects} { // each is held for one read
+		before := js.Global().Get("reads").Int()
+		for i, d := range digests {
+			if got, err := read(s, d); got != sample.Noise(i, size) {
+				t.Fatalf("object %d has the wrong bytes: %v", i, err)
+			}
+		}
+		if n := js.Global().Get("reads").Int() - before; n != want {
+			t.Errorf("%d reads, want %d", n, want)
+		}
+	}
+}
+
+func TestVerifyReadsWhatIsStoredOfAnObjectThatHasJustArrived(t *testing.T) {
+	s := open(t)
+	d := put(t, s, "small")
+	sample.Must(t, s.Sync())
+	behindItsBack(t, "damageLast", "pieces", "flip")
+	if r, err := cache.Verify(t.Context(), s); err != nil || r.OK() {
+		t.Errorf("Verify = %+v, %v", r, err)
+	}
+	if _, err := s.Stat(d); !errors.Is(err, cache.ErrMissing) {
+		t.Errorf("Stat: %v", err)
 	}
 }
 

@@ -12,6 +12,13 @@ IDBDatabase.prototype.transaction = function (...args) {
   return transaction.apply(this, args);
 };
 
+var reads = 0;
+const get = IDBObjectStore.prototype.get;
+IDBObjectStore.prototype.get = function (key) {
+  reads++;
+  return get.call(this, key);
+};
+
 let entries = 0;
 
 /** @returns {number} how often the browser has entered Go */
