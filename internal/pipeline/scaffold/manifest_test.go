@@ -55,6 +55,10 @@ func TestADraftBuildsAndFindsOnlyRealVariants(t *testing.T) {
 		"en_a ru_a a/b":                                                 "a/b en_a ru_a",
 		"bg_1.png fx_1.png ui_1.png hi_hat.wav lo_hat.wav no_key.png":   "bg_1.png fx_1.png hi_hat.wav lo_hat.wav no_key.png ui_1.png",
 		"low_health.png high_health.png locales/no_data.png":            "high_health.png locales/no_data.png low_health.png",
+		"en_1.txt bg_1.txt en_b.txt ru_b.txt be_b.txt":                  "b.txt bg_1.txt en_1.txt",
+		"btn_no.txt btn_hi.txt user_id.txt user_no.txt":                 "btn_hi.txt btn_no.txt user_id.txt user_no.txt",
+		"flag_de.txt flag_fr.txt flags/en.txt flags/it.txt":             "flag_de.txt flag_fr.txt flags/en.txt flags/it.txt",
+		"en_a.txt it_a.txt no_a.txt":                                    "a.txt",
 
 		"[old]{x}/a UI/b": "UI/b [old]{x}/a",
 	} {

@@ -18,6 +18,10 @@ var (
 	platforms = []string{"windows", "linux", "darwin", "android", "ios", "web"}
 
 	commonLanguages = strings.Fields("ar cs da de el en es fi fr he hi hu id it ja ko nb nl no pl pt ro ru sv th tr uk vi zh")
+	englishWords    = strings.Fields("he hi id it no")
+
+	// A language menu shows all its flags at once, so they are not variants.
+	flagFile = regexp.MustCompile(`(?i)(^|[^a-z])flags?[^a-z]\{language\}\.`)
 
 	// Most words of three letters are some language's code, so only two count.
 	languageCode = regexp.MustCompile(`^[a-z]{2}([-_@][A-Za-z0-9]+)*$`)
@@ -95,13 +99,21 @@ func plausibleTemplates(files []string) []template {
 }
 
 // implausible rejects words that are language codes by accident, such as "bg" for
-// background, or the compass points "ne", "se" and "sw".
+// background, the compass points "ne", "se" and "sw", or "hi" and "no".
 func implausible(t template) bool {
+	if flagFile.MatchString(t.pattern) {
+		return true
+	}
 	if localeFolder.MatchString(t.pattern) && (len(t.words) > 1 || !followedByWord.MatchString(t.pattern)) {
 		return false
 	}
 	unusual := slices.DeleteFunc(t.languages(), func(word string) bool { return slices.Contains(commonLanguages, word[:2]) })
-	return len(t.words) <= strings.Count(t.pattern, "{") || len(unusual) > len(t.words)/4
+	allowed := len(t.words) / 4
+	if len(t.words) > 2 && slices.Contains(t.words, "en") { // English and a second language vouch for a rare third
+		allowed = max(allowed, 1)
+	}
+	onlyEnglishWords := !slices.ContainsFunc(t.words, func(word string) bool { return !slices.Contains(englishWords, word) })
+	return len(t.words) <= strings.Count(t.pattern, "{") || len(unusual) > allowed || onlyEnglishWords
 }
 
 var followedByWord = regexp.MustCompile(`\}([-_ ]|\..*\.)`)
