@@ -120,5 +120,8 @@ func report(w io.Writer, out string, r *web.Result) {
 	if r.Files > 0 {
 		fmt.Fprintf(w, "Its content is %s (%s). The game must open the IndexURL %q.\n", units.Count(r.Files, "file"), units.Bytes(r.Bytes), r.IndexURL)
 	}
+	if strings.Contains(out, " ") {
+		out = `"` + out + `"` // not %q, which would double the backslashes of Windows
+	}
 	fmt.Fprintf(w, "To try it: satchel serve %s\n", out)
 }

@@ -3,6 +3,7 @@ package webcmd
 import (
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -28,10 +29,13 @@ func TestContentIsCopiedOrLeftOnItsHost(t *testing.T) {
 	host := httptest.NewServer(http.FileServer(http.Dir(release)))
 	defer host.Close()
 
-	out := t.TempDir()
+	out := filepath.Join(t.TempDir(), "my site")
 	output, err := run(game, "--out", out, "--tags", "demo", "--content", release, "--channel", "qa")
 	if err != nil || !strings.Contains(output, `must open the IndexURL "content/qa.json"`) || sample.Read(t, out)["content/qa.json"] == "" {
 		t.Errorf("%v: %s", err, output)
+	}
+	if want := `satchel serve "` + out + `"`; !strings.Contains(output, want) {
+		t.Errorf("it printed %q, want %q in that", output, want)
 	}
 
 	_, err = run(game, "--out", out, "--tags", "demo", "--channel", "qa")
