@@ -94,12 +94,22 @@ func readPageFolder(dir, out string) (files []file, err error) {
 			return err
 		case name == "sw.js" || strings.HasPrefix(name, ContentFolder+"/"):
 			return fmt.Errorf("%s has a name that satchel web needs for its own files: rename it", full)
+		case path.Ext(name) == ".go" || entry.Name() == "go.mod":
+			return fmt.Errorf("%s is source code, and all of the page's folder would be published: give --page the HTML file, or a folder that holds only the page's files", full)
 		}
 		data, err := os.ReadFile(full)
+		if isGoProgram(data) {
+			return fmt.Errorf("%s is a Go program, and every player would download it with the page's files: remove it, since satchel web builds its own", full)
+		}
 		files = append(files, file{name, data})
 		return err
 	})
 	return files, err
+}
+
+// isGoProgram recognises Go's WebAssembly by its first section.
+func isGoProgram(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("\x00asm")) && bytes.Contains(data[:min(len(data), 32)], []byte("go:buildid"))
 }
 
 // render returns the page with its script. The script is inline so that the program's

@@ -120,6 +120,12 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 		"starts a Go program itself": {
 			web.Options{Package: game, Page: sample.Tree(t, sample.Files{"index.html": `<script src="wasm_exec.js"></script>`})}, nil,
 		},
+		"main.go is source code": {
+			web.Options{Package: game, Page: sample.Tree(t, sample.Files{"index.html": "", "cmd/main.go": "package main"})}, nil,
+		},
+		"main.wasm is a Go program": {
+			web.Options{Package: game, Page: sample.Tree(t, sample.Files{"index.html": "", "main.wasm": "\x00asm\x01\x00\x00\x00\x00r\ngo:buildid"})}, nil,
+		},
 		"read the release": {web.Options{Package: game, Content: &web.Content{Files: destination.NewFolder(t.TempDir()), Channel: "live"}}, nil},
 		"built or published there": {
 			web.Options{Package: game, Content: &web.Content{}}, sample.Files{"content/.satchel/history/live/1.json": "{}"},
