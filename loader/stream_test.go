@@ -355,3 +355,13 @@ func TestADecoderStreamsAndLendsItsWorkerMeanwhile(t *testing.T) {
 	scope.Close()
 	l.Update(time.Second)
 }
+
+func TestAStreamThatJustFitsTheQuotaStaysCached(t *testing.T) {
+	w, data := newWorld(t), noise(1, 12<<20)
+	w.publishBig(data)
+	w.config.Quota = int64(len(data)) + 100_000 // the index and the table need some
+	l := w.open()
+	w.wantAt(w.stream(l), data, 0, len(data))
+	equal(t, "cached", w.cached(l, loader.Concepts("big")), true)
+	w.until("the parts are joined", func() bool { u := w.usage(l); return u.Objects == 1 && u.PartialBytes == 0 })
+}

@@ -221,6 +221,10 @@ func (s *Stream) runFetch(ctx context.Context, m *chunkMap, f *streamFetch) {
 
 // store makes a part of what a fetch has brought.
 func (s *Stream) store(m *chunkMap, offset int64, data []byte) error {
+	if s.quota > 0 {
+		s.storeMu.Lock()
+		defer s.storeMu.Unlock()
+	}
 	if len(data) == 0 || s.cache.Has(s.o.Chunks.Digest) {
 		return nil
 	}

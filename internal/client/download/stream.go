@@ -38,6 +38,10 @@ type Stream struct {
 	changed workers.Signal           // a fetch has moved on or ended
 	running sync.WaitGroup           // the fetches; added to under mu, until ctx ends
 
+	// storeMu is held while a part is stored under a quota. Until its reservation ends, a part counts
+	// twice, so another that was stored meanwhile would evict what still fits. It is taken first.
+	storeMu sync.Mutex
+
 	mu       sync.Mutex // guards the fields below and every streamFetch; taken before chunkMap.mu
 	fetches  []*streamFetch
 	visited  []bool // by chunk number
