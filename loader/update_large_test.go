@@ -169,3 +169,47 @@ func TestALargeObjectIsUpdatedByADelta(t *testing.T) {
 	gate.Release()
 	atMost(t, "bytes sent", w.update(startFromFirst(), nil, data), 1<<20)
 }
+
+func TestAStreamTakesASmallPatch(t *testing.T) {
+	w, data := newWorld(t), noise(1, 3<<20)
+	w.publishBig(data)
+	l := w.open()
+	w.want(l, "big", data)
+	data = slices.Clone(data)
+	for i := 0; i < len(data); i += 10_000 { // no chunk stays the same
+		data[i]++
+	}
+	o := w.publishBig(data)
+	w.must(l.Refresh(w.ctx))
+	w.ClearLog()
+	f := w.stream(l)
+	equal(t, "bytes sent before a read", w.BodyBytes(loadertest.AnyPath), 0)
+	w.wantRest(f, data)
+	equal(t, "bytes sent", w.BodyBytes(loadertest.AnyPath), o.Patches[0].Size)
+}
+
+func TestAStreamDoesNotWaitForALargePatch(t *testing.T) {
+	w, data := newWorld(t), noise(1, 4<<20)
+	w.publishBig(data)
+	l := w.open()
+	w.want(l, "big", data)
+	data = inserted(data, 3<<20, 1<<20)
+	o := w.publishBig(data)
+	w.must(l.Refresh(w.ctx))
+	w.ClearLog()
+	w.wantRest(w.stream(l), data)
+	equal(t, "bytes of the patch", w.BodyBytes(o.PatchFile(o.Patches[0]).Path), 0)
+	atMost(t, "bytes sent", w.BodyBytes(loadertest.AnyPath), 1<<20+600_000)
+}
+
+func TestAStreamReusesAnyOlderVersion(t *testing.T) {
+	eachEncoding(t, func(w *world, data []byte, _ release.Object) {
+		l := w.open()
+		w.want(l, "big", data)
+		data, _ = w.withoutPatches(data)
+		w.must(l.Refresh(w.ctx))
+		w.ClearLog()
+		w.wantRest(w.stream(l), data)
+		atMost(w, "bytes sent", w.BodyBytes(loadertest.AnyPath), 600_000)
+	})
+}

@@ -142,9 +142,13 @@ func (s *Stream) loadTable() (*chunkMap, error) {
 	if m := s.chunks.Load(); m != nil {
 		return m, nil
 	}
-	table, err := s.fetchTable(s.ctx, s.o, s.o.Chunks.Version, func() transport.Class { return s.class }, false)
+	class, begun := func() transport.Class { return s.class }, s.cache.Has(s.o.Chunks.Table)
+	table, err := s.fetchTable(s.ctx, s.o, s.o.Chunks.Version, class, false)
 	if err != nil {
 		return nil, err
+	}
+	if !begun { // later, a read of what is cached must not wait for the host
+		_, _ = s.fetchTables(s.ctx, s.o, class) // without its table, an earlier version is not reused
 	}
 	_ = s.salvage(s.ctx, s.o.Chunks.Version) // if that fails, those bytes come again
 	m, err := s.mapChunks(s.o, table)

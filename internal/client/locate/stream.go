@@ -11,6 +11,13 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
+// A stream gives way to a patch of about the size of its own first request, unless the
+// result is so large that writing it would hold up the first read.
+const (
+	maxQuickPatch  = 512 << 10
+	maxQuickResult = 32 << 20
+)
+
 // A streamPlan is an object that will be downloaded as it is read.
 type streamPlan struct {
 	object *download.Object
@@ -28,7 +35,16 @@ func (l *Locator) planStream(v *view.View, concept string, class transport.Class
 		return Copy{}, false
 	}
 	o := l.describe(p, p.candidates[0])
+	if l.isQuickToPatch(o) {
+		o.Chunks = nil // so it is downloaded as it is without the option
+	}
 	return Copy{Digest: cache.Digest(o.ID.Key), Size: o.Size, Source: probe.FromNetwork, stream: &streamPlan{o, class}}, true
+}
+
+// isQuickToPatch reports whether a patch brings all of an object about as soon as a stream would bring
+// its start. A stream that has begun goes on, since what it has brought must be readable offline.
+func (l *Locator) isQuickToPatch(o *download.Object) bool {
+	return o.Chunks != nil && o.Patch != nil && o.Patch.Size <= maxQuickPatch && o.Size <= maxQuickResult && !l.cache.Has(o.Chunks.Table)
 }
 
 // GetStream is Get for a handle that streams, and does not wait. If it reports false, the
