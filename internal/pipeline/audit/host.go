@@ -120,7 +120,7 @@ func (c hostChecker) probe(ctx context.Context, channel string, files []release.
 		return err
 	}
 	if part.status != http.StatusPartialContent || part.Get("Content-Range") != fmt.Sprintf("bytes 1-2/%d", f.Size) {
-		problems.Warn("", 0, "the host does not serve ranges: downloads cannot resume, and small assets come one by one")
+		problems.Warn("", 0, "the host does not serve ranges: downloads cannot resume, small assets come one by one, and large ones cannot stream")
 	}
 	exposed := strings.ToLower(strings.Join(part.Values("Access-Control-Expose-Headers"), ","))
 	if !c.allowsOrigin(head) || !c.allowsOrigin(part) {

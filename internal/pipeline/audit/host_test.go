@@ -127,7 +127,7 @@ func TestASignedURLGoesNoFurtherThanItsHost(t *testing.T) {
 
 func TestABrokenDownloadGoesOnWithOrWithoutRanges(t *testing.T) {
 	files := localhost.New(os.DirFS(built(t, sample.Files{"a": sample.Noise(1, 200_000)})), localhost.Options{})
-	for ranges, want := range map[bool][]string{true: nil, false: {"does not serve ranges"}} {
+	for ranges, want := range map[bool][]string{true: nil, false: {"large ones cannot stream"}} {
 		var cut sync.Map
 		cdn := serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if !ranges {
