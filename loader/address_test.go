@@ -75,18 +75,19 @@ func TestALanguageInTheURLFallsBack(t *testing.T) {
 }
 
 func TestTwoPlayersWhoTakeTurnsEachGetTheirOwnIndexOffline(t *testing.T) {
-	w := newWorld(t)
-	w.config.IndexURL = w.URL("") + "{user}/index.json"
-	for _, w.config.Offline = range []bool{false, true} {
-		for _, user := range []string{"ana", "ben"} {
-			w.Put(user+"/index.json", []byte(`[{"concept": "a", "concrete-asset": "a.txt"}]`))
-			w.Put(user+"/a.txt", []byte(user))
-			w.config.Profile.User = user
-			l := w.start()
-			w.want(l, "a", []byte(user))
-			w.must(l.Close())
+	withInstantHost(t, func(w *world) {
+		w.config.IndexURL = w.URL("") + "{user}/index.json"
+		for _, w.config.Offline = range []bool{false, true} {
+			for _, user := range []string{"ana", "ben"} {
+				w.Put(user+"/index.json", []byte(`[{"concept": "a", "concrete-asset": "a.txt"}]`))
+				w.Put(user+"/a.txt", []byte(user))
+				w.config.Profile.User = user
+				l := w.start()
+				w.want(l, "a", []byte(user))
+				w.must(l.Close())
+			}
 		}
-	}
+	})
 }
 
 func TestAMirrorStandsInForAPageAndForWrongBytes(t *testing.T) {

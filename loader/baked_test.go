@@ -126,16 +126,18 @@ func TestAPlainIndexCanBeBakedByHand(t *testing.T) {
 }
 
 func TestABakedManifestFileIsNotCopiedIntoTheCache(t *testing.T) {
-	w := manifestWorld(t)
-	w.config.CacheDir = t.TempDir()
-	w.config.Baked = fstest.MapFS{"manifest.json": {Data: []byte(manifest)}, "media/a.txt": {Data: []byte("a1")}, "media/b.txt": {Data: []byte("b0")}}
-	for range 2 {
-		l := w.open()
-		w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
-		w.wantAll(l, files{"a.txt": []byte("a1"), "b.txt": []byte("b1")})
-		u, _ := l.Usage(w.ctx)
-		equal(t, "objects", u.Objects, 1)
-		w.must(l.Close())
-	}
-	equal(t, "bytes of the unchanged file", w.BodyBytes("media/a.txt"), 2)
+	withInstantHost(t, func(w *world) {
+		w.cacheManifest()
+		w.config.CacheDir = w.TempDir()
+		w.config.Baked = fstest.MapFS{"manifest.json": {Data: []byte(manifest)}, "media/a.txt": {Data: []byte("a1")}, "media/b.txt": {Data: []byte("b0")}}
+		for range 2 {
+			l := w.open()
+			w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+			w.wantAll(l, files{"a.txt": []byte("a1"), "b.txt": []byte("b1")})
+			u, _ := l.Usage(w.ctx)
+			equal(w, "objects", u.Objects, 1)
+			w.must(l.Close())
+		}
+		equal(w, "bytes of the unchanged file", w.BodyBytes("media/a.txt"), 2)
+	})
 }

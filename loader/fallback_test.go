@@ -61,19 +61,20 @@ func TestACachedFallbackServesAtOnceWhileABetterOneIsTried(t *testing.T) {
 }
 
 func TestANewLanguageIsNotHiddenByTheCachedDefault(t *testing.T) {
-	w := newWorld(t)
-	w.setIndex(titleIndex)
-	w.Put("img/en/high/title.png", []byte("en"))
-	w.Put("img/de/high/title.png", []byte("de"))
-	l := w.open()
-	w.want(l, "title", []byte("en"))
-	w.must(l.SetProfile(loader.Profile{Language: "de_AT.UTF-8", Quality: "high"}))
-	w.must(l.Prefetch(loader.Concepts("title")).Wait(w.ctx))
-	w.want(l, "title", []byte("de"))
+	withInstantHost(t, func(w *world) {
+		w.setIndex(titleIndex)
+		w.Put("img/en/high/title.png", []byte("en"))
+		w.Put("img/de/high/title.png", []byte("de"))
+		l := w.open()
+		w.want(l, "title", []byte("en"))
+		w.must(l.SetProfile(loader.Profile{Language: "de_AT.UTF-8", Quality: "high"}))
+		w.must(l.Prefetch(loader.Concepts("title")).Wait(w.ctx))
+		w.want(l, "title", []byte("de"))
 
-	w.Down()
-	w.must(l.SetProfile(loader.Profile{Language: "ja", Quality: "high"}))
-	w.want(l, "title", []byte("en"))
+		w.Down()
+		w.must(l.SetProfile(loader.Profile{Language: "ja", Quality: "high"}))
+		w.want(l, "title", []byte("en"))
+	})
 }
 
 func TestAServerErrorIsNoReasonToFallBack(t *testing.T) {
@@ -103,31 +104,32 @@ func TestAVariableIsOneSegment(t *testing.T) {
 
 const manifest = `{"assetRoot": "./media/", "bundles": [{"name": "core", "contents": ["a.txt", "b.txt"]}, {"name": "empty", "contents": []}]}`
 
-func manifestWorld(t *testing.T) *world {
-	w := newWorld(t)
+// cacheManifest publishes the manifest, and has a first run download its files.
+func (w *world) cacheManifest() {
 	w.setIndex(manifest)
 	w.Put("media/a.txt", []byte("a1"))
 	w.Put("media/b.txt", []byte("b1"))
 	l := w.open()
 	w.must(l.Prefetch(loader.Bundles("core")).Wait(w.ctx))
 	w.wantAll(l, files{"a.txt": []byte("a1"), "b.txt": []byte("b1")})
-	equal(t, "requests in the first run", len(w.paths("/media")), 2)
+	equal(w, "requests in the first run", len(w.paths("/media")), 2)
 	w.must(l.Close())
 	w.ClearLog()
-	return w
 }
 
 func TestAManifestsFilesAreRevalidatedOnceARun(t *testing.T) {
-	w := manifestWorld(t)
-	w.Put("media/b.txt", []byte("b2"))
-	l := w.open()
-	w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
-	for range 3 {
-		w.wantAll(l, files{"a.txt": []byte("a1"), "b.txt": []byte("b2")})
-	}
-	equal(t, "requests", len(w.paths("/media")), 2)
-	equal(t, "the unchanged file's status", w.Requests("media/a.txt")[0].Status, http.StatusNotModified)
-	equal(t, "the manifest's status", w.Requests("live.json")[0].Status, http.StatusNotModified)
+	withInstantHost(t, func(w *world) {
+		w.cacheManifest()
+		w.Put("media/b.txt", []byte("b2"))
+		l := w.open()
+		w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+		for range 3 {
+			w.wantAll(l, files{"a.txt": []byte("a1"), "b.txt": []byte("b2")})
+		}
+		equal(w, "requests", len(w.paths("/media")), 2)
+		equal(w, "the unchanged file's status", w.Requests("media/a.txt")[0].Status, http.StatusNotModified)
+		equal(w, "the manifest's status", w.Requests("live.json")[0].Status, http.StatusNotModified)
+	})
 }
 
 func TestAManifestsCachedCopyServesWhenTheHostIsSlowOrDown(t *testing.T) {
@@ -175,39 +177,46 @@ func TestAutoDownloadFetchesBundlesInOrder(t *testing.T) {
 }
 
 func TestAPrefetchDoesNotRevalidateWhatWasRevalidatedSinceItWasPlanned(t *testing.T) {
-	w := manifestWorld(t)
-	w.config.Connections = 1
-	l := w.open()
-	gate := w.Hold("media/a.txt", -1)
-	p := l.Prefetch(loader.Bundles("core"))
-	w.await(gate.Reached(), "the prefetch is planned")
-	p.Pause()
-	w.await(gate.Abandoned(), "it has left the queue")
-	w.must(l.Prefetch(loader.Concepts("b.txt")).Wait(w.ctx))
-	p.Resume()
-	w.must(p.Wait(w.ctx))
-	equal(t, "requests", len(w.Requests("media/b.txt")), 1)
+	synctest.Test(t, func(t *testing.T) {
+		host, store := newQuietHost(manifest), cache.NewMemory()
+		host.set("/media/a.txt", "a1")
+		host.set("/media/b.txt", "b1")
+		l := host.open(t, store)
+		is(t, errors.Join(l.Prefetch(loader.Everything()).Wait(t.Context()), l.Close()), nil)
+
+		host.config.Connections = 1
+		host.slowDown("/media/a.txt", time.Second)
+		l = host.open(t, store)
+		p := l.Prefetch(loader.Bundles("core"))
+		equal(t, "requests while the first file is on its way", host.during(time.Second/2, "/media/b.txt"), 0)
+		p.Pause()
+		is(t, l.Prefetch(loader.Concepts("b.txt")).Wait(t.Context()), nil)
+		p.Resume()
+		is(t, p.Wait(t.Context()), nil)
+		equal(t, "requests", host.requests["/media/b.txt"], 1)
+	})
 }
 
 func TestALookupThatOverlapsARevalidationDoesNotSettleOnTheOldCopy(t *testing.T) {
-	w := newWorld(t)
-	store := w.spy()
-	w.setIndex(manifest)
-	w.Put("media/a.txt", []byte("old"))
-	l := w.open()
-	w.want(l, "a.txt", []byte("old"))
-	w.must(l.Close())
+	withInstantHost(t, func(w *world) {
+		store := w.spy()
+		w.setIndex(manifest)
+		w.Put("media/a.txt", []byte("old"))
+		l := w.open()
+		w.want(l, "a.txt", []byte("old"))
+		w.must(l.Close())
 
-	w.Put("media/a.txt", []byte("new"))
-	l = w.open()
-	store.onStat.Store(new(func(d cache.Digest) {
-		if d == sumOf("old") && store.onStat.Swap(nil) != nil {
-			w.must(l.Prefetch(loader.Concepts("a.txt")).Wait(w.ctx))
-		}
-	}))
-	w.cached(l, loader.Concepts("a.txt"))
-	equal(t, "the lookup was overlapped", store.onStat.Load(), nil)
-	w.want(l, "a.txt", []byte("new"))
+		w.Put("media/a.txt", []byte("new"))
+		l = w.open()
+		store.onStat.Store(new(func(d cache.Digest) {
+			if d == sumOf("old") && store.onStat.Swap(nil) != nil {
+				w.must(l.Prefetch(loader.Concepts("a.txt")).Wait(w.ctx))
+			}
+		}))
+		w.cached(l, loader.Concepts("a.txt"))
+		equal(w, "the lookup was overlapped", store.onStat.Load(), nil)
+		w.want(l, "a.txt", []byte("new"))
+	})
 }
 
 func TestAPrefetchBringsEachFallbackOfConceptsThatShareTheirBest(t *testing.T) {
@@ -224,15 +233,17 @@ func TestAPrefetchBringsEachFallbackOfConceptsThatShareTheirBest(t *testing.T) {
 }
 
 func TestAFileThatTheHostRefusesIsNotAskedForAtEveryRead(t *testing.T) {
-	w := manifestWorld(t)
-	w.Always("media/a.txt", loadertest.Status(http.StatusServiceUnavailable))
-	w.Put("media/b.txt", []byte("b2"))
-	l := w.open()
-	for range 20 {
-		w.want(l, "a.txt", []byte("a1"))
-	}
-	equal(t, "requests", len(w.Requests("media/a.txt")), 1)
-	w.want(l, "b.txt", []byte("b2"))
+	withInstantHost(t, func(w *world) {
+		w.cacheManifest()
+		w.Always("media/a.txt", loadertest.Status(http.StatusServiceUnavailable))
+		w.Put("media/b.txt", []byte("b2"))
+		l := w.open()
+		for range 20 {
+			w.want(l, "a.txt", []byte("a1"))
+		}
+		equal(w, "requests", len(w.Requests("media/a.txt")), 1)
+		w.want(l, "b.txt", []byte("b2"))
+	})
 }
 
 func TestAnEndlessFileOfUnknownLengthIsCutOff(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -58,11 +59,30 @@ type world struct {
 	key ed25519.PrivateKey
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t *testing.T) *world { return newWorldAt(t, newOrigin(t)) }
+
+func newOrigin(t *testing.T) *loadertest.Origin {
+	origin := loadertest.NewOrigin()
+	t.Cleanup(origin.Close)
+	return origin
+}
+
+// withInstantHost runs a test on a fake clock, which stands still while a request is on its way.
+// So however slow the machine is, the loader never gives up waiting and serves a stand-in.
+// The test cannot use gates, Heal, Up or publish, whose channels belong to the real clock.
+func withInstantHost(t *testing.T, test func(w *world)) {
+	origin := newOrigin(t)
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorldAt(t, origin)
+		w.config.HTTPClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}} // an idle connection would stop the clock too
+		test(w)
+	})
+}
+
+func newWorldAt(t *testing.T, origin *loadertest.Origin) *world {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	w := &world{T: t, Origin: loadertest.NewOrigin(), ctx: ctx, out: t.TempDir()}
+	w := &world{T: t, Origin: origin, ctx: ctx, out: t.TempDir()}
 	t.Cleanup(cancel)
-	t.Cleanup(w.Close)
 	w.ServeFS(os.DirFS(w.out))
 	w.config = loader.Config{
 		IndexURL: w.URL("live.json"), CacheDir: t.TempDir(),

@@ -32,7 +32,8 @@ func TestThreeConceptsWithOneObjectCostOneDownload(t *testing.T) {
 }
 
 func TestAnEmptyBundleCompletesAndAnUnknownOneFails(t *testing.T) {
-	w := manifestWorld(t)
+	w := newWorld(t)
+	w.setIndex(manifest)
 	l := w.open()
 	p := l.Prefetch(loader.Bundles("empty"))
 	w.must(p.Wait(w.ctx))

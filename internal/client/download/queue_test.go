@@ -166,3 +166,16 @@ func TestAnObjectWithNoHashIsFoundAgainByItsURL(t *testing.T) {
 		r.wantAsked("a", "respelt")
 	})
 }
+
+func TestAMutableObjectIsAskedForOnceARun(t *testing.T) {
+	withRig(t, func(r *rig) {
+		o := r.object("a")
+		o.ID, o.Mutable = retention.ByURL(o.URL), true
+		for range 2 { // the second was planned before the first had arrived
+			planned := *o
+			_, results := r.request(transport.Normal, &planned)
+			r.wantContent(<-results, "a")
+		}
+		r.wantAsked("a")
+	})
+}
