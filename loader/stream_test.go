@@ -365,3 +365,47 @@ func TestAStreamThatJustFitsTheQuotaStaysCached(t *testing.T) {
 	equal(t, "cached", w.cached(l, loader.Concepts("big")), true)
 	w.until("the parts are joined", func() bool { u := w.usage(l); return u.Objects == 1 && u.PartialBytes == 0 })
 }
+
+func TestAStreamReadsAFileThatHasArrivedSinceItWasOpened(t *testing.T) {
+	eachEncoding(t, func(w *world, data []byte, _ release.Object) {
+		l := w.open()
+		f := w.stream(l)
+		w.want(l, "big", data)
+		l.SetOffline(true)
+		w.wantRest(f, data)
+	})
+}
+
+func TestADownloadThatIsNearlyThereGoesOnAfterAStream(t *testing.T) {
+	eachEncoding(t, func(w *world, data []byte, o release.Object) {
+		const arrived = 2 << 20
+		l, gate := w.open(), loadertest.NewGate(arrived)
+		w.Script(o.File().Path, gate.Fault())
+		p := l.Prefetch(loader.Concepts("big"))
+		w.until("most of it has arrived", func() bool { return p.Progress().Bytes >= arrived })
+		w.wantAt(w.stream(l), data, 500_000, 1)
+		w.must(l.Close())
+
+		l = w.open()
+		w.ClearLog()
+		w.want(l, "big", data)
+		atMost(w, "bytes sent", w.BodyBytes(loadertest.AnyPath), o.StoredSize()-arrived+300_000)
+		equal(w, "partial bytes", w.usage(l).PartialBytes, 0)
+	})
+}
+
+func TestAPartThatTwoFilesShareOutlivesTheFirst(t *testing.T) {
+	w, data := newWorld(t), noise(1, 2<<20)
+	twin := append(bytes.Clone(data), 1)
+	w.publish(files{"big": data, "twin": twin})
+	l := w.open()
+	for _, concept := range []string{"big", "twin"} {
+		f, err := l.Open(w.ctx, concept, loader.Stream)
+		w.must(err)
+		w.wantAt(f, data, 1<<20, 1)
+		w.must(f.Close())
+	}
+	w.want(l, "twin", twin)
+	l.SetOffline(true)
+	w.wantAt(w.stream(l), data, 1<<20, 1)
+}

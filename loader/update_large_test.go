@@ -100,10 +100,11 @@ func TestAnUnfinishedDownloadOfAnOlderVersionIsReused(t *testing.T) {
 	})
 }
 
-func TestABakedVersionIsReused(t *testing.T) {
+func TestABakedVersionIsReusedAfterTheHostHasPrunedIt(t *testing.T) {
 	w, data := newWorld(t), noise(1, 2<<20)
 	w.publish(files{"big": data, "satchel.toml": []byte(`core = ["big"]`)})
 	w.config.Baked = w.bake(false)
+	w.must(os.Remove(filepath.Join(w.out, w.index().Concept("big").Variants[0].Chunks.TableObject().File().Path)))
 	l := w.open()
 	data, _ = w.withoutPatches(data)
 	atMost(t, "bytes sent", w.update(l, nil, data), 600_000)
@@ -212,4 +213,46 @@ func TestAStreamReusesAnyOlderVersion(t *testing.T) {
 		w.wantRest(w.stream(l), data)
 		atMost(w, "bytes sent", w.BodyBytes(loadertest.AnyPath), 600_000)
 	})
+}
+
+func TestAPatchThatIsNearlyThereGoesOnAfterAStream(t *testing.T) {
+	w, data := newWorld(t), noise(1, 3<<20)
+	w.publishBig(data)
+	l := w.open()
+	w.want(l, "big", data)
+	data = inserted(data, 1<<20, 1<<20)
+	o := w.publishBig(data)
+	patch := o.PatchFile(o.Patches[0])
+	w.must(l.Refresh(w.ctx))
+	const arrived = 900_000
+	gate := w.Hold(patch.Path, arrived)
+	p := l.Prefetch(loader.Concepts("big"))
+	w.until("most of the patch has arrived", func() bool { return p.Progress().Bytes >= arrived })
+	w.must(l.Close())
+	gate.Release()
+
+	l = w.open()
+	w.wantAt(w.stream(l), data, 1<<20, 400_000)
+	w.ClearLog()
+	w.want(l, "big", data)
+	equal(t, "bytes sent", w.BodyBytes(loadertest.AnyPath), patch.Size-arrived)
+}
+
+func TestCollectLeavesWhatAStreamReadsFromAnOlderVersion(t *testing.T) {
+	w, data := newWorld(t), noise(1, 4<<20)
+	w.publishBig(data)
+	l := w.open()
+	w.want(l, "big", data)
+	data = inserted(data, 3<<20, 1<<20)
+	w.publishBig(data)
+	w.must(l.Refresh(w.ctx))
+	f := w.stream(l)
+	w.wantAt(f, data, 0, 1000)
+	w.must(f.Close())
+	l.SetOffline(true)
+	for range 2 {
+		_, err := l.Collect(w.ctx)
+		w.must(err)
+	}
+	w.wantAt(w.stream(l), data, 0, 1000)
 }

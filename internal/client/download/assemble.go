@@ -36,23 +36,27 @@ func (d *objectFetch) fetchMissingChunks() error {
 	if err != nil {
 		return err
 	}
-	if m.missingBytes(m.table.Len()) >= d.o.Stored {
+	if !m.savesOver(d.o.Stored - d.cache.DraftSize(d.o.ID, retention.Compressed)) {
 		return errNoGain
 	}
 	return d.assemble(m, true)
 }
 
 // assemble commits an object. Unless it may download, it fails if a chunk is not local.
-func (d *objectFetch) assemble(m *chunkMap, mayDownload bool) error {
-	defer m.close()
-	defer d.cache.Hold(m.objects()...)()
+func (d *objectFetch) assemble(m *chunkMap, mayDownload bool) (err error) {
 	// The object takes the place of its parts, so the quota need not have room for both.
-	room := d.o.Size
+	room, earlier := d.o.Size, m.objects()
 	for _, p := range d.cache.Parts(d.o.Chunks.Digest) {
-		room -= p.Size
+		defer d.cache.Hold(p.Digest)()
+		room, earlier = room-p.Size, slices.DeleteFunc(earlier, func(e cache.Digest) bool { return e == p.Digest })
 	}
-	if err := d.space.Grow(d.ctx, room); err != nil {
-		return errNoGain // a plain download may evict the earlier version
+	end, err := d.space.SetAsideForUpdate(d.ctx, room, earlier)
+	defer func() {
+		m.close()
+		end(err == nil)
+	}()
+	if err != nil {
+		return err
 	}
 	draft, err := d.cache.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {
@@ -74,8 +78,7 @@ func (d *objectFetch) assemble(m *chunkMap, mayDownload bool) error {
 
 // JoinPieces commits an object that [Object.IsLocalInPieces], if it can. It does not use the network.
 func (q *Queue) JoinPieces(o *Object) {
-	data, _ := q.fetcher.cache.ReadAll(o.Chunks.Table) // a missing table does not parse
-	if table, err := chunks.ParseTable(data); err == nil {
+	if table, err := localTable(o, o.Chunks.Version); err == nil {
 		q.fetcher.joinPieces(q.group.Context(), o, table)
 	}
 }
@@ -133,6 +136,9 @@ func (a *assembly) fill() error {
 	next := table.Find(a.draft.Size())
 	a.requested = next
 	a.count(a.chunks.missingBytes(next))
+	if err := a.makeRoom(ctx); err != nil {
+		return err
+	}
 	var buf []byte
 	for next < table.Len() {
 		a.requestAhead(ctx)
@@ -151,6 +157,19 @@ func (a *assembly) fill() error {
 		}
 	}
 	return nil
+}
+
+// makeRoom frees the room that was set aside, once the host has sent something or is not needed.
+func (a *assembly) makeRoom(ctx context.Context) error {
+	a.requestAhead(ctx)
+	if len(a.pending) > 0 {
+		first := a.pending[0]
+		<-first.ended
+		if len(first.data) == 0 {
+			return first.err
+		}
+	}
+	return a.space.Grow(ctx, 0)
 }
 
 func (a *assembly) requestAhead(ctx context.Context) {

@@ -87,6 +87,12 @@ func (m *chunkMap) missingBytes(end int) (stored int64) {
 	return stored
 }
 
+// savesOver reports whether the missing chunks are a smaller download than one of that size.
+func (m *chunkMap) savesOver(size int64) bool {
+	missing := m.missingBytes(m.table.Len())
+	return missing < size || missing == 0
+}
+
 // nextRun returns the first run within some chunks for which wanted is true. It ends once it
 // holds maxSize bytes, and is empty if no chunk is wanted.
 func (m *chunkMap) nextRun(within run, maxSize int64, wanted func(i int) bool) run {

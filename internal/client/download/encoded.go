@@ -42,8 +42,13 @@ func (d *objectFetch) fetchCompressed() error {
 	})
 }
 
-func (d *objectFetch) fetchPatched() error {
-	from, err := d.o.OpenLocal(d.o.Patch.From) // it stays readable if the quota evicts it now
+func (d *objectFetch) fetchPatched() (err error) {
+	end, err := d.space.SetAsideForUpdate(d.ctx, d.o.Patch.Size+d.o.Size, []cache.Digest{d.o.Patch.From})
+	defer func() { end(err == nil) }()
+	if err != nil {
+		return err
+	}
+	from, err := d.o.OpenLocal(d.o.Patch.From)
 	if err != nil {
 		return err
 	}

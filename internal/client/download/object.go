@@ -22,7 +22,7 @@ type Object struct {
 	Patch  *Patch  // or nil
 	Chunks *Chunks // or nil
 
-	// OpenLocal opens what a patch starts from, or what holds a chunk. It may be a baked file.
+	// OpenLocal opens what a patch starts from, what holds a chunk, or a chunk table. It may be a baked file.
 	OpenLocal func(cache.Digest) (cache.Object, error)
 
 	// For a hashless object.

@@ -133,7 +133,7 @@ func (s *Stream) loadTable() (*chunkMap, error) {
 	if m := s.chunks.Load(); m != nil {
 		return m, nil
 	}
-	if s.o.Chunks == nil {
+	if s.o.Chunks == nil || s.cache.Has(s.o.Chunks.Digest) { // it may have arrived since it was opened
 		return nil, ErrNeedsWhole
 	}
 	defer workers.ReleaseSlot(s.ctx)()

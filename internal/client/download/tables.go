@@ -27,6 +27,7 @@ func (f *fetcher) fetchTable(ctx context.Context, o *Object, v retention.Version
 	}
 	f.fetchObject(ctx, table, fetchControl{Class: class, Progress: func(_, _ int64) {}}, func(r Result) {
 		if err = r.Err; err == nil {
+			_ = f.cache.AddVersion(o.Name, v) // without this record, collection takes the table
 			data, err = f.cache.ReadAll(v.Table)
 		}
 	})
@@ -41,7 +42,8 @@ func (q *Queue) FetchTables(ctx context.Context, o *Object, class transport.Clas
 
 func (f *fetcher) fetchTables(ctx context.Context, o *Object, class func() transport.Class) (fetched int64, _ error) {
 	for _, v := range slices.Concat([]retention.Version{o.Chunks.Version}, o.Chunks.Earlier) {
-		if f.cache.Has(v.Table) {
+		if file, err := o.OpenLocal(v.Table); err == nil {
+			_ = file.Close() // not even read
 			continue
 		}
 		_, err := f.fetchTable(ctx, o, v, class, true)
@@ -60,7 +62,7 @@ func (f *fetcher) fetchTables(ctx context.Context, o *Object, class func() trans
 }
 
 // mapChunks finds the local chunks of an object with that table. It looks in the earlier
-// versions whose tables are cached.
+// versions whose tables are local.
 func (f *fetcher) mapChunks(o *Object, tableFile []byte) (*chunkMap, error) {
 	table, err := chunks.ParseTable(tableFile)
 	if err != nil {
@@ -76,8 +78,7 @@ func (f *fetcher) mapLocal(o *Object, table chunks.Table) *chunkMap {
 	m := newChunkMap(o, table)
 	m.addParts(f.cache.Parts(o.Chunks.Digest)...)
 	for _, v := range o.Chunks.Earlier {
-		data, _ := f.cache.ReadAll(v.Table) // a missing table does not parse
-		if table, err := chunks.ParseTable(data); err == nil {
+		if table, err := localTable(o, v); err == nil {
 			earlier, parts := newChunkMap(nil, table), f.cache.Parts(v.Digest)
 			if v.Digest == o.Chunks.Baked {
 				size, _ := table.Sizes()
@@ -88,6 +89,20 @@ func (f *fetcher) mapLocal(o *Object, table chunks.Table) *chunkMap {
 		}
 	}
 	return m
+}
+
+// localTable returns the table of a version, from the cache or the baked files.
+func localTable(o *Object, v retention.Version) (chunks.Table, error) {
+	file, err := o.OpenLocal(v.Table)
+	if err != nil {
+		return chunks.Table{}, err
+	}
+	defer file.Close()
+	data, err := file.Bytes()
+	if err != nil {
+		return chunks.Table{}, err
+	}
+	return chunks.ParseTable(data)
 }
 
 // mayReuse reports whether some of an object's chunks may be local.
@@ -104,7 +119,7 @@ func (q *Queue) ChooseWay(o *Object) {
 	}
 	if f.mayReuse(o) {
 		data, _ := f.cache.ReadAll(c.Table) // a missing table does not parse
-		if m, err := f.mapChunks(o, data); err == nil && m.missingBytes(m.table.Len()) < o.WireSize() {
+		if m, err := f.mapChunks(o, data); err == nil && m.savesOver(f.bytesLeft(o)) {
 			o.Patch, c.reuses, c.missing = nil, true, m.missingBytes(m.table.Len())
 		}
 		c.WantsTables = o.Patch == nil
@@ -112,6 +127,15 @@ func (q *Queue) ChooseWay(o *Object) {
 	if o.Size > release.LargeSize && !f.cache.Has(c.Table) {
 		c.tableToKeep = c.TableSize
 	}
+}
+
+// bytesLeft returns what a download that uses no local chunks has yet to move. The bytes of a
+// draft of the object itself stay in, since an assembly goes on from those too.
+func (f *fetcher) bytesLeft(o *Object) int64 {
+	if o.Form() == retention.Whole {
+		return o.WireSize()
+	}
+	return o.WireSize() - f.cache.DraftSize(o.ID, o.Form())
 }
 
 // hasGivenUpPatch reports whether an earlier run went on to another way. Trying

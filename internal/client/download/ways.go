@@ -69,9 +69,9 @@ func (d *objectFetch) report(done, total int64) {
 // startOver notes that the current way has failed. Its bytes have travelled, so they stay in the progress.
 func (d *objectFetch) startOver() { d.wasted, d.arrived = d.wasted+d.arrived, 0 }
 
-// noteArrival makes an object with chunks known to later updates, and deletes its parts.
+// noteArrival makes an object with chunks known to later updates, and deletes its parts and drafts.
 func (d *objectFetch) noteArrival() {
-	if err := errors.Join(d.cache.AddVersion(d.o.Name, d.o.Chunks.Version), d.cache.DeleteParts(d.o.Chunks.Digest)); err != nil {
+	if err := errors.Join(d.cache.AddVersion(d.o.Name, d.o.Chunks.Version), d.cache.DeleteLeftovers(d.o.Chunks.Digest)); err != nil {
 		d.log.Warn("the records of an object's chunks were not updated", "concept", d.o.Name, "error", err)
 	}
 }

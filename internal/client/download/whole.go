@@ -86,12 +86,12 @@ func (d *objectFetch) receiveAny(draft cache.Draft, r transport.Request) (transp
 // that the object will need besides.
 func (d *objectFetch) receive(draft cache.Draft, r transport.Request, size, extra int64) (transport.Validators, error) {
 	var none transport.Validators
-	if err := d.space.Grow(d.ctx, max(size, 0)+extra); err != nil {
+	if err := d.space.SetAside(d.ctx, max(size, 0)+extra); err != nil {
 		return none, err
 	}
 	if size >= 0 && draft.Size() >= size {
 		if r.Verified && draft.Size() == size {
-			return none, nil
+			return none, d.space.Grow(d.ctx, size)
 		}
 		if err := draft.Reset(draft.Note()); err != nil {
 			return none, err

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,9 +88,15 @@ func (c *Cache) attachPart(owner, part cache.Digest, offset int64) error {
 }
 
 // HasDraft reports whether some of one form of an object has arrived.
-func (c *Cache) HasDraft(id ID, form Form) bool {
+func (c *Cache) HasDraft(id ID, form Form) bool { return c.DraftSize(id, form) > 0 }
+
+// DraftSize returns how much of one form of an object has arrived.
+func (c *Cache) DraftSize(id ID, form Form) int64 {
 	drafts, _ := c.ListDrafts() // what cannot be listed cannot be used
-	return slices.ContainsFunc(drafts, func(d cache.DraftEntry) bool { return d.Key == id.DraftKey(form) })
+	if i := slices.IndexFunc(drafts, func(d cache.DraftEntry) bool { return d.Key == id.DraftKey(form) }); i >= 0 {
+		return drafts[i].Size
+	}
+	return 0
 }
 
 func (c *Cache) hasSomeOf(owner cache.Digest) bool {
@@ -109,14 +116,23 @@ func (c *Cache) Parts(owner cache.Digest) (parts []Part) {
 	return parts
 }
 
-// DeleteParts deletes the parts of an object that has arrived whole.
-func (c *Cache) DeleteParts(owner cache.Digest) error {
-	parts := c.attachments(partPrefix + owner.String())
-	digests := make([]cache.Digest, len(parts))
-	for i, a := range parts {
-		digests[i] = a.object
+// DeleteLeftovers deletes the drafts and the parts of an object that has arrived whole.
+// A part stays if an object with the same run of bytes still needs it.
+func (c *Cache) DeleteLeftovers(owner cache.Digest) error {
+	id, parts := ByDigest(owner), c.attachments(partPrefix+owner.String())
+	unneeded := map[cache.Digest]bool{}
+	for _, a := range parts {
+		unneeded[a.object] = true
 	}
-	return errors.Join(c.DeleteUnpinned(digests), c.deleteStaleAttachments(parts))
+	if len(parts) > 0 {
+		for _, a := range c.attachments(partPrefix) {
+			if unneeded[a.object] && !c.Has(a.owner) {
+				delete(unneeded, a.object)
+			}
+		}
+	}
+	return errors.Join(c.DeleteDrafts(id.DraftKey(Whole), id.DraftKey(Compressed), id.DraftKey(Patched)),
+		c.DeleteUnpinned(slices.Collect(maps.Keys(unneeded))), c.deleteStaleAttachments(parts))
 }
 
 // A Version is an object that a concept has had, and its chunk table.
@@ -129,8 +145,8 @@ func versionsOf(concept string) string {
 	return fmt.Sprintf("%s%x/", versionPrefix, sha256.Sum256([]byte(concept)))
 }
 
-// AddVersion records that the store has all or part of a version. No index may name that
-// version any more by the time that a later one can reuse its chunks.
+// AddVersion records that the store has all or part of a version, or its table. No index may
+// name that version any more by the time that a later one can reuse its chunks.
 func (c *Cache) AddVersion(concept string, v Version) error {
 	return c.attach(versionsOf(concept), attachment{owner: v.Digest, object: v.Table, number: v.TableSize})
 }
@@ -162,7 +178,7 @@ func (c *Cache) withAttachments(all []attachment, spare, inUse func(cache.Digest
 
 func (c *Cache) deleteStaleAttachments(all []attachment) (err error) {
 	for _, a := range all {
-		if a.isPart() && !c.Has(a.object) || !a.isPart() && !c.hasSomeOf(a.owner) {
+		if !c.Has(a.object) && (a.isPart() || !c.hasSomeOf(a.owner)) {
 			err = errors.Join(err, c.SetRecord(a.name, nil))
 		}
 	}

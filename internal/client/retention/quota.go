@@ -1,23 +1,11 @@
 package retention
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/base/units"
-	"github.com/satchel/satchel/internal/client/workers"
-)
-
-// A download that does not fit waits for brief holds to end. The owner of such a hold may
-// itself be waiting for this download, so the wait is bounded: by briefHoldWait while
-// no hold ends, and by longestHoldWait in all.
-const (
-	briefHoldWait   = 2 * time.Second
-	longestHoldWait = time.Minute
 )
 
 // An account counts what the store holds, so that a quota need not list it for
@@ -30,8 +18,9 @@ type account struct {
 	// evictable is what was evictable when the store was last listed, least recently
 	// used first. Everything that came later is newer than all of them.
 	evictable []cache.Entry
-	listed    int  // Cache.frees at that time
-	stale     bool // objects or pins have changed since
+	tables    map[cache.Digest]cache.Digest // by owner. They are not among evictable, and go with their owners
+	listed    int                           // Cache.frees at that time
+	stale     bool                          // objects or pins have changed since
 
 	// Other processes add and pin objects too, which only a recount finds. One that merely
 	// corrects the total waits for recountAt, so that counting takes a small share of the time.
@@ -67,78 +56,22 @@ func (a *account) forgetEvictable() {
 	}
 }
 
-// A Reservation is space under a quota, set aside for one download.
-type Reservation struct {
-	cache       *Cache
-	quota, size int64
+// An eviction is what must be deleted to make room.
+type eviction struct {
+	objects []cache.Digest
+	drafts  []cache.Key
 }
 
-// NewReservation returns an empty reservation. With a quota of zero, it can grow without limit.
-func (c *Cache) NewReservation(quota int64) *Reservation { return &Reservation{cache: c, quota: quota} }
-
-// Grow makes the reservation at least that large, and evicts what it must. If the quota
-// cannot be met it evicts nothing, and the error matches [cache.ErrDiskFull].
-func (r *Reservation) Grow(ctx context.Context, size int64) error {
-	if r.quota <= 0 || size <= r.size {
-		return nil
-	}
-	c, start, ended := r.cache, time.Now(), -1
-	for giveUp := time.Now().Add(briefHoldWait); size <= r.quota; {
-		changed := c.changed.Next()
-		c.deleteMu.Lock()
-		fits, err := c.evictFor(r.quota, size-r.size)
-		if fits {
-			c.account.reserved += size - r.size
-			r.size = size
-		}
-		// Only an empty reservation waits for others, so two that grow never wait for each other.
-		busy := err == nil && r.size == 0 && c.account.reserved > 0
-		c.deleteMu.Unlock()
-		if fits || err != nil {
-			return err
-		}
-		c.mu.Lock()
-		brief, moved := c.brief > 0, c.briefEnded != ended && time.Since(start) < longestHoldWait
-		ended = c.briefEnded
-		c.mu.Unlock()
-		if busy || brief && moved {
-			giveUp = time.Now().Add(briefHoldWait)
-		} else if !brief || time.Now().After(giveUp) {
-			break
-		}
-		if !workers.Sleep(ctx, briefHoldWait, changed) {
-			return context.Cause(ctx)
-		}
-	}
-	if cause := c.ReadOnly(); cause != nil {
-		return fmt.Errorf("%w: its folder cannot be written (%s), and %s does not fit in %s of memory beside what is kept or in use",
-			cache.ErrDiskFull, cause.Error(), units.Bytes(size), units.Bytes(r.quota))
-	}
-	return fmt.Errorf("%w: %s does not fit in the quota of %s beside what is kept or in use",
-		cache.ErrDiskFull, units.Bytes(size), units.Bytes(r.quota))
-}
-
-// Release gives the reserved space back.
-func (r *Reservation) Release() {
-	if r.size > 0 {
-		r.cache.deleteMu.Lock()
-		r.cache.account.reserved -= r.size
-		r.cache.deleteMu.Unlock()
-		r.size = 0
-		r.cache.changed.Fire()
-	}
-}
-
-// evictFor evicts until size more bytes fit, and reports whether they do.
-func (c *Cache) evictFor(quota, size int64) (bool, error) {
+// planEviction returns what must go for size more bytes to fit, and reports whether they then do.
+func (c *Cache) planEviction(quota, size int64, spare []cache.Digest) (eviction, bool, error) {
 	if c.account == nil {
 		if err := c.recount(); err != nil {
-			return false, err
+			return eviction{}, false, err
 		}
 	}
 	drafts, err := c.idleDrafts()
 	if err != nil {
-		return false, err
+		return eviction{}, false, err
 	}
 	var draftBytes int64
 	for _, d := range drafts {
@@ -148,15 +81,15 @@ func (c *Cache) evictFor(quota, size int64) (bool, error) {
 	excess := func() int64 { return a.used + a.reserved + draftBytes + size - quota }
 	if a.changes != c.shared.OutsideChanges() && (excess() > 0 || time.Now().After(a.recountAt)) {
 		if err := c.recount(); err != nil {
-			return false, err
+			return eviction{}, false, err
 		}
 	}
-	evictions, freed := c.pickEvictions(excess())
+	evictions, freed := c.pickEvictions(excess(), spare)
 	if freed < excess() && (a.stale || a.listed != c.freeCount()) {
 		if err := c.recount(); err != nil {
-			return false, err
+			return eviction{}, false, err
 		}
-		evictions, freed = c.pickEvictions(excess())
+		evictions, freed = c.pickEvictions(excess(), spare)
 	}
 	// Partial downloads go last: somebody wanted them recently.
 	short := excess() - freed
@@ -166,16 +99,16 @@ func (c *Cache) evictFor(quota, size int64) (bool, error) {
 			abandoned, short = append(abandoned, d.Key), short-d.Size
 		}
 	}
-	if short > 0 {
-		return false, nil
-	}
-	if len(abandoned) > 0 {
-		if err := c.DeleteDrafts(abandoned...); err != nil {
-			return false, err
+	return eviction{evictions, abandoned}, short <= 0, nil
+}
+
+func (c *Cache) evict(e eviction) error {
+	if len(e.drafts) > 0 {
+		if err := c.DeleteDrafts(e.drafts...); err != nil {
+			return err
 		}
 	}
-	err = c.delete(evictions)
-	return err == nil, err
+	return c.delete(e.objects)
 }
 
 func (c *Cache) freeCount() int {
@@ -218,7 +151,14 @@ func (c *Cache) recount() error {
 	for _, e := range entries {
 		a.add(e.Digest, e.Size)
 	}
-	a.evictable = slices.DeleteFunc(entries, func(e cache.Entry) bool { return pins[e.Digest] != "" || c.isHeld(e.Digest) })
+	a.tables = map[cache.Digest]cache.Digest{}
+	isTable := map[cache.Digest]bool{}
+	for _, v := range c.attachments(versionPrefix) {
+		if c.Has(v.owner) {
+			a.tables[v.owner], isTable[v.object] = v.object, true
+		}
+	}
+	a.evictable = slices.DeleteFunc(entries, func(e cache.Entry) bool { return pins[e.Digest] != "" || c.isHeld(e.Digest) || isTable[e.Digest] })
 	slices.SortFunc(a.evictable, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
 	a.listed, a.stale, a.repinned = frees, false, map[cache.Digest]bool{}
 	a.changes, a.recountAt = changes, start.Add(10*time.Since(start))
@@ -227,13 +167,17 @@ func (c *Cache) recount() error {
 
 // pickEvictions returns the least recently used objects that free the bytes needed,
 // or all that may go if those are not enough.
-func (c *Cache) pickEvictions(needed int64) (evictions []cache.Digest, freed int64) {
+func (c *Cache) pickEvictions(needed int64, spare []cache.Digest) (evictions []cache.Digest, freed int64) {
 	a, usedByOthers := c.account, sync.OnceValue(c.shared.UsedByOthers)
 	for i := 0; i < len(a.evictable) && freed < needed; {
 		listed := a.evictable[i]
 		now, err := c.Stat(listed.Digest)
-		if err == nil && !now.Used.After(listed.Used) && !c.isHeld(listed.Digest) && !a.repinned[listed.Digest] && !usedByOthers()(listed.Digest) {
+		wanted := c.isHeld(listed.Digest) || a.repinned[listed.Digest] || slices.Contains(spare, listed.Digest)
+		if err == nil && !now.Used.After(listed.Used) && !wanted && !usedByOthers()(listed.Digest) {
 			evictions, freed, i = append(evictions, listed.Digest), freed+listed.Size, i+1
+			if table, ok := a.tables[listed.Digest]; ok {
+				evictions, freed = append(evictions, table), freed+a.sizes[table]
+			}
 			continue
 		}
 		if err != nil {
@@ -245,6 +189,21 @@ func (c *Cache) pickEvictions(needed int64) (evictions []cache.Digest, freed int
 		a.evictable, a.stale = a.evictable[1:], true
 	}
 	return evictions, freed
+}
+
+// evictableAmong returns those of the objects that the quota may evict, and their size.
+func (c *Cache) evictableAmong(objects []cache.Digest) (evictable []cache.Digest, size int64) {
+	pins, err := c.pins()
+	if err != nil {
+		return nil, 0
+	}
+	usedByOthers := c.shared.UsedByOthers()
+	for _, d := range objects {
+		if pins[d] == "" && !c.isHeld(d) && !usedByOthers(d) {
+			evictable, size = append(evictable, d), size+c.account.sizes[d]
+		}
+	}
+	return evictable, size
 }
 
 func (c *Cache) delete(digests []cache.Digest) error {

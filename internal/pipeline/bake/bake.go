@@ -134,6 +134,9 @@ func addReachable(objects map[release.Digest]release.Object, s *inspect.Index, p
 		}
 		for _, object := range reachable {
 			objects[object.SHA256] = object
+			if object.HasChunks() { // an update needs the table to reuse the object, long after the host has pruned it
+				objects[object.Chunks.SHA256] = object.Chunks.TableObject()
+			}
 		}
 	}
 	if err := errors.Join(unresolved...); err != nil {
