@@ -48,7 +48,7 @@ func TestAnUpdateTakesThePlaceOfTheOlderVersion(t *testing.T) {
 func TestAnUpdateThatFailsLeavesTheOlderVersion(t *testing.T) {
 	eachUpdate(t, func(w *world, l *loader.Loader, data []byte) {
 		l.SetOffline(true)
-		w.wantErr(l, "big", loader.ErrOffline)
+		_ = w.wantErr(l, "big", loader.ErrOffline)
 		w.wantWithinQuota(l)
 		l.SetOffline(false)
 		atMost(w, "bytes sent", w.update(l, nil, data), 600_000)
@@ -76,7 +76,7 @@ func TestAnUpdateDoesNotTakeThePlaceOfAnOpenFile(t *testing.T) {
 	defer f.Close()
 	w.publishBig(inserted(old, 1<<20, 100))
 	w.must(l.Refresh(w.ctx))
-	w.wantErr(l, "big", loader.ErrDiskFull)
+	_ = w.wantErr(l, "big", loader.ErrDiskFull)
 	w.wantRest(f, old)
 }
 
@@ -112,7 +112,7 @@ func TestADownloadThatCannotBeginEvictsNothing(t *testing.T) {
 		l := w.open()
 		w.want(l, "cached", content["cached"])
 		l.SetOffline(true)
-		w.wantErr(l, "missing", loader.ErrOffline)
+		_ = w.wantErr(l, "missing", loader.ErrOffline)
 		w.want(l, "cached", content["cached"])
 		l.SetOffline(false)
 		w.want(l, "missing", content["missing"])
