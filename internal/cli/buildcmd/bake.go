@@ -44,6 +44,9 @@ RELEASE is the folder that satchel build wrote, or a published URL.`,
 		w := cmd.ErrOrStderr()
 		fmt.Fprintf(w, "Baked release %d of channel %s into %s: the index and %s (%s).\n",
 			r.Head.Sequence, r.Head.Channel, o.Out, units.Count(r.Concepts, "core concept"), units.Bytes(r.Bytes))
+		for _, warning := range r.Warnings {
+			fmt.Fprintln(w, warning)
+		}
 		if o.Head.Rollout != nil {
 			fmt.Fprintln(w, "The channel is in a rollout, so this is the old content, which any player may have.")
 		}

@@ -7,14 +7,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/base/atomicfile"
-	"github.com/satchel/satchel/internal/format/locale"
 	"github.com/satchel/satchel/internal/format/release"
-	"github.com/satchel/satchel/internal/pipeline/config"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
 	"github.com/satchel/satchel/internal/pipeline/statcache"
@@ -46,6 +42,9 @@ type Result struct {
 	Head     *release.Head
 	Concepts int   // the core ones, and what they need
 	Bytes    int64 // with the index
+
+	// Warnings name the languages and platforms that may have been mistyped.
+	Warnings []string
 }
 
 // Run writes a head, its index and the core objects into a folder. It removes the
@@ -79,7 +78,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		}
 	}
 
-	result := &Result{Concepts: len(core), Head: &release.Head{
+	result := &Result{Concepts: len(core), Warnings: o.unmatchedValues(core), Head: &release.Head{
 		Channel: o.Head.Channel, Sequence: o.Head.Sequence, Published: o.Head.Published, Pinned: o.Pin,
 		Indexes: []release.Range{{Object: indexObject}}, Replaces: replacedIndexes(ctx, o.Release, o.Head, s),
 	}}
@@ -106,24 +105,6 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	return result, removeStale(o.Out, objects)
 }
 
-func (o Options) profiles() (all []index.Profile) {
-	orOwn := func(values []string, own string) []string {
-		if len(values) == 0 {
-			return []string{own}
-		}
-		return values
-	}
-	p := o.Profile
-	for _, p.Language = range orOwn(o.Languages, o.Profile.Language) {
-		for _, p.Quality = range orOwn(o.Qualities, o.Profile.Quality) {
-			for _, p.Platform = range orOwn(o.Platforms, o.Profile.Platform) {
-				all = append(all, p)
-			}
-		}
-	}
-	return all
-}
-
 // addReachable adds every object that a profile can get for the concepts.
 func addReachable(objects map[release.Digest]release.Object, s *inspect.Index, p index.Profile, concepts []*release.Concept) error {
 	var unresolved []error
@@ -143,18 +124,4 @@ func addReachable(objects map[release.Digest]release.Object, s *inspect.Index, p
 		return fmt.Errorf("a core concept cannot be baked; check --language, --quality and --platform:\n%w", err)
 	}
 	return nil
-}
-
-// checkProfile refuses values that a client would fall back from in silence. A game
-// baked for those lacks its core assets, which shows only offline.
-func checkProfile(p index.Profile, x *release.Index) error {
-	tiers := (&config.Manifest{Qualities: x.Qualities}).Tiers()
-	if p.Quality != "" && !slices.ContainsFunc(tiers, func(tier string) bool { return strings.EqualFold(tier, p.Variable(release.Quality)) }) {
-		return fmt.Errorf("%q is not a quality of this release: want one of %s", p.Quality, strings.Join(tiers, ", "))
-	}
-	if p.Language == "" {
-		return nil
-	}
-	_, err := locale.Canonical(p.Language)
-	return err
 }

@@ -100,3 +100,22 @@ func TestABakeThatCannotWorkWritesNothing(t *testing.T) {
 		t.Errorf("the folder has %d files", len(files))
 	}
 }
+
+func TestValuesWithNoVariantAreNamed(t *testing.T) {
+	files := sample.Files{
+		"satchel.toml": "core = ['text', 'keys']\nasset = [{ files = 'text.{language}' }, { files = 'keys.{platform}' }]",
+		"text.en":      "1", "text.de": "2", "keys": "3", "keys.darwin": "4", "keys.windows": "5",
+	}
+	dist := t.TempDir()
+	_, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, files), Out: dist})
+	sample.Must(t, err)
+	r, err := Run(t.Context(), Options{Release: destination.NewFolder(dist), Out: t.TempDir(), Languages: []string{"de-AT", "all"}, Platforms: []string{"Windows", "macos"}})
+	sample.Must(t, err)
+	want := []string{
+		`No core concept has a variant for the language "all", only for de, en.`,
+		`No core concept has a variant for the platform "macos", only for darwin, windows.`,
+	}
+	if !slices.Equal(r.Warnings, want) {
+		t.Errorf("the warnings are %q", r.Warnings)
+	}
+}
