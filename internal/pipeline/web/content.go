@@ -1,11 +1,14 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,11 +80,15 @@ func (c *openContent) copyTo(ctx context.Context, dir string) (count int, size i
 		}
 		delete(present, f.Path)
 	}
-	// A game that is running may still be on the release that this one replaces.
-	if previous, err := destination.ReadHead(ctx, folder, c.Channel); err == nil {
-		files, _ := webFiles(ctx, folder, previous) // what cannot be read serves nobody
-		for _, f := range files {
-			delete(present, f.Path)
+	// A game that is running may still be on the release that this one replaces, or on another channel.
+	heads, _ := fs.Glob(os.DirFS(dir), destination.HeadPath("*")) // the pattern is valid
+	for _, name := range heads {
+		data, _ := os.ReadFile(filepath.Join(dir, name)) // what cannot be read serves nobody
+		if bytes.Equal(data, c.headFile) {
+			clear(present) // nothing is replaced, so the release before stays too
+		} else if head, err := release.DecodeHead(data); err == nil {
+			files, _ := webFiles(ctx, folder, head)
+			maps.DeleteFunc(present, func(path string, _ destination.Entry) bool { return files[path].Path != "" })
 		}
 	}
 	err = parallel.Each(ctx, copiesAtOnce, missing, func(ctx context.Context, f release.File) error {

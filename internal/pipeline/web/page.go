@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"html"
 	"io/fs"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -140,7 +139,7 @@ func (p page) render(title string, program *program, s settings) []byte {
 	sum := sha256.New()
 	s.Files = []string{}
 	for _, f := range p.files {
-		s.Files = append(s.Files, (&url.URL{Path: f.path}).EscapedPath())
+		s.Files = append(s.Files, f.path)
 		sum.Write(f.data)
 	}
 	sum.Write(assemble())

@@ -70,7 +70,7 @@ var (
 	programName = regexp.MustCompile(`^game-[0-9a-f]{16}\.(wasm|js)$`)
 
 	// ownMark is in each page and service worker that may be replaced.
-	ownMark = regexp.MustCompile(`satchel web|game-[0-9a-f]{16}`)
+	ownMark = regexp.MustCompile(`// Written by satchel web\.|// The service worker that satchel web writes|game-[0-9a-f]{16}`)
 )
 
 // Build builds a game. Building into the same folder again makes an update. Each file is

@@ -37,7 +37,7 @@ func TestTheContentHasOnlyWhatABrowserCanAskFor(t *testing.T) {
 	sample.Write(t, source, sample.Files{"web/a": "a", "web/b": "b", "windows/a": packed, "windows/b": "c"})
 	built, o := t.TempDir(), web.Options{Package: newGame(t, ""), Out: t.TempDir()}
 	levels := []string{sample.Noise(3, size), sample.Noise(4, size), sample.Noise(5, size)}
-	for _, level := range levels {
+	for _, level := range append(levels, levels[2]) { // the last build changes nothing
 		sample.Write(t, source, sample.Files{"level": level})
 		o.Content = contentOf(t, source, built)
 		_, err := web.Build(t.Context(), o)
@@ -67,6 +67,25 @@ func TestTheContentHasOnlyWhatABrowserCanAskFor(t *testing.T) {
 	for _, name := range []string{".nojekyll", ".gitattributes"} {
 		_, err := os.Stat(filepath.Join(o.Out, name))
 		sample.Must(t, err)
+	}
+}
+
+func TestASecondChannelLeavesTheFirstWhole(t *testing.T) {
+	o := web.Options{Package: newGame(t, ""), Out: t.TempDir()}
+	levels := map[string]string{"live": sample.Noise(1, 200_000), "qa": sample.Noise(2, 200_000)}
+	for channel, level := range levels {
+		built := t.TempDir()
+		_, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, sample.Files{"level": level}), Out: built, Channel: channel})
+		sample.Must(t, err)
+		o.Content = &web.Content{Files: destination.NewFolder(built), Channel: channel}
+		_, err = web.Build(t.Context(), o)
+		sample.Must(t, err)
+	}
+	site := slices.Collect(maps.Values(sample.Read(t, o.Out)))
+	for channel, level := range levels {
+		if !slices.Contains(site, level) {
+			t.Errorf("the site lacks the level of %s", channel)
+		}
 	}
 }
 
@@ -111,7 +130,7 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 		web.Options
 		out sample.Files
 	}{
-		"index.html is not from satchel web": {web.Options{Package: game}, sample.Files{"index.html": "mine"}},
+		"index.html is not from satchel web": {web.Options{Package: game}, sample.Files{"index.html": "<!-- Build with: satchel web . -->"}},
 		"sw.js is not from satchel web":      {web.Options{Package: game}, sample.Files{"sw.js": "mine"}},
 		"undefined: oops":                    {web.Options{Package: newGame(t, "var _ = oops")}, nil},
 		"is not one main package":            {web.Options{Package: "fmt"}, nil},

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
@@ -140,10 +141,12 @@ func TestThePageOfSatchelWeb(t *testing.T) {
 		{"LeavesNoRoundTripForTheFirstScreen", g.leavesNoRoundTrip},
 		{"DoesNotRepeatBadEarlyBytes", g.badEarlyBytes},
 		{"ShowsProgressAndRetriesALostDownload", g.retries},
+		{"DropsItsSilentRequestsWhenItRetries", g.silentEarlyRequests},
 		{"ReloadsWhenItsProgramWasReplaced", g.stalePage},
 		{"SaysWhenTheGameStops", g.stops},
 		{"RunsInAnotherSitesFrame", g.inFrame},
-		{"UpdatesByTheChangeAndStartsOffline", g.updates}, // the last, as it rebuilds the game
+		{"UpdatesByTheChangeAndStartsOffline", g.updates}, // this and the next rebuild the game
+		{"ReachesAPlayerOnASlowLinkWithAnUpdate", g.slowUpdate},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.run(t, b) })
 	}
@@ -169,6 +172,9 @@ func (g *webGame) leavesNoRoundTrip(t *testing.T, b *browser.Browser) {
 		tab := visitPage(t, b, g.url(host))
 		tab.Await(fmt.Sprintf("fetched.some((url) => url.includes(%q))", head.Indexes[0].SHA256)) // the page's last request
 		early := browser.Eval[[]string](tab, fetchedContent)
+		if first := browser.Eval[string](tab, "fetched[0]"); !strings.HasSuffix(first, g.program) {
+			t.Errorf("the program waits for a connection behind %s", first)
+		}
 		gate.Release()
 		g.readsItsCore(tab)
 		if all := browser.Eval[[]string](tab, fetchedContent); len(all) != len(early) {
@@ -210,6 +216,23 @@ func (g *webGame) retries(t *testing.T, b *browser.Browser) {
 	tab.Await(`dispatchEvent(new Event("online")), ` + status + `.includes("something other than the game")`)
 	host.Heal()
 	tab.Await(`dispatchEvent(new Event("online")), !document.getElementById("satchel-loading")`)
+	g.readsItsCore(tab)
+}
+
+func (g *webGame) silentEarlyRequests(t *testing.T, b *browser.Browser) {
+	host, program, asset := g.host(t), loadertest.NewGate(-1), loadertest.NewGate(100)
+	host.Script(g.program, loadertest.Combine(program.Fault(), loadertest.Status(503)))
+	host.Script(gamePath+"content/"+release.Object{SHA256: release.Sum([]byte(g.core["menu/big"]))}.File().Path, asset.Fault())
+	tab := visitPage(t, b, g.url(host))
+	<-asset.Reached()
+	retry := g.holdProgram(host, 100) // so only the page can give the request up, and not the loader
+	program.Release()
+	select {
+	case <-asset.Abandoned():
+	case <-time.After(time.Minute):
+		t.Fatal("the page still waits for its first request")
+	}
+	retry.Release()
 	g.readsItsCore(tab)
 }
 
@@ -257,16 +280,19 @@ func (g *webGame) updates(t *testing.T, b *browser.Browser) {
 	g.core["menu/long"] += "one more line"
 	sample.Write(t, g.source, sample.Files{"menu/long": g.core["menu/long"]})
 	g.build(t, sample.Tree(t, sample.Files{
-		"index.html":     `<link rel="stylesheet" href="my%20style/a.css"><p id="satchel-status"></p><h1>Bücher</h1>`,
-		"my style/a.css": "h1 { width: 123px }",
+		"index.html":              `<link rel="stylesheet" href="my%20style/ä's (1)[b].css"><p id="satchel-status"></p><h1>Bücher</h1>`,
+		"my style/ä's (1)[b].css": "h1 { width: 123px }",
+		"_headers":                "for the host alone",
 	}))
+	host.Always(gamePath+"_headers", loadertest.Status(404))
+	host.Always(gamePath+"index.html", loadertest.Combine(loadertest.Header("Cache-Control", "no-store"), loadertest.Header("Content-Type", "text/html")))
 	host.ClearLog()
 	tab = visitPage(t, b, g.url(host)+"&refresh")
 	g.readsItsCore(tab)
 	if paths, bytes := contentRequests(host); len(paths) != 3 || bytes > 4000 || len(host.Requests(g.program)) > 0 {
 		t.Errorf("want only the head, the index and a patch; got %d bytes of %q, and %d requests for the program", bytes, paths, len(host.Requests(g.program)))
 	}
-	tab.Await(`caches.keys().then((names) => names.length === 1 && caches.match("my style/a.css"))`)
+	tab.Await(`caches.keys().then((names) => names.length === 1 && caches.match("./")).then((page) => page && page.text()).then((html) => html && html.includes("<h1>"))`)
 	tab.Close()
 
 	host.Down()
@@ -275,4 +301,28 @@ func (g *webGame) updates(t *testing.T, b *browser.Browser) {
 	if got := browser.Eval[string](tab, `(h => h.textContent + h.offsetWidth)(document.querySelector("h1"))`); got != "Bücher123" {
 		t.Errorf("offline, the page's heading and its width are %q", got)
 	}
+}
+
+func (g *webGame) slowUpdate(t *testing.T, b *browser.Browser) {
+	pageWith := func(heading string) string {
+		return sample.Tree(t, sample.Files{"index.html": "<h1>" + heading + "</h1>"})
+	}
+	const heading = `document.querySelector("h1").textContent`
+	g.build(t, pageWith("old"))
+	host := g.host(t)
+	tab := visitPage(t, b, g.url(host))
+	tab.Await(savedForOffline)
+	tab.Close()
+
+	g.build(t, pageWith("new"))
+	gate := host.Hold(gamePath+"index.html", -1)
+	tab = visitPage(t, b, g.url(host))
+	tab.Await(heading + ` === "old"`)
+	gate.Release()
+	tab.Await(`caches.match("./?outdated")`)
+	tab.Close()
+
+	host.Always(gamePath+"index.html", loadertest.Delay(3*time.Second))
+	tab = visitPage(t, b, g.url(host))
+	tab.Await(heading + ` === "new" && caches.match("./?outdated").then((mark) => !mark)`)
 }

@@ -19,7 +19,7 @@ const holdTime = 60_000;
 
 /**
  * @param {Early} early
- * @returns {{handOver: () => void}} whose function must be called before the game starts
+ * @returns {{handOver: () => void, dropUnfinished: () => void}} whose handOver must be called before the game starts
  */
 function fetchEarly(early) {
   const hostFetch = fetch.bind(globalThis);
@@ -30,6 +30,8 @@ function fetchEarly(early) {
   const files = new Map();
   /** @type {{url: string, start: number, end: number, size: number, bytes: Promise<Uint8Array>, given: number[][]}[]} */
   const spans = [];
+  /** @type {Set<AbortController>} */
+  const unfinished = new Set();
 
   /**
    * @param {string} url
@@ -42,7 +44,8 @@ function fetchEarly(early) {
     files.set(url, { response, download });
     // A browser stops receiving a body that nobody reads, so a copy is read now.
     const body = response.then((r) => (r.ok ? r.clone().arrayBuffer() : Promise.reject(new Error(r.statusText))));
-    body.catch(() => files.delete(url));
+    unfinished.add(download);
+    body.catch(() => files.delete(url)).then(() => unfinished.delete(download));
     return body;
   }
 
@@ -50,12 +53,14 @@ function fetchEarly(early) {
   function fetchSpan({ path, start, end, packSize }) {
     const url = locate(path);
     const headers = { Range: `bytes=${start}-${end - 1}` };
-    const bytes = hostFetch(url, { cache: "no-store", referrerPolicy: "no-referrer", headers }).then(async (response) => {
+    const download = new AbortController();
+    const bytes = hostFetch(url, { cache: "no-store", referrerPolicy: "no-referrer", headers, signal: download.signal }).then(async (response) => {
       const body = new Uint8Array(await response.arrayBuffer());
       const wanted = response.status === 206 ? body : body.subarray(start, end); // a host may ignore the range
       return response.ok && wanted.length === end - start ? wanted : Promise.reject(new Error(response.statusText));
     });
-    bytes.catch(() => {}); // the loader will ask the host itself
+    unfinished.add(download);
+    bytes.catch(() => {}).then(() => unfinished.delete(download)); // after a failure, the loader asks the host itself
     spans.push({ url, start, end, size: packSize, bytes, given: [] });
   }
 
@@ -126,6 +131,10 @@ function fetchEarly(early) {
   }
 
   return {
+    // What has stopped the program's download may have left these silent for good.
+    dropUnfinished() {
+      unfinished.forEach((download) => download.abort());
+    },
     handOver() {
       attempt(() => localStorage.setItem(visitKey, "visited"));
       globalThis.fetch = (url, options) => {

@@ -33,6 +33,22 @@ async function saveProgram(copy, fromHost) {
 }
 
 /**
+ * Saves one of the page's own files, under the spelling of its URL that sw.js looks for.
+ * @param {Cache} cache
+ * @param {string} path
+ * @returns {Promise<void>}
+ */
+async function saveFile(cache, path) {
+  const url = folder + path.split("/").map(encodeURIComponent).join("/");
+  const response = await fetch(url, { cache: "no-cache" });
+  if (response.ok) {
+    await cache.put(url, response);
+  } else if (response.status !== 403 && response.status !== 404) { // a host keeps files such as _headers to itself
+    throw new Error(`the server answered ${response.status} for ${path}`);
+  }
+}
+
+/**
  * Saves the rest of this build, and only then drops the older ones.
  * @returns {Promise<void>}
  */
@@ -40,11 +56,11 @@ async function savePage() {
   const cache = await caches.open(cacheName);
   if (!(await cache.match(folder))) {
     const page = await fetch(location.href, { cache: "no-cache" });
-    const html = await page.text();
-    if (!html.includes(settings.build)) {
+    const html = await page.blob(); // as text, it would lose the mark of its encoding
+    if (!(await html.text()).includes(settings.build)) {
       throw new Error("the host already has a newer page");
     }
-    await cache.addAll(settings.files.map((file) => new Request(folder + file, { cache: "no-cache" })));
+    await Promise.all(settings.files.map((path) => saveFile(cache, path)));
     await cache.put(folder, new Response(html, { headers: page.headers }));
   }
   for (const other of await caches.keys()) {

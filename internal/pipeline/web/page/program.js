@@ -8,16 +8,21 @@ class Interruption extends Error {}
 
 /** @typedef {{module: WebAssembly.Module, saving: Promise<void>}} Program */
 
-/** @returns {Promise<Program>} */
-async function compileProgram() {
-  showProgress(0);
+/**
+ * @param {Response | undefined} saved  the program, if an earlier visit has saved it
+ * @param {() => void} interrupted  is called after each failure that may pass
+ * @returns {Promise<Program>}
+ */
+async function compileProgram(saved, interrupted) {
   for (let failures = 0; ; failures++) {
     try {
-      return await downloadProgram(failures === 0);
+      // A cache may have stored what failed.
+      return await (failures === 0 ? downloadProgram(saved, "default") : downloadProgram(undefined, "reload"));
     } catch (error) {
       if (!(error instanceof Interruption)) {
         throw error;
       }
+      interrupted();
       show("retrying", `${error.message} Trying again…`);
       await pause(Math.min(1000 * 2 ** failures, 8000));
     }
@@ -38,10 +43,11 @@ function pause(milliseconds) {
 
 /**
  * Compiles the program while it arrives.
- * @param {boolean} trustCaches  false after a failure, which a cache may have stored
+ * @param {Response | undefined} saved
+ * @param {RequestCache} cache
  * @returns {Promise<Program>}
  */
-async function downloadProgram(trustCaches) {
+async function downloadProgram(saved, cache) {
   const download = new AbortController();
   let watchdog = 0;
   const heard = () => {
@@ -51,8 +57,7 @@ async function downloadProgram(trustCaches) {
   let received = 0;
   try {
     heard();
-    const saved = trustCaches ? await savedProgram() : undefined;
-    const response = saved ?? (await fetch(programURL, { signal: download.signal, cache: trustCaches ? "default" : "reload" }));
+    const response = saved ?? (await fetch(programURL, { signal: download.signal, cache }));
     if (!response.ok) {
       await reloadIfReplaced();
       throw new Interruption(`The server answered ${response.status}.`);

@@ -33,7 +33,9 @@ async function start() {
   if (!globalThis.WebAssembly?.compileStreaming) {
     throw new Error("this browser has no WebAssembly, or has it turned off");
   }
-  const compiling = compileProgram();
+  showProgress(0);
+  // The program is requested first, or over HTTP/1.1 it would wait for a connection behind the core assets.
+  const compiling = compileProgram(await savedProgram(), () => early?.dropUnfinished());
   const early = settings.early && fetchEarly(settings.early);
   const { module, saving } = await compiling;
   const go = new Go();
