@@ -142,6 +142,7 @@ func TestThePageOfSatchelWeb(t *testing.T) {
 		{"DoesNotRepeatBadEarlyBytes", g.badEarlyBytes},
 		{"ShowsProgressAndRetriesALostDownload", g.retries},
 		{"DropsItsSilentRequestsWhenItRetries", g.silentEarlyRequests},
+		{"GivesUpAnUnansweredRequestOnceTheGameRuns", g.unansweredHead},
 		{"ReloadsWhenItsProgramWasReplaced", g.stalePage},
 		{"SaysWhenTheGameStops", g.stops},
 		{"RunsInAnotherSitesFrame", g.inFrame},
@@ -236,6 +237,20 @@ func (g *webGame) silentEarlyRequests(t *testing.T, b *browser.Browser) {
 	g.readsItsCore(tab)
 }
 
+func (g *webGame) unansweredHead(t *testing.T, b *browser.Browser) {
+	host := g.host(t)
+	host.Script(gamePath+"content/live.json", loadertest.Silence())
+	tab := b.NewTab(t)
+	// The program is kept from running, so that only the page can give the request up.
+	tab.OnEveryPage(`var givenUp = [];
+		const browserFetch = fetch;
+		fetch = (url, options) => (options?.signal?.addEventListener("abort", () => givenUp.push(url)), browserFetch(url, options));
+		WebAssembly.instantiate = async () => ({});
+		Object.defineProperty(globalThis, "Go", { get: () => class { run() { return new Promise(() => {}); } }, set() {} });`)
+	tab.Go(g.url(host))
+	tab.Await(`givenUp.some((url) => url.endsWith("live.json"))`)
+}
+
 func (g *webGame) stalePage(t *testing.T, b *browser.Browser) {
 	const page, oldProgram = gamePath + "index.html", "game-0123456789abcdef.wasm"
 	host := g.host(t)
@@ -280,11 +295,13 @@ func (g *webGame) updates(t *testing.T, b *browser.Browser) {
 	g.core["menu/long"] += "one more line"
 	sample.Write(t, g.source, sample.Files{"menu/long": g.core["menu/long"]})
 	g.build(t, sample.Tree(t, sample.Files{
-		"index.html":              `<link rel="stylesheet" href="my%20style/ä's (1)[b].css"><p id="satchel-status"></p><h1>Bücher</h1>`,
+		"index.html":              `<link rel="stylesheet" href="my%20style/ä's (1)[b].css"><p id="satchel-status"></p><h1>Bücher</h1><iframe src="help/"></iframe>`,
+		"help/index.html":         "Help",
 		"my style/ä's (1)[b].css": "h1 { width: 123px }",
 		"_headers":                "for the host alone",
 	}))
 	host.Always(gamePath+"_headers", loadertest.Status(404))
+	host.Script(gamePath+"help/index.html", loadertest.Redirect("index.html?moved"))
 	host.Always(gamePath+"index.html", loadertest.Combine(loadertest.Header("Cache-Control", "no-store"), loadertest.Header("Content-Type", "text/html")))
 	host.ClearLog()
 	tab = visitPage(t, b, g.url(host)+"&refresh")
@@ -301,13 +318,14 @@ func (g *webGame) updates(t *testing.T, b *browser.Browser) {
 	if got := browser.Eval[string](tab, `(h => h.textContent + h.offsetWidth)(document.querySelector("h1"))`); got != "Bücher123" {
 		t.Errorf("offline, the page's heading and its width are %q", got)
 	}
+	tab.Await(`frames[0].document.body?.textContent === "Help"`)
 }
 
 func (g *webGame) slowUpdate(t *testing.T, b *browser.Browser) {
-	pageWith := func(heading string) string {
-		return sample.Tree(t, sample.Files{"index.html": "<h1>" + heading + "</h1>"})
+	pageWith := func(build string) string {
+		return sample.Tree(t, sample.Files{"index.html": "<h1>" + build + `</h1><script src="a.js"></script>`, "a.js": fmt.Sprintf("var script = %q", build)})
 	}
-	const heading = `document.querySelector("h1").textContent`
+	const heading = `document.querySelector("h1").textContent + " " + script`
 	g.build(t, pageWith("old"))
 	host := g.host(t)
 	tab := visitPage(t, b, g.url(host))
@@ -317,12 +335,12 @@ func (g *webGame) slowUpdate(t *testing.T, b *browser.Browser) {
 	g.build(t, pageWith("new"))
 	gate := host.Hold(gamePath+"index.html", -1)
 	tab = visitPage(t, b, g.url(host))
-	tab.Await(heading + ` === "old"`)
+	tab.Await(heading + ` === "old old"`)
 	gate.Release()
 	tab.Await(`caches.match("./?outdated")`)
 	tab.Close()
 
 	host.Always(gamePath+"index.html", loadertest.Delay(3*time.Second))
 	tab = visitPage(t, b, g.url(host))
-	tab.Await(heading + ` === "new" && caches.match("./?outdated").then((mark) => !mark)`)
+	tab.Await(heading + ` === "new new" && caches.match("./?outdated").then((mark) => !mark)`)
 }

@@ -17,6 +17,9 @@
 /** How long after the game's start the answers are held, in milliseconds. */
 const holdTime = 60_000;
 
+/** After how long without an answer a request is left to the loader, if the game has started. */
+const answerTime = 2000;
+
 /**
  * @param {Early} early
  * @returns {{handOver: () => void, dropUnfinished: () => void}} whose handOver must be called before the game starts
@@ -32,6 +35,22 @@ function fetchEarly(early) {
   const spans = [];
   /** @type {Set<AbortController>} */
   const unfinished = new Set();
+  let started = () => {};
+  const start = new Promise((resolve) => (started = resolve));
+
+  /**
+   * @param {string} url
+   * @param {RequestInit} options
+   * @param {AbortController} download
+   * @returns {Promise<Response>}
+   */
+  function request(url, options, download) {
+    const response = hostFetch(url, { ...options, referrerPolicy: "no-referrer", signal: download.signal });
+    const tooLate = Promise.all([start, new Promise((resolve) => setTimeout(resolve, answerTime))]);
+    Promise.race([response, tooLate.then(() => undefined)]).then((answered) => answered ?? download.abort(), () => {});
+    unfinished.add(download);
+    return response;
+  }
 
   /**
    * @param {string} url
@@ -40,11 +59,10 @@ function fetchEarly(early) {
    */
   function fetchFile(url, cache) {
     const download = new AbortController();
-    const response = hostFetch(url, { cache, referrerPolicy: "no-referrer", signal: download.signal });
+    const response = request(url, { cache }, download);
     files.set(url, { response, download });
     // A browser stops receiving a body that nobody reads, so a copy is read now.
     const body = response.then((r) => (r.ok ? r.clone().arrayBuffer() : Promise.reject(new Error(r.statusText))));
-    unfinished.add(download);
     body.catch(() => files.delete(url)).then(() => unfinished.delete(download));
     return body;
   }
@@ -54,12 +72,11 @@ function fetchEarly(early) {
     const url = locate(path);
     const headers = { Range: `bytes=${start}-${end - 1}` };
     const download = new AbortController();
-    const bytes = hostFetch(url, { cache: "no-store", referrerPolicy: "no-referrer", headers, signal: download.signal }).then(async (response) => {
+    const bytes = request(url, { cache: "no-store", headers }, download).then(async (response) => {
       const body = new Uint8Array(await response.arrayBuffer());
       const wanted = response.status === 206 ? body : body.subarray(start, end); // a host may ignore the range
       return response.ok && wanted.length === end - start ? wanted : Promise.reject(new Error(response.statusText));
     });
-    unfinished.add(download);
     bytes.catch(() => {}).then(() => unfinished.delete(download)); // after a failure, the loader asks the host itself
     spans.push({ url, start, end, size: packSize, bytes, given: [] });
   }
@@ -136,6 +153,7 @@ function fetchEarly(early) {
       unfinished.forEach((download) => download.abort());
     },
     handOver() {
+      started();
       attempt(() => localStorage.setItem(visitKey, "visited"));
       globalThis.fetch = (url, options) => {
         const held = typeof url === "string" && options && answer(url, options);

@@ -40,9 +40,12 @@ async function saveProgram(copy, fromHost) {
  */
 async function saveFile(cache, path) {
   const url = folder + path.split("/").map(encodeURIComponent).join("/");
+  if (await cache.match(url, { ignoreVary: true })) {
+    return;
+  }
   const response = await fetch(url, { cache: "no-cache" });
   if (response.ok) {
-    await cache.put(url, response);
+    await cache.put(url, new Response(response.body, response)); // a frame refuses one that was redirected
   } else if (response.status !== 403 && response.status !== 404) { // a host keeps files such as _headers to itself
     throw new Error(`the server answered ${response.status} for ${path}`);
   }
@@ -54,13 +57,16 @@ async function saveFile(cache, path) {
  */
 async function savePage() {
   const cache = await caches.open(cacheName);
-  if (!(await cache.match(folder))) {
+  const saveFiles = () => Promise.all(settings.files.map((path) => saveFile(cache, path)));
+  if (await cache.match(folder, { ignoreVary: true })) {
+    saveFiles().catch(() => {}); // the host may have got one since, or there may be no network
+  } else {
     const page = await fetch(location.href, { cache: "no-cache" });
     const html = await page.blob(); // as text, it would lose the mark of its encoding
     if (!(await html.text()).includes(settings.build)) {
       throw new Error("the host already has a newer page");
     }
-    await Promise.all(settings.files.map((path) => saveFile(cache, path)));
+    await saveFiles();
     await cache.put(folder, new Response(html, { headers: page.headers }));
   }
   for (const other of await caches.keys()) {
