@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/satchel/satchel/loader"
@@ -81,27 +82,96 @@ func TestAnUpdateDoesNotTakeThePlaceOfAnOpenFile(t *testing.T) {
 }
 
 func TestManyUpdatesAtOnceFitAQuotaThatFitsOneRelease(t *testing.T) {
-	w, content := newWorld(t), files{}
-	for i := range uint64(12) {
-		content[fmt.Sprint(i)] = noise(i, 300_000)
+	for _, kind := range []string{"patches", "some new files", "lost patches"} {
+		t.Run(kind, func(t *testing.T) {
+			w, content := newWorld(t), files{}
+			for i := range uint64(12) {
+				content[fmt.Sprint(i)] = noise(i, 300_000)
+			}
+			w.publish(content)
+			w.config.Quota = 12*300_000 + 100_000
+			l := w.open()
+			w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+			for i := range uint64(12) {
+				name := fmt.Sprint(i)
+				content[name] = inserted(content[name], 1000, 100)
+				if kind == "some new files" && i%3 == 0 {
+					content[name] = noise(100+i, 300_000)
+				}
+			}
+			w.publish(content)
+			if kind == "lost patches" {
+				for _, c := range w.index().Concepts {
+					w.Always(c.Variants[0].PatchFile(c.Variants[0].Patches[0]).Path, loadertest.Status(404))
+				}
+			}
+			w.must(l.Refresh(w.ctx))
+			w.ClearLog()
+			w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+			if kind == "patches" {
+				atMost(t, "bytes sent", w.BodyBytes(loadertest.AnyPath), 10_000)
+			}
+			w.wantWithinQuota(l)
+			l.SetOffline(true)
+			w.wantAll(l, content)
+		})
 	}
-	w.publish(content)
-	w.config.Quota = 12*300_000 + 100_000
+}
+
+func TestAPatchNeedsNoRoomInAQuotaThatJustFitsItsResult(t *testing.T) {
+	w, data := newWorld(t), noise(1, 900_000)
+	w.publishBig(data)
+	w.config.Quota = 1_000_000
 	l := w.open()
-	w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
-	for i := range uint64(12) {
-		name := fmt.Sprint(i)
-		content[name] = inserted(content[name], 1000, 100)
-		if i%3 == 0 { // too different for a patch
-			content[name] = noise(100+i, 300_000)
-		}
-	}
-	w.publish(content)
-	w.must(l.Refresh(w.ctx))
-	w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+	w.want(l, "big", data)
+	data = slices.Concat(noise(2, 200_000), data[200_000:])
+	w.publishBig(data)
+	atMost(t, "bytes sent", w.update(l, nil, data), 210_000)
 	w.wantWithinQuota(l)
-	l.SetOffline(true)
-	w.wantAll(l, content)
+}
+
+func TestAnUpdateToASmallerFileFitsALoweredQuota(t *testing.T) {
+	w, data := newWorld(t), noise(1, 900_000)
+	w.publishBig(data)
+	l := w.open()
+	w.want(l, "big", data)
+	w.publishBig(data[:500_000])
+	w.must(l.Refresh(w.ctx))
+	w.must(l.Close())
+	w.config.Quota = 600_000
+	l = w.open()
+	w.want(l, "big", data[:500_000])
+	w.wantWithinQuota(l)
+}
+
+func TestChunkTablesDoNotEvictTheVersionThatTheyAreFor(t *testing.T) {
+	w, data := newWorld(t), noise(1, 2<<20)
+	w.publishBig(data)
+	l := w.open()
+	w.want(l, "big", data)
+	data, _ = w.withoutPatches(data)
+	w.must(l.Refresh(w.ctx))
+	u := w.usage(l)
+	w.must(l.Close())
+	w.config.Quota = u.Bytes + u.IndexBytes + 500
+	w.ClearLog()
+	w.want(w.open(), "big", data)
+	atMost(t, "bytes sent", w.BodyBytes(loadertest.AnyPath), 600_000)
+}
+
+func TestWhatIsKeptBeforeADownloadBeginsIsNotItsRoom(t *testing.T) {
+	w, content := newWorld(t), files{"first": noise(1, 600_000), "second": noise(2, 600_000)}
+	w.putPlain(content, true)
+	w.config.Quota = 1 << 20
+	l := w.open()
+	w.want(l, "first", content["first"])
+	gate := w.Hold(pathOf(content["second"]), -1)
+	second := l.Prefetch(loader.Concepts("second"))
+	w.await(gate.Reached(), "the download is requested")
+	w.must(l.Keep(loader.Concepts("first")).Wait(w.ctx))
+	gate.Release()
+	is(t, second.Wait(w.ctx), loader.ErrDiskFull)
+	w.wantWithinQuota(l)
 }
 
 func TestADownloadThatCannotBeginEvictsNothing(t *testing.T) {

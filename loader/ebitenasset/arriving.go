@@ -62,12 +62,15 @@ func (f *watchedFile) ReadAt(p []byte, offset int64) (int, error) {
 // A decodeAhead holds the sound that follows a stream's position.
 type decodeAhead struct {
 	stream *Stream
-	moved  workers.Signal // the decoder has added a block, or stopped
+	ctx    context.Context // ends when the track is released
+	moved  workers.Signal  // the decoder has added a block, or stopped
 
 	mu       sync.Mutex // guards the fields below; never held while decoding
 	start    int64      // the position of decoded[0]
 	decoded  []byte
-	decoding bool // the goroutine runs, and has the stream's source
+	reader   *pcmReader         // nil before the first read
+	abandon  context.CancelFunc // ends the reader's context
+	decoding bool               // a goroutine is using the reader
 	inGap    bool
 }
 
@@ -87,13 +90,21 @@ func (d *decodeAhead) take(p []byte, at int64) (n int, wasInGap bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if at != d.start {
+		if d.inGap && d.decoding { // the reader may wait for long, and the new position may be local
+			d.abandon()
+			d.reader, d.decoding = nil, false
+		}
 		d.start, d.decoded, d.inGap = at, nil, false
+	}
+	if d.reader == nil {
+		d.reader = &pcmReader{open: d.stream.reader.open}
+		d.reader.ctx, d.abandon = context.WithCancel(d.ctx)
 	}
 	n, wasInGap = copy(p, d.decoded), d.inGap
 	d.start, d.decoded, d.inGap = at+int64(n), d.decoded[n:], n == 0
 	if _, size := d.nextBlock(); size > 0 && !d.decoding {
 		d.decoding = true
-		go d.decode()
+		go d.decode(d.reader)
 	}
 	return n, wasInGap
 }
@@ -112,19 +123,23 @@ func (d *decodeAhead) nextBlock() (at, size int64) {
 }
 
 // decode runs until enough is ready, so a stream that nobody reads has no goroutine.
-func (d *decodeAhead) decode() {
+func (d *decodeAhead) decode(r *pcmReader) {
 	buf := make([]byte, blockBytes)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for at, size := d.nextBlock(); size > 0; at, size = d.nextBlock() {
+	for at, size := d.nextBlock(); size > 0 && d.reader == r; at, size = d.nextBlock() {
 		d.mu.Unlock()
-		err := d.stream.decode(buf[:size], at)
+		err := r.decode(buf[:size], at)
 		pace.Yield()
 		d.mu.Lock()
-		if now, _ := d.nextBlock(); err == nil && now == at { // unless a Seek came meanwhile
+		switch now, _ := d.nextBlock(); {
+		case d.reader != r: // it has been abandoned
+		case err != nil:
+			d.stream.fail(err)
+		case now == at: // unless a Seek came meanwhile
 			d.decoded = append(d.decoded, buf[:size]...)
 		}
 		d.moved.Fire()
 	}
-	d.decoding = false
+	d.decoding = d.decoding && d.reader != r
 }

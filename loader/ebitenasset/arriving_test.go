@@ -80,6 +80,11 @@ func TestStreamedMusicHasAGapWhereTheNetworkFails(t *testing.T) {
 	if len(got) >= len(want) {
 		t.Fatal("the whole track played although the host stalled")
 	}
+	must(s.Seek(0, io.SeekStart))
+	if again := listen(t, s, 100_000, keepListening); !bytes.Equal(again, want[:100_000]) {
+		t.Fatal("a rewind during the gap gave other sound")
+	}
+	must(s.Seek(int64(len(got)), io.SeekStart))
 	origin.Heal()
 	l.SetOffline(false)
 	if got = append(got, listen(t, s, everything, keepListening)...); !bytes.Equal(got, want) {

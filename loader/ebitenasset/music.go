@@ -2,6 +2,7 @@ package ebitenasset
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"sync/atomic"
 	"time"
@@ -40,7 +41,7 @@ type Track struct {
 	header media.Sound
 	extent extent
 
-	arriving bool // reading the file may wait for the network
+	arriving context.Context // nil unless reading the file may wait for the network
 
 	released atomic.Bool
 }
@@ -48,7 +49,7 @@ type Track struct {
 func decodeMusic(src *loader.Source) (*Track, error) {
 	t := &Track{file: src.Retain(), size: src.Size()}
 	if f, ok := t.file.(*locate.File); ok && f.IsStream() {
-		t.file, t.arriving = patientFile{src.Context(), f}, true
+		t.arriving = src.Context()
 	}
 	file := &watchedFile{file: src}
 	err := t.readHeader(file)
@@ -59,7 +60,7 @@ func (t *Track) readHeader(file io.ReaderAt) (err error) {
 	if t.header, err = media.ReadSound(file, t.size); err != nil {
 		return err
 	}
-	pcm, err := openPCM(file, t.header, t.arriving)
+	pcm, err := openPCM(file, t.header, t.arriving != nil)
 	if err == nil {
 		t.extent = pcm.extent
 	}
@@ -83,12 +84,19 @@ func (t *Track) Loop(sampleRate int, intro time.Duration) *Stream {
 }
 
 func (t *Track) stream(sampleRate int, repeatFrom int64) *Stream {
-	s := newStream(t.extent, sampleRate, repeatFrom, func() (io.ReaderAt, error) { return openPCM(t.file, t.header, t.arriving) })
+	s := newStream(t.extent, sampleRate, repeatFrom, t.open)
 	s.released = &t.released
-	if t.arriving {
-		s.ahead = &decodeAhead{stream: s}
+	if t.arriving != nil {
+		s.ahead = &decodeAhead{stream: s, ctx: t.arriving}
 	}
 	return s
+}
+
+func (t *Track) open(ctx context.Context) (io.ReaderAt, error) {
+	if t.arriving != nil {
+		return openPCM(patientFile{ctx, t.file}, t.header, true)
+	}
+	return openPCM(t.file, t.header, false)
 }
 
 // NewPlayer returns a new, paused player of the track, which plays it once. To repeat it,

@@ -2,6 +2,7 @@ package ebitenasset
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -43,7 +44,7 @@ func (c *Clip) Duration() time.Duration { return c.extent.duration() }
 
 // Stream returns a new stream of the clip at a sample rate, for one player.
 func (c *Clip) Stream(sampleRate int) *Stream {
-	return newStream(c.extent, sampleRate, noRepeat, func() (io.ReaderAt, error) { return bytes.NewReader(c.pcm), nil })
+	return newStream(c.extent, sampleRate, noRepeat, func(context.Context) (io.ReaderAt, error) { return bytes.NewReader(c.pcm), nil })
 }
 
 // NewPlayer returns a new, paused player of the clip. Any number may play at once.

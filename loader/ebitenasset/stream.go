@@ -1,6 +1,7 @@
 package ebitenasset
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,6 @@ import (
 // just ends, and [Stream.Err] says why. One whose track is still arriving never waits for the
 // network: it gives silence, which does not move its position, and then goes on.
 type Stream struct {
-	open     func() (io.ReadSeeker, error)
 	length   int64 // of the first pass
 	loop     bool
 	released *atomic.Bool // nil for a clip
@@ -28,9 +28,8 @@ type Stream struct {
 	position atomic.Int64 // counts on through repeats; Seek never waits for a Read
 	err      atomic.Pointer[error]
 
-	readMu   sync.Mutex    // guards source and sourceAt, unless they are ahead's
-	source   io.ReadSeeker // opened by the first Read, which keeps that work off the game's goroutine
-	sourceAt int64
+	readMu sync.Mutex // guards reader
+	reader pcmReader  // ahead has readers of its own
 }
 
 // noRepeat is the repeatFrom of a stream that plays once.
@@ -38,14 +37,14 @@ const noRepeat = -1
 
 // newStream returns a stream of the sound that open gives. After its end, it goes on from
 // the frame repeatFrom.
-func newStream(e extent, sampleRate int, repeatFrom int64, open func() (io.ReaderAt, error)) *Stream {
+func newStream(e extent, sampleRate int, repeatFrom int64, open func(context.Context) (io.ReaderAt, error)) *Stream {
 	if sampleRate <= 0 {
 		s := &Stream{}
 		s.fail(fmt.Errorf("a sample rate must be positive, not %d", sampleRate))
 		return s
 	}
-	return &Stream{length: e.bytesAt(sampleRate), loop: repeatFrom != noRepeat, open: func() (io.ReadSeeker, error) {
-		sound, err := open()
+	reader := pcmReader{ctx: context.Background(), open: func(ctx context.Context) (io.ReadSeeker, error) {
+		sound, err := open(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -55,6 +54,7 @@ func newStream(e extent, sampleRate int, repeatFrom int64, open func() (io.Reade
 		// The repeats come before the resampler, whose filter then sees across each joint.
 		return resample(repeater{sound, repeatFrom * frameBytes, e.frames * frameBytes}, extent{maxFrames, e.rate}, sampleRate), nil
 	}}
+	return &Stream{length: e.bytesAt(sampleRate), loop: repeatFrom != noRepeat, reader: reader}
 }
 
 // resample returns a sound of that extent at a sample rate.
@@ -93,7 +93,8 @@ func (s *Stream) Read(p []byte) (int, error) {
 	n := len(p)
 	if s.ahead != nil {
 		n = s.ahead.read(p, at)
-	} else if err := s.decode(p, at); err != nil {
+	} else if err := s.reader.decode(p, at); err != nil {
+		s.fail(err)
 		return 0, io.EOF
 	}
 	if n == 0 {
@@ -103,43 +104,6 @@ func (s *Stream) Read(p []byte) (int, error) {
 	}
 	s.position.CompareAndSwap(at, at+int64(n)) // unless a Seek came meanwhile
 	return n, nil
-}
-
-// decode fills p from an offset, or else ends the stream.
-func (s *Stream) decode(p []byte, at int64) (err error) {
-	defer func() {
-		// A damaged file must not take the game down.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the sound's decoder panicked: %v", cause)
-		}
-		if err != nil {
-			s.fail(err)
-		}
-	}()
-	return s.fill(p, at)
-}
-
-// fill reads all of p from an offset. The decoders deal only in whole frames.
-func (s *Stream) fill(p []byte, at int64) (err error) {
-	if skip := at % frameBytes; skip != 0 || len(p)%frameBytes != 0 {
-		frames := make([]byte, (int(skip)+len(p)+frameBytes-1)/frameBytes*frameBytes)
-		err := s.fill(frames, at-skip)
-		copy(p, frames[skip:])
-		return err
-	}
-	if s.source == nil {
-		if s.source, err = s.open(); err != nil {
-			return err
-		}
-	}
-	if at != s.sourceAt {
-		if _, err := s.source.Seek(at, io.SeekStart); err != nil {
-			return err
-		}
-	}
-	n, err := io.ReadFull(s.source, p)
-	s.sourceAt = at + int64(n)
-	return err
 }
 
 // Seek implements io.Seeker. It returns at once. The end of a loop is that of its first pass.

@@ -50,7 +50,7 @@ func (d *objectFetch) assemble(m *chunkMap, mayDownload bool) (err error) {
 		defer d.cache.Hold(p.Digest)()
 		room, earlier = room-p.Size, slices.DeleteFunc(earlier, func(e cache.Digest) bool { return e == p.Digest })
 	}
-	end, err := d.space.SetAsideForUpdate(d.ctx, room, earlier)
+	end, err := d.space.SetAsideForUpdate(d.ctx, room, 0, earlier)
 	defer func() {
 		m.close()
 		end(err == nil)

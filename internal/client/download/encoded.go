@@ -43,7 +43,7 @@ func (d *objectFetch) fetchCompressed() error {
 }
 
 func (d *objectFetch) fetchPatched() (err error) {
-	end, err := d.space.SetAsideForUpdate(d.ctx, d.o.Patch.Size+d.o.Size, []cache.Digest{d.o.Patch.From})
+	end, err := d.space.SetAsideForUpdate(d.ctx, d.o.Size, d.o.Patch.Size, []cache.Digest{d.o.Patch.From})
 	defer func() { end(err == nil) }()
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ type Object struct {
 	Known   retention.Alias // the copy to revalidate, if it is mutable and there is one
 
 	Optional   bool // there is a stand-in, so one attempt will do
-	AboveQuota bool // an index: without it no asset could be found
+	AboveQuota bool // such as an index, without which no asset could be found
 }
 
 // A Patch leads to an object from one that is local.

@@ -23,7 +23,8 @@ func (f *fetcher) fetchTable(ctx context.Context, o *Object, v retention.Version
 	}
 	table := &Object{
 		ID: retention.ByDigest(v.Table), Name: o.Name, Size: v.TableSize, Stored: v.TableSize, Optional: optional,
-		URL: o.Chunks.Base + release.Object{SHA256: release.Digest(v.Table)}.File().Path,
+		AboveQuota: len(o.Chunks.Earlier) > 0, // or it might evict the very version that it is to reuse
+		URL:        o.Chunks.Base + release.Object{SHA256: release.Digest(v.Table)}.File().Path,
 	}
 	f.fetchObject(ctx, table, fetchControl{Class: class, Progress: func(_, _ int64) {}}, func(r Result) {
 		if err = r.Err; err == nil {

@@ -44,6 +44,14 @@ func (a *account) remove(d cache.Digest) {
 	}
 }
 
+// appendWithTable adds an object and its chunk table to a list, and their sizes to the list's.
+func (a *account) appendWithTable(list []cache.Digest, size int64, d cache.Digest) ([]cache.Digest, int64) {
+	if table, ok := a.tables[d]; ok {
+		list, size = append(list, table), size+a.sizes[table]
+	}
+	return append(list, d), size + a.sizes[d]
+}
+
 func (a *account) notePinned(d cache.Digest) {
 	if a != nil {
 		a.repinned[d] = true
@@ -61,6 +69,8 @@ type eviction struct {
 	objects []cache.Digest
 	drafts  []cache.Key
 }
+
+func (e eviction) isEmpty() bool { return len(e.objects)+len(e.drafts) == 0 }
 
 // planEviction returns what must go for size more bytes to fit, and reports whether they then do.
 func (c *Cache) planEviction(quota, size int64, spare []cache.Digest) (eviction, bool, error) {
@@ -174,10 +184,8 @@ func (c *Cache) pickEvictions(needed int64, spare []cache.Digest) (evictions []c
 		now, err := c.Stat(listed.Digest)
 		wanted := c.isHeld(listed.Digest) || a.repinned[listed.Digest] || slices.Contains(spare, listed.Digest)
 		if err == nil && !now.Used.After(listed.Used) && !wanted && !usedByOthers()(listed.Digest) {
-			evictions, freed, i = append(evictions, listed.Digest), freed+listed.Size, i+1
-			if table, ok := a.tables[listed.Digest]; ok {
-				evictions, freed = append(evictions, table), freed+a.sizes[table]
-			}
+			evictions, freed = a.appendWithTable(evictions, freed, listed.Digest)
+			i++
 			continue
 		}
 		if err != nil {
@@ -200,7 +208,7 @@ func (c *Cache) evictableAmong(objects []cache.Digest) (evictable []cache.Digest
 	usedByOthers := c.shared.UsedByOthers()
 	for _, d := range objects {
 		if pins[d] == "" && !c.isHeld(d) && !usedByOthers(d) {
-			evictable, size = append(evictable, d), size+c.account.sizes[d]
+			evictable, size = c.account.appendWithTable(evictable, size, d)
 		}
 	}
 	return evictable, size

@@ -23,7 +23,8 @@ type Reservation struct {
 	cache       *Cache
 	quota, size int64
 	mustEvict   bool  // the room is set aside, but not yet free
-	replaced    int64 // the size of the objects whose room the download takes when it ends
+	replaced    int64 // the size of what will be deleted when the download ends
+	surplus     int64 // by how much that is more than the download needs
 }
 
 // NewReservation returns an empty reservation. With a quota of zero, it can grow without limit.
@@ -47,16 +48,18 @@ func (r *Reservation) grow(ctx context.Context, size int64, evict bool) error {
 }
 
 // SetAsideForUpdate is SetAside for an object that is made from others, which it holds until end
-// is called. If the quota has no room for both, the object takes their place: the cache is above
-// its quota meanwhile, and end deletes them if the object has arrived.
-func (r *Reservation) SetAsideForUpdate(ctx context.Context, size int64, sources []cache.Digest) (end func(arrived bool), err error) {
+// is called. If the cache is full, the object takes their place and its patch gets no room: the
+// cache is above its quota meanwhile, and end deletes them if the object has arrived.
+func (r *Reservation) SetAsideForUpdate(ctx context.Context, size, patchSize int64, sources []cache.Digest) (end func(arrived bool), err error) {
 	c, release := r.cache, func() {}
 	var replaced []cache.Digest
 	end = func(arrived bool) {
 		release()
-		r.replaced = 0
+		r.replaced, r.surplus = 0, 0
 		if arrived {
 			_ = c.DeleteUnpinned(replaced) // otherwise the next download evicts them
+		} else {
+			r.Release() // so that the next way can wait for room
 		}
 	}
 	if r.quota <= 0 {
@@ -66,12 +69,17 @@ func (r *Reservation) SetAsideForUpdate(ctx context.Context, size int64, sources
 	// While this waits it holds nothing, or it would leave no room for the downloads that it waits for.
 	return end, r.await(ctx, size, func() (bool, error) {
 		replaced, r.replaced = nil, 0
-		fits, err := r.take(size, sources, false)
-		if !fits && err == nil {
-			replaced, r.replaced = c.evictableAmong(sources)
-			// Other downloads wait only for a reservation that is not empty.
-			fits, err = r.take(max(size, r.replaced+1), sources, false)
+		plan, fits, err := c.planEviction(r.quota, size+patchSize, sources)
+		if err != nil {
+			return false, err
 		}
+		if !fits || !plan.isEmpty() {
+			replaced, r.replaced = c.evictableAmong(sources)
+			r.replaced += patchSize
+		}
+		// Other downloads wait only for a reservation that is not empty.
+		r.surplus = max(r.replaced+1-size-patchSize, 0)
+		fits, err = r.take(size+patchSize+r.surplus, sources, false)
 		if fits {
 			release = c.Hold(sources...)
 		}
@@ -82,9 +90,9 @@ func (r *Reservation) SetAsideForUpdate(ctx context.Context, size int64, sources
 // take makes the reservation that large if the quota allows it. It needs deleteMu.
 func (r *Reservation) take(size int64, spare []cache.Digest, evict bool) (bool, error) {
 	c, more := r.cache, max(size-r.replaced-r.size, 0)
-	plan, fits, err := c.planEviction(r.quota, more, spare)
-	// Room that was set aside stays granted, even if what should have gone has been opened since.
-	fits = fits || err == nil && more == 0 && r.mustEvict
+	plan, fits, err := c.planEviction(r.quota, more-r.surplus, spare)
+	// Room that was set aside stays granted while other downloads run, since each counts twice as it ends.
+	fits = fits || err == nil && more == 0 && r.mustEvict && c.account.reserved > r.size
 	if fits && evict {
 		err = c.evict(plan)
 	}
@@ -92,7 +100,7 @@ func (r *Reservation) take(size int64, spare []cache.Digest, evict bool) (bool, 
 		return false, err
 	}
 	c.account.reserved += more
-	r.size, r.mustEvict = r.size+more, !evict && len(plan.objects)+len(plan.drafts) > 0
+	r.size, r.mustEvict = r.size+more, !evict && !plan.isEmpty()
 	return true, nil
 }
 
