@@ -36,6 +36,7 @@ type refreshQueue struct {
 	first    *refresh    // the one that Open requested
 	answered atomic.Bool // a fetch has succeeded
 
+	// The first two are fired under mu. A late one would look like the end of a wait, and start a needless refresh.
 	requested workers.Signal
 	fetched   workers.Signal
 	replan    workers.Signal // what is being prepared, or its priority, is out of date
@@ -57,9 +58,9 @@ func newRefreshQueue() refreshQueue {
 // request returns a refresh that has not yet asked the host, so that its caller sees
 // whatever was published before the call.
 func (q *refreshQueue) request() *refresh {
-	defer q.requested.Fire()
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.requested.Fire()
 	if q.next == nil {
 		q.next = newRefresh()
 	}
@@ -88,9 +89,9 @@ func (q *refreshQueue) startFetch() (requested bool) {
 // endFetch passes the refresh on to be prepared. It does so even after an error, since an index
 // from an earlier run may be pending. It reports whether another refresh has been requested.
 func (q *refreshQueue) endFetch(err error) (more bool) {
-	defer q.fetched.Fire()
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.fetched.Fire()
 	if err == nil {
 		q.answered.Store(true)
 	}
