@@ -14,6 +14,7 @@ type account struct {
 	sizes    map[cache.Digest]int64
 	used     int64
 	reserved int64
+	arriving int64 // what the downloads with a reservation will add, before they delete what they replace
 
 	// evictable is what was evictable when the store was last listed, least recently
 	// used first. Everything that came later is newer than all of them.
@@ -72,16 +73,16 @@ type eviction struct {
 
 func (e eviction) isEmpty() bool { return len(e.objects)+len(e.drafts) == 0 }
 
-// planEviction returns what must go for size more bytes to fit, and reports whether they then do.
-func (c *Cache) planEviction(quota, size int64, spare []cache.Digest) (eviction, bool, error) {
+// planEviction returns what must go for size more bytes to fit, and how many would still not.
+func (c *Cache) planEviction(quota, size int64, spare []cache.Digest) (_ eviction, short int64, _ error) {
 	if c.account == nil {
 		if err := c.recount(); err != nil {
-			return eviction{}, false, err
+			return eviction{}, 0, err
 		}
 	}
 	drafts, err := c.idleDrafts()
 	if err != nil {
-		return eviction{}, false, err
+		return eviction{}, 0, err
 	}
 	var draftBytes int64
 	for _, d := range drafts {
@@ -91,25 +92,25 @@ func (c *Cache) planEviction(quota, size int64, spare []cache.Digest) (eviction,
 	excess := func() int64 { return a.used + a.reserved + draftBytes + size - quota }
 	if a.changes != c.shared.OutsideChanges() && (excess() > 0 || time.Now().After(a.recountAt)) {
 		if err := c.recount(); err != nil {
-			return eviction{}, false, err
+			return eviction{}, 0, err
 		}
 	}
 	evictions, freed := c.pickEvictions(excess(), spare)
 	if freed < excess() && (a.stale || a.listed != c.freeCount()) {
 		if err := c.recount(); err != nil {
-			return eviction{}, false, err
+			return eviction{}, 0, err
 		}
 		evictions, freed = c.pickEvictions(excess(), spare)
 	}
 	// Partial downloads go last: somebody wanted them recently.
-	short := excess() - freed
+	short = excess() - freed
 	var abandoned []cache.Key
 	for _, d := range drafts {
 		if short > 0 {
 			abandoned, short = append(abandoned, d.Key), short-d.Size
 		}
 	}
-	return eviction{evictions, abandoned}, short <= 0, nil
+	return eviction{evictions, abandoned}, max(short, 0), nil
 }
 
 func (c *Cache) evict(e eviction) error {

@@ -22,6 +22,7 @@ const (
 type Reservation struct {
 	cache       *Cache
 	quota, size int64
+	arriving    int64 // its share of the account's
 	mustEvict   bool  // the room is set aside, but not yet free
 	replaced    int64 // the size of what will be deleted when the download ends
 	surplus     int64 // by how much that is more than the download needs
@@ -69,17 +70,17 @@ func (r *Reservation) SetAsideForUpdate(ctx context.Context, size, patchSize int
 	// While this waits it holds nothing, or it would leave no room for the downloads that it waits for.
 	return end, r.await(ctx, size, func() (bool, error) {
 		replaced, r.replaced = nil, 0
-		plan, fits, err := c.planEviction(r.quota, size+patchSize, sources)
+		plan, short, err := c.planEviction(r.quota, size+patchSize, sources)
 		if err != nil {
 			return false, err
 		}
-		if !fits || !plan.isEmpty() {
+		if short > 0 || !plan.isEmpty() {
 			replaced, r.replaced = c.evictableAmong(sources)
 			r.replaced += patchSize
 		}
 		// Other downloads wait only for a reservation that is not empty.
 		r.surplus = max(r.replaced+1-size-patchSize, 0)
-		fits, err = r.take(size+patchSize+r.surplus, sources, false)
+		fits, err := r.take(size+patchSize+r.surplus, sources, false)
 		if fits {
 			release = c.Hold(sources...)
 		}
@@ -90,17 +91,23 @@ func (r *Reservation) SetAsideForUpdate(ctx context.Context, size, patchSize int
 // take makes the reservation that large if the quota allows it. It needs deleteMu.
 func (r *Reservation) take(size int64, spare []cache.Digest, evict bool) (bool, error) {
 	c, more := r.cache, max(size-r.replaced-r.size, 0)
-	plan, fits, err := c.planEviction(r.quota, more-r.surplus, spare)
-	// Room that was set aside stays granted while other downloads run, since each counts twice as it ends.
-	fits = fits || err == nil && more == 0 && r.mustEvict && c.account.reserved > r.size
-	if fits && evict {
-		err = c.evict(plan)
-	}
-	if !fits || err != nil {
+	plan, short, err := c.planEviction(r.quota, more-r.surplus, spare)
+	if err != nil {
 		return false, err
+	}
+	// Another download counts twice for a moment as it ends, which must not take back room that was set aside.
+	if short > 0 && (more > 0 || !r.mustEvict || short > c.account.arriving-r.arriving) {
+		return false, nil
+	}
+	if evict {
+		if err := c.evict(plan); err != nil {
+			return false, err
+		}
 	}
 	c.account.reserved += more
 	r.size, r.mustEvict = r.size+more, !evict && !plan.isEmpty()
+	c.account.arriving += r.size + r.replaced - r.arriving
+	r.arriving = r.size + r.replaced
 	return true, nil
 }
 
@@ -143,8 +150,9 @@ func (r *Reservation) Release() {
 	if r.size > 0 {
 		r.cache.deleteMu.Lock()
 		r.cache.account.reserved -= r.size
+		r.cache.account.arriving -= r.arriving
 		r.cache.deleteMu.Unlock()
-		r.size, r.mustEvict = 0, false
+		r.size, r.arriving, r.mustEvict = 0, 0, false
 		r.cache.changed.Fire()
 	}
 }
