@@ -74,3 +74,28 @@ func TestALoadsWaitIncludesTheIndexAndASlowObserverHoldsNothingUp(t *testing.T) 
 		equal(t, "the event's wait", <-waits, 2*time.Second)
 	})
 }
+
+func TestAStreamThatCannotGoOnGivesOneEvent(t *testing.T) {
+	w, data := newWorld(t), noise(1, 8<<20)
+	w.publishBig(data)
+	events := w.recordEvents()
+	l := w.open()
+	f := w.stream(l)
+	l.SetOffline(true)
+	for range 3 {
+		_, err := f.ReadAt(make([]byte, 1), 7<<20)
+		is(t, err, loader.ErrOffline)
+	}
+	l.SetOffline(false)
+	w.wantRest(f, data)
+	w.must(l.Close())
+
+	var failed []string
+	for _, e := range *events {
+		if e, ok := e.(loader.FailureEvent); ok {
+			is(t, e.Err, loader.ErrOffline)
+			failed = append(failed, e.Concept)
+		}
+	}
+	equalLists(t, "the failures", failed, "big")
+}

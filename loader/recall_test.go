@@ -1,22 +1,20 @@
 package loader_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/loader"
-	"github.com/satchel/satchel/loader/loadertest"
 )
 
 // TestGameProcess is a game for the tests below, which run it as a process. It reads its
@@ -192,9 +190,19 @@ func TestAFixServesEvenIfItsKeptContentTakesLong(t *testing.T) {
 
 		host.set("/index.json", fmt.Sprintf(index, 2))
 		host.delay = func(path string) time.Duration { return map[string]time.Duration{"/film2": 8 * time.Second}[path] }
-		config, err := host.start(t, crashed).Bytes(t.Context(), "config")
+		var activated atomic.Value
+		host.config.OnEvent = func(e loader.Event) {
+			if e, ok := e.(loader.IndexEvent); ok {
+				activated.Store(e.ID)
+			}
+		}
+		l = host.start(t, crashed)
+		config, err := l.Bytes(t.Context(), "config")
 		is(t, err, nil)
 		equal(t, "the configuration", string(config), "config2")
+		synctest.Wait()
+		current, _ := l.Index()
+		equal(t, "the index of the last event", fmt.Sprint(activated.Load()), current.ID)
 	})
 }
 
@@ -281,78 +289,4 @@ func TestAFixIsAwaitedForLongerOnceTheHostHasNamedIt(t *testing.T) {
 			equal(t, "the configuration", fmt.Sprintf("%s after %v", config, time.Since(start)), want)
 		})
 	}
-}
-
-// startOnBadIndex starts a loader whose previous index is good, and whose refresh the gate holds.
-func (w *world) startOnBadIndex() (*loader.Loader, *loadertest.Gate) {
-	w.publishConfig("good")
-	l := w.open()
-	w.publishConfig("bad")
-	w.must(errors.Join(l.Refresh(w.ctx), l.Close()))
-	gate := loadertest.NewGate(-1)
-	w.Script("live.json", loadertest.Combine(gate.Fault(), loadertest.NoValidators()))
-	l = w.start()
-	w.await(gate.Reached(), "the refresh")
-	w.want(l, "config", []byte("bad"))
-	return l, gate
-}
-
-func TestARejectedIndexStaysAside(t *testing.T) {
-	for _, confirms := range []bool{false, true} {
-		w := newWorld(t)
-		l, refresh := w.startOnBadIndex()
-		bad, _ := l.Index()
-		w.must(l.RejectIndex(w.ctx, bad.ID))
-		if confirms { // the game has loaded again, and means the index that it has now
-			w.must(l.ConfirmIndex(w.ctx))
-		}
-		refresh.Release()
-		w.must(probe.Of(l).AwaitRefresh(w.ctx))
-		w.want(l, "config", []byte("good"))
-		w.must(l.Refresh(w.ctx))
-		w.want(l, "config", []byte("good"))
-	}
-}
-
-// recordEvents makes a world's loaders report to a list, which is whole once they have closed.
-func (w *world) recordEvents() *[]loader.Event {
-	var events []loader.Event
-	w.config.OnEvent = func(e loader.Event) { events = append(events, e) }
-	return &events
-}
-
-func TestARejectedIndexGivesWayUntilANewerRelease(t *testing.T) {
-	w := newWorld(t)
-	w.publish(edition(1))
-	events := w.recordEvents()
-	l := w.open()
-	first, _ := l.Index()
-	mentions(t, l.RejectIndex(w.ctx, first.ID), "no earlier one")
-	w.must(errors.Join(l.Keep(loader.Bundles("kept")).Wait(w.ctx), l.ConfirmIndex(w.ctx)))
-	for n := 2; n <= 3; n++ { // neither is confirmed, so the first stays the last good one
-		w.publish(edition(n))
-		w.must(l.Refresh(w.ctx))
-	}
-	_, err := l.Collect(w.ctx)
-	w.must(err)
-	third, _ := l.Index()
-	l.SetOffline(true)
-	mentions(t, l.RejectIndex(w.ctx, "f00d"), "neither the current nor the pending")
-	w.must(l.RejectIndex(w.ctx, third.ID))
-	w.want(l, "kept/a", []byte("kept/a 1"))
-	w.must(l.Close())
-
-	var changes []string
-	for _, e := range *events {
-		if e, ok := e.(loader.IndexEvent); ok {
-			changes = append(changes, fmt.Sprint(e.Change, " ", e.Sequence))
-		}
-	}
-	equalLists(t, "the events", changes, "activated 1", "activated 2", "activated 3", "rejected 3", "set aside 3", "activated 1")
-
-	l = w.open()
-	w.want(l, "kept/a", []byte("kept/a 1"))
-	w.publish(edition(4))
-	w.must(l.Refresh(w.ctx))
-	w.want(l, "kept/a", []byte("kept/a 4"))
 }

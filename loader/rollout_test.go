@@ -12,18 +12,45 @@ import (
 	"github.com/satchel/satchel/loader"
 )
 
-func TestARolloutChoosesByUserOrByCacheAndKeepsItsChoice(t *testing.T) {
-	w, builds := newWorld(t), newWorld(t)
-	from, to := destination.NewFolder(builds.out), publish.Options{To: destination.NewFolder(w.out), Channel: "live"}
-	for n, percent := range []float64{0, 30} {
-		builds.publish(edition(n + 1))
-		head, err := destination.ReadHead(w.ctx, from, "live")
-		w.must(err)
-		to.Percent = percent
-		_, err = publish.Publish(w.ctx, from, head, to)
-		w.must(err)
+// rollOut publishes an edition to a share of the players, or with zero to all.
+func (w *world) rollOut(n int, percent float64) {
+	builds := newWorld(w.T)
+	builds.publish(edition(n))
+	from := destination.NewFolder(builds.out)
+	head, err := destination.ReadHead(w.ctx, from, "live")
+	w.must(err)
+	_, err = publish.Publish(w.ctx, from, head, publish.Options{To: destination.NewFolder(w.out), Channel: "live", Percent: percent})
+	w.must(err)
+}
+
+func TestALoginDoesNotChangeTheReleaseAtTheStartOfARollout(t *testing.T) {
+	w := newWorld(t)
+	w.rollOut(1, 0)
+	w.config.CacheDir = ""
+	stores := map[string]cache.Store{}
+	for i := range 20 {
+		user := fmt.Sprint("user ", i)
+		stores[user] = cache.NewMemory()
+		w.config.Store = stores[user]
+		l := w.open()
+		w.must(errors.Join(l.SetProfile(loader.Profile{User: user}), l.Close()))
 	}
-	to.Percent = 0
+	w.rollOut(2, 50)
+	for user, store := range stores {
+		w.config.Store = store
+		l := w.open()
+		before, _ := l.Index()
+		w.must(errors.Join(l.SetProfile(loader.Profile{User: user}), l.Refresh(w.ctx)))
+		after, _ := l.Index()
+		equal(t, "the index of "+user, after.ID, before.ID)
+	}
+}
+
+func TestARolloutChoosesByUserOrByCacheAndKeepsItsChoice(t *testing.T) {
+	w := newWorld(t)
+	w.rollOut(1, 0)
+	w.rollOut(2, 30)
+	to := publish.Options{To: destination.NewFolder(w.out), Channel: "live"}
 
 	const players = 40
 	stores := make([]cache.Store, players)

@@ -1,7 +1,11 @@
 package publishcmd
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +33,17 @@ func TestScripts(t *testing.T) {
 			// setkey NAME puts what keygen has just printed in a variable.
 			"setkey": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+			},
+			// numbers FILE COUNT writes a text that is long enough to be patched.
+			"numbers": func(ts *testscript.TestScript, _ bool, args []string) {
+				count, err := strconv.Atoi(args[1])
+				ts.Check(err)
+				var text []byte
+				for n := range count {
+					text = fmt.Appendln(text, n*n)
+				}
+				path := ts.MkAbs(args[0])
+				ts.Check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text, 0o644)))
 			},
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(testenv.AwaitPort(args[0], time.Minute))

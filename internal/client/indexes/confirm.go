@@ -96,7 +96,10 @@ func (s *Set) Confirm(ctx context.Context) error {
 		return nil
 	}
 	err := s.editVerdicts(func(v *verdicts) {
-		v.Confirmed, v.Candidate, v.Starts = started.index, release.Digest{}, 0
+		if s.state.retains(started.index) { // otherwise the last good one would give way to none
+			v.Confirmed = started.index
+		}
+		v.Candidate, v.Starts = release.Digest{}, 0
 		v.SetAside = slices.DeleteFunc(v.SetAside, func(d release.Digest) bool { return d == started.index })
 	})
 	s.noteSurvival(true)
@@ -143,7 +146,8 @@ func (s *Set) Reject(ctx context.Context, id string) error {
 	return errors.Join(err, s.Sync())
 }
 
-// lastGood returns the previous index, or the baked one if that is newer or the only one. It may return nil.
+// lastGood returns the previous index, or the baked one if that is newer, the only one, or the
+// only one for this client version. It may return nil.
 func (s *Set) lastGood(st state) *revision {
 	if st.previous == nil {
 		return st.baked
@@ -151,7 +155,10 @@ func (s *Set) lastGood(st state) *revision {
 	s.records.mu.Lock()
 	defer s.records.mu.Unlock()
 	previous, err := st.previous.load(s.cache)
-	if err != nil || st.baked != nil && bakedIsNewer(st.baked, previous, &storedIndex{origin: st.baked.origin}) {
+	if err != nil {
+		return st.baked
+	}
+	if st.baked != nil && (!previous.suitsVersion(st.profile.ClientVersion) || bakedIsNewer(st.baked, previous, &storedIndex{origin: st.baked.origin})) {
 		return st.baked
 	}
 	return previous

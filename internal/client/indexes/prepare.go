@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
@@ -54,6 +55,12 @@ func (s *Set) prepare(parent context.Context) error {
 		cancel()
 		if errors.Is(err, workers.ErrInterrupted) {
 			continue
+		}
+		if errors.Is(err, cache.ErrDiskFull) && before.pinsLastGood() {
+			s.edit(func(st *state) { st.needsRoom = true }) // the new index may be the fix
+			if err = s.cache.EditKept(s.replacePins); err == nil {
+				continue
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("the new index waits for its core assets and kept bundles: %w", err)

@@ -76,6 +76,8 @@ func (r *revision) isLoaded() bool { return r != nil && r.Snapshot != nil }
 
 func (r *revision) isDev() bool { return r != nil && r.head != nil && r.head.Dev }
 
+func (r *revision) hasText(index release.Digest) bool { return r != nil && r.origin.Text == index }
+
 func (r *revision) hasIndexOf(other *revision) bool {
 	return r != nil && other != nil && r.content == other.content
 }

@@ -29,6 +29,9 @@ func (s *Set) Sync() error { return errors.Join(s.save(), s.cache.Sync()) }
 
 // save writes whatever of the set's state the cache lacks.
 func (s *Set) save() error {
+	if p := s.Profile(); p.User != "" && s.updatable {
+		s.remote.playerID(p) // the next rollout may begin before the next login
+	}
 	s.records.mu.Lock()
 	err := s.records.write(s.copyOfState())
 	s.records.mu.Unlock()

@@ -219,9 +219,9 @@ func (s *Set) copyOfState() state {
 // edit changes the state under the lock. It then updates the view, and publishes a new one.
 func (s *Set) edit(change func(*state)) {
 	s.mu.Lock()
-	was := s.state.current
+	was := s.state.active()
 	change(&s.state)
-	now := s.state.current
+	now := s.state.active()
 	releaseOld := s.release
 	s.release = s.cache.UseIndexes(s.state.loadedIndexes()...)
 	releaseOld()
@@ -300,13 +300,7 @@ type Info struct {
 }
 
 // Current describes the current index, if there is one.
-func (s *Set) Current() (Info, bool) {
-	st := s.copyOfState()
-	if st.recalling {
-		return st.shown().info()
-	}
-	return st.current.info()
-}
+func (s *Set) Current() (Info, bool) { return s.copyOfState().active().info() }
 
 // Pending describes the index that Activate would take, if there is one.
 func (s *Set) Pending() (Info, bool) {

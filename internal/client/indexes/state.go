@@ -19,6 +19,7 @@ type state struct {
 	current, pending, previous, baked *revision      // any may be nil
 
 	prepared    bool // the pending index's core and kept content is local
+	needsRoom   bool // that content does not fit beside the last good index's
 	showPending bool // the view is of the pending index, for a tool or in a recall
 	keptEdits   int  // counts the changes to the kept list
 	accepted    acceptedHeads
@@ -30,6 +31,10 @@ type state struct {
 
 func (st state) revisions() []*revision {
 	return []*revision{st.current, st.pending, st.previous, st.baked}
+}
+
+func (st state) retains(index release.Digest) bool {
+	return slices.ContainsFunc(st.revisions(), func(r *revision) bool { return r.hasText(index) })
 }
 
 func (st state) loadedIndexes() (all []retention.Index) {
@@ -45,6 +50,14 @@ func (st state) loadedIndexes() (all []retention.Index) {
 func (st state) shown() *revision {
 	if st.showPending && st.pending.isLoaded() {
 		return st.pending
+	}
+	return st.current
+}
+
+// active returns the revision that the game is told is current, or nil.
+func (st state) active() *revision {
+	if st.recalling {
+		return st.shown()
 	}
 	return st.current
 }
@@ -97,11 +110,16 @@ func (st state) previousIsLastGood() bool {
 	return st.previous != nil && st.previous.origin.Text == st.confirmed && st.current.origin.Text != st.confirmed
 }
 
+// pinsLastGood reports whether the previous index's core and kept content must stay, in case the game goes back to it.
+func (st state) pinsLastGood() bool {
+	return st.current != nil && st.previousIsLastGood() && !st.needsRoom
+}
+
 func (st *state) dropPending() {
 	if st.recalling && st.showPending {
 		st.recalling, st.showPending = false, false
 	}
-	st.pending, st.prepared = nil, false
+	st.pending, st.prepared, st.needsRoom = nil, false, false
 }
 
 // isSetAside reports whether an index has been set aside. Even that one is better than none.

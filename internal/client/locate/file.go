@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
@@ -26,6 +28,8 @@ type File struct {
 	copy    Copy
 	access  Access
 	release func()
+
+	failing atomic.Bool // a read has failed, and none has succeeded since
 
 	mu     sync.Mutex
 	object cache.Object // nil once closed
@@ -86,13 +90,13 @@ func (f *File) use(read func(cache.Object) error) error {
 		}
 		err := read(o)
 		if err == nil || try == maxTries {
-			return err
+			return f.report(err)
 		}
 		if f.replaced(o) {
 			continue
 		}
 		if !errors.Is(err, cache.ErrMissing) && !errors.Is(err, download.ErrNeedsWhole) {
-			return err
+			return f.report(err)
 		}
 		replacement, err := f.downloadAgain(f.ctx, err)
 		if err != nil {
@@ -105,6 +109,17 @@ func (f *File) use(read func(cache.Object) error) error {
 		f.mu.Unlock()
 		_ = replacement.Close() // whichever of the two is not in use
 	}
+}
+
+// report returns a read's error, and emits an event for the first of a run of failures.
+func (f *File) report(err error) error {
+	switch {
+	case err == nil || errors.Is(err, io.EOF):
+		f.failing.Store(false)
+	case f.ctx.Err() == nil && !f.failing.Swap(true):
+		f.locator.events.Fail(f.concept, err)
+	}
+	return err
 }
 
 func (f *File) replaced(o cache.Object) bool {

@@ -141,7 +141,8 @@ func (o Options) update(ctx context.Context, from *destination.Folder, decide fu
 		return nil, fmt.Errorf("--strict refuses this release, since shipped games may ask for what it lacks. Put that back, or build with a new --min-client-version:\n%w", result.Losses)
 	}
 	if change.Restores == 0 { // a rollback names an old release on purpose
-		result.TakenBack = findTakenBack(ctx, o.To, channel, result.After)
+		history, _ := destination.History(ctx, o.To, channel) // a damaged one must not hold up a fix
+		result.TakenBack = findTakenBack(ctx, o.sources(from), history, result.After)
 	}
 	if o.Strict && result.TakenBack != 0 {
 		return nil, fmt.Errorf("--strict refuses this content, since release %d of channel %q took it back: fix it first, or leave out --strict if it was good after all", result.TakenBack, channel.Name)

@@ -67,23 +67,3 @@ func beforeRollout(history []destination.Record) *release.Head {
 	}
 	return head
 }
-
-// findTakenBack returns the sequence of the rollback, or of the withdrawal of a rollout, with
-// which one of the ranges last left a channel. It returns zero if there is none.
-func findTakenBack(ctx context.Context, s destination.ReadWriter, c *destination.Channel, ranges []release.Range) uint64 {
-	history, _ := destination.History(ctx, s, c) // a damaged history must not hold up a fix
-	for _, r := range ranges {
-		last := slices.IndexFunc(history, func(old destination.Record) bool {
-			return holds(old.Head.Indexes, r) || old.Head.Rollout != nil && holds(old.Head.Rollout.Indexes, r)
-		})
-		if last < 1 {
-			continue // it is new, or players have it now
-		}
-		had, next := history[last].Head, history[last-1]
-		withdrawn := next.Head.Rollout == nil && destination.SameContent(next.Head.Indexes, had.Indexes)
-		if next.Restores != 0 || withdrawn {
-			return next.Head.Sequence
-		}
-	}
-	return 0
-}
