@@ -27,9 +27,11 @@ func (d *objectFetch) awaitOthers() (err error) {
 	if o.Pack != "" && o.Patch == nil && d.Class() != transport.Urgent {
 		key = packKey(o)
 	}
+	// A small patch may make a large object, and a quota has no room for two processes to do that.
+	small := o.Size <= smallSize && 0 <= o.WireSize() && o.WireSize() <= smallSize
 	before, _ := d.cache.DigestOf(o.ID)
 	d.lease, err = d.cache.AwaitOtherProcesses(d.ctx, lease.Request{
-		Key: key, Small: 0 <= o.WireSize() && o.WireSize() <= smallSize,
+		Key: key, Small: small,
 		Arrived: func() bool {
 			d.Progress(0, o.WireSize()) // or a caller with a stand-in would take the wait for a silent host
 			digest, ok := d.cache.DigestOf(o.ID)

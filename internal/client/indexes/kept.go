@@ -111,16 +111,17 @@ func (s *Set) pin(add bool) error {
 	if st.current.isDev() {
 		return nil
 	}
+	revisions := []*revision{st.current, st.pending}
+	if st.pinsLastGood() {
+		revisions = append(revisions, st.previous)
+	}
 	if !add {
 		// Until an activation is stored, the next run starts with the old index and needs its
 		// objects. A store that refuses this will refuse the pins too.
 		_ = s.save()
+		revisions = append(revisions, s.storedByOthers(st))
 	}
 	var ids []retention.ID
-	revisions := []*revision{st.current, st.pending}
-	if st.current != nil && st.previousIsLastGood() {
-		revisions = append(revisions, st.previous)
-	}
 	for _, r := range revisions {
 		if v := st.viewOf(r, s.view.Load()); v != nil {
 			concepts := s.locator.Required(v, s.Kept())
@@ -130,6 +131,17 @@ func (s *Set) pin(add bool) error {
 		}
 	}
 	return s.cache.SetPins(retention.KeptPins, s.records.owner, ids, add)
+}
+
+// storedByOthers returns the index with which the next run will start, if another loader has
+// moved the cache on to one that this set does not use. Otherwise it returns nil.
+func (s *Set) storedByOthers(st state) *revision {
+	stored, _ := readState(s.cache, statePrefix+s.records.owner)
+	if stored.Current == nil || st.current.hasText(stored.Current.Text) || st.pending.hasText(stored.Current.Text) {
+		return nil
+	}
+	r, _ := stored.Current.unread().load(s.cache) // the next run cannot start with a lost one
+	return r
 }
 
 // CopyBaked copies kept content that only the binary has into the cache. It waits for the disk.
