@@ -120,14 +120,14 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	p.batch.Store(b)
 	p.moved()
 	err = b.RunPausable(ctx, p.class, &p.pause)
+	if keep && ctx.Err() == nil {
+		err = errors.Join(err, l.indexes.CopyBaked(ctx, v, c.selection()))
+	}
 	if err == nil {
 		return b.MakeDurable(ctx, p.class, &p.pause, l.indexes.Sync)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	}
-	if keep {
-		err = errors.Join(err, l.indexes.CopyBaked(ctx, v, c.selection()))
 	}
 	return errors.Join(err, l.indexes.Sync())
 }

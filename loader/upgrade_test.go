@@ -2,6 +2,7 @@ package loader_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,7 +15,9 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/loader"
@@ -252,4 +255,19 @@ func TestTheHostCanStillDeleteABakedConcept(t *testing.T) {
 	delete(content, "menu/logo")
 	w.publish(content)
 	_ = w.wantErr(w.open(), "menu/logo", fs.ErrNotExist)
+}
+
+func TestWhenKeepEndsTheCacheHasWhatOnlyTheBinaryHad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, content := cache.NewMemory(), []byte("only in the binary")
+		l, err := loader.Open(loader.Config{Store: store, Baked: fstest.MapFS{
+			"index.json": {Data: []byte(`[{"concept": "a", "concrete-asset": "a.txt"}]`)}, "a.txt": {Data: content},
+		}})
+		is(t, err, nil)
+		defer l.Close()
+		synctest.Wait() // the work of a start is over, and cannot make the copy
+		is(t, l.Keep(loader.Concepts("a")).Wait(t.Context()), nil)
+		_, err = store.Stat(sha256.Sum256(content))
+		is(t, err, nil)
+	})
 }
