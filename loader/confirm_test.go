@@ -42,13 +42,6 @@ func TestARejectedIndexStaysAside(t *testing.T) {
 	}
 }
 
-// recordEvents makes a world's loaders report to a list, which is whole once they have closed.
-func (w *world) recordEvents() *[]loader.Event {
-	var events []loader.Event
-	w.config.OnEvent = func(e loader.Event) { events = append(events, e) }
-	return &events
-}
-
 func TestARejectedIndexGivesWayUntilANewerRelease(t *testing.T) {
 	w := newWorld(t)
 	w.publish(edition(1))

@@ -12,6 +12,13 @@ import (
 	"github.com/satchel/satchel/loader"
 )
 
+// recordEvents makes a world's loaders report to a list, which is whole once they have closed.
+func (w *world) recordEvents() *[]loader.Event {
+	var events []loader.Event
+	w.config.OnEvent = func(e loader.Event) { events = append(events, e) }
+	return &events
+}
+
 func TestEventsSayWhatWasLoadedAndWhatFailed(t *testing.T) {
 	w := newWorld(t)
 	content := withCore(1)

@@ -1,10 +1,7 @@
 package publishcmd
 
 import (
-	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +11,7 @@ import (
 
 	"github.com/satchel/satchel/internal/cli/buildcmd"
 	"github.com/satchel/satchel/internal/cli/verb"
+	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
@@ -34,16 +32,11 @@ func TestScripts(t *testing.T) {
 			"setkey": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 			},
-			// numbers FILE COUNT writes a text that is long enough to be patched.
-			"numbers": func(ts *testscript.TestScript, _ bool, args []string) {
-				count, err := strconv.Atoi(args[1])
+			// text FILE SIZE writes that much of one long text, so a larger size only adds to its end.
+			"text": func(ts *testscript.TestScript, _ bool, args []string) {
+				size, err := strconv.Atoi(args[1])
 				ts.Check(err)
-				var text []byte
-				for n := range count {
-					text = fmt.Appendln(text, n*n)
-				}
-				path := ts.MkAbs(args[0])
-				ts.Check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text, 0o644)))
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(sample.Text(1, size)), 0o644))
 			},
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(testenv.AwaitPort(args[0], time.Minute))

@@ -130,7 +130,7 @@ func (s *Set) finishLoading(files *embedded.Files) {
 		return load(r)
 	}
 	current, pending, previous := loadOnce(old.current), loadOnce(old.pending), old.previous
-	if previous != nil && previous.origin.Text == old.confirmed && current != nil && current.origin.Text != old.confirmed {
+	if current != nil && old.previousIsLastGood() {
 		previous = load(previous) // its kept content stays pinned, in case the game goes back to it
 	}
 	if current == nil {

@@ -107,13 +107,11 @@ func (st *state) activate(r *revision) {
 
 // previousIsLastGood reports whether the game has confirmed the previous index, and not the current one.
 func (st state) previousIsLastGood() bool {
-	return st.previous != nil && st.previous.origin.Text == st.confirmed && st.current.origin.Text != st.confirmed
+	return st.current != nil && !st.current.hasText(st.confirmed) && st.previous.hasText(st.confirmed)
 }
 
 // pinsLastGood reports whether the previous index's core and kept content must stay, in case the game goes back to it.
-func (st state) pinsLastGood() bool {
-	return st.current != nil && st.previousIsLastGood() && !st.needsRoom
-}
+func (st state) pinsLastGood() bool { return st.previousIsLastGood() && !st.needsRoom }
 
 func (st *state) dropPending() {
 	if st.recalling && st.showPending {
