@@ -95,16 +95,22 @@ func (l *Loader) Collect(ctx context.Context) (freed int64, err error) {
 		return 0, err
 	}
 	l.indexes.LocalView()
+	l.saveIndexes()
 	return indexes.Collect(l.cache)
+}
+
+// saveIndexes comes before a sweep, which learns from the cache's records which indexes are retained.
+func (l *Loader) saveIndexes() {
+	if err := l.indexes.Sync(); err != nil {
+		l.log.Warn("the index could not be saved", "error", err)
+	}
 }
 
 // Clear unkeeps everything and deletes every asset that is not open, and returns the
 // bytes freed. The indexes stay, so the loader works on.
 func (l *Loader) Clear(ctx context.Context) (freed int64, err error) {
 	return l.unkeepAndDelete(ctx, Everything(), func() (int64, error) {
-		if err := l.indexes.Sync(); err != nil { // an index is spared by its pin
-			l.log.Warn("the index could not be saved", "error", err)
-		}
+		l.saveIndexes()
 		return indexes.Clear(l.cache, false)
 	})
 }
