@@ -20,6 +20,9 @@ import (
 
 // objectFiles keeps the files of large objects and their rows in the catalogue
 // in agreement.
+//
+// Another process sees a new row only from its commit, and might remove the file before that.
+// So a file is marked as in use from before it gets its row until the row is committed.
 type objectFiles struct {
 	folder  *folder
 	catalog *catalog.Catalog
@@ -57,6 +60,7 @@ func (f *objectFiles) install(draft string, d Digest, size int64) error {
 	if err := cmp.Or(f.folder.makeDir(objectsName), f.folder.markUnsaved()); err != nil {
 		return err
 	}
+	defer f.catalog.AfterCommit(f.folder.peers.Hold([][32]byte{d}))
 	// The content goes first: without its sidecar it can still be adopted.
 	name := f.name(d)
 	err := f.folder.fs.Rename(draft, name)
@@ -246,6 +250,12 @@ func (f *objectFiles) delete(digests []Digest) error {
 	if len(digests) == 0 {
 		return nil
 	}
+	marks := make([][32]byte, len(digests))
+	for i, d := range digests {
+		marks[i] = removalMark(d)
+	}
+	defer f.folder.peers.Hold(marks)()
+
 	f.mu.Lock()
 	for _, d := range digests {
 		if err := f.catalog.DeleteUnused(d); err != nil {
@@ -270,6 +280,15 @@ func (f *objectFiles) delete(digests []Digest) error {
 	return nil
 }
 
+// removalMark stands for an object's file while a process is deleting it. Others would
+// otherwise take a file that has just lost its row for one that a crash has left without.
+func removalMark(d Digest) [32]byte {
+	for i := range d {
+		d[i] = ^d[i]
+	}
+	return d
+}
+
 // removeDeleted removes the files of deleted objects, except those that another process
 // has stored again or has begun to use. One that Windows refuses stays listed.
 func (f *objectFiles) removeDeleted() {
@@ -278,11 +297,12 @@ func (f *objectFiles) removeDeleted() {
 		if state == rowPending || f.closed {
 			continue
 		}
+		used := usedByOthers()(d) // first, since a mark ends when its row appears
 		_, noRow := f.catalog.Stat(catalog.Objects, d[:])
 		switch {
 		case noRow == nil:
 			delete(f.deleted, d)
-		case state == rowGone && usedByOthers()(d):
+		case used && (state == rowGone || f.readers[d] == 0 && f.rehash(d) == nil):
 			delete(f.deleted, d)
 			f.folder.unlisted.Add(1) // which gives it a row again
 		case f.readers[d] == 0 && f.folder.removePair(f.name(d)) == nil:
@@ -303,48 +323,6 @@ func (f *objectFiles) release(d Digest) {
 		if f.deleted[d] != rowPending {
 			f.removeDeleted()
 		}
-	}
-}
-
-// adopt gives a row to each good file that has none, after a crash or a rebuild.
-func (f *objectFiles) adopt() {
-	if f.folder.unlisted.Load() == 0 {
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	// A lookup here can itself meet damage, which takes one more pass.
-	for range 2 {
-		reasons := f.folder.unlisted.Load()
-		if reasons == 0 || f.closed {
-			return
-		}
-		ids, err := f.folder.ids(objectsName)
-		if err != nil {
-			return
-		}
-		for d := range ids {
-			f.adoptOne(d)
-		}
-		f.removeDeleted()
-		f.folder.unlisted.CompareAndSwap(reasons, 0)
-	}
-}
-
-func (f *objectFiles) adoptOne(d Digest) {
-	if _, deleted := f.deleted[d]; deleted {
-		return
-	}
-	if _, err := f.catalog.Stat(catalog.Objects, d[:]); err == nil {
-		return
-	}
-	o, err := f.openOrRehash(d)
-	if err == nil {
-		o.closeFiles()
-		f.folder.noteMoved() // whoever renamed it may not have synced the folder
-		_ = f.catalog.Link(catalog.Objects, string(d[:]), o.size)
-	} else if isFileDamage(err) {
-		f.deleted[d] = fileDamaged
 	}
 }
 

@@ -120,12 +120,23 @@ func (g *Group) Use(digests [][32]byte) (release func()) {
 	g.writeUses()
 	return func() {
 		g.uses.add(digests, -1)
-		go func() {
-			g.writing.Lock()
-			defer g.writing.Unlock()
-			g.writeUses()
-		}()
+		go g.flush()
 	}
+}
+
+// Hold is [Group.Use] with a release that the others see as soon as it has returned.
+func (g *Group) Hold(digests [][32]byte) (release func()) {
+	g.Use(digests)
+	return func() {
+		g.uses.add(digests, -1)
+		g.flush()
+	}
+}
+
+func (g *Group) flush() {
+	g.writing.Lock()
+	defer g.writing.Unlock()
+	g.writeUses()
 }
 
 // UsedByOthers reads which objects the other living processes are using now.
