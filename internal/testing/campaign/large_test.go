@@ -198,7 +198,7 @@ func playLargeSchedule(r *round, h *host, seen *tally) {
 	for release := 1; release <= largeReleases; release++ {
 		h.publish(built, release)
 		r.eventually("refresh", func() error { return l.Refresh(r.ctx) })
-		h.scriptFaults(r, built)
+		h.scriptFaults(r, built, 5_000, 100_000, 1_000_000)
 		outage := h.maybeGoDown(r.fork(), seen)
 		var err error
 		if r.IntN(2) == 0 {

@@ -77,7 +77,7 @@ func playSchedule(r *round, h *host, seen *tally) {
 	kept := false
 	for release := first; release <= first+1; release++ {
 		h.publish(k, release)
-		h.scriptFaults(r, k)
+		h.scriptFaults(r, k, 100, 5_000, 100_000)
 		outage := h.maybeGoDown(r.fork(), seen)
 		if l == nil {
 			l = r.open(c)
@@ -133,8 +133,9 @@ func formOf(name string) string {
 }
 
 // scriptFaults adds lies to the faults that a client can survive, but only those that
-// this kind of index lets it see through.
-func (h *host) scriptFaults(r *round, k kind) {
+// this kind of index lets it see through. sizes must suit the assets, since a host that
+// trickles sends a quarter of one of them each millisecond.
+func (h *host) scriptFaults(r *round, k kind, sizes ...int64) {
 	script := func(n int, size int64, canCheckBytes, canCheckSize bool) []loadertest.Fault {
 		faults := loadertest.RandomFaults(r.Uint64(), n, size)
 		for i := range faults {
@@ -151,7 +152,7 @@ func (h *host) scriptFaults(r *round, k kind) {
 	}
 	h.Script(indexPath, script(r.IntN(4), 500, k == built, k == built)...)
 	h.Script(indexPath, make([]loadertest.Fault, 100)...) // so that the assets' faults never reach it
-	h.Script(loadertest.AnyPath, script(r.IntN(16), pick[int64](r, 100, 5_000, 100_000), k == built || k == hashed, k != hashless)...)
+	h.Script(loadertest.AnyPath, script(r.IntN(16), pick(r, sizes...), k == built || k == hashed, k != hashless)...)
 }
 
 // maybeGoDown sometimes takes the host down for a moment, soon. wait returns once it is up.
