@@ -2,6 +2,7 @@ package transport_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -84,7 +85,11 @@ func readAll(s *transport.Stream, held []byte) (data []byte, restarts int, err e
 }
 
 func get(t testing.TB, c *transport.Client, r transport.Request) ([]byte, error) {
-	s, err := c.Open(t.Context(), r)
+	return getWith(t.Context(), c, r)
+}
+
+func getWith(ctx context.Context, c *transport.Client, r transport.Request) ([]byte, error) {
+	s, err := c.Open(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -123,7 +123,7 @@ func (o *outage) takeTurn(s *Stream, class Class) turn {
 	}
 	o.restartIfIdle()
 	// A refusal from before the file was asked for may predate the host's recovery.
-	if o.asked.After(s.req.Queued) && o.failures >= s.req.Attempts && time.Since(cmp.Or(s.retry.busySince, o.began)) >= s.patience(class) {
+	if o.asked.After(s.retry.queued) && o.failures >= s.req.Attempts && time.Since(cmp.Or(s.retry.busySince, o.began)) >= s.patience(class) {
 		return turn{err: o.err}
 	}
 	// Urgent streams go first, and within a class those that have been refused least.

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -56,9 +57,10 @@ func getQueue(t *testing.T, c *transport.Client, folder string, n int, k transpo
 	var pool errgroup.Group
 	pool.SetLimit(12)
 	queued := time.Now()
+	ctx := backoff.WithQueued(t.Context(), queued)
 	for i := range n {
 		pool.Go(func() error {
-			_, err := get(t, c, transport.Request{URL: fmt.Sprint(folder, i), Length: 10, Class: class(k), Queued: queued})
+			_, err := getWith(ctx, c, transport.Request{URL: fmt.Sprint(folder, i), Length: 10, Class: class(k)})
 			if _, refused := errors.AsType[*transport.StatusError](err); refused {
 				count.Add(1)
 				return nil

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"fmt"
-	"time"
 )
 
 // A Request says what to fetch. Only URL is required.
@@ -42,11 +41,6 @@ type Request struct {
 
 	// Attempts overrides [Config.Attempts] if positive.
 	Attempts int
-
-	// Queued is when the file was first asked for, if it has waited in a queue. A busy host that has
-	// refused other files since then is not asked again, so a long queue fails as soon as a short one.
-	// Zero means now.
-	Queued time.Time
 
 	// Class returns the stream's current priority. It is called on every Read, and again and again
 	// while the stream is held back, so it must be cheap. Nil means [Normal].

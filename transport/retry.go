@@ -40,6 +40,7 @@ type failure struct {
 type retryState struct {
 	name      string    // the URL, fit to show
 	sources   []source  // those still in play; the first is the current one
+	queued    time.Time // when the file was first asked for
 	furthest  int64     // the highest offset reached
 	failures  int       // since furthest last grew
 	excused   int       // those of them that were waited out, and cost no attempt

@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -10,7 +9,8 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
-	"time"
+
+	"github.com/satchel/satchel/internal/base/backoff"
 )
 
 // maxRestarts bounds how often one stream may throw away what it has delivered.
@@ -61,7 +61,6 @@ func (c *Client) Open(ctx context.Context, r Request) (*Stream, error) {
 	if r.Attempts <= 0 {
 		r.Attempts = c.attempts
 	}
-	r.Queued = cmp.Or(r.Queued, time.Now())
 	skipped := max(r.SkipHosts, 0) % len(sources)
 	sources = slices.Concat(sources[skipped:], sources[:skipped])
 	s := &Stream{client: c, req: r, offset: r.Offset, size: -1, demand: &demand{}}
@@ -74,7 +73,7 @@ func (c *Client) Open(ctx context.Context, r Request) (*Stream, error) {
 	if r.Length == 0 && (r.Size > 0 && r.Offset > r.Size || !r.Verified && s.token == "") {
 		s.offset = 0
 	}
-	s.retry = retryState{name: display(u), sources: sources, furthest: s.offset}
+	s.retry = retryState{name: display(u), sources: sources, furthest: s.offset, queued: backoff.Queued(ctx)}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	err = c.register(s)
 	if err == nil && (!r.Verified || s.offset != s.size) {

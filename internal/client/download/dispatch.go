@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/base/pace"
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 	"github.com/satchel/satchel/transport"
@@ -114,10 +115,10 @@ func (q *Queue) stopBackground(weight int) {
 }
 
 func (q *Queue) start(members []*transfer, weight int) bool {
-	ctx, cancel := context.WithCancel(q.group.Context())
+	newest := slices.MaxFunc(members, func(a, b *transfer) int { return a.queued.Compare(b.queued) })
+	ctx, cancel := context.WithCancel(backoff.WithQueued(q.group.Context(), newest.queued))
 	r := &task{members: members, unfinished: len(members), weight: weight, cancel: cancel}
 	r.class.Store(int32(members[0].class))
-	r.queued = slices.MaxFunc(members, func(a, b *transfer) int { return a.queued.Compare(b.queued) }).queued
 	if !q.group.Go(func() { q.execute(ctx, r) }) {
 		cancel()
 		return false
@@ -153,7 +154,7 @@ func (q *Queue) execute(ctx context.Context, r *task) {
 }
 
 func (q *Queue) executeOne(ctx context.Context, r *task, t *transfer) (err error) {
-	control := fetchControl{Class: r.currentClass, Queued: r.queued, Progress: func(done, total int64) { q.report(t, done, total) }}
+	control := fetchControl{Class: r.currentClass, Progress: func(done, total int64) { q.report(t, done, total) }}
 	q.fetcher.fetchObject(ctx, t.object, control, func(result Result) {
 		err = result.Err
 		if err == nil || ctx.Err() == nil {
@@ -173,7 +174,6 @@ func (q *Queue) executeRange(ctx context.Context, r *task) {
 	err := q.fetcher.fetchRange(ctx, packRange{
 		Objects: objects,
 		Class:   r.currentClass(),
-		Queued:  r.queued,
 		Wanted: func(i int) bool {
 			q.mu.Lock()
 			defer q.mu.Unlock()

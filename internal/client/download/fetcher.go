@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -17,8 +16,7 @@ import (
 
 // A fetchControl connects a running download to the queue.
 type fetchControl struct {
-	Class  func() transport.Class
-	Queued time.Time // see [transport.Request]
+	Class func() transport.Class
 
 	// Progress reports how much of a file has arrived. total may be -1.
 	Progress func(done, total int64)

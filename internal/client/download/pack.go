@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -19,7 +18,6 @@ import (
 type packRange struct {
 	Objects []*Object
 	Class   transport.Class
-	Queued  time.Time // see [transport.Request]
 
 	// Wanted reports whether anyone still waits for an object from this range.
 	Wanted func(i int) bool
@@ -78,7 +76,7 @@ func (f *fetcher) receiveRange(ctx context.Context, r packRange, from, to int, l
 	first, last := r.Objects[from], r.Objects[to-1]
 	stream, err := f.host.Open(ctx, transport.Request{
 		URL: first.Pack, Offset: first.PackOffset, Length: last.PackOffset + last.Stored - first.PackOffset,
-		Size: first.PackSize, Verified: true, Queued: r.Queued, Class: func() transport.Class { return r.Class },
+		Size: first.PackSize, Verified: true, Class: func() transport.Class { return r.Class },
 	})
 	if err != nil {
 		return err

@@ -278,7 +278,6 @@ type task struct {
 	members    []*transfer
 	unfinished int // members that are still this task's to finish
 	weight     int
-	queued     time.Time // the latest among its members
 	class      atomic.Int32
 	cancel     context.CancelFunc
 	stopped    bool

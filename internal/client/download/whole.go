@@ -97,7 +97,7 @@ func (d *objectFetch) receive(draft cache.Draft, r transport.Request, size, extr
 			return none, err
 		}
 	}
-	r.Offset, r.Size, r.Class, r.Queued, r.SkipHosts = draft.Size(), max(size, 0), d.Class, d.Queued, d.skipHosts
+	r.Offset, r.Size, r.Class, r.SkipHosts = draft.Size(), max(size, 0), d.Class, d.skipHosts
 	if d.o.Optional {
 		r.Attempts = 1
 	}
