@@ -69,7 +69,7 @@ func (d *diskDraft) lockFiles() (err error) {
 		return nil
 	}
 	d.lock, err = d.store.lockDraft(d.key)
-	if errors.Is(err, diskfs.ErrLocked) {
+	for errors.Is(err, diskfs.ErrLocked) { // even a new lock is taken if a sweep for dead ones meets it first
 		d.fileKey, d.onDisk = randomKey(), false
 		d.lock, err = d.store.lockDraft(d.fileKey)
 	}

@@ -252,6 +252,39 @@ func TestADraftHasOneWriterAmongProcesses(t *testing.T) {
 	}
 }
 
+// A lock file that has just been made looks like a dead process's until it is locked.
+func TestASweepOfLockFilesNeverFailsADraft(t *testing.T) {
+	a, b := twoProcesses(t)
+	key := Key(digestOf(nil))
+	held, err := b.lockDraft(key)
+	check(t, err)
+	defer held.Remove()
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	sweeper.Go(func() {
+		for ctx.Err() == nil {
+			b.recoverFromKills()
+		}
+	})
+	for range 3000 {
+		d := &diskDraft{store: a, key: key, fileKey: key}
+		check(t, d.lockFiles())
+		d.lock.Remove()
+	}
+}
+
+func TestAProcessSuspendedWhileItLooksAtANewcomerDoesNotKeepItOut(t *testing.T) {
+	skipIfFilesInUseAreProtected(t)
+	newcomer := anotherProcess(t, t.TempDir(), diskfs.OS{})
+	check(t, newcomer.makeDir(processesName))
+	look, err := diskfs.Share(filepath.Join(newcomer.path(processesName), newcomer.peers.ID()), os.O_RDWR|os.O_CREATE, 0)
+	check(t, err)
+	defer look.Release()
+	check(t, put(newcomer, content(1, 200_000)))
+}
+
 func TestOnlyOneProcessHasALease(t *testing.T) {
 	a, b := twoProcesses(t)
 	data := content(1, 500)

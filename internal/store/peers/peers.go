@@ -87,6 +87,7 @@ func (g *Group) join() error {
 			g.lock, err = diskfs.TryLock(name)
 		}
 		if errors.Is(err, diskfs.ErrLocked) && time.Now().Before(deadline) {
+			_ = os.Remove(name) // in case that process is suspended
 			time.Sleep(time.Millisecond)
 		} else if err != nil {
 			return err
