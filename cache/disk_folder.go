@@ -120,7 +120,7 @@ func parseFormat(text string) (version int) {
 // checkFormat reports whether the format file exists, and notes if it is intact.
 func (f *folder) checkFormat() (exists bool, err error) {
 	f.formatOK = false
-	file, err := os.Open(f.path(formatName))
+	file, err := diskfs.Open(f.path(formatName), os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {

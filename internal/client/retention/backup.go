@@ -42,7 +42,11 @@ func withChecksum(value []byte) []byte {
 
 // readBackup returns nil if there is no intact one.
 func (m *mirror) readBackup(name string) []byte {
-	data, _ := os.ReadFile(m.backupPath(name))
+	var data []byte
+	_ = atomicfile.Retry(func() (err error) { // another process may be replacing it
+		data, err = os.ReadFile(m.backupPath(name))
+		return err
+	})
 	if value := data[:max(0, len(data)-8)]; bytes.Equal(data, withChecksum(value)) {
 		return value
 	}
@@ -61,8 +65,13 @@ func (m *mirror) writeBackup(name string, value []byte) {
 		return err
 	})
 	if err != nil {
-		_ = os.Remove(path)
+		_ = removeBackup(path)
 	}
+}
+
+// removeBackup gives another process that is reading the file time to finish, as Windows requires.
+func removeBackup(path string) error {
+	return atomicfile.Retry(func() error { return os.RemoveAll(path) })
 }
 
 // deleteBackups deletes them all, if prefix is that of their records.
@@ -74,7 +83,7 @@ func (m *mirror) deleteBackups(prefix string) (err error) {
 	entries, _ := os.ReadDir(m.backupDir) // without the folder, there are none
 	for _, e := range entries {
 		if !strings.HasPrefix(e.Name(), atomicfile.TempPrefix) { // another process may be writing that one
-			err = errors.Join(err, os.RemoveAll(filepath.Join(m.backupDir, e.Name())))
+			err = errors.Join(err, removeBackup(filepath.Join(m.backupDir, e.Name())))
 		}
 	}
 	return err

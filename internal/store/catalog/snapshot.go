@@ -50,7 +50,7 @@ type file struct {
 }
 
 func openFile(name string, generation uint64) (*file, error) {
-	f, err := os.Open(name)
+	f, err := diskfs.Open(name, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}

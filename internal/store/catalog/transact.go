@@ -174,8 +174,8 @@ func (c *Catalog) write(name string, p *plan) error {
 	var file *os.File
 	options := &bolt.Options{
 		Timeout: 200 * time.Millisecond, PageSize: boltpage.PageSize, FreelistType: bolt.FreelistMapType, NoStatistics: true,
-		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-			file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
+		OpenFile: func(name string, flag int, _ os.FileMode) (_ *os.File, err error) {
+			file, err = diskfs.Open(name, flag&^os.O_CREATE)
 			return file, err
 		},
 	}

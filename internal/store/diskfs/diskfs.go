@@ -56,13 +56,19 @@ type OS struct{}
 
 type osFile struct{ *os.File }
 
-// OpenFile implements [FS].
-func (OS) OpenFile(name string, flag int) (File, error) {
-	var f *os.File
-	err := atomicfile.Retry(func() (err error) {
+// Open is [os.OpenFile], but waits a moment for another process that is renaming the file,
+// as Windows requires.
+func Open(name string, flag int) (f *os.File, err error) {
+	err = atomicfile.Retry(func() (err error) {
 		f, err = os.OpenFile(name, flag, 0o666)
 		return err
 	})
+	return f, err
+}
+
+// OpenFile implements [FS].
+func (OS) OpenFile(name string, flag int) (File, error) {
+	f, err := Open(name, flag)
 	if err != nil {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ func (g *Group) join() error {
 		}
 	}
 	var err error
-	if g.file, err = os.OpenFile(name, os.O_WRONLY, 0); err != nil {
+	if g.file, err = diskfs.Open(name, os.O_WRONLY); err != nil {
 		g.closeFile()
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"sync"
+
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // A process's file is a table of slots. Each is zero, or the mark of an object in use.
@@ -153,7 +155,7 @@ func (g *Group) UsedByOthers() (isUsed func(digest [32]byte) bool) {
 
 // readTable returns nothing for a process that has just left.
 func readTable(name string) []byte {
-	f, err := os.Open(name)
+	f, err := diskfs.Open(name, os.O_RDONLY)
 	if err != nil {
 		return nil
 	}
