@@ -18,8 +18,6 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0 # a test builds the released client from its commit
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"

@@ -18,7 +18,7 @@ import (
 	"github.com/satchel/satchel/internal/cli"
 )
 
-var record = flag.Bool("record", false, "add what is new to api.txt, and make the golden files of a new format")
+var record = flag.Bool("record", false, "rewrite api.txt")
 
 var public = []string{"index", "transport", "cache", "cache/cachetest", "loader", "loader/console", "loader/ebitenasset", "loader/loadertest"}
 
@@ -135,17 +135,16 @@ func currentAPI(t *testing.T) (lines []string) {
 	return lines
 }
 
-// A line of api.txt is a promise: -record adds lines, and nothing removes one.
-func TestTheAPIKeepsItsPromises(t *testing.T) {
+// api.txt is the exact API, so that every change to it shows in a diff. -record rewrites it.
+func TestTheAPIIsAsRecorded(t *testing.T) {
 	data, err := os.ReadFile("api.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
 	recorded, current := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' }), currentAPI(t)
 	for _, line := range recorded {
-		repeatable := strings.HasPrefix(line, "satchel ") && slices.Contains(current, line+"Array") // it still takes one value
-		if !slices.Contains(current, line) && !repeatable {
-			t.Errorf("an incompatible change; this no longer holds: %s", line)
+		if !slices.Contains(current, line) && !*record {
+			t.Errorf("this is gone from the API; if that is meant, give an upgrade step in CHANGELOG.md and run this test with -record: %s", line)
 		}
 	}
 	for _, line := range current {
@@ -153,7 +152,7 @@ func TestTheAPIKeepsItsPromises(t *testing.T) {
 			t.Errorf("the API shows an internal type: %s", line)
 		}
 		if !slices.Contains(recorded, line) && !*record {
-			t.Errorf("a new promise; if it is meant, run this test with -record: %s", line)
+			t.Errorf("this is new in the API; if that is meant, run this test with -record: %s", line)
 		}
 	}
 	if *record && !t.Failed() {

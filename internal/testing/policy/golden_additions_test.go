@@ -15,10 +15,6 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/internal/format/release"
-	"github.com/satchel/satchel/internal/pipeline/bake"
-	"github.com/satchel/satchel/internal/pipeline/build"
-	"github.com/satchel/satchel/internal/pipeline/destination"
-	"github.com/satchel/satchel/internal/pipeline/publish"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -60,40 +56,7 @@ func wantStream(t *testing.T, l *loader.Loader, want string) {
 	}
 }
 
-func makeGoldenAdditions(t *testing.T) {
-	ctx, built := t.Context(), destination.NewFolder(t.TempDir())
-	site, c := destination.NewFolder(filepath.Join(goldenAdditions, "release")), loader.Config{CacheDir: filepath.Join(goldenAdditions, "cache")}
-	publishEdition := func(edition int, percent float64) {
-		source := t.TempDir()
-		writeFiles(t, source, map[string]string{"satchel.toml": `core = ["title"]`, "title": fmt.Sprint("title ", edition), "film": goldenFilm(edition)})
-		_, err := build.Run(ctx, build.Options{Source: source, Out: built.Path("")})
-		must(t, err)
-		head, err := destination.ReadHead(ctx, built, "live")
-		must(t, err)
-		_, err = publish.Publish(ctx, built, head, publish.Options{To: site, Channel: "live", Percent: percent, Signers: destination.Signers{goldenKey, goldenSecondKey}})
-		must(t, err)
-	}
-	publishEdition(1, 0)
-	playAdditions(t, c, func(l *loader.Loader, _ *folderHost) {
-		f, err := l.Open(ctx, "film", loader.Stream)
-		must(t, err)
-		_, err = f.ReadAt(make([]byte, 100), 600_000)
-		must(t, errors.Join(err, f.Close(), l.Keep(loader.Concepts("title")).Wait(ctx), l.ConfirmIndex(ctx)))
-		publishEdition(2, 0)
-		must(t, l.Refresh(ctx))
-		second, _ := l.Index()
-		must(t, l.RejectIndex(ctx, second.ID))
-	})
-	_, err := bake.Run(ctx, bake.Options{Release: site, Out: filepath.Join(goldenAdditions, "baked")})
-	must(t, err)
-	publishEdition(3, 50)
-	removePrivateState(t, site.Path(""))
-}
-
 func TestWhatFormatOneHasGainedOpensWhole(t *testing.T) {
-	if _, err := os.Stat(goldenAdditions); *record && errors.Is(err, fs.ErrNotExist) {
-		makeGoldenAdditions(t)
-	}
 	ctx, dir := t.Context(), t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(filepath.Join(goldenAdditions, "cache"))))
 	playAdditions(t, loader.Config{CacheDir: dir, Offline: true}, func(l *loader.Loader, host *folderHost) {

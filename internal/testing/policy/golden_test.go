@@ -3,9 +3,7 @@ package policy
 import (
 	"context"
 	"crypto/ed25519"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,9 +13,9 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/format/release"
-	"github.com/satchel/satchel/internal/pipeline/bake"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -26,20 +24,6 @@ import (
 const golden = "testdata/format1"
 
 var goldenKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-
-const goldenManifest = `core = ["menu"]
-[[asset]]
-files = "text/{language}/*"
-[[asset]]
-files = "menu/{season}/*"
-[[window]]
-variable = "season"
-value = "winter"
-from = 2001-12-01
-until = 2002-01-01
-[needs]
-"level/map" = ["level/tiles"]
-`
 
 func goldenContent(edition int) map[string]string {
 	var story strings.Builder
@@ -102,56 +86,7 @@ func wantContent(t *testing.T, l *loader.Loader, content map[string]string) {
 	}
 }
 
-func writeFiles(t *testing.T, dir string, files map[string]string) {
-	for name, data := range files {
-		path := filepath.Join(dir, name)
-		must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(data), 0o644)))
-	}
-}
-
-// goldenSource returns a source folder in which a German player finds goldenContent.
-func goldenSource(t *testing.T, edition int) string {
-	source, files := t.TempDir(), goldenContent(edition)
-	files["satchel.toml"], files["menu/winter/title"], files["text/de/hello"], files["text/en/hello"] = goldenManifest, "snow", "hallo", "hello"
-	delete(files, "text/hello")
-	writeFiles(t, source, files)
-	return source
-}
-
-func makeGolden(t *testing.T) {
-	ctx, out := context.Background(), filepath.Join(golden, "release")
-	for edition := 1; edition <= 2; edition++ {
-		_, err := build.Run(ctx, build.Options{Source: goldenSource(t, edition), Out: out, Key: goldenKey})
-		if must(t, err); edition == 2 {
-			break
-		}
-		_, err = bake.Run(ctx, bake.Options{Release: destination.NewFolder(out), Out: filepath.Join(golden, "baked")})
-		must(t, err)
-		writeFiles(t, filepath.Join(golden, "plain"), map[string]string{"plain.json": `[{"concept": "p", "concrete-asset": "{language}.txt"}]`, "en.txt": "plain"})
-		for _, url := range []string{releaseURL, plainURL} {
-			play(t, loader.Config{IndexURL: url, CacheDir: filepath.Join(golden, "cache")}, func(l *loader.Loader, _ *folderHost) {
-				must(t, l.Keep(loader.Everything()).Wait(ctx))
-			})
-		}
-	}
-	removePrivateState(t, out)
-}
-
-// removePrivateState leaves of a destination only what is part of the format.
-func removePrivateState(t *testing.T, out string) {
-	private, err := os.ReadDir(filepath.Join(out, destination.StateFolder))
-	for _, entry := range private {
-		if entry.Name() != "history" {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(out, destination.StateFolder, entry.Name())))
-		}
-	}
-	must(t, err)
-}
-
 func TestTheGoldenCacheAndReleaseOpenWhole(t *testing.T) {
-	if _, err := os.Stat(golden); *record && errors.Is(err, fs.ErrNotExist) {
-		makeGolden(t)
-	}
 	ctx, dir := context.Background(), t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(filepath.Join(golden, "cache"))))
 	play(t, loader.Config{IndexURL: plainURL, CacheDir: dir, Offline: true}, func(l *loader.Loader, _ *folderHost) {
@@ -189,7 +124,7 @@ func TestTheGoldenCacheAndReleaseOpenWhole(t *testing.T) {
 func TestABuildContinuesFromTheGoldenRelease(t *testing.T) {
 	ctx, out, source := context.Background(), t.TempDir(), t.TempDir()
 	must(t, os.CopyFS(out, os.DirFS(filepath.Join(golden, "release"))))
-	writeFiles(t, source, goldenContent(3))
+	sample.Write(t, source, goldenContent(3))
 	_, err := build.Run(ctx, build.Options{Source: source, Out: out, Key: goldenKey})
 	must(t, err)
 	folder := destination.NewFolder(out)
