@@ -11,11 +11,8 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/problem"
 )
 
-// One rebuild prints at most this many names and problems.
-const (
-	maxNames    = 3
-	maxProblems = 20
-)
+// maxNames is how many concepts the line for one rebuild names.
+const maxNames = 3
 
 // A reporter prints what each rebuild changed.
 type reporter struct {
@@ -35,18 +32,15 @@ func (r *reporter) built(e *devserver.Edition) {
 	if len(e.Removed) > 0 {
 		r.log.Printf("%s removed %s", clock, list(e.Removed))
 	}
-	now, unseen := make(map[problem.Problem]bool, len(e.Problems)), 0
-	for _, p := range devserver.ErrorsFirst(e.Problems) {
-		now[p] = true
-		if !r.known[p] {
-			unseen++
-			if unseen <= maxProblems {
-				r.log.Print(p)
-			}
+	now := make(map[problem.Problem]bool, len(e.Problems))
+	var unseen problem.List
+	for _, p := range e.Problems {
+		if now[p] = true; !r.known[p] {
+			unseen = append(unseen, p)
 		}
 	}
-	if unseen > maxProblems {
-		r.log.Printf("and %d more, which the inspector lists", unseen-maxProblems)
+	for _, line := range unseen.Lines() {
+		r.log.Print(line)
 	}
 	if len(now) == 0 && len(r.known) > 0 {
 		r.log.Printf("%s no problems are left", clock)

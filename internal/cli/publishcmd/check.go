@@ -58,9 +58,7 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 			return report.Problems
 		}
 		w := cmd.ErrOrStderr()
-		for _, warning := range report.Problems {
-			fmt.Fprintln(w, warning)
-		}
+		verb.PrintWarnings(w, report.Problems)
 		fmt.Fprintf(w, "Release %d of channel %s is whole: %s resolved, %s (%s) present.\n",
 			head.Sequence, head.Channel, units.Count(report.Concepts, "concept"), units.Count(report.Files, "file"), units.Bytes(report.Bytes))
 		if head.Rollout != nil {

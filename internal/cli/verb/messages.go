@@ -8,16 +8,10 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/problem"
 )
 
-// maxWarnings keeps a flood of warnings from hiding the result.
-const maxWarnings = 10
-
-// PrintWarnings prints the first few of a list.
+// PrintWarnings prints a list of problems that did not stop the verb.
 func PrintWarnings(w io.Writer, warnings problem.List) {
-	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
-		fmt.Fprintln(w, warning)
-	}
-	if more := len(warnings) - maxWarnings; more > 0 {
-		fmt.Fprintf(w, "and %d more warnings\n", more)
+	for _, line := range warnings.Lines() {
+		fmt.Fprintln(w, line)
 	}
 }
 

@@ -1,25 +1,16 @@
 package devserver
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
-	"github.com/satchel/satchel/internal/pipeline/problem"
 )
 
-const (
-	// A head lists this many problems, each cut to this many characters, which keeps it
-	// well under release.MaxHeadSize.
-	maxHeadProblems = 100
-	maxProblemText  = 1000
-
-	// recentIndexes is how many indexes can be downloaded or edited, the latest included.
-	recentIndexes = 4
-)
+// recentIndexes is how many indexes can be downloaded or edited, the latest included.
+const recentIndexes = 4
 
 // heads writes the heads of editions. It writes a whole index only when a game needs one,
 // since that takes time in proportion to the folder. It is safe for concurrent use.
@@ -50,7 +41,7 @@ func (h *heads) texts() []*indexText {
 // of returns an edition's head, for a game that has parsed the index with that digest. If
 // only objects have changed since, the head names that index again and lists the edits.
 func (h *heads) of(e *Edition, base release.Digest) ([]byte, error) {
-	head := release.Head{Channel: destination.DefaultChannel, Sequence: e.Sequence, Published: e.Built.UTC(), Dev: true, Problems: summarize(e.Problems)}
+	head := release.Head{Channel: destination.DefaultChannel, Sequence: e.Sequence, Published: e.Built.UTC(), Dev: true, Problems: e.Problems.Lines()}
 	if text := h.find(base); text != nil && text.sequence >= e.editsSince && text.sequence <= e.Sequence {
 		head.Indexes, head.Edits = []release.Range{{Object: text.Object}}, e.editsAfter(text.sequence)
 		if data, err := head.Encode(nil); err != nil || len(data) <= release.MaxHeadSize {
@@ -86,20 +77,4 @@ type indexText struct {
 	release.Object
 	data     []byte
 	sequence uint64
-}
-
-// ErrorsFirst returns the problems with the warnings at the end.
-func ErrorsFirst(problems problem.List) problem.List {
-	faults := slices.DeleteFunc(slices.Clone(problems), func(p problem.Problem) bool { return p.Warning })
-	return append(faults, slices.DeleteFunc(slices.Clone(problems), func(p problem.Problem) bool { return !p.Warning })...)
-}
-
-func summarize(problems problem.List) (lines []string) {
-	for i, p := range ErrorsFirst(problems) {
-		if i == maxHeadProblems {
-			return append(lines, fmt.Sprintf("and %d more", len(problems)-i))
-		}
-		lines = append(lines, fmt.Sprintf("%.*s", maxProblemText, p))
-	}
-	return lines
 }

@@ -89,7 +89,7 @@ func (in *inspector) serveSummary(w http.ResponseWriter, r *http.Request) {
 			s.Errors++
 		}
 	}
-	for _, p := range devserver.ErrorsFirst(e.Problems)[:len(e.Problems)-s.Unlisted] {
+	for _, p := range e.Problems.ErrorsFirst()[:len(e.Problems)-s.Unlisted] {
 		s.Problems = append(s.Problems, fault(p))
 	}
 	reply(w, s)

@@ -13,6 +13,7 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
+	"github.com/satchel/satchel/internal/pipeline/problem"
 	"github.com/satchel/satchel/internal/pipeline/statcache"
 )
 
@@ -107,11 +108,11 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 
 // addReachable adds every object that a profile can get for the concepts.
 func addReachable(objects map[release.Digest]release.Object, s *inspect.Index, p index.Profile, concepts []*release.Concept) error {
-	var unresolved []error
+	var unresolved problem.List
 	for _, c := range concepts {
 		reachable, err := s.Reachable(p, c)
 		if err != nil {
-			unresolved = append(unresolved, fmt.Errorf("%s: %w", c.Name, err))
+			unresolved.Add(c.Name, 0, "%v", err)
 		}
 		for _, object := range reachable {
 			objects[object.SHA256] = object
@@ -120,7 +121,7 @@ func addReachable(objects map[release.Digest]release.Object, s *inspect.Index, p
 			}
 		}
 	}
-	if err := errors.Join(unresolved...); err != nil {
+	if err := unresolved.Err(); err != nil {
 		return fmt.Errorf("a core concept cannot be baked; check --language, --quality and --platform:\n%w", err)
 	}
 	return nil

@@ -41,7 +41,7 @@ func (p Problem) String() string {
 	return b.String() + p.Message
 }
 
-// A List is the problems of one run. As an error, it prints one on each line.
+// A List is the problems of one run. As an error, it prints its [List.Lines].
 type List []Problem
 
 // Add appends a problem that stops a build.
@@ -72,11 +72,36 @@ func (l List) Err() error {
 	return faults
 }
 
-func (l List) Error() string {
-	var b strings.Builder
-	b.WriteString(units.Count(len(l), "problem") + ":")
-	for _, p := range l {
-		b.WriteString("\n" + p.String())
+// ErrorsFirst returns the problems with the warnings at the end.
+func (l List) ErrorsFirst() List {
+	isWarning := func(p Problem) bool { return p.Warning }
+	faults := slices.DeleteFunc(slices.Clone(l), isWarning)
+	return append(faults, slices.DeleteFunc(slices.Clone(l), func(p Problem) bool { return !isWarning(p) })...)
+}
+
+// One mistake can give a problem in every file. What is printed stays within about a screen
+// of problems, each with room for the last words of a generator.
+const (
+	maxPrinted = 20
+	maxText    = 2500 // characters
+)
+
+// Lines returns the list as it is printed anywhere: the first problems, errors before
+// warnings, and then how many more there are.
+func (l List) Lines() (lines []string) {
+	for i, p := range l.ErrorsFirst() {
+		if i == maxPrinted {
+			return append(lines, fmt.Sprintf("and %d more", len(l)-i))
+		}
+		text := p.String()
+		if utf8.RuneCountInString(text) > maxText {
+			text = fmt.Sprintf("%.*s...", maxText, text)
+		}
+		lines = append(lines, text)
 	}
-	return b.String()
+	return lines
+}
+
+func (l List) Error() string {
+	return strings.Join(append([]string{units.Count(len(l), "problem") + ":"}, l.Lines()...), "\n")
 }
