@@ -13,6 +13,7 @@ import (
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
@@ -30,6 +31,7 @@ type Loader struct {
 	cache     *retention.Cache
 	downloads *download.Queue
 	locator   *locate.Locator
+	keeper    *keeping.Keeper
 	indexes   *indexes.Set
 	handles   *handles.Manager
 
@@ -72,7 +74,7 @@ func (l *Loader) shutDown() error {
 	case <-time.After(closeTimeout):
 	}
 	l.handles.Close()
-	if err := errors.Join(l.indexes.Close(failed), l.releaseStore()); err != nil {
+	if err := errors.Join(l.indexes.Close(failed), l.keeper.Close(), l.releaseStore()); err != nil {
 		return fmt.Errorf("close the loader: %w", err)
 	}
 	return nil

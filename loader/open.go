@@ -15,6 +15,7 @@ import (
 	"github.com/satchel/satchel/internal/client/embedded"
 	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -78,16 +79,20 @@ func open(c Config) (*Loader, error) {
 		Cache: l.cache, Baked: baked, Downloads: l.downloads, Client: client, IndexURL: url, Quota: c.Quota,
 		Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
 	})
+	l.keeper = keeping.New(keeping.Options{
+		Owner: source.Owner(), Stored: indexes.Stored, Cache: l.cache, Locator: l.locator, Group: l.group, Changes: &l.changes, Log: log,
+	})
 	l.indexes, err = indexes.Open(indexes.Options{
 		Source: source, Profile: profile, Manual: c.Activation == Manual, Pinned: c.Activation == Pinned, Watch: c.Watch, RefreshEvery: c.RefreshEvery,
 		MustConfirm: c.RequireConfirmation, Events: &l.events,
-		Host: client, Locator: l.locator, Cache: l.cache, Baked: baked, Group: l.group, Changes: &l.changes, Log: log,
+		Host: client, Locator: l.locator, Keeper: l.keeper, Cache: l.cache, Baked: baked, Group: l.group, Changes: &l.changes, Log: log,
 	})
 	if err != nil {
 		<-l.group.Stop(ErrClosed)
 		client.Close()
 		return nil, errors.Join(err, l.releaseStore())
 	}
+	l.keeper.Start(l.indexes.KeptGrew)
 	l.handles = handles.NewManager(handles.Options{
 		Views: l.indexes, Locator: l.locator, Pool: l.pool, Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
 		Owner: l, MemoryBudget: c.MemoryBudget, FollowAll: c.Watch,

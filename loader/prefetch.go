@@ -72,7 +72,7 @@ func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
 		}
 		endPrefetch := func(bool) {}
 		if keep {
-			endPrefetch = l.indexes.BeginPrefetch(names)
+			endPrefetch = l.keeper.BeginPrefetch(names)
 		}
 		err := p.run(ctx, c, v, keep)
 		endPrefetch(err == nil)
@@ -88,7 +88,8 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	l := p.l
 	v, err := l.viewFor(ctx, c, current)
 	if err != nil && keep && !l.isClosed() { // it arrives once there is an index
-		err = errors.Join(err, l.indexes.Keep(c.selection()), l.cache.Sync())
+		l.indexes.LocalView()
+		err = errors.Join(err, l.keeper.Keep(c.selection()), l.cache.Sync())
 	}
 	if p.waitForNetwork && download.MayPass(err) {
 		v, err = p.awaitIndex(ctx, c)
@@ -100,7 +101,7 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	concepts, err := v.Expand(c.selection())
 	views := []*view.View{v}
 	if keep {
-		err = errors.Join(err, l.indexes.Keep(v.Known(c.selection()))) // a misspelt name is not kept for good
+		err = errors.Join(err, l.keeper.Keep(v.Known(c.selection()))) // a misspelt name is not kept for good
 		views = v.Upcoming()
 	}
 	b := l.locator.NewBatch(locate.BatchOptions{Moved: p.moved, WaitForNetwork: p.waitForNetwork})
@@ -121,7 +122,7 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	p.moved()
 	err = b.RunPausable(ctx, p.class, &p.pause)
 	if keep && ctx.Err() == nil {
-		err = errors.Join(err, l.indexes.CopyBaked(ctx, v, c.selection()))
+		err = errors.Join(err, l.keeper.CopyBaked(ctx, v, c.selection()))
 	}
 	if err == nil {
 		return b.MakeDurable(ctx, p.class, &p.pause, l.indexes.Sync)

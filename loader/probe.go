@@ -35,7 +35,7 @@ func (i loaderProbe) Tasks() int               { return i.l.handles.Tasks() }
 func (i loaderProbe) UsePending(use bool) bool { return i.l.indexes.ShowPending(use) }
 
 func (i loaderProbe) Requires(concepts, bundles []string, all bool) bool {
-	return i.l.indexes.Requires(Content{Concepts: concepts, Bundles: bundles, All: all}.selection())
+	return i.l.keeper.Requires(Content{Concepts: concepts, Bundles: bundles, All: all}.selection())
 }
 
 func (i loaderProbe) Resolver() (*index.Index, *index.Resolver) {

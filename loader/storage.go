@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/view"
 )
 
@@ -39,7 +40,7 @@ func (l *Loader) Kept(ctx context.Context) (Content, error) {
 	if err := l.usable(ctx); err != nil {
 		return Content{}, err
 	}
-	kept := l.indexes.Kept()
+	kept := l.keeper.Kept()
 	return Content{Concepts: kept.Concepts, Bundles: kept.Bundles, All: kept.All}, nil
 }
 
@@ -49,7 +50,8 @@ func (l *Loader) Unkeep(ctx context.Context, c Content) error {
 	if err := l.usable(ctx); err != nil {
 		return err
 	}
-	if err := l.indexes.Unkeep(c.selection()); err != nil {
+	l.indexes.LocalView() // what stays is worked out from the indexes
+	if err := l.keeper.Unkeep(c.selection()); err != nil {
 		return err
 	}
 	return l.cache.Sync()
@@ -64,13 +66,13 @@ func (l *Loader) Remove(ctx context.Context, c Content) (freed int64, err error)
 		return 0, err
 	}
 	// What the index has dropped may still be kept. Any other unknown name is a mistake.
-	if mistakes := c.selection().Minus(l.indexes.Kept()); v.Lacks(mistakes) {
+	if mistakes := c.selection().Minus(l.keeper.Kept()); v.Lacks(mistakes) {
 		_, err := v.Expand(mistakes)
 		return 0, err
 	}
 	known := v.Known(c.selection())
 	concepts, _ := v.Expand(view.Selection{Bundles: known.Bundles, All: known.All}) // the names are known
-	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return indexes.Remove(l.cache, v.Snapshot, append(concepts, known.Concepts...)) })
+	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return keeping.Remove(l.cache, v.Snapshot, append(concepts, known.Concepts...)) })
 }
 
 // unkeepAndDelete deletes first if the disk is too full even to record the unkeeping.
@@ -96,7 +98,7 @@ func (l *Loader) Collect(ctx context.Context) (freed int64, err error) {
 	}
 	l.indexes.LocalView()
 	l.saveIndexes()
-	return indexes.Collect(l.cache)
+	return keeping.Collect(l.cache, indexes.Stored)
 }
 
 // saveIndexes comes before a sweep, which learns from the cache's records which indexes are retained.
@@ -111,6 +113,6 @@ func (l *Loader) saveIndexes() {
 func (l *Loader) Clear(ctx context.Context) (freed int64, err error) {
 	return l.unkeepAndDelete(ctx, Everything(), func() (int64, error) {
 		l.saveIndexes()
-		return indexes.Clear(l.cache, false)
+		return keeping.Clear(l.cache, nil)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/loader"
 )
@@ -98,9 +99,10 @@ func cacheVerb() *cobra.Command {
 	}
 	cmd.AddCommand(
 		usageVerb(),
-		onCache(&cobra.Command{Use: "gc --cache DIR", Short: "Delete what no retained index names"}, freeing(indexes.Collect)),
+		onCache(&cobra.Command{Use: "gc --cache DIR", Short: "Delete what no retained index names"},
+			freeing(func(st *retention.Cache) (int64, error) { return keeping.Collect(st, indexes.Stored) })),
 		onCache(&cobra.Command{Use: "clear --cache DIR", Short: "Delete everything: assets, kept ones too, and indexes"},
-			freeing(func(st *retention.Cache) (int64, error) { return indexes.Clear(st, true) })),
+			freeing(func(st *retention.Cache) (int64, error) { return keeping.Clear(st, indexes.Forget) })),
 	)
 	return cmd
 }

@@ -20,7 +20,7 @@ func (s *Set) chooseBetweenBakedAndCached(st *state, lastBaked *storedIndex) {
 		return
 	}
 	differs := cached.Digest != baked.Digest
-	if differs && !forced && !s.keptIsLocal(st.viewOf(baked, nil)) {
+	if differs && !forced && !s.keeper.IsLocal(st.viewOf(baked, nil)) {
 		st.pending = baked // it waits for the kept content, as any new index does
 		return
 	}
@@ -56,7 +56,7 @@ func (s *Set) mayBeDowngrade(st state) bool {
 	if known || cached.Digest == baked.Digest || s.remote.address.IsZero() {
 		return false
 	}
-	kept, _ := st.viewOf(cached, nil).Expand(s.Kept()) // what the index lacks cannot be lost
+	kept, _ := st.viewOf(cached, nil).Expand(s.keeper.Kept()) // what the index lacks cannot be lost
 	return st.viewOf(baked, nil).Lacks(view.Selection{Concepts: kept})
 }
 

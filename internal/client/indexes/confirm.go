@@ -103,7 +103,7 @@ func (s *Set) Confirm(ctx context.Context) error {
 		v.SetAside = slices.DeleteFunc(v.SetAside, func(d release.Digest) bool { return d == started.index })
 	})
 	s.noteSurvival(true)
-	s.recheck.Fire() // the last good index need not stay pinned
+	s.edit(func(*state) {}) // the last good index need not stay pinned
 	return errors.Join(err, s.cache.Sync())
 }
 

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
-	"github.com/satchel/satchel/transport"
 )
 
 // prepareEach takes each refresh through its second step. It has a goroutine apart from the
@@ -47,20 +44,14 @@ func (s *Set) prepare(parent context.Context) error {
 		if v == nil || before.prepared {
 			return nil
 		}
-		if len(s.locator.Required(v, s.Kept())) > 0 {
+		if len(s.locator.Required(v, s.keeper.Kept())) > 0 {
 			s.saveOrLog() // the downloads may be long, and the next run can then continue them
 		}
 		ctx, cancel := workers.Until(parent, replan)
-		err := s.downloadRequired(ctx, v, s.refreshes.class(), s.Kept)
+		err := s.keeper.Prepare(ctx, v, s.refreshes.class())
 		cancel()
 		if errors.Is(err, workers.ErrInterrupted) {
 			continue
-		}
-		if errors.Is(err, cache.ErrDiskFull) && before.pinsLastGood() {
-			s.edit(func(st *state) { st.needsRoom = true }) // the new index may be the fix
-			if err = s.cache.EditKept(s.replacePins); err == nil {
-				continue
-			}
 		}
 		if err != nil {
 			return fmt.Errorf("the new index waits for its core assets and kept bundles: %w", err)
@@ -73,27 +64,18 @@ func (s *Set) prepare(parent context.Context) error {
 				}
 			}
 		})
-		// What the game loads next may need the room that the old index's kept objects had.
-		if err := s.cache.EditKept(s.replacePins); err != nil {
-			s.log.Warn("the pins could not be saved", "error", err)
-		}
+		s.saveOrLog()
 	}
 }
 
-// downloadRequired downloads a view's core and kept content, and makes it durable. It gives
-// up with [workers.ErrInterrupted] if the kept list changes.
-func (s *Set) downloadRequired(ctx context.Context, v *view.View, class transport.Class, kept func() view.Selection) error {
-	ctx, cancel := workers.Until(ctx, s.kept.changed.Next())
-	defer cancel()
-	concepts := s.locator.Required(v, kept())
-	if len(concepts) == 0 {
-		return nil
+// KeptGrew says that the kept list has gained something, of which a pending index has its own form.
+func (s *Set) KeptGrew() {
+	s.mu.Lock()
+	s.state.keptEdits++
+	again := s.state.prepared
+	s.state.prepared = false
+	s.mu.Unlock()
+	if again {
+		s.refreshes.request()
 	}
-	if err := s.cache.EditKept(s.addPins); err != nil {
-		return err
-	}
-	if err := s.locator.Download(ctx, class, concepts, v.Upcoming()...); err != nil {
-		return err
-	}
-	return errors.Join(s.CopyBaked(ctx, v, kept()), s.cache.Sync())
 }

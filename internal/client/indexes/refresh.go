@@ -40,7 +40,6 @@ func (s *Set) retryNow() {
 	if s.RefreshErr() != nil {
 		s.refreshes.request()
 	}
-	s.networkBack.Fire()
 }
 
 // fetchEach takes each refresh through its first step. It starts refreshes of its own after

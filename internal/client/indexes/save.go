@@ -17,8 +17,9 @@ import (
 
 // records writes one index URL's state into the cache.
 type records struct {
-	cache *retention.Cache
-	owner string // stands for the index URL in the names of records
+	cache  *retention.Cache
+	keeper Keeper
+	owner  string // stands for the index URL in the names of records
 
 	mu    sync.Mutex // orders the writes, and guards saved and each content's stored forms
 	saved []byte     // the state record as last read or written
@@ -38,7 +39,7 @@ func (s *Set) save() error {
 	if err != nil {
 		err = fmt.Errorf("save the index: %w", err)
 	}
-	return errors.Join(err, s.cache.RestoreRecords())
+	return err
 }
 
 func (s *Set) saveOrLog() {
@@ -47,19 +48,10 @@ func (s *Set) saveOrLog() {
 	}
 }
 
-// saveEveryMinute repairs damage, for the sake of a game that never gets to Close. After a
-// loss, such as that of the cache's folder, it has core and kept content downloaded again.
+// saveEveryMinute repairs damage, for the sake of a game that never gets to Close.
 func (s *Set) saveEveryMinute() {
-	var known int64
 	for workers.Sleep(s.group.Context(), time.Minute, nil) {
 		s.saveOrLog()
-		if v := s.currentView(); v != nil && v.Baked != nil {
-			_ = s.CopyBaked(s.group.Context(), v, s.Kept()) // the binary serves meanwhile
-		}
-		if losses := s.cache.Losses(); losses != known {
-			known = losses
-			s.recheck.Fire()
-		}
 	}
 }
 
@@ -84,34 +76,24 @@ func (rs *records) write(st state) error {
 		}
 		*slots[i] = &storedIndex{r.origin, release.Digest(r.compiled)}
 	}
-	var pins []retention.ID
-	for _, d := range stored.objects() {
-		pins = append(pins, retention.ByDigest(d))
-	}
 	record, err := json.Marshal(stored)
-	if err != nil || len(pins) == 0 {
+	if err != nil || len(stored.objects()) == 0 {
 		return err
 	}
 
 	// The record is compared with the one in the cache, which damage may have taken since.
-	last, old := readState(rs.cache, statePrefix+rs.owner)
+	_, old := readState(rs.cache, statePrefix+rs.owner)
 	unchanged := bytes.Equal(record, old)
 	if !unchanged && old != nil && bytes.Equal(record, rs.saved) {
 		return nil // this set has nothing new, and another loader has written since
 	}
-	err = rs.cache.SetPins(retention.IndexPins, rs.owner, pins, false)
 	if !unchanged {
-		err = errors.Join(err, rs.cache.SetRecord(statePrefix+rs.owner, record))
-	}
-	if err != nil {
-		return err
+		if err := rs.cache.SetRecord(statePrefix+rs.owner, record); err != nil {
+			return err
+		}
 	}
 	rs.saved = record
-	if unchanged {
-		return nil
-	}
-	// An index that is no longer retained is of no use, and would wait for a collection.
-	return rs.cache.DeleteUnpinned(last.objects())
+	return rs.keeper.Saved(stored.objects())
 }
 
 // storeObjects puts an index's text and compiled form into the cache, if they are not there.

@@ -26,6 +26,7 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/embedded"
+	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -43,11 +44,19 @@ type Host interface {
 type Locator interface {
 	ReadIndex(context.Context, release.Object, view.Base, transport.Class) ([]byte, error)
 	Required(*view.View, view.Selection) []string
-	AllLocal(*view.View, []string) bool
-	Objects(v *view.View, concepts []string, standIns bool) []retention.ID
-	CopyBaked(context.Context, *view.View, []string) error
-	Download(context.Context, transport.Class, []string, ...*view.View) error
 }
+
+// A Keeper is the part of a [keeping.Keeper] that a set needs.
+type Keeper interface {
+	Retain(keeping.Retained)
+	Prepare(context.Context, *view.View, transport.Class) error
+	IsLocal(*view.View) bool
+	Kept() view.Selection
+	Saved(indexObjects []cache.Digest) error
+}
+
+// Owner stands for the index URL in the names of records.
+func (s Source) Owner() string { return cmp.Or(s.Original, s.Address).owner() }
 
 // A Source says where indexes come from, and which are trusted.
 type Source struct {
@@ -68,6 +77,7 @@ type Options struct {
 
 	Host    Host
 	Locator Locator
+	Keeper  Keeper
 	Cache   *retention.Cache
 	Baked   *embedded.Files // or nil
 	Group   *workers.Group
@@ -82,6 +92,7 @@ type Set struct {
 	updatable                   bool // a release can change what the game reads
 
 	locator Locator
+	keeper  Keeper
 	cache   *retention.Cache
 	group   *workers.Group
 	changes *view.Changes
@@ -90,7 +101,6 @@ type Set struct {
 
 	remote    remote
 	records   records
-	kept      keptList
 	refreshes refreshQueue
 
 	// view is the current index as the profile sees it. It changes only under mu.
@@ -109,29 +119,25 @@ type Set struct {
 	verdictsMu       sync.Mutex // orders the changes to that record
 
 	viewChanged workers.Signal
-	recheck     workers.Signal // required content may be missing
-	networkBack workers.Signal
 
-	mu      sync.Mutex // guards the fields below
-	state   state
-	release func() // ends the cache's use of the state's indexes
+	mu    sync.Mutex // guards the fields below
+	state state
 }
 
 // Open reads the cached and the baked index, and starts the first refresh. It waits for the disk.
 func Open(o Options) (*Set, error) {
-	owner := cmp.Or(o.Original, o.Address).owner()
+	owner := o.Owner()
 	s := &Set{
 		manual: o.Manual, pinned: o.Pinned || o.Baked.IsPinned(), mustConfirm: o.MustConfirm,
 		updatable: !o.Pinned && !o.Baked.IsPinned() && !o.Watch && !o.Address.IsZero(),
-		locator:   o.Locator, cache: o.Cache, group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
+		locator:   o.Locator, keeper: o.Keeper, cache: o.Cache, group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
 		remote: remote{
 			address: o.Address, credentials: o.Credentials, trust: trust{o.Keys, o.Channel}, randomID: rand.Text(),
 			host: o.Host, locator: o.Locator, cache: o.Cache, log: o.Log,
 		},
-		records:   records{cache: o.Cache, owner: owner},
-		kept:      keptList{cache: o.Cache, record: retention.KeptPrefix + owner},
+		records:   records{cache: o.Cache, keeper: o.Keeper, owner: owner},
 		refreshes: newRefreshQueue(), openedWith: o.Profile,
-		loaded: make(chan struct{}), ready: make(chan struct{}), release: func() {},
+		loaded: make(chan struct{}), ready: make(chan struct{}),
 	}
 	start, provisional, err := s.restore(o.Profile, o.Baked)
 	if err != nil {
@@ -165,7 +171,6 @@ func Open(o Options) (*Set, error) {
 // run finishes what Open left undone, and starts the set's other goroutines.
 func (s *Set) run(o Options) {
 	s.finishLoading(o.Baked)
-	s.Kept() // now it is in memory, where damage to the store cannot reach it
 	if s.provisional == 0 {
 		s.beginRunDurably()
 	}
@@ -187,7 +192,11 @@ func (s *Set) run(o Options) {
 	}
 	s.group.Go(s.awaitSurvival)
 	s.group.Go(s.followClock)
-	s.group.Go(s.downloadInBackground)
+	s.group.Go(func() {
+		if s.wait(context.Background(), s.refreshes.first.done) == nil {
+			s.edit(func(*state) {})
+		}
+	})
 	s.group.Go(s.prepareEach)
 	s.group.Go(s.saveEveryMinute)
 	if o.Watch && !s.pinned {
@@ -203,11 +212,7 @@ func (s *Set) Close(failed bool) error {
 		s.noteSurvival(false)
 	}
 	s.records.verify(s.copyOfState().current)
-	err := s.save()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.release()
-	return err
+	return s.save()
 }
 
 func (s *Set) copyOfState() state {
@@ -222,19 +227,26 @@ func (s *Set) edit(change func(*state)) {
 	was := s.state.active()
 	change(&s.state)
 	now := s.state.active()
-	releaseOld := s.release
-	s.release = s.cache.UseIndexes(s.state.loadedIndexes()...)
-	releaseOld()
 	old := s.view.Load()
 	v := s.state.viewOf(s.state.shown(), old)
 	s.view.Store(v)
+	st, r := s.state, keeping.Retained{Settled: s.refreshes.first.isDone(), Dev: s.state.current.isDev()}
+	r.Current, r.Pending = st.viewOf(st.current, v), st.viewOf(st.pending, v)
+	if st.previousIsLastGood() {
+		r.LastGood = st.viewOf(st.previous, nil)
+	}
+	for _, x := range st.revisions() {
+		if x.isLoaded() {
+			r.Others = append(r.Others, x.Snapshot)
+		}
+	}
+	s.keeper.Retain(r)
 	s.mu.Unlock()
 	if now != nil && (was == nil || was.origin.Text != now.origin.Text) {
 		s.emit(probe.Activated, now)
 	}
 	if v != old {
 		s.viewChanged.Fire()
-		s.recheck.Fire()
 		s.changes.Publish(view.Replaced)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/indexes"
+	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
@@ -28,6 +29,7 @@ import (
 type rig struct {
 	*testing.T
 	*indexes.Set
+	*keeping.Keeper
 	host    *memhost.Host
 	store   *recordLog
 	cache   *retention.Cache
@@ -47,7 +49,7 @@ func (s *recordLog) SetRecord(name string, value []byte) error {
 }
 
 // noBackground never finishes a background download, so all that a test sees is a refresh's work.
-type noBackground struct{ indexes.Locator }
+type noBackground struct{ *locate.Locator }
 
 func (l noBackground) Download(ctx context.Context, class transport.Class, concepts []string, views ...*view.View) error {
 	if class == transport.Background {
@@ -77,15 +79,18 @@ func (r *rig) restart() {
 	o.Host, o.Cache, o.Group, o.Changes, o.Log = r.host, r.cache, workers.NewGroup(), new(view.Changes), slog.New(slog.DiscardHandler)
 	queue := download.NewQueue(download.Options{Host: r.host, Cache: o.Cache, Group: o.Group, Log: o.Log, Cores: 1})
 	o.Events = new(probe.Tracer)
-	o.Locator = noBackground{locate.New(locate.Options{Cache: o.Cache, Downloads: queue, Client: r.host, Group: o.Group, Changes: o.Changes, Events: o.Events, Log: o.Log})}
+	locator := noBackground{locate.New(locate.Options{Cache: o.Cache, Downloads: queue, Client: r.host, Group: o.Group, Changes: o.Changes, Events: o.Events, Log: o.Log})}
 	var err error
 	o.Address, err = indexes.ParseAddress(memhost.Root + "index.json")
 	r.must(err)
+	r.Keeper = keeping.New(keeping.Options{Owner: o.Owner(), Stored: indexes.Stored, Cache: o.Cache, Locator: locator, Group: o.Group, Changes: o.Changes, Log: o.Log})
+	o.Locator, o.Keeper = locator, r.Keeper
 	r.Set, err = indexes.Open(o)
 	r.must(err)
+	r.Start(r.KeptGrew)
 	r.stop = func() {
 		<-o.Group.Stop(cache.ErrClosed)
-		r.must(r.Close(false))
+		r.must(errors.Join(r.Set.Close(false), r.Keeper.Close()))
 		r.cache.Detach()
 	}
 }
@@ -219,14 +224,14 @@ func TestOnlyTheFirstUnknownNameWaitsForASilentRefresh(t *testing.T) {
 
 func TestCollectSparesTheCurrentAndThePreviousIndexAndThoseInUse(t *testing.T) {
 	withRig(t, indexes.Options{}, func(r *rig) {
-		defer r.Use(r.TryView())()
+		defer r.Set.Use(r.TryView())()
 		all := []string{"one", "two", "three", "four"}
 		for _, text := range all {
 			r.update(text)
 			_, err := r.cache.Put([]byte(text), digest(text))
 			r.must(err)
 		}
-		_, err := indexes.Collect(r.cache)
+		_, err := keeping.Collect(r.cache, indexes.Stored)
 		r.must(err)
 		left := slices.DeleteFunc(all, func(text string) bool { return !r.cache.Has(digest(text)) })
 		if !slices.Equal(left, []string{"one", "three", "four"}) {

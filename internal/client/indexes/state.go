@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 )
@@ -19,7 +18,6 @@ type state struct {
 	current, pending, previous, baked *revision      // any may be nil
 
 	prepared    bool // the pending index's core and kept content is local
-	needsRoom   bool // that content does not fit beside the last good index's
 	showPending bool // the view is of the pending index, for a tool or in a recall
 	keptEdits   int  // counts the changes to the kept list
 	accepted    acceptedHeads
@@ -35,15 +33,6 @@ func (st state) revisions() []*revision {
 
 func (st state) retains(index release.Digest) bool {
 	return slices.ContainsFunc(st.revisions(), func(r *revision) bool { return r.hasText(index) })
-}
-
-func (st state) loadedIndexes() (all []retention.Index) {
-	for _, r := range st.revisions() {
-		if r.isLoaded() {
-			all = append(all, r.Snapshot)
-		}
-	}
-	return all
 }
 
 // shown returns the revision from which requests are answered, or nil.
@@ -110,14 +99,11 @@ func (st state) previousIsLastGood() bool {
 	return st.current != nil && !st.current.hasText(st.confirmed) && st.previous.hasText(st.confirmed)
 }
 
-// pinsLastGood reports whether the previous index's core and kept content must stay, in case the game goes back to it.
-func (st state) pinsLastGood() bool { return st.previousIsLastGood() && !st.needsRoom }
-
 func (st *state) dropPending() {
 	if st.recalling && st.showPending {
 		st.recalling, st.showPending = false, false
 	}
-	st.pending, st.prepared, st.needsRoom = nil, false, false
+	st.pending, st.prepared = nil, false
 }
 
 // isSetAside reports whether an index has been set aside. Even that one is better than none.

@@ -116,12 +116,6 @@ func (s *Set) PendingView() *view.View {
 	return st.viewOf(st.pending, nil)
 }
 
-// currentView returns a view of the current index, whatever ShowPending says, or nil.
-func (s *Set) currentView() *view.View {
-	st := s.copyOfState()
-	return st.viewOf(st.current, s.view.Load())
-}
-
 // followClock changes the view when a date window opens or closes.
 func (s *Set) followClock() {
 	for {

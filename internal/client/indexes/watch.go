@@ -23,10 +23,6 @@ const (
 	// watchStartWait is how long the first requests wait for a development server, which
 	// may be reading a large folder. One that is not running refuses at once.
 	watchStartWait = 10 * time.Second
-
-	// burstPause is how long the background downloads wait after an edit. They look through
-	// the whole index, and would compete with showing the save.
-	burstPause = 250 * time.Millisecond
 )
 
 var watchRetry = backoff.Policy{First: watchPause, Max: slowWatchPause}

@@ -200,3 +200,9 @@ func (c *Cache) IsKept(d cache.Digest) bool {
 	}
 	return c.pinCache[d] == KeptPins
 }
+
+// PinsOtherThan reports whether a set of pins has a member besides these.
+func (c *Cache) PinsOtherThan(kind PinKind, owner string, digests []cache.Digest) bool {
+	set, _ := c.MirroredRecord(pinPrefix + string(kind) + owner) // an unreadable one pins nothing
+	return slices.ContainsFunc(decodePins(set), func(id ID) bool { return !slices.Contains(digests, cache.Digest(id.Key)) })
+}
