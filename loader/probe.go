@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/base/health"
 	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/transport"
@@ -30,7 +31,7 @@ func (i loaderProbe) AwaitRefresh(ctx context.Context) error {
 	return i.l.indexes.AwaitFirstRefresh(ctx)
 }
 func (i loaderProbe) HasIndex() bool           { return i.l.indexes.LocalView() != nil }
-func (i loaderProbe) Bandwidth() int64         { return i.l.client.Rate() }
+func (i loaderProbe) Bandwidth() int64         { return health.Of(i.l.client).Rate() }
 func (i loaderProbe) Tasks() int               { return i.l.handles.Tasks() }
 func (i loaderProbe) UsePending(use bool) bool { return i.l.indexes.ShowPending(use) }
 

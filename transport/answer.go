@@ -34,6 +34,13 @@ func (s *Stream) accept(b *body) *failure {
 		code >= http.StatusInternalServerError && code != http.StatusNotImplemented:
 		b.drain()
 		return &failure{verdict: again, err: &StatusError{Code: code}, busy: isBusy(code), wait: retryAfter(resp.Header)}
+	case code == http.StatusForbidden && s.client.hooks.mayRenew():
+		b.drain()
+		denied := deniedError{&StatusError{Code: code}}
+		if s.req.Verified { // so it should be there, and the next attempt is signed anew
+			return s.retry.doubt(denied)
+		}
+		return &failure{verdict: elsewhere, err: denied}
 	default:
 		b.drain()
 		return &failure{verdict: elsewhere, err: &StatusError{Code: code}}
@@ -104,7 +111,11 @@ func (s *Stream) acceptContent(b *body) *failure {
 	case !ok, at.start > s.offset, at.length >= 0 && b.partial && at.start+at.length <= s.offset:
 		return s.badRange()
 	case s.req.Length > 0 && !b.partial && !s.wantsWholeFile(at.total):
-		return &failure{verdict: elsewhere, err: ErrNoRanges}
+		// A CDN may ignore a range only while it fills its cache, and a page of another size says nothing of the host.
+		if s.retry.doubted && (at.total < 0 && encoding == "" || at.total == s.req.Size) {
+			b.host.noRanges.set(true, habitLasts)
+		}
+		return s.retry.doubt(ErrNoRanges)
 	}
 	b.length = at.length
 	if f := b.decode(encoding); f != nil {

@@ -117,7 +117,7 @@ func (s *Stream) judge(resp *http.Response, err error) *failure {
 		b.resp = resp
 		b.host.heard()
 		b.host.lanes.answered(resp.ProtoMajor >= 2)
-		s.client.multiplexed.Store(resp.ProtoMajor >= 2)
+		s.client.health.multiplexed.Store(resp.ProtoMajor >= 2)
 		return s.accept(b)
 	case s.ctx.Err() != nil:
 		return &failure{verdict: fatal, err: context.Cause(s.ctx)}

@@ -48,7 +48,7 @@ func newBody(s *Stream, h *host, round int) *body {
 // link an HTTP/2 server, or a browser, can keep a healthy request waiting for a long time.
 func (b *body) queued() bool {
 	heard := b.lease.pool.lastHeard.Load()
-	return b.stream.client.Multiplexed() && heard != 0 && clock()-heard < int64(b.watchdog.limit)
+	return b.stream.client.health.Multiplexed() && heard != 0 && clock()-heard < int64(b.watchdog.limit)
 }
 
 func (b *body) Read(p []byte) (int, error) {
@@ -98,7 +98,7 @@ const maxDrain = 16 << 10
 // drain reads a short unwanted body, briefly, so that an HTTP/1 connection can be used again.
 func (b *body) drain() {
 	if b.resp.ProtoMajor == 1 && b.resp.ContentLength <= maxDrain {
-		timer := time.AfterFunc(50*time.Millisecond, func() { b.cancel(context.Canceled) })
+		timer := time.AfterFunc(drainTime, func() { b.cancel(context.Canceled) })
 		defer timer.Stop()
 		_, _ = io.CopyN(io.Discard, b.resp.Body, maxDrain+1)
 	}
@@ -121,6 +121,7 @@ func (w *wire) Read(p []byte) (int, error) {
 	w.received += int64(n)
 	if n > 0 {
 		c.bytes.Add(int64(n))
+		c.health.heard()
 		now := clock()
 		w.host.lastHeard.Store(now)
 		w.lease.pool.lastHeard.Store(now)

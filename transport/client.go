@@ -14,12 +14,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
-const (
-	defaultAttempts     = 5
-	defaultStallTimeout = 10 * time.Second
-)
+const defaultAttempts = 5
 
 var errClosed = fmt.Errorf("transport: %w", fs.ErrClosed)
 
@@ -33,6 +32,7 @@ type Client struct {
 
 	routes *routes
 	flow   flow
+	health monitor
 
 	life context.Context // ends at Close
 	end  context.CancelFunc
@@ -42,7 +42,7 @@ type Client struct {
 	hosts   map[string]*host
 	streams map[*Stream]struct{}
 
-	offline, multiplexed     atomic.Bool
+	offline                  atomic.Bool
 	requests, retries, bytes atomic.Int64
 }
 
@@ -71,6 +71,7 @@ func New(cfg Config) (*Client, error) {
 		attempts: cmp.Or(cfg.Attempts, defaultAttempts), stallTimeout: cmp.Or(cfg.StallTimeout, defaultStallTimeout),
 		routes: routes, hosts: map[string]*host{}, streams: map[*Stream]struct{}{},
 	}
+	c.health.client, c.health.origin, c.health.asking = c, cfg.Origin, semaphore.NewWeighted(1)
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }
@@ -94,14 +95,6 @@ func (c *Client) Close() {
 // It takes effect at once, also on readers that are waiting.
 func (c *Client) SetRate(bytesPerSecond int64) { c.flow.setRate(bytesPerSecond) }
 
-// Rate returns the limit in bytes a second, or zero if there is none.
-func (c *Client) Rate() int64 {
-	if limiter := c.flow.limiter.Load(); limiter != nil {
-		return int64(min(limiter.Limit(), 1<<62)) // a float cannot hold the largest int64
-	}
-	return 0
-}
-
 // SetOffline switches the network off or on. While it is off, running and new streams fail with [ErrOffline].
 func (c *Client) SetOffline(offline bool) {
 	c.mu.Lock()
@@ -115,10 +108,6 @@ func (c *Client) SetOffline(offline bool) {
 // Offline reports the last value given to [Client.SetOffline]. Whether the network works is only
 // known by trying it, which is cheap: see [ErrOffline].
 func (c *Client) Offline() bool { return c.offline.Load() }
-
-// Multiplexed reports whether many requests at once are cheap: the last answer came over HTTP/2 or
-// later, or the program runs in a browser, which manages connections itself.
-func (c *Client) Multiplexed() bool { return inBrowser || c.multiplexed.Load() }
 
 // Stats returns the client's totals. It neither locks nor allocates.
 func (c *Client) Stats() Stats {
@@ -142,13 +131,17 @@ func (c *Client) register(s *Stream) error {
 		return errForcedOffline
 	}
 	c.streams[s] = struct{}{}
+	c.health.count(+1)
 	return nil
 }
 
 func (c *Client) unregister(s *Stream) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.streams, s)
+	if _, open := c.streams[s]; open {
+		delete(c.streams, s)
+		c.health.count(-1)
+	}
 }
 
 // spawn runs f on a goroutine that Close waits for, unless the client is closed already.

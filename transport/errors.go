@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 
+	"github.com/satchel/satchel/internal/base/health"
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
@@ -53,6 +54,12 @@ type interceptedError struct{ error }
 
 func (e interceptedError) Unwrap() error        { return e.error }
 func (e interceptedError) Is(target error) bool { return target == ErrIntercepted }
+
+// A deniedError matches [health.ErrDenied] as well as its status.
+type deniedError struct{ error }
+
+func (e deniedError) Unwrap() error        { return e.error }
+func (e deniedError) Is(target error) bool { return target == health.ErrDenied }
 
 // offline wraps the failure of a connection.
 func offline(cause error) error { return fmt.Errorf("%w: %w", ErrOffline, cause) }

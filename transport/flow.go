@@ -96,8 +96,3 @@ func (f *flow) wait(ctx context.Context, s *Stream, owed int) (int, error) {
 		}
 	}
 }
-
-var epoch = time.Now()
-
-// clock is a monotonic time that fits in an atomic.
-func clock() int64 { return int64(time.Since(epoch)) }

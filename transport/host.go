@@ -12,18 +12,6 @@ import (
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
-const (
-	// probeGrace is how long requests wait for a probe of a silent host. It covers the handshakes
-	// of a poor mobile link; a slower answer still counts for the requests that come after it.
-	probeGrace = time.Second
-
-	// probeInterval is the age at which an unanswered probe is joined by a new one.
-	probeInterval = 3 * time.Second
-
-	// idleAfter is the pause after which the host may have closed our connections.
-	idleAfter = 5 * time.Second
-)
-
 // reach is what is known of the way to a host.
 type reach int32
 
@@ -41,6 +29,7 @@ type host struct {
 	root      *url.URL
 	lanes     *lanes
 	outage    outage
+	noRanges  fact[bool]
 	reach     atomic.Int32
 	lastHeard atomic.Int64 // by clock
 	lastAsked atomic.Int64
@@ -84,7 +73,7 @@ type pass struct {
 func (h *host) admit(ctx context.Context) (pass, error) {
 	arrived := time.Now()
 	lastAsked := h.lastAsked.Swap(clock())
-	if clock()-max(lastAsked, h.lastHeard.Load()) > int64(idleAfter) {
+	if clock()-max(lastAsked, h.lastHeard.Load()) > int64(stateLasts) {
 		h.reach.CompareAndSwap(int32(reachable), int32(untried))
 	}
 	for {
@@ -161,7 +150,7 @@ func (h *host) quiet() bool { return clock()-h.lastHeard.Load() >= int64(h.clien
 func (h *host) awaitProbe(ctx context.Context) error {
 	h.mu.Lock()
 	probe := h.probe
-	if probe == nil || time.Since(probe.started) > probeInterval {
+	if probe == nil || time.Since(probe.started) > probeLasts {
 		probe = newTrial()
 		h.probe = probe
 		h.client.spawn(func() { h.runProbe(probe) })

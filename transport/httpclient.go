@@ -26,6 +26,12 @@ func (c *Config) hooks() hooks {
 	return hooks{transport: game.Transport, prepare: c.Prepare, jar: game.Jar, checkRedirect: game.CheckRedirect}
 }
 
+// mayRenew reports whether the game can give a later request other credentials.
+func (h hooks) mayRenew() bool {
+	_, plain := h.transport.(*http.Transport)
+	return h.prepare != nil || h.jar != nil || h.transport != nil && !plain
+}
+
 // httpClient returns a client that adds redirects and the game's cookies to the stream's attempts.
 // Its transport has no CloseIdleConnections, so nothing can close those that the game shares with us.
 func (s *Stream) httpClient() *http.Client {

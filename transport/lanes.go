@@ -13,8 +13,13 @@ import (
 	"time"
 )
 
-// keepWarm is under the idle timeouts of common servers and load balancers, which start at 60 s.
-const keepWarm = 25 * time.Second
+const (
+	// keepWarm is under the idle timeouts of common servers and load balancers, which start at 60 s.
+	keepWarm = 25 * time.Second
+
+	// bulkGap allows for the pauses between a prefetch's requests.
+	bulkGap = time.Second
+)
 
 // lanes are a host's connection pools.
 //
@@ -104,8 +109,8 @@ func (l *lanes) lease(class Class) *lease {
 	return held
 }
 
-// busy allows for the gaps between a prefetch's requests. It needs l.mu.
-func (l *lanes) busy() bool { return l.bulk > 0 || time.Since(l.lastBulk) < time.Second }
+// busy needs l.mu.
+func (l *lanes) busy() bool { return l.bulk > 0 || time.Since(l.lastBulk) < bulkGap }
 
 func (held *lease) release() {
 	l := held.lanes

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/satchel/satchel/internal/base/health"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -55,7 +56,7 @@ func TestAColdBurstDialsOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newH2Server(t)
 		c := newClient(t, transport.Config{Client: s.Client()})
-		if c.Multiplexed() {
+		if health.Of(c).Multiplexed() {
 			t.Error("multiplexed before any answer")
 		}
 		var burst sync.WaitGroup
@@ -63,8 +64,8 @@ func TestAColdBurstDialsOnce(t *testing.T) {
 			burst.Go(func() { mustGet(t, c, transport.Request{URL: s.URL + "/f"}, file) })
 		}
 		burst.Wait()
-		if n := s.connections.Load(); n != 1 || !c.Multiplexed() {
-			t.Errorf("%d connections, multiplexed: %v", n, c.Multiplexed())
+		if n := s.connections.Load(); n != 1 || !health.Of(c).Multiplexed() {
+			t.Errorf("%d connections, multiplexed: %v", n, health.Of(c).Multiplexed())
 		}
 	})
 }

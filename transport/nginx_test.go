@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/satchel/satchel/internal/base/health"
 	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/transport"
 )
@@ -41,8 +42,8 @@ func TestNginx(t *testing.T) {
 
 		head := transport.Request{URL: n.URL + "/live.json", Fresh: true, NoHTML: true}
 		mustGet(t, c, head, text)
-		if got := c.Stats().Bytes; got > int64(len(text))/4 || c.Multiplexed() != h2 {
-			t.Errorf("the head took %d bytes; multiplexed: %v", got, c.Multiplexed())
+		if got := c.Stats().Bytes; got > int64(len(text))/4 || health.Of(c).Multiplexed() != h2 {
+			t.Errorf("the head took %d bytes; multiplexed: %v", got, health.Of(c).Multiplexed())
 		}
 		head.Unless = open(t, c, head).Validators()
 		_ = mustFail(t, c, head, transport.ErrNotModified)

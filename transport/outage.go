@@ -11,18 +11,9 @@ import (
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
-const (
-	// filesInAnOutage is how many different files a host must refuse in a row before the fault is
-	// taken to be the host's. One or two broken files must not hold up the rest.
-	filesInAnOutage = 3
-
-	// patiencePerRetry is how long a prefetch waits for a busy host, for each attempt after the first.
-	// It comes to 30 s by default.
-	patiencePerRetry = 7500 * time.Millisecond
-)
-
-// hostBackoff stays short, because a blocking call may have to sit out one wait.
-var hostBackoff = backoff.Policy{First: 100 * time.Millisecond, Max: 2 * time.Second}
+// filesInAnOutage is how many different files a host must refuse in a row before the fault is
+// taken to be the host's. One or two broken files must not hold up the rest.
+const filesInAnOutage = 3
 
 // isBusy reports a status that speaks of the host, or of the server behind it, and not of one file.
 func isBusy(code int) bool {
@@ -70,7 +61,7 @@ func (o *outage) refused(b *body, f *failure) time.Time {
 	}
 	if b.round == o.round || o.failures == 0 {
 		o.failures++
-		o.err, o.asked, o.next = f.err, b.sent, time.Now().Add(hostBackoff.Wait(o.failures))
+		o.err, o.asked, o.next = f.err, b.sent, time.Now().Add(backoff.Attempt.Wait(o.failures))
 		o.endRound()
 	}
 	if f.wait > time.Until(o.next) {
@@ -92,7 +83,7 @@ func (o *outage) end(b *body) {
 // restartIfIdle counts an outage anew if nobody has asked for a while, so that the next streams get
 // their full patience. They still go one at a time. It needs o.mu.
 func (o *outage) restartIfIdle() {
-	if time.Since(o.next) > idleAfter {
+	if time.Since(o.next) > stateLasts {
 		o.failures, o.began = 0, time.Now()
 	}
 }
@@ -130,7 +121,7 @@ func (o *outage) takeTurn(s *Stream, class Class) turn {
 	place := 10*int(min(max(class, Urgent), Background)-Urgent) + min(s.retry.failures, 9)
 	wait := time.Until(o.next) + time.Duration(place)*time.Millisecond
 	if wait <= 0 {
-		o.next = time.Now().Add(hostBackoff.Max) // in case this request is never answered
+		o.next = time.Now().Add(backoff.Attempt.Max) // in case this request is never answered
 		return turn{round: o.round}
 	}
 	if o.changed == nil {
@@ -159,7 +150,10 @@ func (s *Stream) awaitTurn() error {
 			if h == nil {
 				return errClosed
 			}
-			t := h.outage.takeTurn(s, class)
+			t := turn{err: ErrNoRanges}
+			if !h.noRanges.get() || s.req.Length == 0 || s.wantsWholeFile(-1) {
+				t = h.outage.takeTurn(s, class)
+			}
 			switch {
 			case t.err == nil && t.changed == nil:
 				s.retry.rotate(i)
@@ -174,7 +168,7 @@ func (s *Stream) awaitTurn() error {
 		}
 		select {
 		case <-soonest.changed:
-		case <-time.After(min(soonest.wait, hostBackoff.Max)): // the class may have changed
+		case <-time.After(min(soonest.wait, backoff.Attempt.Max)): // the class may have changed
 		case <-s.ctx.Done():
 			return context.Cause(s.ctx)
 		}

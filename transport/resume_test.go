@@ -175,7 +175,7 @@ func TestARangeOfAPack(t *testing.T) {
 	}
 
 	gate := lt.NewGate(0) // reading any of the body would hang
-	o.Script("f", lt.Combine(lt.IgnoreRange(), gate.Fault()), lt.RefuseRange(), lt.WrongOffset(1), lt.Gzip())
+	o.Script("f", lt.Combine(lt.IgnoreRange(), gate.Fault()), lt.IgnoreRange(), lt.RefuseRange(), lt.WrongOffset(1), lt.Gzip(), lt.Gzip())
 	for range 4 {
 		_ = mustFail(t, c, r, transport.ErrNoRanges)
 	}

@@ -13,11 +13,6 @@ import (
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
-// maxRetryAfter is short because a player is waiting.
-const maxRetryAfter = 10 * time.Second
-
-var streamBackoff = backoff.Policy{First: 100 * time.Millisecond, Max: 5 * time.Second}
-
 // A verdict says what to do about a failed attempt.
 type verdict int
 
@@ -47,6 +42,7 @@ type retryState struct {
 	busySince time.Time // when the first busy host among them became so
 	wait      time.Duration
 	retrying  bool  // the next attempt follows a failure
+	doubted   bool  // see doubt
 	failover  bool  // a source was unhealthy, so the one that works is worth remembering
 	refusal   error // the most telling reason for which a source was dropped
 }
@@ -54,7 +50,7 @@ type retryState struct {
 // reached refills the budget on progress. Bytes received a second time are not progress.
 func (r *retryState) reached(offset int64) {
 	if offset > r.furthest {
-		r.furthest, r.failures, r.excused, r.busySince = offset, 0, 0, time.Time{}
+		r.furthest, r.failures, r.excused, r.busySince, r.doubted = offset, 0, 0, time.Time{}, false
 	}
 }
 
@@ -87,11 +83,20 @@ func (r *retryState) note(f *failure, attempts int, patience time.Duration) erro
 		}
 		r.rotate(1)
 		if r.failures%n == 0 { // every source has had its turn
-			r.wait = max(streamBackoff.Wait(r.failures/n), f.wait)
+			r.wait = max(backoff.Attempt.Wait(r.failures/n), f.wait)
 		}
 	}
 	r.retrying = true
 	return nil
+}
+
+// doubt asks once more after an answer that may be an accident, and believes it the second time.
+func (r *retryState) doubt(err error) *failure {
+	if r.doubted {
+		return &failure{verdict: elsewhere, err: err}
+	}
+	r.doubted = true
+	return &failure{verdict: adjusted, err: err}
 }
 
 // rotate passes over the first n sources, which then come last.
@@ -160,6 +165,9 @@ func (s *Stream) connect() error {
 func (s *Stream) checkRetry(_ context.Context, resp *http.Response, err error) (bool, error) {
 	b := s.body
 	f := s.judge(resp, err)
+	if err == nil && (f == nil || f.verdict != again) {
+		s.client.health.heard()
+	}
 	if f != nil && f.busy {
 		began := b.host.outage.refused(b, f)
 		s.retry.busySince = cmp.Or(s.retry.busySince, began)
@@ -172,7 +180,7 @@ func (s *Stream) checkRetry(_ context.Context, resp *http.Response, err error) (
 	}
 	s.badRanges, s.retry.wait = 0, 0
 	if folder := s.retry.sources[0].folder; s.retry.failover && folder >= 0 {
-		s.client.routes.preferred.Store(int32(folder))
+		s.client.routes.preferred.set(folder, habitLasts)
 	}
 	return false, nil
 }

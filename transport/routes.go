@@ -7,13 +7,12 @@ import (
 	"net"
 	"net/url"
 	"strings"
-	"sync/atomic"
 )
 
 // routes knows where a URL can be fetched, and which of those places may see credentials.
 type routes struct {
-	folders   []*url.URL   // the origin's, then the mirrors; each path ends in a slash
-	preferred atomic.Int32 // index of the folder that last worked when another had failed
+	folders   []*url.URL // the origin's, then the mirrors; each path ends in a slash
+	preferred fact[int]  // index of the folder that last worked when another had failed
 }
 
 // A source is one place to fetch a file from.
@@ -115,7 +114,7 @@ func (r *routes) sources(u *url.URL) ([]source, error) {
 		return []source{{url: u, folder: -1, trusted: at > 0}}, nil
 	}
 	list := make([]source, len(r.folders))
-	first := int(r.preferred.Load())
+	first := r.preferred.get()
 	for i := range list {
 		folder := (first + i) % len(list)
 		list[i] = source{url: r.under(folder, u), folder: folder, trusted: true}

@@ -10,6 +10,9 @@ type hooks struct {
 	prepare   func(*http.Request) error
 }
 
+// mayRenew reports whether the game can give a later request other credentials.
+func (h hooks) mayRenew() bool { return h.prepare != nil || h.transport != nil }
+
 // isInterception is false, as Fetch does not say why it failed.
 func isInterception(error) bool { return false }
 

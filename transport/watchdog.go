@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// patience is how many stall timeouts an answer may wait for its turn behind others.
-const patience = 6
-
 // A watchdog calls abort when one wait for the network lasts too long. A deadline on the whole request
 // would end every large download.
 type watchdog struct {
@@ -44,7 +41,7 @@ func (w *watchdog) expire() {
 	defer w.mu.Unlock()
 	switch waited := time.Since(w.since); {
 	case w.since.IsZero() || waited < w.limit: // bytes came just as the timer fired
-	case waited/patience < w.limit && w.queued():
+	case waited/stallsWhenQueued < w.limit && w.queued():
 		w.timer.Reset(w.limit / 4)
 	default:
 		w.abort()

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/satchel/satchel/internal/base/backoff"
+	"github.com/satchel/satchel/internal/base/health"
 	"github.com/satchel/satchel/internal/base/pace"
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 	"github.com/satchel/satchel/transport"
@@ -42,7 +43,7 @@ func newSlots(connections int) slots {
 }
 
 func (q *Queue) weightOf(size int64) int {
-	if q.slots.multiplex && size <= smallSize && q.fetcher.host.Multiplexed() {
+	if q.slots.multiplex && size <= smallSize && health.Of(q.fetcher.host).Multiplexed() {
 		return 1
 	}
 	return smallPerSlot

@@ -81,7 +81,7 @@ const classes = int(transport.Background-transport.Urgent) + 1
 // A Host is where downloads come from. A [transport.Client] is one.
 type Host interface {
 	Open(context.Context, transport.Request) (*transport.Stream, error)
-	Multiplexed() bool
+	Close()
 }
 
 // Options configures a [Queue].
