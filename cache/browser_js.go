@@ -25,10 +25,12 @@ const (
 // browser is the store in IndexedDB. Objects and drafts are rows that name content
 // in pieces, so committing a draft moves no bytes.
 type browser struct {
-	name    string
-	refs    int // guarded by openBrowsers
-	db      *webdb.DB
-	leases  *lease.Table
+	name     string
+	refs     int // guarded by openBrowsers
+	identity Identity
+	runs     liveRuns
+	db       *webdb.DB
+	leaseTable
 	sweeper *time.Timer
 
 	// mu guards the fields below. It is never held while waiting for the browser, so
@@ -44,20 +46,18 @@ type browser struct {
 }
 
 func openBrowser(name string) (_ *browser, err error) {
-	s := &browser{name: name, readers: map[webdb.ID]int{}, deleted: map[webdb.ID]bool{}, writing: map[Key]*browserDraft{}}
+	s := &browser{name: name, identity: newIdentity(), readers: map[webdb.ID]int{}, deleted: map[webdb.ID]bool{}, writing: map[Key]*browserDraft{}}
 	if s.db, err = webdb.Open("satchel-cache/"+name, s.saveTails); err != nil {
 		return nil, err
 	}
-	s.leases = lease.NewTable(s.db.Locker())
+	s.table = lease.NewTable(s.db.Locker())
 	s.sweeper = time.AfterFunc(sweepDelay, func() { _ = s.sweep() }) // the next run tries again
 	return s, nil
 }
 
-// Leases returns the table through which tabs agree on who downloads an object.
-func (s *browser) Leases() *lease.Table { return s.leases }
-
 func (s *browser) shutDown() error {
 	s.sweeper.Stop()
+	s.runs.close()
 	s.saveTails()
 	s.dropFresh()
 	s.mu.Lock()
@@ -124,6 +124,8 @@ func (s *browser) use() int64 {
 	return s.lastUse
 }
 
+func (s *browser) ReadAll(d Digest) ([]byte, error) { return readAll(s, d) }
+
 func (s *browser) Stat(d Digest) (e Entry, err error) {
 	err = s.locked(func() error {
 		key := string(d[:])
@@ -150,16 +152,20 @@ func (s *browser) List() (list []Entry, err error) {
 	return list, nil
 }
 
-// listRows is List for Verify, which must then read what is stored.
-func (s *browser) listRows() ([]Entry, error) {
+// listRecorded makes Verify read what is stored.
+func (s *browser) listRecorded() ([]Entry, error) {
 	s.dropFresh()
 	return s.List()
 }
 
 func (s *browser) Delete(digests ...Digest) error {
+	usedByOthers := sync.OnceValue(s.db.UsedByOthers)
 	for i, d := range digests {
 		if (i+1)%rowsPerSlice == 0 {
 			pace.Yield()
+		}
+		if usedByOthers()(d) {
+			continue
 		}
 		if err := s.locked(func() error { s.remove(d); return nil }); err != nil {
 			return err
@@ -230,6 +236,10 @@ func (s *browser) Sync() error {
 	}
 	return browserError(s.db.Sync())
 }
+
+func (s *browser) Compact() error                  { return nil } // the browser sees to that
+func (s *browser) Losses() int64                   { return s.db.Losses() }
+func (*browser) ReadOnly() (Objects, int64, error) { return nil, 0, nil }
 
 // sweep deletes the pieces that no row names. They are left when a tab closes with
 // a deleted object open, and when two tabs store the same object at once.

@@ -107,6 +107,16 @@ var children = map[string]func(dir string) error{
 			}
 		}
 	},
+	"run": func(dir string) error {
+		s, err := Open(dir)
+		if err != nil {
+			return err
+		}
+		defer s.BeginRun("game")(true)
+		fmt.Println("running")
+		_, err = os.Stdin.Read(make([]byte, 1))
+		return err
+	},
 	"hold": func(dir string) error {
 		s, err := Open(dir)
 		if err != nil {

@@ -29,10 +29,12 @@ const inlineLimit = 64 << 10
 // disk is the persistent store. docs/reference/cache.md has its format and write order.
 type disk struct {
 	*folder
-	catalog *catalog.Catalog
-	files   *objectFiles
-	drafts  draftSet
-	leases  *lease.Table
+	identity Identity
+	runs     liveRuns
+	catalog  *catalog.Catalog
+	files    *objectFiles
+	drafts   draftSet
+	leaseTable
 	overlay *overlay // what Open returns if the folder cannot be written
 	refs    int
 	closed  atomic.Bool
@@ -48,7 +50,7 @@ func openDisk(root string, fsys diskfs.FS, refusal error) (*disk, error) {
 	if refusal != nil {
 		fsys = diskfs.ReadOnly{}
 	}
-	s := &disk{folder: newFolder(root, fsys)}
+	s := &disk{folder: newFolder(root, fsys), identity: newIdentity()}
 	s.refusal = refusal
 	used, err := s.acquire(lockWait)
 	if err != nil && (refusal == nil || !errors.Is(err, fs.ErrPermission)) {
@@ -62,7 +64,7 @@ func openDisk(root string, fsys diskfs.FS, refusal error) (*disk, error) {
 		s.release(false)
 		return nil, err
 	}
-	s.leases = lease.NewTable(diskLocker{s.folder, s.catalog})
+	s.table = lease.NewTable(diskLocker{s.folder, s.catalog})
 	if badFormat {
 		s.noteRepair("the format file was damaged")
 	}
@@ -122,30 +124,34 @@ func (s *disk) find(d Digest, part catalog.Part) (catalog.Item, error) {
 	return item, nil
 }
 
-// ReadInline is Open and Bytes for an object in the catalogue. It is the loader's way to
-// a cache hit, and saves it a copy.
-func (s *disk) ReadInline(d Digest) (data []byte, inline bool, err error) {
+// read returns the content of an object in the catalogue, or else opens its file.
+func (s *disk) read(d Digest) ([]byte, Object, error) {
 	item, err := s.find(d, catalog.WithData)
-	if err != nil || item.Size > inlineLimit {
-		return nil, false, err
+	var file Object
+	if err == nil && item.Size > inlineLimit {
+		file, err = s.files.open(d)
 	}
-	s.catalog.Use(d)
-	return item.Data, true, nil
-}
-
-func (s *disk) Open(d Digest) (Object, error) {
-	data, inline, err := s.ReadInline(d)
-	if err != nil {
-		return nil, err
-	}
-	if inline {
-		return &bytesObject{size: int64(len(data)), data: data, export: s.export}, nil
-	}
-	o, err := s.files.open(d)
 	if err == nil {
 		s.catalog.Use(d)
 	}
-	return o, err
+	return item.Data, file, err
+}
+
+func (s *disk) Open(d Digest) (Object, error) {
+	data, file, err := s.read(d)
+	if err != nil || file != nil {
+		return file, err
+	}
+	return &bytesObject{size: int64(len(data)), data: data, export: s.export}, nil
+}
+
+func (s *disk) ReadAll(d Digest) ([]byte, error) {
+	data, file, err := s.read(d)
+	if err != nil || file == nil {
+		return data, err
+	}
+	defer file.Close()
+	return file.Bytes()
 }
 
 // exportInline prefers the cache's folder, since Android has no temporary one.
@@ -186,7 +192,7 @@ func (s *disk) Stat(d Digest) (Entry, error) {
 
 // List leaves out the objects whose files a cleaner has deleted.
 func (s *disk) List() ([]Entry, error) {
-	list, err := s.listRows()
+	list, err := s.listRecorded()
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +202,7 @@ func (s *disk) List() ([]Entry, error) {
 	}), nil
 }
 
-func (s *disk) listRows() ([]Entry, error) {
+func (s *disk) listRecorded() ([]Entry, error) {
 	if s.closed.Load() {
 		return nil, ErrClosed
 	}
@@ -279,11 +285,10 @@ func (s *disk) Sync() error {
 	return storageError(cmp.Or(s.catalog.Sync(), s.syncMoves(), s.syncDrafts()))
 }
 
-// Compact gives the room of deleted small objects back to the file system.
 func (s *disk) Compact() error { return storageError(s.catalog.Compact()) }
 
-// Losses returns a number that changes when the store finds that it has lost something,
-// as to damage or to a cleaner that deletes its folder.
+func (*disk) ReadOnly() (Objects, int64, error) { return nil, 0, nil }
+
 func (s *disk) Losses() int64 {
 	_ = s.Prepare() // which notices a deleted folder; the next write reports a failure
 	return s.losses.Load()
@@ -303,6 +308,7 @@ func (s *disk) audit(ctx context.Context) ([]string, error) {
 
 func (s *disk) shutDown() error {
 	s.closed.Store(true)
+	s.runs.close()
 	s.findCrashesOnce.Do(s.findCrashes)
 	s.files.adopt() // so that the next Open has nothing to compare
 	err := s.syncDrafts()

@@ -10,7 +10,7 @@ import (
 )
 
 func TestDiskConforms(t *testing.T) {
-	cachetest.Run(t, cachetest.Config{Persistent: true, New: func(t *testing.T) func() (cache.Store, error) {
+	cachetest.Run(t, cachetest.Config{Persistent: true, PersistentRuns: true, New: func(t *testing.T) func() (cache.Store, error) {
 		dir := t.TempDir()
 		return func() (cache.Store, error) { return cache.Open(dir) }
 	}})

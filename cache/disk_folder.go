@@ -35,6 +35,7 @@ const (
 	exportsName   = "exports"
 	locksName     = "locks"
 	processesName = "processes"
+	runsName      = "runs"
 	writersName   = "writers"
 	lockSuffix    = ".lock"
 	sumSuffix     = ".sum"

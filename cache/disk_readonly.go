@@ -20,17 +20,15 @@ type overlay struct {
 	memory *memory
 }
 
-// ReadOnly returns why the folder cannot be written, the part of the store that is in
-// memory instead, and the size of that part at which writes fail.
 func (o *overlay) ReadOnly() (inMemory Objects, limit int64, cause error) {
 	return o.memory, overlayLimit, o.refusal
 }
 
-func (o *overlay) ReadInline(d Digest) ([]byte, bool, error) {
-	if _, err := o.memory.Stat(d); err == nil {
-		return nil, false, nil
+func (o *overlay) ReadAll(d Digest) ([]byte, error) {
+	if data, err := readAll(o.memory, d); !errors.Is(err, ErrMissing) {
+		return data, err
 	}
-	return o.disk.ReadInline(d)
+	return o.disk.ReadAll(d)
 }
 
 func (o *overlay) Open(d Digest) (Object, error) {
@@ -49,7 +47,7 @@ func (o *overlay) Stat(d Digest) (Entry, error) {
 
 func (o *overlay) List() ([]Entry, error) { return o.withMemory(o.disk.List()) }
 
-func (o *overlay) listRows() ([]Entry, error) { return o.withMemory(o.disk.listRows()) }
+func (o *overlay) listRecorded() ([]Entry, error) { return o.withMemory(o.disk.listRecorded()) }
 
 func (o *overlay) withMemory(onDisk []Entry, diskErr error) ([]Entry, error) {
 	inMemory, err := o.memory.List()

@@ -12,39 +12,45 @@ import (
 	"github.com/satchel/satchel/internal/store/catalog"
 	"github.com/satchel/satchel/internal/store/diskfs"
 	"github.com/satchel/satchel/internal/store/lease"
+	"github.com/satchel/satchel/internal/store/peers"
 )
 
-// The exported methods in this file are what a loader needs in order to share the folder
-// with other processes. It finds them by interface, since [Store] cannot gain methods.
+func (s *disk) Identity() Identity { return s.identity }
 
-// MarkInUse keeps other processes from deleting these objects until release is called,
-// once. Release does not wait for the disk.
-func (s *disk) MarkInUse(digests []Digest) (release func()) {
-	ids := make([][32]byte, len(digests))
-	for i, d := range digests {
-		ids[i] = d
-	}
-	return s.peers.Use(ids)
+func (s *disk) MarkInUse(digests []Digest) func() { return s.peers.Use(plainDigests(digests)) }
+
+func (s *disk) UsedByOthers() func(Digest) bool {
+	isUsed := s.peers.UsedByOthers()
+	return func(d Digest) bool { return isUsed(d) }
 }
 
-// UsedByOthers reads which objects other processes have marked as in use. It also
-// implements catalog.Owner.
+// UsedByOthers implements catalog.Owner.
 func (f *folder) UsedByOthers() func([32]byte) bool { return f.peers.UsedByOthers() }
 
-// OutsideChanges returns a number that changes when another process writes to the store.
+func (s *disk) BeginRun(name string) func(clean bool) {
+	return s.runs.begin(func() func(bool) {
+		if s.refusal != nil {
+			return nil
+		}
+		return peers.BeginRun(s.path(runsName), name)
+	})
+}
+
+func (s *disk) TakeDeadRuns(name string) int {
+	if s.refusal != nil || s.closed.Load() {
+		return 0
+	}
+	return peers.TakeDeadRuns(s.path(runsName), name)
+}
+
 func (s *disk) OutsideChanges() int64 { return s.catalog.OutsideCommits() }
 
-// UpdateRecord replaces a record with a function of its value, without losing what another
-// process writes meanwhile. Applying the function twice must do no more than applying it once.
 func (s *disk) UpdateRecord(name string, update func(old []byte) []byte) error {
 	if err := checkRecordName(name); err != nil {
 		return err
 	}
 	return storageError(s.catalog.Update(recordKey(name), update))
 }
-
-// Leases returns the table through which processes agree on who downloads an object.
-func (s *disk) Leases() *lease.Table { return s.leases }
 
 // diskLocker implements lease.Locker with a file for each lock.
 type diskLocker struct {

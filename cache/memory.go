@@ -12,7 +12,7 @@ import (
 
 // NewMemory returns an empty store that keeps everything in memory until it is
 // closed. It suits tests, and platforms that deny storage.
-func NewMemory() Store { return newMemory(math.MaxInt64) }
+func NewMemory() Store { return NewStore(newMemory(math.MaxInt64)) }
 
 func newMemory(limit int64) *memory {
 	return &memory{

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/store/diskfs"
-	"github.com/satchel/satchel/internal/store/lease"
 )
 
 // anotherProcess opens a store that shares only files and their locks with the others.
@@ -288,14 +287,14 @@ func TestAProcessSuspendedWhileItLooksAtANewcomerDoesNotKeepItOut(t *testing.T) 
 func TestOnlyOneProcessHasALease(t *testing.T) {
 	a, b := twoProcesses(t)
 	data := content(1, 500)
-	held, err := a.Leases().Acquire(t.Context(), lease.Request{Key: digestOf(data)})
+	held, err := a.Lease(t.Context(), LeaseRequest{Key: Key(digestOf(data))})
 	if held == nil {
 		t.Fatalf("no lease: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	waited := false
-	next, err := b.Leases().Acquire(ctx, lease.Request{Key: digestOf(data), Small: true, Arrived: func() bool {
+	next, err := b.Lease(ctx, LeaseRequest{Key: Key(digestOf(data)), Small: true, Arrived: func() bool {
 		if !waited {
 			check(t, put(a, data))
 			held.Release()
@@ -315,7 +314,7 @@ func TestOnlyOneProcessHasALease(t *testing.T) {
 	past := time.Now().Add(-time.Minute)
 	check(t, errors.Join(err, os.Chtimes(b.lockPath(Digest{1}.String()+".0"), past, past)))
 	defer stalled.Remove()
-	next, err = a.Leases().Acquire(ctx, lease.Request{Key: Digest{1}, Arrived: func() bool { cancel(); return false }})
+	next, err = a.Lease(ctx, LeaseRequest{Key: Key{1}, Arrived: func() bool { cancel(); return false }})
 	if next == nil {
 		t.Fatalf("it waited for a stalled holder: %v", err)
 	}
@@ -345,7 +344,7 @@ func TestWhoeverTakesAKilledHoldersLeaseFindsItsFinishedDownload(t *testing.T) {
 			waiter.UsedByOthers()
 		}
 
-		l, err := waiter.Leases().Acquire(t.Context(), lease.Request{Key: key})
+		l, err := waiter.Lease(t.Context(), LeaseRequest{Key: Key(key)})
 		check(t, err)
 		if !has(t, waiter, large) {
 			t.Errorf("with locksSwept = %v, the object would be downloaded again", locksSwept)

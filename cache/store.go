@@ -10,9 +10,11 @@
 package cache
 
 import (
+	"context"
 	"encoding/hex"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,18 +24,42 @@ type Digest [32]byte
 // String returns the digest in lower-case hexadecimal.
 func (d Digest) String() string { return hex.EncodeToString(d[:]) }
 
+// plainDigests copies digests for the packages below this one.
+func plainDigests(digests []Digest) [][32]byte {
+	plain := make([][32]byte, len(digests))
+	for i, d := range digests {
+		plain[i] = d
+	}
+	return plain
+}
+
 // A Key names a draft. It stands for a request, such as "this URL", whose
 // content is not known until the last byte has arrived.
 type Key [32]byte
 
-// A Store keeps objects, drafts and records. It is safe for concurrent use.
-// Every method may block on storage, so none belongs in a game loop.
-// Package cachetest checks an implementation.
+// A Store is a cache as a loader uses it. It is safe for concurrent use. Every method may
+// block on storage, so none belongs in a game loop.
+//
+// [Open], [NewMemory] and [NewStore] make one. To change some of its methods, embed it in a
+// type of your own: the others, and the protection from other processes, stay as they are.
+// Package cachetest checks the result.
+type Store interface {
+	Storage
+	Sharing
+	Runs
+	Upkeep
+
+	// ReadAll is Open, Bytes and Close, and may save a copy.
+	ReadAll(Digest) ([]byte, error)
+}
+
+// Storage is the part of a [Store] that keeps objects, drafts and records. It is all that
+// a store of your own needs: see [NewStore].
 //
 // A write is visible as soon as its call returns. It becomes durable shortly
 // afterwards by itself, in the order of the calls, and at the latest when Sync
 // or Close returns.
-type Store interface {
+type Storage interface {
 	Objects
 	Drafts
 	Records
@@ -60,7 +86,7 @@ type Objects interface {
 	List() ([]Entry, error)
 
 	// Delete removes objects. One that is absent is not an error, and one that is
-	// open stays readable until it is closed.
+	// open stays readable until it is closed. One that another process has marked as in use stays.
 	Delete(...Digest) error
 }
 
@@ -153,6 +179,86 @@ type Records interface {
 
 	// ListRecords returns the names that start with prefix, sorted.
 	ListRecords(prefix string) ([]string, error)
+}
+
+// Sharing is the part of a [Store] through which its users get along: the loaders of this
+// process, and other processes or browser tabs.
+type Sharing interface {
+	// Identity is the same for a store and every wrapper of it, and for no other store.
+	Identity() Identity
+
+	// UpdateRecord replaces a record with a function of its value, without losing what anyone
+	// else writes meanwhile. An empty value stands for no record. The function may be called
+	// later, and several times, also on its own result. It must not change its argument or
+	// call the store.
+	UpdateRecord(name string, update func(old []byte) []byte) error
+
+	// MarkInUse keeps other processes from deleting these objects until release is called,
+	// once. Release does not block.
+	MarkInUse([]Digest) (release func())
+
+	// UsedByOthers reads which objects other processes have marked as in use.
+	UsedByOthers() (isUsed func(Digest) bool)
+
+	// OutsideChanges returns a number that changes when another process writes to the store.
+	OutsideChanges() int64
+
+	// Lease waits while another process is downloading under the same key. The caller then
+	// downloads what is still missing, and releases the lease. That is nil if none is needed or
+	// to be had. Only ctx can make the call fail.
+	Lease(context.Context, LeaseRequest) (*Lease, error)
+}
+
+// An Identity tells the stores of one process apart.
+type Identity uint64
+
+var lastIdentity atomic.Uint64
+
+func newIdentity() Identity { return Identity(lastIdentity.Add(1)) }
+
+// Runs is the part of a [Store] that tells whether earlier work was cut short. A run's name
+// is short, and made of a to z, 0 to 9 and "-". Neither method waits for the disk.
+type Runs interface {
+	// BeginRun notes that a run of that name is under way. end(true) removes the note.
+	// end(false), the store's Close or the death of the process leaves it behind, as a dead
+	// run. The note outlasts a crash, but perhaps not a power cut. Only the first call of end
+	// counts. A store that cannot write does nothing.
+	BeginRun(name string) (end func(clean bool))
+
+	// TakeDeadRuns counts the dead runs of that name and forgets them. Runs that are alive,
+	// in this process or any other, are neither counted nor touched.
+	TakeDeadRuns(name string) int
+}
+
+// Upkeep is the part of a [Store] that concerns the state of its medium.
+type Upkeep interface {
+	// Compact gives the room of deleted objects back, where deleting alone does not.
+	Compact() error
+
+	// Losses returns a number that changes when the store finds that it has lost something,
+	// as to damage or to a cleaner that deletes its folder.
+	Losses() int64
+
+	// ReadOnly returns why the store's folder cannot be written, the part of the store that
+	// is in memory instead, and the size of that part at which writes fail. If cause is nil,
+	// the others mean nothing.
+	ReadOnly() (inMemory Objects, limit int64, cause error)
+
+	// listRecorded is List for [Verify]: it includes objects whose content has vanished.
+	listRecorded() ([]Entry, error)
+
+	// audit checks and mends the store's own structures, and returns the repairs not yet reported.
+	audit(context.Context) ([]string, error)
+}
+
+// readAll is ReadAll without a shortcut.
+func readAll(s Objects, d Digest) ([]byte, error) {
+	o, err := s.Open(d)
+	if err != nil {
+		return nil, err
+	}
+	defer o.Close()
+	return o.Bytes()
 }
 
 // closeShared ends one of the Opens that refs counts, which mu guards. The last runs

@@ -29,18 +29,6 @@ func (r Report) OK() bool {
 	return len(r.Damaged)+len(r.DamagedRecords)+len(r.Repairs) == 0
 }
 
-// An auditor is a store with structures of its own to check.
-type auditor interface {
-	// audit checks and mends them, and returns the repairs not yet reported.
-	audit(context.Context) ([]string, error)
-}
-
-// A rowLister is a store whose List drops the objects that have lost their file.
-type rowLister interface {
-	// listRows is List without that check.
-	listRows() ([]Entry, error)
-}
-
 // Verify reads every record, checks every object against its SHA-256, and drops
 // what is damaged. Damage is not an error: see [Report.OK]. With an error, the
 // report covers what was checked until then.
@@ -55,11 +43,9 @@ func Verify(ctx context.Context, s Store) (Report, error) {
 	if err := r.checkObjects(ctx, s); err != nil {
 		return r, err
 	}
-	if a, ok := s.(auditor); ok {
-		var err error
-		if r.Repairs, err = a.audit(ctx); err != nil {
-			return r, err
-		}
+	var err error
+	if r.Repairs, err = s.audit(ctx); err != nil {
+		return r, err
 	}
 	return r, s.Sync()
 }
@@ -84,11 +70,7 @@ func (r *Report) checkRecords(ctx context.Context, s Store) error {
 }
 
 func (r *Report) checkObjects(ctx context.Context, s Store) error {
-	list := s.List
-	if l, ok := s.(rowLister); ok {
-		list = l.listRows
-	}
-	entries, err := list()
+	entries, err := s.listRecorded()
 	if err != nil {
 		return err
 	}

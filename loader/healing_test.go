@@ -37,6 +37,16 @@ func (s *spyStore) SetRecord(name string, value []byte) error {
 	return s.Store.SetRecord(name, value)
 }
 
+func (s *spyStore) UpdateRecord(name string, update func([]byte) []byte) error {
+	old, _ := s.Record(name)
+	if f := s.onRecord.Load(); f != nil && len(update(old)) > 0 {
+		if err := (*f)(name); err != nil {
+			return err
+		}
+	}
+	return s.Store.UpdateRecord(name, update)
+}
+
 func (s *spyStore) Stat(d cache.Digest) (cache.Entry, error) {
 	e, err := s.Store.Stat(d)
 	if f := s.onStat.Load(); f != nil {

@@ -23,6 +23,9 @@ type Config struct {
 	// one had. If it is false, the suite opens one store per test.
 	Persistent bool
 
+	// PersistentRuns says so of dead runs too, which is not true of a store from [cache.NewStore].
+	PersistentRuns bool
+
 	// ReadPath returns the content at a location from [cache.Object.Path]. If it is
 	// nil, the location is read as a file, or in a browser fetched as a URL.
 	ReadPath func(location string) ([]byte, error)
@@ -38,9 +41,12 @@ func Run(t *testing.T, c Config) {
 	if c.ReadPath == nil {
 		c.ReadPath = readPath
 	}
-	groups := [][]check{objectChecks, draftChecks, recordChecks, storeChecks}
+	groups := [][]check{objectChecks, draftChecks, recordChecks, sharingChecks, storeChecks}
 	if c.Persistent {
 		groups = append(groups, persistenceChecks)
+	}
+	if c.PersistentRuns {
+		groups = append(groups, persistentRunChecks)
 	}
 	for _, group := range groups {
 		for _, check := range group {
@@ -138,11 +144,14 @@ func (s *suite) holds(data []byte) {
 	o := s.object(sha256.Sum256(data))
 	s.same("Bytes", must(o.Bytes())(s), data)
 	s.ok(o.Close())
+	clear(must(s.store.ReadAll(sha256.Sum256(data)))(s))
+	s.same("ReadAll", must(s.store.ReadAll(sha256.Sum256(data)))(s), data)
 }
 
 func (s *suite) lacks(d cache.Digest) {
 	s.Helper()
 	s.is("Open", errorOf(s.store.Open(d)), cache.ErrMissing)
+	s.is("ReadAll", errorOf(s.store.ReadAll(d)), cache.ErrMissing)
 	s.is("Stat", errorOf(s.store.Stat(d)), cache.ErrMissing)
 }
 

@@ -22,7 +22,8 @@ var storeChecks = []check{
 			"Draft": errorOf(s.store.Draft(cache.Key{}, 1)), "ListDrafts": errorOf(s.store.ListDrafts()),
 			"DeleteDrafts": s.store.DeleteDrafts(key), "Commit": errorOf(draft.Commit(cache.Digest{})),
 			"Record": errorOf(s.store.Record("a")), "SetRecord": s.store.SetRecord("a", []byte{1}),
-			"ListRecords": errorOf(s.store.ListRecords("")), "Sync": s.store.Sync(), "Close": s.store.Close(),
+			"ListRecords": errorOf(s.store.ListRecords("")), "ReadAll": errorOf(s.store.ReadAll(d)),
+			"UpdateRecord": s.store.UpdateRecord("a", bytes.Clone), "Sync": s.store.Sync(), "Close": s.store.Close(),
 		} {
 			s.is(what, err, cache.ErrClosed)
 		}

@@ -48,6 +48,11 @@ func (s *recordLog) SetRecord(name string, value []byte) error {
 	return s.Store.SetRecord(name, value)
 }
 
+func (s *recordLog) UpdateRecord(name string, update func([]byte) []byte) error {
+	s.written.Add(name)
+	return s.Store.UpdateRecord(name, update)
+}
+
 // noBackground never finishes a background download, so all that a test sees is a refresh's work.
 type noBackground struct{ *locate.Locator }
 

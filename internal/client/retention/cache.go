@@ -27,8 +27,12 @@ import (
 // A Cache is a store, with what its loaders know of it. It is safe for concurrent use.
 type Cache struct {
 	cache.Store
-	shared sharedStore
-	users  atomic.Int32 // changed only under the registry's lock
+	*state
+}
+
+// state is what the Caches of one store share. Each may have another wrapper of that store.
+type state struct {
+	users atomic.Int32 // changed only under the registry's lock
 
 	// changed fires when a lease, a claim, a hold or a reservation ends.
 	changed workers.Signal
@@ -57,29 +61,29 @@ type Cache struct {
 	frees      int // counts the events that may have made an object evictable
 }
 
-// registry holds the Cache of each store that is attached in this process.
+// registry holds the state of each store that is attached in this process.
 var registry = struct {
 	sync.Mutex
-	caches map[cache.Store]*Cache
-}{caches: map[cache.Store]*Cache{}}
+	caches map[cache.Identity]*state
+}{caches: map[cache.Identity]*state{}}
 
 // Attach returns the Cache of a store. dir is the folder on which the store was opened,
 // or "" if there is none. The caller must Detach.
 func Attach(store cache.Store, dir string) *Cache {
 	registry.Lock()
 	defer registry.Unlock()
-	c := registry.caches[store]
-	if c == nil {
-		c = &Cache{
-			Store: store, mirror: mirror{records: map[string]*mirrored{}, backupDir: backupDir(dir)},
-			shared: sharingOf(store), marks: map[string]pinMarks{},
+	c := &Cache{store, registry.caches[store.Identity()]}
+	if c.state == nil {
+		c.state = &state{
+			mirror: mirror{records: map[string]*mirrored{}, backupDir: backupDir(dir)},
+			marks:  map[string]pinMarks{},
 			leases: map[cache.Key]*Lease{}, claims: map[cache.Key]*RangeOwner{},
 			holds: map[cache.Digest]int{}, indexes: map[*[]Index]struct{}{},
 		}
 		if c.ReadOnly() != nil { // a backup could neither follow a change nor be deleted
 			c.mirror.backupDir = ""
 		}
-		registry.caches[store] = c
+		registry.caches[store.Identity()] = c.state
 	}
 	c.users.Add(1)
 	return c
@@ -91,7 +95,7 @@ func (c *Cache) Detach() {
 	defer registry.Unlock()
 	left := c.users.Add(-1)
 	if left == 0 {
-		delete(registry.caches, c.Store)
+		delete(registry.caches, c.Identity())
 		c.deleteMu.Lock()
 		defer c.deleteMu.Unlock()
 		c.unmarkPins("")
@@ -112,27 +116,6 @@ func (c *Cache) EditKept(edit func() error) error {
 func (c *Cache) Has(d cache.Digest) bool {
 	_, err := c.Stat(d)
 	return err == nil
-}
-
-// An inlineReader is a store that can read a small object with one copy, where Open and
-// Bytes take two. It reports false for a large one.
-type inlineReader interface {
-	ReadInline(cache.Digest) (data []byte, inline bool, err error)
-}
-
-// ReadAll returns an object's verified content.
-func (c *Cache) ReadAll(d cache.Digest) ([]byte, error) {
-	if store, ok := c.Store.(inlineReader); ok {
-		if data, inline, err := store.ReadInline(d); inline || err != nil {
-			return data, err
-		}
-	}
-	o, err := c.Open(d)
-	if err != nil {
-		return nil, err
-	}
-	defer o.Close()
-	return o.Bytes()
 }
 
 // TempDraft opens a draft that nobody will resume.

@@ -25,7 +25,7 @@ func (c *Cache) HoldBriefly(d cache.Digest) (release func()) { return c.hold([]c
 func (c *Cache) hold(digests []cache.Digest, brief int) func() {
 	unmark := func() {}
 	if brief == 0 && len(digests) > 0 {
-		unmark = c.shared.MarkInUse(digests)
+		unmark = c.MarkInUse(digests)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

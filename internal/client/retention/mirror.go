@@ -43,7 +43,7 @@ const otherTabsWrite = runtime.GOOS == "js"
 
 // mirrored returns a record, up to date. It needs mirror.mu.
 func (c *Cache) mirrored(name string) (*mirrored, error) {
-	m, changes := c.mirror.records[name], c.shared.OutsideChanges()
+	m, changes := c.mirror.records[name], c.OutsideChanges()
 	if m != nil && m.changes == changes {
 		return m, nil
 	}
@@ -104,11 +104,11 @@ func (c *Cache) editMirrored(name string, edit, editOwn func([]byte) []byte, mer
 func (c *Cache) storeMirrored(name string, m *mirrored, redo func([]byte) []byte) error {
 	c.mirror.writeBackup(name, m.value)
 	stored, _ := c.Record(name) // an unreadable one differs
-	value, current := m.value, m.changes == c.shared.OutsideChanges()
+	value, current := m.value, m.changes == c.OutsideChanges()
 	if bytes.Equal(stored, value) {
 		return nil
 	}
-	return c.shared.UpdateRecord(name, func(old []byte) []byte {
+	return c.UpdateRecord(name, func(old []byte) []byte {
 		if len(old) == 0 || current && bytes.Equal(old, stored) {
 			return value
 		}

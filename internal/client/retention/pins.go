@@ -38,7 +38,7 @@ func (c *Cache) SetPins(kind PinKind, owner string, ids []ID, add bool) error {
 	editOwn := edit
 	if !add {
 		// The store may call edit during a commit, when it must not call the store.
-		usedByOthers := sync.OnceValue(c.shared.UsedByOthers)
+		usedByOthers := sync.OnceValue(c.UsedByOthers)
 		unused := map[ID]bool{}
 		for _, id := range decodePins(old) {
 			if hasPin(pins, id) {
@@ -80,7 +80,7 @@ func (c *Cache) markPins(name string, pins []byte) {
 			digests = append(digests, d)
 		}
 	}
-	marks.release = c.shared.MarkInUse(digests)
+	marks.release = c.MarkInUse(digests)
 	c.unmarkPins(name)
 	c.marks[name] = marks
 }
@@ -194,7 +194,7 @@ func (c *Cache) pinsChanged() {
 func (c *Cache) IsKept(d cache.Digest) bool {
 	c.deleteMu.Lock()
 	defer c.deleteMu.Unlock()
-	if changes := c.shared.OutsideChanges(); c.pinCache == nil || changes != c.pinCacheChanges {
+	if changes := c.OutsideChanges(); c.pinCache == nil || changes != c.pinCacheChanges {
 		c.pinCacheChanges = changes
 		c.pinCache, _ = c.pins() // unreadable pins keep nothing
 	}

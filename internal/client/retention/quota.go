@@ -90,7 +90,7 @@ func (c *Cache) planEviction(quota, size int64, spare []cache.Digest) (_ evictio
 	}
 	a := c.account
 	excess := func() int64 { return a.used + a.reserved + draftBytes + size - quota }
-	if a.changes != c.shared.OutsideChanges() && (excess() > 0 || time.Now().After(a.recountAt)) {
+	if a.changes != c.OutsideChanges() && (excess() > 0 || time.Now().After(a.recountAt)) {
 		if err := c.recount(); err != nil {
 			return eviction{}, 0, err
 		}
@@ -145,7 +145,7 @@ func ownedBy(draft cache.Key, has func(cache.Key) bool) bool {
 
 // recount builds the account from the store.
 func (c *Cache) recount() error {
-	start, frees, changes := time.Now(), c.freeCount(), c.shared.OutsideChanges()
+	start, frees, changes := time.Now(), c.freeCount(), c.OutsideChanges()
 	entries, err := c.listDeletable()
 	if err != nil {
 		return err
@@ -179,7 +179,7 @@ func (c *Cache) recount() error {
 // pickEvictions returns the least recently used objects that free the bytes needed,
 // or all that may go if those are not enough.
 func (c *Cache) pickEvictions(needed int64, spare []cache.Digest) (evictions []cache.Digest, freed int64) {
-	a, usedByOthers := c.account, sync.OnceValue(c.shared.UsedByOthers)
+	a, usedByOthers := c.account, sync.OnceValue(c.UsedByOthers)
 	for i := 0; i < len(a.evictable) && freed < needed; {
 		listed := a.evictable[i]
 		now, err := c.Stat(listed.Digest)
@@ -206,7 +206,7 @@ func (c *Cache) evictableAmong(objects []cache.Digest) (evictable []cache.Digest
 	if err != nil {
 		return nil, 0
 	}
-	usedByOthers := c.shared.UsedByOthers()
+	usedByOthers := c.UsedByOthers()
 	for _, d := range objects {
 		if pins[d] == "" && !c.isHeld(d) && !usedByOthers(d) {
 			evictable, size = c.account.appendWithTable(evictable, size, d)

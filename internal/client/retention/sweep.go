@@ -102,7 +102,7 @@ func (c *Cache) deleteUnless(spareObject func(cache.Digest) bool, spareDraft fun
 	if err := errors.Join(listErr, draftsErr, pinsErr); err != nil {
 		return 0, err
 	}
-	usedByOthers := c.shared.UsedByOthers()
+	usedByOthers := c.UsedByOthers()
 	inUse := func(d cache.Digest) bool { return pins[d] != "" || c.isHeld(d) || usedByOthers(d) }
 	attachments := c.attachments(partPrefix, versionPrefix)
 	spareObject = c.withAttachments(attachments, spareObject, inUse)
@@ -129,9 +129,7 @@ func (c *Cache) deleteUnless(spareObject func(cache.Digest) bool, spareDraft fun
 			freed -= sizes[i]
 		}
 	}
-	if store, ok := c.Store.(interface{ Compact() error }); ok {
-		_ = store.Compact() // otherwise later downloads use the room
-	}
+	_ = c.Compact() // otherwise later downloads use the room
 	return freed, nil
 }
 

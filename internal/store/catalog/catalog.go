@@ -253,10 +253,17 @@ func (c *Catalog) scan(t Table, prefix string) (map[string]Item, *snapshot, erro
 	})
 
 	for _, ch := range changes {
-		if ch.table == t && ch.deletion {
+		if ch.table != t || !strings.HasPrefix(ch.key, prefix) {
+			continue
+		}
+		item, gone := ch.Item, ch.deletion
+		if ch.update != nil { // only the stored data can tell whether it deletes
+			var missing error
+			item, _, missing = c.lookup(t, []byte(ch.key), WithData)
+			gone = missing != nil
+		}
+		if items[ch.key] = (Item{Used: item.Used, Size: item.Size}); gone {
 			delete(items, ch.key)
-		} else if ch.table == t && strings.HasPrefix(ch.key, prefix) {
-			items[ch.key] = Item{Used: ch.Used, Size: ch.Size}
 		}
 	}
 	for key, used := range uses {

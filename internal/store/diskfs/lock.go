@@ -81,6 +81,15 @@ func (l *Lock) Touch() {
 	}
 }
 
+// Empty undoes Touch, and reports whether it had to.
+func (l *Lock) Empty() bool {
+	if l == nil {
+		return false
+	}
+	info, err := l.file.Stat()
+	return err == nil && info.Size() > 0 && os.Truncate(l.file.Path(), 0) == nil
+}
+
 // TouchTime is Touch for the time alone.
 func (l *Lock) TouchTime() {
 	if l != nil && l.file.Locked() {

@@ -102,9 +102,9 @@ type Request struct {
 
 // Acquire waits while another process is downloading under the same key. The caller then
 // checks what is still missing, and downloads that. The lease is nil if there is no need
-// for one, or none is to be had, as from a nil table. Only ctx can make it fail.
+// for one, or none is to be had. Only ctx can make it fail.
 func (t *Table) Acquire(ctx context.Context, r Request) (*Lease, error) {
-	if t == nil || r.Small && t.locker.Alone() {
+	if r.Small && t.locker.Alone() {
 		return nil, nil
 	}
 	start := time.Now()

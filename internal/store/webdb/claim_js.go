@@ -74,6 +74,25 @@ func (db *DB) Unclaim(id ID) {
 	}
 }
 
+// recordsClaim stands for the records. No content has this ID.
+const recordsClaim ID = 0
+
+// ClaimRecords brings the rows up to date, and keeps other tabs from doing the same until what
+// has been set before release is stored. It goes ahead without a tab that is frozen.
+func (db *DB) ClaimRecords() (release func()) {
+	db.updating.Lock()
+	if CanClaim() {
+		_ = db.Claim(recordsClaim)
+	}
+	return func() {
+		defer db.updating.Unlock()
+		db.Unclaim(recordsClaim)
+		if !db.locker.Alone() { // a hidden tab's timers are too slow for one that waits
+			go db.commitNow()
+		}
+	}
+}
+
 // CanClaim reports whether Claim can tell that another tab has gone.
 func CanClaim() bool { return locks.Truthy() }
 
@@ -99,9 +118,14 @@ func (db *DB) lock(name string, options map[string]any) (release func(), granted
 		result <- nil
 		return holding
 	})
+	// The request is made at once, so that it comes before whatever the caller does next.
+	var request js.Value
+	err := jsbridge.Try(func() { request = locks.Call("request", db.name+"/"+name, options, hold) })
 	go func() {
 		defer hold.Release()
-		_, err := jsbridge.AwaitCall(locks, "request", db.name+"/"+name, options, hold)
+		if err == nil {
+			_, err = jsbridge.Await(request)
+		}
 		result <- err
 	}()
 	return func() { resolve.Invoke() }, result

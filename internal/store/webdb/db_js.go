@@ -1,9 +1,11 @@
 package webdb
 
 import (
+	"crypto/rand"
 	"errors"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"syscall/js"
 	"time"
 
@@ -48,9 +50,13 @@ type rowName struct {
 // wait for the browser.
 type DB struct {
 	name    string
+	tab     string   // names this DB among those of the same name
 	channel js.Value // a BroadcastChannel, or undefined
 	unhook  []func()
 	locker  *locker
+
+	outside, losses atomic.Int64
+	updating        sync.Mutex // held from ClaimRecords to its release, and taken before io
 
 	// io is held across commits and replays. It guards journal, and is taken before mu.
 	io      sync.Mutex
@@ -70,7 +76,7 @@ type DB struct {
 // Open opens or creates a database, and reads its rows. leaving is called, and must
 // not block, when the page is hidden and so may never run again.
 func Open(name string, leaving func()) (*DB, error) {
-	db := &DB{name: name, rows: newTables(), claims: map[ID]*claim{}}
+	db := &DB{name: name, tab: rand.Text(), rows: newTables(), claims: map[ID]*claim{}}
 	db.dirty, db.pieces = map[rowName]uint64{}, map[ID]map[int64]*piece{}
 
 	db.io.Lock()
@@ -134,6 +140,12 @@ func (db *DB) Epoch() int {
 	defer db.mu.Unlock()
 	return db.epoch
 }
+
+// OutsideCommits returns a number that changes when another tab commits.
+func (db *DB) OutsideCommits() int64 { return db.outside.Load() }
+
+// Losses returns a number that changes when rows or pieces may have been lost.
+func (db *DB) Losses() int64 { return db.losses.Load() }
 
 // Damage returns how many journal entries were skipped since it was last called.
 func (db *DB) Damage() int {

@@ -100,6 +100,10 @@ func (db *DB) reconnect() error {
 	if err != nil {
 		return err
 	}
+	if db.conn != nil {
+		db.losses.Add(1)
+	}
+	defer db.outside.Add(1)
 	db.journal = journalState{}
 	db.mu.Lock()
 	db.conn = conn
@@ -162,6 +166,7 @@ func (db *DB) replay(keys, entries js.Value) {
 		switch {
 		case entry == nil:
 			db.journal.damaged = true
+			db.losses.Add(1)
 			db.mu.Lock()
 			db.damage++
 			db.mu.Unlock()
@@ -180,6 +185,7 @@ func (db *DB) replay(keys, entries js.Value) {
 			})
 		}
 		db.journal.count(entry[0], len(entry))
+		db.outside.Add(1)
 		pace.Yield()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"syscall/js"
 	"testing"
 
@@ -18,7 +19,7 @@ import (
 )
 
 func TestStoreConforms(t *testing.T) {
-	cachetest.Run(t, cachetest.Config{Persistent: true, New: func(t *testing.T) func() (cache.Store, error) {
+	cachetest.Run(t, cachetest.Config{Persistent: true, PersistentRuns: true, New: func(t *testing.T) func() (cache.Store, error) {
 		return func() (cache.Store, error) { return cache.Open(t.Name()) }
 	}})
 }
@@ -291,5 +292,57 @@ func TestDatabasesAgreeThroughCompactions(t *testing.T) {
 				t.Errorf("tab %d is wrong about %s", i, key)
 			}
 		}
+	}
+}
+
+// twoTabs opens the test's database twice, as two tabs do.
+func twoTabs(t *testing.T) (tabs [2]*webdb.DB) {
+	for i := range tabs {
+		db, err := webdb.Open("satchel-cache/"+t.Name(), func() {})
+		sample.Must(t, err)
+		t.Cleanup(func() { _ = db.Close() })
+		tabs[i] = db
+	}
+	return tabs
+}
+
+func TestStoreSparesWhatAnotherTabUses(t *testing.T) {
+	s, other := open(t), twoTabs(t)[0]
+	used, unused := put(t, s, "used"), put(t, s, "unused")
+	marks := make([][32]byte, 100_000)
+	marks[len(marks)-1] = used
+	defer other.Use(marks)()
+	sample.Must(t, s.Delete(used, unused))
+	if list, err := s.List(); err != nil || len(list) != 1 || list[0].Digest != used {
+		t.Errorf("List = %v, %v", list, err)
+	}
+}
+
+func TestTabsLoseNoUpdateOfARecord(t *testing.T) {
+	tabs := twoTabs(t)
+	var wg sync.WaitGroup
+	for _, db := range tabs {
+		wg.Go(func() {
+			for range 10 {
+				release := db.ClaimRecords()
+				db.Set(webdb.Records, "r", db.Get(webdb.Records, "r")+"x")
+				release()
+				sample.Must(t, db.Sync())
+			}
+		})
+	}
+	wg.Wait()
+	sample.Must(t, tabs[0].Refresh())
+	if got := tabs[0].Get(webdb.Records, "r"); len(got) != 20 {
+		t.Errorf("%d updates of 20 are left", len(got))
+	}
+}
+
+func TestARunOfAnotherTabIsDeadOnlyWithoutItsLock(t *testing.T) {
+	s := open(t)
+	defer twoTabs(t)[0].BeginRun("game")(true)
+	js.Global().Get("localStorage").Call("setItem", "satchel-cache/"+t.Name()+"/run/game/closed", "a closed tab")
+	if dead, again := s.TakeDeadRuns("game"), s.TakeDeadRuns("game"); dead != 1 || again != 0 {
+		t.Errorf("%d dead runs, and then %d", dead, again)
 	}
 }
