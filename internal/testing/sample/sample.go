@@ -3,6 +3,9 @@ package sample
 
 import (
 	"bytes"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"image"
 	"image/png"
@@ -86,10 +89,19 @@ func Text(seed, size int) string {
 }
 
 // PNG returns a valid image.
-func PNG(width, height int) string {
+func PNG(width, height int) string { return Picture(width, width, height) }
+
+// Picture is PNG with a choice of pixels.
+func Picture(seed, width, height int) string {
 	img := image.NewNRGBA(image.Rect(0, 0, width, height))
-	copy(img.Pix, Noise(width, len(img.Pix)))
+	copy(img.Pix, Noise(seed, len(img.Pix)))
 	var out bytes.Buffer
 	_ = png.Encode(&out, img) // a buffer never fails
 	return out.String()
+}
+
+// PrivateKey returns a signing key in PEM. Its seed is all zeros.
+func PrivateKey() string {
+	der, _ := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))) // it knows this kind
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }

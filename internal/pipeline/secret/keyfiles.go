@@ -1,0 +1,79 @@
+package secret
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// What a file can hold.
+const (
+	privateKey  = "a private key"
+	keyStore    = "a store of keys or passwords"
+	credentials = "the credentials of an account"
+)
+
+const (
+	derSequence = "\x30"
+	javaStore   = "\xfe\xed\xfe\xed"
+	jceStore    = "\xce\xce\xce\xce"
+	keePass     = "\x03\xd9\xa2\x9a"
+
+	// Object identifiers in DER. The last two are the starts of several.
+	pkcs12KeyBag      = "\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01\x01"
+	pkcs12ShroudedBag = "\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01\x02"
+	passwordCipher    = "\x2a\x86\x48\x86\xf7\x0d\x01\x05"
+	javaKeyCipher     = "\x2b\x06\x01\x04\x01\x2a\x02"
+)
+
+// mayBeKeyFile reports whether inKeyFile needs more of a file than this start.
+func mayBeKeyFile(start []byte) bool { return hasPrefix(start, derSequence, javaStore, jceStore) }
+
+// secretName matches files whose content is opaque: key stores, and the logins of the tools
+// that upload to itch.io and Steam. It lacks .pfx and .key, which games use for other things.
+var secretName = regexp.MustCompile(`\.(keystore|jks|bks|p12)$|^butler_creds$|^ssfn\d+$`)
+
+// inKeyFile recognises the binary formats for keys.
+func inKeyFile(name string, data []byte) string {
+	has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
+	switch {
+	case hasPrefix(data, javaStore, jceStore):
+		const firstEntry, certificate = 12, "\x00\x00\x00\x02"
+		if hasPrefix(data[min(firstEntry, len(data)):], certificate) && !has(javaKeyCipher) {
+			return "" // a list of whom to trust
+		}
+		return keyStore
+	case hasPrefix(data, keePass), hasPrefix(data, derSequence) && (has(pkcs12KeyBag) || has(pkcs12ShroudedBag)):
+		return keyStore
+	case isDERKey(data):
+		return privateKey
+	case !secretName.MatchString(name):
+		return ""
+	case path.Ext(name) == "":
+		return credentials
+	}
+	return keyStore
+}
+
+// isDERKey recognises PKCS #1, PKCS #8 and SEC 1. Each is one sequence that fills the file, and
+// starts with a version of 0 or 1, or with a cipher. No certificate or public key does.
+func isDERKey(data []byte) bool {
+	const smallest = 48 // an Ed25519 key
+	if len(data) < smallest || !hasPrefix(data, derSequence) {
+		return false
+	}
+	length, body := int(data[1]), data[2:]
+	switch length {
+	case 0x81:
+		length, body = int(body[0]), body[1:]
+	case 0x82:
+		length, body = int(body[0])<<8|int(body[1]), body[2:]
+	}
+	return length == len(body) && (hasPrefix(body, "\x02\x01\x00", "\x02\x01\x01") || hasPrefix(body[4:], passwordCipher))
+}
+
+func hasPrefix(data []byte, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(string(data[:min(len(data), len(p))]), p) })
+}
