@@ -88,7 +88,7 @@ func (d *draft) addBuilt(c *release.Concept) error {
 		if err := v.Validate(); err != nil {
 			return fmt.Errorf("concept %q: %w", name, err)
 		}
-		variants[i] = table.SourceVariant{Selector: d.selector(v.When), Object: v.Object}
+		variants[i] = table.SourceVariant{Selector: d.selector(v.When), Scale: v.Scale, Object: v.Object}
 	}
 	n, err := d.add(table.SourceConcept{Name: name, Template: c.Template, Core: c.Core, Variants: variants})
 	if err != nil {

@@ -60,6 +60,12 @@ func (r *compactReader) variant() (v release.Variant) {
 	digestErr := v.SHA256.UnmarshalText(r.text())
 	r.expect(`,"size":`)
 	digits, rest, _ := bytes.Cut(r.rest, []byte("}"))
+	digits, scale, scaled := bytes.Cut(digits, []byte(`,"scale":`))
+	if scaled {
+		var err error
+		v.Scale, err = strconv.ParseFloat(string(scale), 64)
+		r.ok = r.ok && err == nil
+	}
 	if r.ok = r.ok && digestErr == nil && !bytes.ContainsRune(digits, ','); r.ok {
 		size, err := strconv.ParseInt(string(digits), 10, 64)
 		v.Size, r.rest, r.ok = size, rest, err == nil

@@ -34,6 +34,15 @@ func (v Variant) Needs() []string { return names(v.concept.Needs()) }
 // Size returns the object's size in bytes, or -1 if the index does not say.
 func (v Variant) Size() int64 { return max(v.v.Size(), -1) }
 
+// Scale returns an image's size as a fraction of its full size: 0.5 for a quality tier of
+// half the width and height. It is 1 for anything without tiers.
+func (v Variant) Scale() float64 {
+	if scale := v.v.Scale(); scale > 0 {
+		return scale
+	}
+	return 1
+}
+
 // Digest returns the object's SHA-256, and whether the index gives one.
 func (v Variant) Digest() (sha256 [32]byte, ok bool) {
 	d := v.v.Digest()

@@ -54,7 +54,7 @@ func NewDecoder[W, T any](p Phases[W, T]) Decoder[T] {
 		if err != nil {
 			return nil, err
 		}
-		out := &product[T]{release: p.Release, size: p.Size, hasAbandon: p.Abandon != nil}
+		out := &product[T]{release: p.Release, size: p.Size, hasAbandon: p.Abandon != nil, scale: src.Scale()}
 		if p.Finish == nil {
 			out.value = unchanged(w)
 			return out, nil
@@ -80,6 +80,7 @@ func (t Tick) Charge(d time.Duration) { t.tick.Deadline = t.tick.Deadline.Add(-d
 // A product is a decoded value, or one that is being finished.
 type product[T any] struct {
 	value      T
+	scale      float64
 	finish     func(Tick) (T, bool, error) // nil once the value is complete
 	abandon    func()
 	hasAbandon bool // unlike abandon, safe to read while Finish runs

@@ -127,7 +127,7 @@ func (l *load) downloadAndDecode(v *view.View) error {
 	if err != nil || e.decoder == nil {
 		return err
 	}
-	key := valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder}
+	key := valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder, v.ScaleOf(e.concept, c.Digest)}
 	wanted, known := m.identityOf(v, e.concept)
 	l.fetched, l.standIn = true, e.scope.follow && (c.Reason != nil || known && wanted != key.identity)
 	return l.acquireValue(v, key, c)
@@ -163,7 +163,7 @@ func (l *load) startPreview(v *view.View) {
 	e.preview = p
 	m.group.Go(func() {
 		defer p.cancel()
-		p.recordResult(p.acquireValue(v, valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder}, c), anyGeneration)
+		p.recordResult(p.acquireValue(v, valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder, v.ScaleOf(e.concept, c.Digest)}, c), anyGeneration)
 	})
 }
 

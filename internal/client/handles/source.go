@@ -118,3 +118,6 @@ func (s *Scope) Context() context.Context {
 	}
 	return s.manager.group.Context()
 }
+
+// Scale returns the scale of the variant that is being decoded. A job's is 0.
+func (s *Source) Scale() float64 { return s.value.key.scale }

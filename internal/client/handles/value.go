@@ -36,6 +36,7 @@ type Decoded interface {
 type valueKey struct {
 	identity
 	decoder *Decoder
+	scale   float64 // one image may be a tier of one concept and the whole of another
 }
 
 // A sharedValue is a value that is decoded or being decoded. Entries and loads hold counted

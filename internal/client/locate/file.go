@@ -193,3 +193,6 @@ func (l *Locator) Digest(ctx context.Context, v *view.View, best index.Variant) 
 	}
 	return l.baked.Digest(f.copy.baked)
 }
+
+// Scale returns the scale of the variant that the file is.
+func (f *File) Scale() float64 { return f.view.ScaleOf(f.concept, f.copy.Digest) }

@@ -62,6 +62,9 @@ type Concept struct {
 	Needs []string `json:"needs,omitempty"`
 
 	Variants []Variant `json:"variants"`
+
+	// SecretAllowed marks a concept that looks like a secret, and that the manifest publishes on purpose.
+	SecretAllowed bool `json:"secretAllowed,omitempty"`
 }
 
 // A Variant is one form of a concept.
@@ -70,6 +73,10 @@ type Variant struct {
 	When map[string]string `json:"when,omitempty"`
 
 	Object
+
+	// Scale is the size of an image as a fraction of its largest quality tier, or of what the
+	// tiers were made from. Zero means 1.
+	Scale float64 `json:"scale,omitempty"`
 }
 
 // A Bundle is a set of concepts that are prefetched together.

@@ -19,7 +19,7 @@
 //	packs     list of {digest, size u64}
 //	concept   core u32, offset of template, offset of a list of concept numbers,
 //	          variant count u32, name string, variants
-//	variant   selector u32, flags u32, size u64, digest, offset of path or delivery
+//	variant   selector u32, flags u8, scale u24, size u64, digest, offset of path or delivery
 //	delivery  zstd size u64, tag, pack number + 1 u32, offset in pack u64,
 //	          offset of large, patches
 //	large     table digest, table size u64, zstd size u64, tag, patches (the deltas)
@@ -36,7 +36,13 @@ import (
 
 // Version changes with the layout, and with anything that makes a parser give
 // another table for the same text.
-const Version = 2
+const Version = 3
+
+// versionWithoutScales is as good as Version for an index without quality tiers.
+const versionWithoutScales = 2
+
+// A scale is stored in millionths, and zero stands for none.
+const scaleUnit = 1e6
 
 const (
 	magic = "SATCHIDX"
@@ -83,7 +89,7 @@ type Rules struct {
 }
 
 // Flags describe a variant.
-type Flags uint32
+type Flags uint8
 
 // The flags of a variant.
 const (

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -44,13 +45,18 @@ func (t *Table) readHeader() (*Table, error) {
 	if string(t.at(0, 8)) != magic || t.u32(12) != t.size {
 		return nil, cmp.Or(t.Err(), errMalformed)
 	}
-	if version := t.u32(8); version != Version {
+	version := t.u32(8)
+	if version != Version && version != versionWithoutScales {
 		return nil, fmt.Errorf("the compiled index has version %d, not %d", version, Version)
 	}
 	section := func(n, itemSize uint32) list { return t.items(t.u32(16+8*n)+4, t.u32(20+8*n), itemSize) }
 	t.slots, t.order, t.bundles, t.packs = section(1, slotSize), section(2, 4), section(3, bundleSize), section(4, packSize)
 	if json.Unmarshal([]byte(t.text(t.u32(16))), &t.Rules) != nil || t.Err() != nil {
 		return nil, cmp.Or(t.Err(), errMalformed)
+	}
+	hasTier := func(when map[string]string) bool { return when[release.Quality] != "" }
+	if version == versionWithoutScales && slices.ContainsFunc(t.Rules.Selectors, hasTier) {
+		return nil, errors.New("the compiled index lacks the scales of its tiers")
 	}
 	return t, nil
 }
@@ -182,7 +188,10 @@ type Variant struct{ b *[variantSize]byte }
 func (v Variant) Selector() uint32 { return le.Uint32(v.b[:]) }
 
 // Flags returns the variant's flags.
-func (v Variant) Flags() Flags { return Flags(le.Uint32(v.b[4:])) }
+func (v Variant) Flags() Flags { return Flags(v.b[4]) }
+
+// Scale returns the variant's [release.Variant.Scale].
+func (v Variant) Scale() float64 { return float64(le.Uint32(v.b[4:])>>8) / scaleUnit }
 
 // Size returns the object's size, or -1.
 func (v Variant) Size() int64 { return int64(le.Uint64(v.b[8:])) }

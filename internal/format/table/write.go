@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"math/bits"
 
 	"github.com/cespare/xxhash/v2"
@@ -31,6 +32,7 @@ type SourceConcept struct {
 type SourceVariant struct {
 	Selector uint32
 	Flags    Flags
+	Scale    float64        // from 0 to 1
 	Path     string         // as typed; empty in a built index
 	Object   release.Object // a zero digest and a size of -1 are unknown
 	Place    Place
@@ -131,7 +133,7 @@ func (w *writer) concept(c *SourceConcept) uint32 {
 	w.text(c.Name)
 	for i, v := range c.Variants {
 		w.u32(v.Selector)
-		w.u32(uint32(v.Flags))
+		w.u32(uint32(v.Flags) | uint32(math.Round(min(max(v.Scale, 0), 1)*scaleUnit))<<8)
 		w.i64(v.Object.Size)
 		w.raw(v.Object.SHA256[:])
 		w.u32(extras[i])
