@@ -132,20 +132,24 @@ func indexOf(ctx context.Context, sites *verb.Destinations, arg string) (*releas
 	if l.Folder != arg || scan.IsOutput(arg) {
 		return nil, err
 	}
-	state, err := os.MkdirTemp("", "satchel-gen")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(state)
-	planner, err := scan.New(scan.Options{Source: arg, State: state, NamesOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	p, err := planner.Scan(ctx)
+	p, err := planOnce(ctx, scan.Options{Source: arg, NamesOnly: true})
 	if err != nil {
 		return nil, err
 	}
 	return p.Index, p.Problems.Err()
+}
+
+// planOnce plans a source folder, and keeps no state.
+func planOnce(ctx context.Context, o scan.Options) (_ *scan.Plan, err error) {
+	if o.State, err = os.MkdirTemp("", "satchel-plan"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(o.State)
+	planner, err := scan.New(o)
+	if err != nil {
+		return nil, err
+	}
+	return planner.Scan(ctx)
 }
 
 // packageBeside returns the package of the Go files in a file's folder, or "".

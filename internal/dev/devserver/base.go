@@ -45,7 +45,7 @@ func (s *Server) keepPublished(ctx context.Context, x *release.Index, problems p
 				if !ok || old.SHA256 == v.SHA256 || !s.isSound(ctx, old, fault.File) {
 					continue
 				}
-				c.Variants[n].Object = old // the overlay has given an edited concept a list of its own
+				c.Variants[n] = variantFor(conceptNamed(s.options.Base.Index, c.Name), v.When) // the overlay has given an edited concept a list of its own
 				if at := slices.Index(problems, asIs(fault)); at >= 0 {
 					problems[at].Message, problems[at].Warning = fault.Message+keptNote, false
 				}

@@ -8,11 +8,12 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/problem"
 	"github.com/satchel/satchel/internal/pipeline/scan"
+	"github.com/satchel/satchel/internal/pipeline/secret"
 	"github.com/satchel/satchel/internal/pipeline/statcache"
 )
 
 // restoreDropped gives back the variants that the planner left out, because a file is
-// unreadable, a generator failed, or a folder with a manifest holds a broken file. Each
+// unreadable or broken, or a generator failed. Each
 // gets its last good object, or for want of one its file as it is.
 func (m *lastGood) restoreDropped(x *release.Index, p *scan.Plan, problems problem.List) {
 	restored, kept := map[string]bool{}, map[string]bool{}
@@ -32,7 +33,7 @@ func (m *lastGood) restoreDropped(x *release.Index, p *scan.Plan, problems probl
 			} else if o, ok = readAsIs(p, missing); !ok {
 				continue
 			}
-			c.Variants = append(c.Variants, release.Variant{When: missing.When, Object: o})
+			c.Variants = append(c.Variants, release.Variant{When: missing.When, Object: o, Scale: variantFor(old, missing.When).Scale})
 		}
 		restored[c.Name] = true
 		if planned {
@@ -50,13 +51,18 @@ func (m *lastGood) restoreDropped(x *release.Index, p *scan.Plan, problems probl
 	}
 }
 
-// readAsIs makes an object of a broken file, if it is a plain file in the tree.
+// readAsIs makes an object of a broken file, if it is a plain file in the tree and holds no secret.
 func readAsIs(p *scan.Plan, missing scan.Missing) (release.Object, bool) {
 	if info, err := os.Lstat(missing.StandIn); err != nil || !info.Mode().IsRegular() || examinerFor(missing.File) == nil {
 		return release.Object{}, false
 	}
-	digest, size, err := statcache.HashFile(missing.StandIn)
+	f, err := os.Open(missing.StandIn)
 	if err != nil {
+		return release.Object{}, false
+	}
+	defer f.Close()
+	digest, size, err := statcache.HashFile(missing.StandIn)
+	if kind, readErr := secret.Find(missing.File, f, size); err != nil || readErr != nil || kind != "" {
 		return release.Object{}, false
 	}
 	p.Sources[digest] = missing.StandIn

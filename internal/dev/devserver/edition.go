@@ -172,8 +172,8 @@ func pairConcepts(old, x *release.Index) iter.Seq2[*release.Concept, *release.Co
 }
 
 func sameButForObjects(a, b *release.Concept) bool {
-	return a.Template == b.Template && a.Core == b.Core && slices.Equal(a.Bundles, b.Bundles) && slices.Equal(a.Needs, b.Needs) &&
-		slices.EqualFunc(a.Variants, b.Variants, func(v, w release.Variant) bool { return sameCondition(v.When, w.When) })
+	return a.Template == b.Template && a.Core == b.Core && a.SecretAllowed == b.SecretAllowed && slices.Equal(a.Bundles, b.Bundles) && slices.Equal(a.Needs, b.Needs) &&
+		slices.EqualFunc(a.Variants, b.Variants, func(v, w release.Variant) bool { return sameCondition(v.When, w.When) && v.Scale == w.Scale })
 }
 
 func sameCondition(a, b map[string]string) bool { return len(a)+len(b) == 0 || maps.Equal(a, b) }

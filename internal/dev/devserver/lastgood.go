@@ -186,7 +186,7 @@ func (m *lastGood) substitute(x *release.Index, f *fresh, problems *problem.List
 	}
 	if had {
 		c.Variants = slices.Clone(c.Variants)
-		c.Variants[f.variant].Object = old
+		c.Variants[f.variant] = variantFor(f.old, c.Variants[f.variant].When)
 		c.Needs = present(x, slices.Concat(c.Needs, f.old.Needs))
 	}
 }
@@ -221,15 +221,21 @@ func withoutWarnings(problems problem.List, file string) problem.List {
 	return slices.DeleteFunc(problems, func(p problem.Problem) bool { return p.Warning && p.File == file })
 }
 
-func objectFor(c *release.Concept, when map[string]string) (release.Object, bool) {
+// variantFor returns the zero value if there is no such variant, or no concept.
+func variantFor(c *release.Concept, when map[string]string) release.Variant {
 	if c != nil {
 		for _, v := range c.Variants {
 			if sameCondition(v.When, when) {
-				return v.Object, true
+				return v
 			}
 		}
 	}
-	return release.Object{}, false
+	return release.Variant{}
+}
+
+func objectFor(c *release.Concept, when map[string]string) (release.Object, bool) {
+	o := variantFor(c, when).Object
+	return o, o.SHA256 != release.Digest{}
 }
 
 func placeOf(x *release.Index, name string) (int, bool) {

@@ -77,7 +77,11 @@ func (b *Base) Apply(local Local) (*release.Index, problem.List) {
 				put(into, v)
 			}
 			for _, when := range at.conditions {
-				put(into, release.Variant{When: when, Object: v.Object})
+				edit := release.Variant{When: when, Object: v.Object}
+				if len(at.conditions) == 1 { // the file is one tier, and not the source of several
+					edit.Scale = scaleOf(into, when)
+				}
+				put(into, edit)
 			}
 		}
 	}
@@ -127,17 +131,24 @@ func (b *Base) assemble(local *release.Index, edited map[string]*release.Concept
 
 func compareName(c release.Concept, name string) int { return strings.Compare(c.Name, name) }
 
+func placeOf(c *release.Concept, when map[string]string) int {
+	return slices.IndexFunc(c.Variants, func(v release.Variant) bool { return len(v.When) == len(when) && satisfies(v.When, when) })
+}
+
+func scaleOf(c *release.Concept, when map[string]string) float64 {
+	if i := placeOf(c, when); i >= 0 {
+		return c.Variants[i].Scale
+	}
+	return 0
+}
+
 // put replaces the variant with the same conditions, or else adds one.
 func put(c *release.Concept, v release.Variant) {
-	for i, old := range c.Variants {
-		if len(old.When) == len(v.When) && satisfies(old.When, v.When) {
-			if old.SHA256 != v.SHA256 { // else the published form serves as well
-				c.Variants[i].Object = v.Object
-			}
-			return
-		}
+	if i := placeOf(c, v.When); i < 0 {
+		c.Variants = append(c.Variants, v)
+	} else if c.Variants[i].SHA256 != v.SHA256 { // else the published form serves as well
+		c.Variants[i].Object, c.Variants[i].Scale = v.Object, v.Scale
 	}
-	c.Variants = append(c.Variants, v)
 }
 
 // satisfies reports whether when has all of the wanted conditions, however spelt.

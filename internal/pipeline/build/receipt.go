@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,7 +27,7 @@ import (
 // With it, a build that has nothing to do neither decodes nor encodes an index.
 
 // receiptVersion changes when the same plan would give another release.
-const receiptVersion = 3
+const receiptVersion = 4
 
 // fingerprint returns a digest of a plan's index. It is several times faster than
 // hashing the JSON.
@@ -45,11 +46,12 @@ func fingerprint(x *release.Index, minVersion string) release.Digest {
 	}
 	for _, c := range x.Concepts {
 		b = b[:0]
-		list(c.Name, c.Template, strconv.FormatBool(c.Core), strconv.Itoa(len(c.Variants)))
+		list(c.Name, c.Template, strconv.FormatBool(c.Core), strconv.FormatBool(c.SecretAllowed), strconv.Itoa(len(c.Variants)))
 		list(c.Bundles...)
 		list(c.Needs...)
 		for _, v := range c.Variants {
 			b = binary.AppendUvarint(append(b, v.SHA256[:]...), uint64(len(v.When)))
+			b = binary.AppendUvarint(b, math.Float64bits(v.Scale))
 			if len(v.When) > 0 {
 				list(inspect.Describe(v.When))
 			}

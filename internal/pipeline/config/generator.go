@@ -8,6 +8,7 @@ import (
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/urlpath"
+	"github.com/satchel/satchel/internal/pipeline/imaging"
 )
 
 // maxVariants bounds the variants that one generator makes of one file.
@@ -21,8 +22,9 @@ type Generator struct {
 	Concept string // for [Match.Name]; empty keeps the file's concept
 
 	// Scale gives the size of each generated tier, as a fraction of the source's.
-	Scale   map[string]float64
-	Nearest bool
+	Scale  map[string]float64
+	Filter imaging.Filter
+	Sheets bool // it scales even the images that other files refer to by pixel
 
 	Command    []string
 	Each       []map[string]string // the variables of each run; at least one
@@ -30,12 +32,14 @@ type Generator struct {
 	KeepSource bool
 }
 
-// FactorsDownTo returns the factors of Scale from the largest down to the given one.
-func (g *Generator) FactorsDownTo(factor float64) []float64 {
+// Factors returns the factors of Scale, the largest first.
+func (g *Generator) Factors() []float64 {
 	factors := slices.Sorted(maps.Values(g.Scale))
 	slices.Reverse(factors)
-	return factors[:slices.Index(factors, factor)+1]
+	return factors
 }
+
+var filters = map[string]imaging.Filter{"smooth": imaging.Smooth, "nearest": imaging.Nearest, "channels": imaging.Channels}
 
 var placeholder = regexp.MustCompile(`\{[A-Za-z][A-Za-z0-9_-]*\}`)
 
@@ -71,7 +75,7 @@ func (r *reader) readGenerator(t *table) {
 	switch {
 	case t.has("scale") == t.has("command"):
 		r.fail(t.node, "[[generate]] needs either scale or command")
-		for _, key := range []string{"scale", "filter", "command", "each", "inputs", "keep-source"} {
+		for _, key := range []string{"scale", "filter", "scale-sheets", "command", "each", "inputs", "keep-source"} {
 			t.take(key)
 		}
 	case t.has("scale"):
@@ -94,11 +98,12 @@ func (r *reader) readScale(t *table, g *Generator) {
 		g.Scale[r.value(release.Quality, n.keyNode())] = factor
 	}
 	if n := t.take("filter"); n != nil {
-		filter := strings.ToLower(r.text(n))
-		if g.Nearest = filter == "nearest"; !g.Nearest && filter != "smooth" {
-			r.fail(n, `filter must be "smooth" or "nearest"`)
+		var known bool
+		if g.Filter, known = filters[strings.ToLower(r.text(n))]; !known {
+			r.fail(n, `filter must be "smooth", "nearest" or "channels"`)
 		}
 	}
+	g.Sheets = r.boolean(t.take("scale-sheets"))
 }
 
 func (r *reader) readCommand(t *table, g *Generator) {

@@ -30,8 +30,12 @@ type Manifest struct {
 	// Generated is the folder, inside the source, of committed generated files.
 	Generated string
 
-	// OwnDecoder matches the files that the game decodes without ebitenasset.
+	// OwnDecoder matches the files that the game reads in its own way: without ebitenasset,
+	// and without opening their references as they are written.
 	OwnDecoder []*Pattern
+
+	// AllowSecrets matches the files that are published although they hold a secret.
+	AllowSecrets []*Pattern
 
 	Exclude, Core []*Pattern
 	Assets        []Asset
@@ -102,6 +106,7 @@ func Parse(data []byte) (*Manifest, problem.List) {
 	}
 	r.m.Exclude = r.patterns(t.take("exclude"))
 	r.m.OwnDecoder = r.patterns(t.take("own-decoder"))
+	r.m.AllowSecrets = r.patterns(t.take("allow-secrets"))
 	r.m.Core = r.patterns(t.take("core"))
 	t.each("asset", r.readAsset)
 	t.each("bundle", r.readBundle)

@@ -87,7 +87,7 @@ func TestAManifestAsPeopleTypeItEqualsTheCleanOne(t *testing.T) {
 
 func TestProblemsNameTheLineAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"\ncoer = []":                      `:2: unknown key "coer": the keys here are asset, bundle, core`,
+		"\ncoer = []":                      `:2: unknown key "coer": the keys here are allow-secrets, asset, bundle, core`,
 		"core = []\nCORE = []":             ":2: CORE is already set on line 1",
 		"\n\ncore = [\"a\"\nexclude = 1":   ":4: not valid TOML",
 		"core = [\n\"a\",\n\"../b\"]":      `:3: "../b"`,

@@ -125,6 +125,9 @@ func (p *Pattern) String() string { return p.text }
 // Literal reports whether the pattern has no wildcard or variable.
 func (p *Pattern) Literal() bool { return p.re == nil }
 
+// Names reports whether the pattern is that very path.
+func (p *Pattern) Names(path string) bool { return p.re == nil && p.text == path }
+
 // Variables returns the names of the pattern's variables.
 func (p *Pattern) Variables() []string {
 	return slices.DeleteFunc(slices.Clone(p.captures), func(name string) bool { return name[0] == '*' })

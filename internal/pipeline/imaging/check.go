@@ -7,12 +7,22 @@ import (
 	"fmt"
 	"hash/crc32"
 	"image"
+	_ "image/gif" // registers the format
 	"image/jpeg"
+	"io"
 	"path"
 	"strings"
+
+	_ "golang.org/x/image/webp" // registers the format
 )
 
-const pngSignature = "\x89PNG\r\n\x1a\n"
+const (
+	pngSignature = "\x89PNG\r\n\x1a\n"
+	chunkFraming = 12 // length, type and CRC
+)
+
+// ErrNotImage is the error for a file that does not even start as an image.
+var ErrNotImage = errors.New("it is not a PNG or a JPEG; export it again, or exclude it")
 
 // IsImage reports whether a file's name says that it is a PNG or a JPEG.
 func IsImage(name string) bool {
@@ -21,6 +31,15 @@ func IsImage(name string) bool {
 		return true
 	}
 	return false
+}
+
+// SizeOf returns the width and height of an image that a game can decode, and zero for any other file.
+func SizeOf(name string, file io.Reader) image.Point {
+	if ext := strings.ToLower(path.Ext(name)); !IsImage(name) && ext != ".webp" && ext != ".gif" {
+		return image.Point{}
+	}
+	config, _, _ := image.DecodeConfig(file) // Check says what is wrong
+	return image.Pt(config.Width, config.Height)
 }
 
 // Check finds an image that is cut short, damaged or no image at all, without the
@@ -52,10 +71,9 @@ func Check(data []byte) error {
 }
 
 func checkChunks(data []byte) error {
-	const framing = 12 // length, type and CRC
-	for len(data) >= framing {
+	for len(data) >= chunkFraming {
 		length := uint64(binary.BigEndian.Uint32(data))
-		if length > uint64(len(data)-framing) {
+		if length > uint64(len(data)-chunkFraming) {
 			break
 		}
 		if crc32.ChecksumIEEE(data[4:8+length]) != binary.BigEndian.Uint32(data[8+length:]) {
@@ -64,7 +82,7 @@ func checkChunks(data []byte) error {
 		if string(data[4:8]) == "IEND" {
 			return nil
 		}
-		data = data[framing+length:]
+		data = data[chunkFraming+length:]
 	}
 	return errors.New("it is cut short")
 }
@@ -72,7 +90,7 @@ func checkChunks(data []byte) error {
 // describe adds what to do about a file that could not be read as an image.
 func describe(err error) error {
 	if err == nil || errors.Is(err, image.ErrFormat) {
-		return errors.New("it is not a PNG or a JPEG; export it again, or exclude it")
+		return ErrNotImage
 	}
 	return fmt.Errorf("%w; export it again, or exclude it", err)
 }

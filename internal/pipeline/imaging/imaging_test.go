@@ -10,19 +10,25 @@ import (
 	"image/png"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
-func scaled(t *testing.T, src image.Image, nearest bool) image.Image {
+// halve scales a file that has been padded, so that any result is smaller.
+func halve(t *testing.T, data []byte, filter Filter) []byte {
+	t.Helper()
+	tiers, err := Scale(append(slices.Clip(data), sample.Noise(1, 2000)...), []float64{0.5}, filter)
+	sample.Must(t, err)
+	return tiers[0]
+}
+
+func scaled(t *testing.T, src image.Image, filter Filter) image.Image {
 	t.Helper()
 	var in bytes.Buffer
 	sample.Must(t, png.Encode(&in, src))
-	out, err := Scale(append(in.Bytes(), sample.Noise(1, 1000)...), // padding, so that any result is smaller
-		[]float64{0.5}, nearest)
-	sample.Must(t, err)
-	img, err := png.Decode(bytes.NewReader(out))
+	img, err := png.Decode(bytes.NewReader(halve(t, in.Bytes(), filter)))
 	sample.Must(t, err)
 	return img
 }
@@ -33,7 +39,7 @@ func TestTransparentPixelsDoNotTintTheirNeighbours(t *testing.T) {
 		for i := range 64 {
 			src.SetNRGBA(i%8, i/8, [2]color.NRGBA{{200, 100, 0, alpha}, {0, 0, 255, 0}}[i%2])
 		}
-		got := color.NRGBAModel.Convert(scaled(t, src, false).At(1, 1))
+		got := color.NRGBAModel.Convert(scaled(t, src, Smooth).At(1, 1))
 		near := func(a, b uint8) bool { return max(a, b)-min(a, b) <= 1 }
 		if c := got.(color.NRGBA); !near(c.R, 200) || !near(c.G, 100) || c.B != 0 || !near(c.A, alpha/2) {
 			t.Errorf("alpha %d: got %v, want orange at half that alpha", alpha, c)
@@ -48,7 +54,7 @@ func TestNearestKeepsPixelArtExact(t *testing.T) {
 	for i := range 64 {
 		doubled.Set(i%8, i/8, art.At(i%8/2, i/8/2))
 	}
-	if got := scaled(t, doubled, true); !bytes.Equal(got.(*image.NRGBA).Pix, art.(*image.NRGBA).Pix) {
+	if got := scaled(t, doubled, Nearest); !bytes.Equal(got.(*image.NRGBA).Pix, art.(*image.NRGBA).Pix) {
 		t.Error("halving doubled art did not give it back")
 	}
 }
@@ -60,9 +66,9 @@ func photo(t *testing.T) []byte {
 }
 
 func TestAJPEGStaysOneAndNoSideVanishes(t *testing.T) {
-	out, err := Scale(photo(t), []float64{0.25}, false)
+	out, err := Scale(photo(t), []float64{0.25}, Smooth)
 	sample.Must(t, err)
-	if c, err := jpeg.DecodeConfig(bytes.NewReader(out)); err != nil || c.Width != 8 || c.Height != 1 {
+	if c, err := jpeg.DecodeConfig(bytes.NewReader(out[0])); err != nil || c.Width != 8 || c.Height != 1 {
 		t.Errorf("got %dx%d, %v", c.Width, c.Height, err)
 	}
 }
@@ -85,11 +91,12 @@ func TestALowerTierIsNeverTheLargerDownload(t *testing.T) {
 	} {
 		var source bytes.Buffer
 		sample.Must(t, write(&source))
-		for _, nearest := range []bool{false, true} {
+		for _, filter := range []Filter{Smooth, Nearest, Channels} {
 			higher, factors := source.Bytes(), []float64{1, 0.75, 0.5, 0.25}
+			tiers, err := Scale(source.Bytes(), factors, filter)
+			sample.Must(t, err)
 			for i, factor := range factors {
-				out, err := Scale(source.Bytes(), factors[:i+1], nearest)
-				sample.Must(t, err)
+				out := tiers[i]
 				c, _, err := image.DecodeConfig(bytes.NewReader(out))
 				if err != nil || c.Width != int(96*factor) || len(out) > len(higher) || downloadSize(out) > downloadSize(higher) {
 					t.Errorf("%s at %v: %d pixels wide and %d bytes, after %d: %v", name, factor, c.Width, len(out), len(higher), err)
@@ -105,7 +112,7 @@ func TestAHugeImageIsRefusedByItsHeader(t *testing.T) {
 	binary.BigEndian.PutUint32(data[16:], 30000)
 	binary.BigEndian.PutUint32(data[20:], 30000)
 	binary.BigEndian.PutUint32(data[29:], crc32.ChecksumIEEE(data[12:29]))
-	_, err := Scale(data, []float64{0.5}, false)
+	_, err := Scale(data, []float64{0.5}, Smooth)
 	sample.WantError(t, err, "30000x30000", "limit")
 }
 

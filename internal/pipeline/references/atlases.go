@@ -3,20 +3,24 @@ package references
 import (
 	"bytes"
 	"encoding/binary"
+	"html"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/satchel/satchel/internal/base/textfile"
 )
 
 // addPages notes the images of a sprite sheet or a bitmap font. Exporters may write the
 // path that an image had on the artist's machine. Games then look beside the sheet.
 func (c *collector) addPages(pages ...text) {
 	for _, page := range pages {
-		if slashed := strings.ReplaceAll(page.value, `\`, "/"); IsAbs(slashed) {
-			page.value = path.Base(slashed)
+		kind := Ref{IfMissing: Warn}
+		if IsAbs(page.value) {
+			kind.Written, page.value = page.value, path.Base(slashed(page.value))
 		}
-		c.add(Ref{IfMissing: Warn}, page)
+		c.add(kind, page)
 	}
 }
 
@@ -41,6 +45,27 @@ func (c *collector) atlasElement(e element) {
 		c.addPages(e.attribute("imagePath"))
 	case "page":
 		c.addPages(e.attribute("file"))
+	}
+}
+
+// readAtlas reads the text form of Spine and libGDX. A page's name starts each paragraph.
+func (c *collector) readAtlas(data []byte) {
+	number, starts := 0, true
+	for line := range strings.Lines(string(data)) {
+		number, line = number+1, strings.TrimSpace(line)
+		if starts && hasExtension.MatchString(line) {
+			c.addPages(text{line, number})
+		}
+		starts = line == ""
+	}
+}
+
+var plistPage = regexp.MustCompile(`<key>(?:realT|t)extureFileName</key>\s*<string>([^<]*)</string>`)
+
+// readPlist reads the sheets of Cocos2d.
+func (c *collector) readPlist(data []byte) {
+	for _, at := range plistPage.FindAllSubmatchIndex(data, 2) {
+		c.addPages(text{html.UnescapeString(string(data[at[2]:at[3]])), textfile.Line(data, at[2])})
 	}
 }
 

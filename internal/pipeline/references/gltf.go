@@ -13,7 +13,7 @@ func (c *collector) gltfObject(o object) {
 		if unescaped, err := url.PathUnescape(uri.value); err == nil { // some exporters do not escape
 			uri.value = unescaped
 		}
-		c.add(Ref{IfMissing: Warn}, uri)
+		c.add(Ref{}, uri)
 	}
 }
 

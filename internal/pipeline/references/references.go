@@ -21,6 +21,9 @@ type Ref struct {
 	Custom bool
 
 	IfMissing Severity
+
+	// Written is the path as the file has it, if that is not one which an fs.FS takes.
+	Written string `json:",omitempty"`
 }
 
 // A Severity says what it means that the file of a [Ref] is missing.
@@ -41,10 +44,19 @@ type Found struct {
 
 	// Level is set for a map, whatever its file's extension.
 	Level bool `json:",omitempty"`
+
+	// Model is set for a file that addresses its images by fractions of their size. Any
+	// other does so by pixel, except through a Custom reference.
+	Model bool `json:",omitempty"`
 }
 
 // IsAbs reports whether a reference's path is absolute on any system.
-func IsAbs(target string) bool { return path.IsAbs(target) || len(target) > 2 && target[1:3] == ":/" }
+func IsAbs(target string) bool {
+	target = slashed(target)
+	return path.IsAbs(target) || len(target) > 2 && target[1:3] == ":/"
+}
+
+func slashed(target string) string { return strings.ReplaceAll(target, `\`, "/") }
 
 // IsLevel reports whether a file's name shows that it is a map.
 func IsLevel(name string) bool {
@@ -58,7 +70,7 @@ func IsLevel(name string) bool {
 // MayRefer reports whether a file's name allows it to have references.
 func MayRefer(name string) bool {
 	switch strings.ToLower(path.Ext(name)) {
-	case ".tsx", ".tx", ".tsj", ".tj", ".json", ".xml", ".gltf", ".glb", ".fnt":
+	case ".tsx", ".tx", ".tsj", ".tj", ".json", ".xml", ".gltf", ".glb", ".fnt", ".atlas", ".plist":
 		return true
 	}
 	return IsLevel(name)
@@ -90,8 +102,10 @@ func Find(name string, data []byte) (Found, error) {
 		c.atMost = Warn
 		_ = readJSON(data, c.tiledObject)
 	case ext == ".gltf":
+		c.Model = true
 		_ = readJSON(data, c.gltfObject)
 	case ext == ".glb":
+		c.Model = true
 		_ = readJSON(glbJSON(data), c.gltfObject)
 	case ext == ".json" && has(`"frames"`) && has(`"meta"`):
 		_ = readJSON(data, c.sheetObject)
@@ -101,6 +115,10 @@ func Find(name string, data []byte) (Found, error) {
 		_ = readXML(bytes.ToValidUTF8(data, []byte("?")), c.atlasElement)
 	case ext == ".fnt":
 		c.readFont(data)
+	case ext == ".atlas":
+		c.readAtlas(data)
+	case ext == ".plist" && has("<key>frames</key>"):
+		c.readPlist(data)
 	}
 	return c.Found, err
 }
@@ -115,12 +133,15 @@ type collector struct {
 // notAFile matches URLs, embedded data, and the names of Tiled's own resources.
 var notAFile = regexp.MustCompile(`^(:/|qrc:|ext:|data:|[A-Za-z][A-Za-z0-9+.-]+://)`)
 
-// add notes paths, each with the Custom and IfMissing of kind.
+// add notes paths, each with the other fields of kind.
 func (c *collector) add(kind Ref, paths ...text) {
 	kind.IfMissing = max(kind.IfMissing, c.atMost)
 	for _, p := range paths {
 		ref := kind
-		ref.Path = strings.ReplaceAll(p.value, `\`, "/")
+		ref.Path = slashed(p.value)
+		if ref.Written == "" && ref.Path != p.value {
+			ref.Written = p.value
+		}
 		if ref.Path == "" || ref.Path == "." || notAFile.MatchString(ref.Path) || c.seen[ref] {
 			continue
 		}

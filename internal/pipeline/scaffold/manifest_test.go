@@ -2,9 +2,12 @@ package scaffold
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"path"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,26 +17,60 @@ import (
 	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
-// concepts returns the names that a drafted manifest gives the files.
-func concepts(t *testing.T, names []string) (got []string) {
+func plan(t *testing.T, files sample.Files, namesOnly bool) *scan.Plan {
 	t.Helper()
-	files := sample.Files{"satchel.toml": Manifest(names)}
+	planner, err := scan.New(scan.Options{Source: sample.Tree(t, files), State: t.TempDir(), NamesOnly: namesOnly})
+	sample.Must(t, err)
+	p, err := planner.Scan(t.Context())
+	if err != nil || p.Problems.Err() != nil {
+		t.Fatalf("%v %v\n%s", err, p.Problems, files["satchel.toml"])
+	}
+	return p
+}
+
+// draft returns the manifest for files of these names.
+func draft(t *testing.T, names []string) (string, sample.Files) {
+	files := sample.Files{}
 	for _, name := range names {
 		files[name] = ""
 	}
-	planner, err := scan.New(scan.Options{Source: sample.Tree(t, files), State: t.TempDir(), NamesOnly: true})
-	sample.Must(t, err)
-	p, err := planner.Scan(t.Context())
-	if err != nil || len(p.Problems) > 0 {
-		t.Fatalf("%v %v\n%s", err, p.Problems, files["satchel.toml"])
-	}
-	for _, c := range p.Index.Concepts {
+	return Manifest(plan(t, files, true)), files
+}
+
+var offer = regexp.MustCompile(`(?m)^# (languages = .*)|^# This would .*\n# (.*\n)# (.*)|^# (\[\[bundle\]\]\n)# (.*\n)# (.*)`)
+
+// concepts returns the names that the files get once all the offers of a drafted manifest are taken.
+func concepts(t *testing.T, names []string) (got []string) {
+	t.Helper()
+	manifest, files := draft(t, names)
+	files["satchel.toml"] = offer.ReplaceAllString(manifest, "$1$2$3$4$5$6")
+	for _, c := range plan(t, files, true).Index.Concepts {
 		got = append(got, c.Name)
 	}
 	return got
 }
 
-func TestADraftBuildsAndFindsOnlyRealVariants(t *testing.T) {
+func TestADraftBuildsWhatTheFolderBuiltWithoutIt(t *testing.T) {
+	files := sample.Files{
+		"ui/sound-low.png": sample.PNG(2, 2), "ui/sound-high.png": sample.PNG(3, 3), "text/en/a.txt": "", "text/de/a.txt": "",
+		"w.ldtk": `{"defs": {"tilesets": [{"relPath": "t.aseprite"}, {"relPath": "t.psd"}]}}`, "t.aseprite": "", "t.psd": "", "hero.ase": "",
+		"menu/only.psd": "", "art/[1] scrambled.png": "not an image",
+	}
+	before := plan(t, files, false)
+	files["satchel.toml"] = Manifest(before)
+	after := plan(t, files, false)
+	for i := range after.Index.Concepts {
+		after.Index.Concepts[i].Core = false
+	}
+	if !reflect.DeepEqual(before.Index, after.Index) || len(after.Index.Concepts) != 9 {
+		t.Errorf("%+v became %+v", before.Index, after.Index)
+	}
+	if want := "# This would make \"ui/sound-high.png\" a variant of \"ui/sound.png\".\n# [[asset]]"; !strings.Contains(files["satchel.toml"], want) {
+		t.Errorf("got %s", files["satchel.toml"])
+	}
+}
+
+func TestADraftOffersOnlyRealVariants(t *testing.T) {
 	for files, want := range map[string]string{
 		"": "",
 		"locales/de/a.po locales/be@tarask/a.po locales/fil/a.po": "locales/a.po",
@@ -73,7 +110,7 @@ func TestManyTranslatedFilesGetOnePattern(t *testing.T) {
 	for i := range 2000 {
 		names = append(names, fmt.Sprintf("voice/%s_%03d.ogg", []string{"en", "ru"}[i%2], i/2))
 	}
-	if got := Manifest(names); strings.Count(got, "\n[[asset]]") != 1 || !strings.Contains(got, `"voice/{language}_*.ogg"`) {
+	if got, _ := draft(t, names); strings.Count(got, "\n# [[asset]]") != 1 || !strings.Contains(got, `"voice/{language}_*.ogg"`) {
 		t.Errorf("got %.2000s", got)
 	}
 }
@@ -98,9 +135,8 @@ func TestAFolderThatStartsWithASpaceIsStillMatched(t *testing.T) {
 }
 
 func TestTheCorpusHasVariantsOnlyInItsLocales(t *testing.T) {
-	names, err := scan.List(filepath.Join(testenv.Corpus(t), "game"))
-	sample.Must(t, err)
+	names := slices.Collect(maps.Keys(sample.Read(t, filepath.Join(testenv.Corpus(t), "game"))))
 	if got := concepts(t, names); len(got) != 811-25+2 || !slices.Contains(got, "locales/game.po") {
-		t.Errorf("got %d concepts from\n%s", len(got), Manifest(names))
+		t.Errorf("got %d concepts", len(got))
 	}
 }

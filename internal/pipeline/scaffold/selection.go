@@ -18,6 +18,7 @@ type selection struct {
 	files    []string
 
 	patterns, languages []string
+	examples            []string                // a file for each pattern
 	matches             map[string]config.Match // by file
 	refusedAny          bool
 }
@@ -58,7 +59,7 @@ func (s *selection) take(pattern string, templates []template) bool {
 	for _, t := range templates {
 		byPattern[t.pattern] = t
 	}
-	matches := maps.Clone(s.matches)
+	matches, example := maps.Clone(s.matches), ""
 	for _, f := range s.files {
 		if _, taken := matches[f]; taken {
 			continue
@@ -74,12 +75,12 @@ func (s *selection) take(pattern string, templates []template) bool {
 		if !known || !t.allows(match) {
 			return false
 		}
-		matches[f] = match
+		matches[f], example = match, cmp.Or(example, f)
 	}
 	if len(matches) == len(s.matches) || clash(s.files, matches) {
 		return false
 	}
-	s.patterns, s.matches = append(s.patterns, pattern), matches
+	s.patterns, s.examples, s.matches = append(s.patterns, pattern), append(s.examples, example), matches
 	for _, t := range templates {
 		s.languages = append(s.languages, t.languages()...)
 	}

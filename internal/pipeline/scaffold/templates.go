@@ -62,12 +62,12 @@ func (t template) languages() []string {
 	return slices.DeleteFunc(slices.Clone(t.words), func(w string) bool { return variableOf(w) != release.Language })
 }
 
-// findTemplates returns a pattern for each place where names differ in a language, a tier
-// or a platform, and the languages. If declare is set, the manifest must list those, or
+// findTemplates selects a pattern for each place where names differ in a language, a tier
+// or a platform. If declare is set, the manifest must list the languages, or
 // else {language} would also match other words, as in old_intro.txt.
-func findTemplates(files []string) (patterns, languages []string, declare bool) {
+func findTemplates(files []string) (best *selection, declare bool) {
 	candidates := plausibleTemplates(files)
-	best := newSelection(new(config.Manifest), files, candidates)
+	best = newSelection(new(config.Manifest), files, candidates)
 	var all []string
 	for _, t := range candidates {
 		all = append(all, t.languages()...)
@@ -78,7 +78,7 @@ func findTemplates(files []string) (patterns, languages []string, declare bool) 
 			best, declare = declared, true
 		}
 	}
-	return best.patterns, sortedSet(best.languages), declare
+	return best, declare
 }
 
 // plausibleTemplates returns the templates that the files suggest, in the order in which a

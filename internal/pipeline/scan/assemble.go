@@ -22,6 +22,9 @@ type assembly struct {
 	members  map[*config.Pattern][]int // the concepts that each selector picks
 	variants [][]*output               // of each concept of the index
 
+	referred map[*file]bool  // the files that other files name
+	sheets   map[string]bool // the concepts in which other files give positions by pixel
+
 	folders     map[string][]string // the bundles that folders make, each as a list of itself
 	byLowerName map[string]string   // the files' names; nil until it is needed
 }
@@ -47,16 +50,34 @@ func newAssembly(p *Planner) *assembly {
 
 // chooseVariants picks one output for each variant.
 func (a *assembly) chooseVariants() {
+	a.surveyReferences()
 	all := make([]*output, 0, len(a.sorted))
+	var leftOut []string
 	for _, f := range a.sorted {
-		all = append(all, f.outputs...)
 		for _, pattern := range f.matched {
 			a.used[pattern] = true
 		}
-		if !f.excluded {
+		withheld, before := false, len(all)
+		for _, o := range f.outputs {
+			for _, s := range o.selected {
+				a.used[s] = true
+			}
+			switch o.chosen = false; {
+			case a.withholds(o):
+				withheld = true
+			case o.only == anyKind || (o.only == sheet) == a.isSheet(o):
+				a.read(f)
+				all = append(all, o)
+			}
+		}
+		if withheld {
+			leftOut = append(leftOut, f.name)
+		}
+		if !f.excluded && (!withheld || len(all) > before) {
 			a.problems = append(a.problems, f.problems...)
 		}
 	}
+	a.reportWorkFiles(leftOut)
 	slices.SortFunc(all, func(x, y *output) int {
 		if c := strings.Compare(x.concept, y.concept); c != 0 {
 			return c
@@ -66,13 +87,13 @@ func (a *assembly) chooseVariants() {
 	a.chosen = all[:0]
 	var last *output
 	for _, o := range all {
-		for _, s := range o.selected {
-			a.used[s] = true
-		}
 		o.chosen = last == nil || last.concept != o.concept || last.whenKey != o.whenKey
 		switch {
 		case o.chosen:
 			a.chosen, last = append(a.chosen, o), o
+			if o.job == nil {
+				a.checkContent(o, o.file.content)
+			}
 		case last.rank != o.rank: // a supplied file beats a generated one
 		case last.file == o.file:
 			a.problems.Add(o.file.name, 0, "two [[generate]] tables make %s of it: narrow their files, or their each", o.describe())
@@ -93,15 +114,14 @@ func (o *output) describe() string {
 
 // contentOf returns an output's bytes, unless a problem stands in the way.
 func (a *assembly) contentOf(o *output) (content, bool) {
-	switch {
-	case o.file.broken:
-		return content{}, false
-	case o.job == nil || a.options.NamesOnly:
-		return o.file.content, true
-	case o.job.product == nil || o.job.product.err != nil:
-		return content{}, false
+	c := o.file.content
+	if o.job != nil && !a.options.NamesOnly {
+		if o.job.product == nil || o.job.product.err != nil {
+			return content{}, false
+		}
+		c = o.job.product.content
 	}
-	return o.job.product.content, true
+	return c, !o.file.broken && !a.leaks(o, c)
 }
 
 func (a *assembly) finish() *Plan {
@@ -126,19 +146,22 @@ func (a *assembly) listConcepts() {
 		}
 		outputs, first := rest[:n], len(variants)
 		rest = rest[n:]
+		c, full := a.conceptOf(outputs), a.fullSizes(outputs)
 		var missing []Missing
 		for _, o := range outputs {
 			if o.file.name != o.concept || o.when != nil {
 				a.plan.Files[o.concept] = append(a.plan.Files[o.concept], VariantFile{o.when, o.file.name})
 			}
+			if o.file.foreign {
+				a.plan.Foreign = append(a.plan.Foreign, o.file.name)
+			}
 			if content, ok := a.contentOf(o); ok {
-				variants = append(variants, release.Variant{When: o.when, Object: content.object()})
-				a.plan.Sources[content.digest] = content.path
+				variants = append(variants, release.Variant{When: o.when, Object: content.object(), Scale: full.scaleOf(o, content)})
+				a.plan.Sources[content.digest], c.SecretAllowed = content.path, c.SecretAllowed || content.secret != ""
 			} else {
 				missing = append(missing, a.missing(o))
 			}
 		}
-		c := a.conceptOf(outputs)
 		if c.Variants = slices.Clip(variants[first:]); missing != nil {
 			a.plan.Broken = append(a.plan.Broken, Broken{c, missing})
 		}

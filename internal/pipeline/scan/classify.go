@@ -19,6 +19,16 @@ const (
 	fromUnlabeled      // generated from any other file
 )
 
+// A kind tells the images that may be scaled from those that may not. Other files decide which
+// an image is, so it has outputs for both.
+type kind int
+
+const (
+	anyKind kind = iota
+	picture
+	sheet // another file gives positions in it by pixel
+)
+
 // An output is one variant that a file gives, as it is or through a generator.
 type output struct {
 	file     *file
@@ -29,6 +39,7 @@ type output struct {
 	rank     rank
 	selected []*config.Pattern // the selectors that match it
 	job      *job              // nil for the file's own bytes
+	only     kind              // the kind of image for which it counts
 	chosen   bool              // the last plan took it for its variant
 }
 
@@ -52,7 +63,8 @@ func (p *Planner) classify(f *file) {
 		return
 	}
 	if !p.configured && path.Base(f.name) == config.FileName {
-		f.problems.Warn(f.name, 0, "only a manifest at the top of the source folder is read: did you mean to build %s?", path.Dir(f.name))
+		f.fail(0, "only a manifest at the top of the source folder is read: did you mean to build %s? If not, put one there", path.Dir(f.name))
+		return
 	}
 	own := &output{file: f, concept: f.name, template: f.name}
 	for _, a := range p.manifest.Assets {
@@ -72,6 +84,7 @@ func (p *Planner) classify(f *file) {
 		f.outputs = append(f.outputs, own)
 	}
 	f.outputs = slices.DeleteFunc(f.outputs, func(o *output) bool { return !p.complete(o) })
+	f.workFile = IsLayeredArt(f.name) && !p.namesFormatOf(f)
 }
 
 // match returns the match of the first pattern that has one.
@@ -112,6 +125,11 @@ func (p *Planner) derive(own *output, g *config.Generator, match config.Match) b
 		return g.KeepSource
 	}
 
+	if !g.Sheets && !slices.ContainsFunc(g.Files, func(p *config.Pattern) bool { return p.Names(own.file.name) }) {
+		source.only = sheet
+		add(nil, supplied, nil)
+		source.only = picture
+	}
 	// The source stands for the highest tier that is not generated.
 	top := ""
 	for _, tier := range p.manifest.Tiers() {
@@ -187,4 +205,14 @@ func merge(a, b map[string]string) map[string]string {
 	maps.Copy(both, a)
 	maps.Copy(both, b)
 	return both
+}
+
+// matchesAny reports whether one of the patterns matches an output's file or its concept.
+func (o *output) matchesAny(patterns []*config.Pattern) bool {
+	return slices.ContainsFunc(patterns, func(p *config.Pattern) bool { return p.Matches(o.file.name) || p.Matches(o.concept) })
+}
+
+// gameReads reports whether the manifest leaves it to the game to make sense of a file.
+func (p *Planner) gameReads(f *file) bool {
+	return slices.ContainsFunc(f.outputs, func(o *output) bool { return o.matchesAny(p.manifest.OwnDecoder) })
 }

@@ -27,9 +27,10 @@ func (p *Planner) Edits(ctx context.Context, changed ...string) (edits []Edit, o
 		return nil, false
 	}
 	a := &assembly{Planner: p, used: map[*config.Pattern]bool{}}
+	var before []traits
 	for _, rel := range changed {
 		f := p.files[rel]
-		if f == nil || p.isInput(f) {
+		if f == nil || f.input {
 			return nil, false
 		}
 		for _, o := range f.outputs {
@@ -40,7 +41,8 @@ func (p *Planner) Edits(ctx context.Context, changed ...string) (edits []Edit, o
 			if !sound {
 				return nil, false
 			}
-			a.chosen, edits = append(a.chosen, o), append(edits, Edit{Concept: o.concept, When: o.when, Old: old.object()})
+			a.chosen, before = append(a.chosen, o), append(before, old.traits)
+			edits = append(edits, Edit{Concept: o.concept, When: o.when, Old: old.object()})
 		}
 		if !p.rereadContent(f) {
 			return nil, false
@@ -55,32 +57,29 @@ func (p *Planner) Edits(ctx context.Context, changed ...string) (edits []Edit, o
 	}
 	for i, o := range a.chosen {
 		now, _ := a.contentOf(o) // sound, since there is no problem
+		if now.traits != before[i] {
+			return nil, false
+		}
 		edits[i].New, edits[i].Source = now.object(), now.path
 	}
 	return edits, true
 }
 
 // rereadContent reads a file again. It reports whether the file is still a plain one,
-// with no problem before or after, and with the same references.
+// with no problem before or after, and with the same references and traits.
 func (p *Planner) rereadContent(f *file) bool {
 	info, err := os.Lstat(p.absolute(f.rel))
 	if err != nil || !info.Mode().IsRegular() || len(f.problems) > 0 {
 		return false
 	}
-	if f.excluded {
-		return true
+	if !f.read {
+		return true // no plan uses its content
 	}
 	now := &file{rel: f.rel, name: f.name, outputs: f.outputs}
 	p.read(now)
+	same := now.content.traits == f.content.traits && now.level == f.level && now.foreign == f.foreign && slices.Equal(now.refs, f.refs)
 	f.content = now.content
-	return len(now.problems) == 0 && now.level == f.level && slices.Equal(now.refs, f.refs)
-}
-
-// isInput reports whether a generator reads the file besides its own source.
-func (p *Planner) isInput(f *file) bool {
-	return slices.ContainsFunc(p.manifest.Generators, func(g config.Generator) bool {
-		return slices.ContainsFunc(g.Inputs, func(pattern *config.Pattern) bool { return pattern.Matches(f.name) })
-	})
+	return same && len(now.problems) == 0
 }
 
 func (c content) object() release.Object { return release.Object{SHA256: c.digest, Size: c.size} }

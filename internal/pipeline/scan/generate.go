@@ -3,9 +3,11 @@ package scan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/satchel/satchel/internal/base/parallel"
@@ -19,7 +21,8 @@ type job struct {
 	generator *config.Generator
 	factor    float64 // for scaling
 
-	inputs  string         // as of when recipe was worked out
+	inputs  []*file        // what a command reads, the source first
+	state   string         // of the inputs, as of when recipe was worked out
 	recipe  release.Digest // covers everything that decides the result
 	product *product
 }
@@ -43,31 +46,50 @@ func recipeTag(name string) string {
 	return ""
 }
 
+// A batch is products that are made together: one of a command, or the tiers of one image,
+// which is then decoded once.
+type batch []*product
+
+type batchKey struct {
+	file      *file
+	generator *config.Generator
+}
+
 // generate gives every chosen job its product, and runs those that have none yet.
 func (a *assembly) generate(ctx context.Context) error {
 	made := make(map[release.Digest]*product, len(a.made))
 	inputs := a.listInputs()
 	var jobs []*output
-	var missing []*product
+	var missing []batch
+	batchOf := map[batchKey]int{}
 	for _, o := range a.chosen {
 		j := o.job
 		if j == nil || o.file.broken {
 			continue
 		}
-		if current := inputs.of(o); j.product == nil || j.inputs != current {
-			j.inputs, j.recipe = current, o.recipe(current)
+		j.inputs = a.inputsOf(o, inputs)
+		if state := stateOf(j.inputs); j.state != state {
+			j.state, j.recipe = state, o.recipe()
 		}
 		if j.product = made[j.recipe]; j.product == nil {
-			if j.product = a.made[j.recipe]; j.product == nil {
+			if j.product = a.made[j.recipe]; j.product == nil || errors.Is(j.product.err, errChanged) {
 				j.product = &product{name: o.productName(), maker: o}
-				missing = append(missing, j.product)
+				key := batchKey{o.file, j.generator}
+				if i, ok := batchOf[key]; ok && j.generator.Scale != nil {
+					missing[i] = append(missing[i], j.product)
+				} else {
+					batchOf[key], missing = len(missing), append(missing, batch{j.product})
+				}
 			}
 			made[j.recipe] = j.product
 		}
 		jobs = append(jobs, o)
 	}
-	err := parallel.Each(ctx, parallel.Cores(), missing, func(ctx context.Context, p *product) error {
-		p.content, p.err = a.produce(ctx, p)
+	err := parallel.Each(ctx, parallel.Cores(), missing, func(ctx context.Context, b batch) error {
+		run := a.runnerFor(ctx, b[0].maker)
+		for _, p := range b {
+			p.content, p.err = a.produce(p, run)
+		}
 		return ctx.Err()
 	})
 	if err != nil {
@@ -78,17 +100,17 @@ func (a *assembly) generate(ctx context.Context) error {
 		if err := o.job.product.err; err != nil {
 			a.problems.Add(o.file.name, 0, "[[generate]] at %s:%d: %v", config.FileName, o.job.generator.Line, err)
 		}
-		a.warnIfUndecodable(&a.problems, o, o.job.product.content)
+		a.checkContent(o, o.job.product.content)
 	}
 	return nil
 }
 
-func (o *output) recipe(inputs string) release.Digest {
+func (o *output) recipe() release.Digest {
 	g := o.job.generator
 	if g.Scale != nil {
-		return release.Sum(fmt.Appendf(nil, "scale %d %q %s %q %v %v", imaging.Version, o.file.name, o.file.content.digest, o.whenKey, g.FactorsDownTo(o.job.factor), g.Nearest))
+		return release.Sum(fmt.Appendf(nil, "scale %d %q %s %q %v %v %v", imaging.Version, o.file.name, o.file.content.digest, o.whenKey, o.job.factor, g.Factors(), g.Filter))
 	}
-	return release.Sum(fmt.Appendf(nil, "run %q %q %s %q %q %s", g.Command, o.file.name, o.file.content.digest, o.concept, o.when, inputs))
+	return release.Sum(fmt.Appendf(nil, "run %q %q %s %q %q %s", g.Command, o.file.name, o.file.content.digest, o.concept, o.when, stateOf(o.job.inputs[1:])))
 }
 
 // productName is readable in a commit, and ends as the concept does, because many
@@ -119,9 +141,7 @@ func (a *assembly) listInputs() inputLists {
 		for _, pattern := range g.Inputs {
 			for _, f := range a.sorted {
 				if match, ok := pattern.Match(f.name); ok {
-					if a.read(f); f.broken {
-						a.problems = append(a.problems, f.problems...)
-					}
+					a.readInput(f)
 					a.used[pattern], lists[g] = true, append(lists[g], input{f, match.When})
 				}
 			}
@@ -130,13 +150,36 @@ func (a *assembly) listInputs() inputLists {
 	return lists
 }
 
-// of describes the inputs of one output: all but those for other variants.
-func (lists inputLists) of(o *output) string {
-	var description []byte
+func (a *assembly) readInput(f *file) {
+	if a.read(f); f.broken {
+		a.problems = append(a.problems, f.problems...)
+	}
+	f.input = true
+}
+
+// inputsOf returns the files that decide an output: its source, the inputs but those for other
+// variants, and any file that the command names, such as its script.
+func (a *assembly) inputsOf(o *output, lists inputLists) []*file {
+	files := []*file{o.file}
 	for _, in := range lists[o.job.generator] {
 		if _, applies := rankFor(in.when, o.when); applies {
-			description = fmt.Appendf(description, "%q %s ", in.file.name, in.file.content.digest)
+			files = append(files, in.file)
 		}
 	}
-	return string(description)
+	for _, arg := range o.job.generator.Arguments(o.when) {
+		name := path.Clean(strings.ReplaceAll(arg[strings.IndexByte(arg, '=')+1:], `\`, "/"))
+		if f := a.fileNamed(name); f != nil && !slices.Contains(files, f) {
+			a.readInput(f)
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+func stateOf(files []*file) string {
+	var state []byte
+	for _, f := range files {
+		state = fmt.Appendf(state, "%q %s ", f.name, f.content.digest)
+	}
+	return string(state)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/satchel/satchel/internal/base/atomicfile"
+	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
@@ -168,4 +169,43 @@ func TestWhatAKilledBuildLeftHalfMadeIsSweptLater(t *testing.T) {
 	if err != nil || !slices.Equal(left, []string{filepath.Join(o.State, running)}) {
 		t.Errorf("left are %v, %v", left, err)
 	}
+}
+
+func TestASavedSourceOrScriptRunsItsCommandAgain(t *testing.T) {
+	dir := sample.Tree(t, sample.Files{
+		"satchel.toml": "exclude = 'tool'\ngenerate = [{ files = 'a', command = ['render', 'A', '{input}'] }, { files = 'b', command = ['render', 'B', './tool'] }]",
+		"a":            "1", "b": "", "tool": "1",
+	})
+	rendered(t, func() {
+		planner, _ := scan(t, Options{Source: dir})
+		sample.Write(t, dir, sample.Files{"a": "2"})
+		if edits, ok := planner.Edits(t.Context(), "a"); !ok || edits[0].New.SHA256 != release.Sum([]byte("A:2")) {
+			t.Errorf("got %+v, %t", edits, ok)
+		}
+		sample.Write(t, dir, sample.Files{"tool": "2"})
+		if _, ok := planner.Edits(t.Context(), "tool"); ok {
+			t.Error("saving the script changed nothing")
+		}
+		p, err := planner.Update(t.Context(), "tool")
+		if err != nil || contents(t, p, 1)[0] != "B:2" {
+			t.Errorf("got %q, %v", contents(t, p, 1), err)
+		}
+	})
+}
+
+func TestAResultIsNotKeptIfItsSourceChangedMeanwhile(t *testing.T) {
+	dir := sample.Tree(t, sample.Files{"satchel.toml": "generate = [{ files = 'a', command = ['render', 'A', '{input}'] }]", "a": "0", "b": ""})
+	rendered(t, func() {
+		planner, _ := scan(t, Options{Source: dir})
+		sample.Write(t, dir, sample.Files{"a": "1"})
+		sample.Must(t, planner.rescan(t.Context(), []string{"a"}))
+		sample.Write(t, dir, sample.Files{"a": "2"})
+		p, err := planner.Update(t.Context(), "b")
+		sample.Must(t, err)
+		sample.WantError(t, p.Problems.Err(), "changed while it was being read")
+		sample.Write(t, dir, sample.Files{"a": "1"})
+		if p, err = planner.Update(t.Context(), "a"); err != nil || contents(t, p, 0)[0] != "A:1" {
+			t.Errorf("got %q, %v", contents(t, p, 0), err)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -53,50 +54,83 @@ func (a *assembly) checkPatterns() {
 	if a.options.Lenient {
 		return
 	}
-	check := func(report func(string, int, string, ...any), patterns []*config.Pattern, what string) {
+	check := func(patterns []*config.Pattern, what string) {
 		for _, p := range patterns {
-			if a.used[p] {
-				continue
+			if !a.used[p] {
+				a.problems.Add(config.FileName, p.Line, "%q matches no %s: %s", p, what, a.hint(p.String()))
 			}
-			report(config.FileName, p.Line, "%q matches no %s: %s", p, what, a.hint(p.String()))
 		}
 	}
-	// Excluded files are often not in version control either, so CI lacks them.
-	check(a.problems.Warn, a.manifest.Exclude, "file")
-	check(a.problems.Add, a.selectors, "concept or file")
+	// Excluded files are often not in version control either, so CI lacks them. But a pattern
+	// that only misses its files by a slip would publish them.
+	for _, p := range a.manifest.Exclude {
+		switch {
+		case a.used[p]:
+		case a.correction(p.String()) != "":
+			check([]*config.Pattern{p}, "file")
+		default:
+			a.problems.Warn(config.FileName, p.Line, "%q matches no file: %s", p, a.hint(p.String()))
+		}
+	}
+	check(a.selectors, "concept or file")
 	for i, asset := range a.manifest.Assets {
 		what := "file"
 		if i > 0 {
 			what = "file that an earlier [[asset]] has not taken"
 		}
-		check(a.problems.Add, asset.Files, what)
+		check(asset.Files, what)
 	}
 	for _, g := range a.manifest.Generators {
-		check(a.problems.Add, g.Files, "file")
+		check(g.Files, "file")
 		if !a.options.NamesOnly && slices.ContainsFunc(g.Files, func(p *config.Pattern) bool { return a.used[p] }) {
-			check(a.problems.Add, g.Inputs, "file")
+			check(g.Inputs, "file")
 		}
 	}
 }
 
 // hint says what to do about a pattern that matched nothing.
 func (a *assembly) hint(pattern string) string {
-	matches := func(text string) bool {
-		p, err := a.manifest.Compile(text)
-		return err == nil && slices.ContainsFunc(a.sorted, func(f *file) bool { return p.Matches(f.name) })
+	if a.matchesAny(pattern, func(f *file) string { return f.name }) {
+		return "the files that it matches are excluded or left out"
+	}
+	if strings.HasPrefix(pattern, "*.") {
+		return cmp.Or(a.correction(pattern), inEveryFolder(pattern))
+	}
+	return cmp.Or(a.correction(pattern), "correct it, or remove it")
+}
+
+func inEveryFolder(pattern string) string {
+	return fmt.Sprintf("to look in every folder, write %q", "**/"+pattern)
+}
+
+// correction describes a small change that makes a pattern match files which are not excluded, or returns "".
+func (a *assembly) correction(pattern string) string {
+	included := func(f *file) string {
+		if f.excluded {
+			return ""
+		}
+		return f.name
 	}
 	top, rest, _ := strings.Cut(pattern, "/")
 	switch {
-	case matches(pattern):
-		return "the files that it matches are excluded or left out"
-	case matches(pattern + "/**"):
+	case a.matchesAny(pattern+"/**", included):
 		return fmt.Sprintf("for what is in these folders, write %q", pattern+"/**")
-	case strings.HasPrefix(pattern, "*.") || matches("**/"+pattern):
-		return fmt.Sprintf("to look in every folder, write %q", "**/"+pattern)
-	case top == filepath.Base(a.root) && matches(rest):
+	case a.matchesAny("**/"+pattern, included):
+		return inEveryFolder(pattern)
+	case a.matchesAny("**/"+pattern+"/**", included):
+		return inEveryFolder(pattern + "/**")
+	case top == filepath.Base(a.root) && a.matchesAny(rest, included):
 		return fmt.Sprintf("patterns start inside the source folder, so write %q", rest)
+	case a.matchesAny(strings.ToLower(pattern), func(f *file) string { return strings.ToLower(included(f)) }):
+		return "make its letter case agree with the files'"
 	}
-	return "correct it, or remove it"
+	return ""
+}
+
+// matchesAny tries a pattern on what name gives for each file, unless that is "".
+func (a *assembly) matchesAny(pattern string, name func(*file) string) bool {
+	p, err := a.manifest.Compile(pattern)
+	return err == nil && slices.ContainsFunc(a.sorted, func(f *file) bool { return name(f) != "" && p.Matches(name(f)) })
 }
 
 // detectedPlatforms gives, for names that people use, the one that a client detects.
@@ -105,7 +139,7 @@ var detectedPlatforms = map[string]string{
 	"js": "web", "wasm": "web", "html5": "web", "browser": "web",
 }
 
-// checkValues warns, once for each, of values that no player has unless the game sets them.
+// checkValues reports, once for each, the values that no player has unless the game sets them.
 func (a *assembly) checkValues() {
 	type condition struct{ variable, value string }
 	seen := map[condition]bool{}
@@ -118,7 +152,7 @@ func (a *assembly) checkValues() {
 			seen[condition{variable, value}] = true
 			known := a.manifest.Values(variable)
 			if detected := detectedPlatforms[strings.ToLower(value)]; variable == release.Platform && len(known) == 0 && detected != "" {
-				a.problems.Warn(o.file.name, 0, "clients call the platform %q %s: rename it, or if the game sets that name, list it in platforms", value, detected)
+				a.problems.Add(o.file.name, 0, "clients call the platform %q %s: rename it, or if the game sets that name, list it in platforms", value, detected)
 			} else if len(known) > 0 && !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, value) }) {
 				a.problems.Warn(o.file.name, 0, "no player gets this variant, as %s gives %s the values %s, and not %q",
 					config.FileName, variable, strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", "), value)

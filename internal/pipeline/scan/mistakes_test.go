@@ -2,7 +2,6 @@ package scan
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/format/release"
-	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
@@ -25,14 +23,13 @@ func TestAPatternThatMatchesNothingGetsAHint(t *testing.T) {
 	}
 }
 
-func TestAVariantThatNoPlayerGetsIsWarnedOfOnce(t *testing.T) {
+func TestAVariantThatNoPlayerGetsIsReportedOnce(t *testing.T) {
 	files := sample.Files{
 		"satchel.toml": "asset = [{ files = 't/{season}/*' }, { files = 'k/{platform}/*' }, { files = 's/{skin}/*' }]\nwindow = [{ variable = 'season', value = 'winter' }]",
 		"t/Winter/a":   "", "t/wintr/a": "", "t/wintr/b": "", "k/macos/a": "", "k/switch/a": "", "s/red/a": "",
 	}
 	p := planOf(t, files)
-	sample.Must(t, p.Problems.Err())
-	sample.WantError(t, p.Problems, "2 problems", `t/wintr/a: warning: no player gets`, `k/macos/a: warning: clients call the platform "macos" darwin`)
+	sample.WantError(t, p.Problems, "2 problems", `t/wintr/a: warning: no player gets`, `k/macos/a: clients call the platform "macos" darwin`)
 
 	files["satchel.toml"] = "platforms = 'macos'\nasset = [{ files = 'k/{platform}/*' }]"
 	sample.WantError(t, planOf(t, files).Problems, "1 problem", "k/switch/a")
@@ -41,7 +38,7 @@ func TestAVariantThatNoPlayerGetsIsWarnedOfOnce(t *testing.T) {
 func TestAManifestIsNotPublishedByMistake(t *testing.T) {
 	sample.WantError(t, planOf(t, sample.Files{"satchel.toml.txt": ""}).Problems.Err(), "must be exactly satchel.toml")
 	sample.WantError(t, planOf(t, sample.Files{"Satchel.toml": ""}).Problems.Err(), "must be exactly satchel.toml")
-	sample.WantError(t, planOf(t, sample.Files{"assets/satchel.toml": ""}).Problems, "did you mean to build assets?")
+	sample.WantError(t, planOf(t, sample.Files{"assets/satchel.toml": ""}).Problems.Err(), "did you mean to build assets?")
 }
 
 func TestAGitLFSPointerOfAnyKindIsAnError(t *testing.T) {
@@ -51,7 +48,7 @@ func TestAGitLFSPointerOfAnyKindIsAnError(t *testing.T) {
 }
 
 func TestWhatEbitenassetCannotDecodeIsWarnedOfInEveryBuild(t *testing.T) {
-	flac := "fLaC" + sample.Noise(1, 2*maxStubSize)
+	flac := "fLaC" + sample.Noise(1, 2*smallFile)
 	o := Options{State: t.TempDir(), Source: sample.Tree(t, sample.Files{
 		"satchel.toml": "own-decoder = 'mine/**'\nexclude = 'raw.flac'\ngenerate = [{ files = 'in.flac', concept = 'out.ogg', command = ['cat', '{input}'] }]",
 		"a.flac":       flac, "b.woff2": "wOF2" + strings.Repeat(" ", 100), "mine/c.flac": flac, "raw.flac": flac, "in.flac": flac,
@@ -66,14 +63,21 @@ func TestWhatEbitenassetCannotDecodeIsWarnedOfInEveryBuild(t *testing.T) {
 	})
 }
 
-func TestASigningKeyIsLeftOutHoweverItWasSaved(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "key")
-	_, err := destination.GenerateKey(path)
-	sample.Must(t, err)
-	data, err := os.ReadFile(path)
-	sample.Must(t, err)
-	key := string(data)
-	wantConcepts(t, planOf(t, sample.Files{"a": "", "bom": "\ufeff" + key, "noted": "for live\n" + key, "utf16": strings.Join(strings.Split(key, ""), "\x00") + "\x00"}), "a")
+func TestAnExclusionThatMissesItsFilesByASlipIsAnError(t *testing.T) {
+	for pattern, hint := range map[string]string{"*.txt": `write "**/*.txt"`, "notes": `write "**/notes/**"`, "A/notes": "letter case", "elsewhere": "", "*.wav": ""} {
+		p := planOf(t, sample.Files{"satchel.toml": "exclude = '" + pattern + "'", "a/notes/plot.txt": ""})
+		if hint == "" {
+			sample.Must(t, p.Problems.Err())
+			sample.WantError(t, p.Problems, "warning")
+		} else {
+			sample.WantError(t, p.Problems.Err(), hint)
+		}
+	}
+}
+
+func TestADamagedImageOrMapIsAnErrorWithNoManifestToo(t *testing.T) {
+	p := planOf(t, sample.Files{"a.png": sample.PNG(4, 4)[:50], "b.tmx": "<map>", "c.tmx": `<map><image source="gone.png"/></map>`})
+	sample.WantError(t, p.Problems.Err(), "a.png: the image is broken", "b.tmx: the map is broken", "c.tmx:1: it refers to gone.png")
 }
 
 func TestWhatSatchelWroteIsNeverAnAsset(t *testing.T) {

@@ -1,14 +1,11 @@
 package scan
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/config"
-	"github.com/satchel/satchel/internal/pipeline/references"
 )
 
 // A graph holds the dependencies of each concept, by its place in the index. It
@@ -56,7 +53,7 @@ func (a *assembly) linkConcepts() {
 	for from, outputs := range a.variants {
 		for _, o := range outputs {
 			for _, ref := range o.file.refs {
-				a.linkReference(g, from, o.file, ref)
+				a.linkReference(g, from, o, ref)
 			}
 		}
 	}
@@ -88,72 +85,8 @@ func (a *assembly) linkDeclared(g graph, from int, subject, pattern *config.Patt
 	}
 }
 
-// linkReference makes a concept depend on those of a file that it names. A link
-// that would close a cycle is dropped in silence.
-func (a *assembly) linkReference(g graph, from int, f *file, ref reference) {
-	target := a.fileNamed(ref.target)
-	// A property that names another level is no dependency: if it were, loading the
-	// first level would load them all.
-	nextLevel := ref.Custom && (references.IsLevel(ref.target) || target != nil && target.level)
-	found := target != nil // perhaps excluded on purpose, or broken and reported
-	link := func(concept string) {
-		to, ok := slices.BinarySearchFunc(a.plan.Index.Concepts, concept, func(c release.Concept, name string) int {
-			return strings.Compare(c.Name, name)
-		})
-		if found = found || ok; ok && !nextLevel {
-			g.add(from, to)
-		}
-	}
-	link(ref.target)
-	if target != nil {
-		for _, o := range target.outputs {
-			link(o.concept)
-		}
-	}
-	switch {
-	case found, ref.IfMissing == references.Ignore, ref.Custom && a.isFolder(ref.target):
-	case a.options.Lenient:
-		if !nextLevel {
-			a.noteAbsent(from, ref.target)
-		}
-	case a.excludes(inward(ref.target)):
-	case !a.configured, ref.IfMissing == references.Warn:
-		a.problems.Warn(f.name, ref.Line, "%s", a.describeMissing(ref.target))
-	default:
-		a.problems.Add(f.name, ref.Line, "%s", a.describeMissing(ref.target))
-	}
-}
-
-var outward = regexp.MustCompile(`^(\.\./|([A-Za-z]:)?/)+`)
-
-// inward returns a path without the start that leads out of the source folder, so
-// that a pattern can match it.
-func inward(target string) string { return outward.ReplaceAllString(target, "") }
-
-func (a *assembly) describeMissing(target string) string {
-	if inward(target) != target {
-		return fmt.Sprintf("it refers to %s, which is outside the source folder: move the file in, or list %q under exclude", target, inward(target))
-	}
-	if a.byLowerName == nil {
-		a.byLowerName = make(map[string]string, len(a.sorted))
-		for _, f := range a.sorted {
-			a.byLowerName[strings.ToLower(f.name)] = f.name
-		}
-	}
-	if name, ok := a.byLowerName[strings.ToLower(target)]; ok {
-		return fmt.Sprintf("it refers to %s, but the file is %s: make the letter case agree", target, name)
-	}
-	return fmt.Sprintf("it refers to %s, which is not in the source folder: add the file, or list it under exclude", target)
-}
-
-func (a *assembly) excludes(name string) bool {
-	excluded := false
-	for _, p := range a.manifest.Exclude {
-		if p.Matches(name) {
-			a.used[p], excluded = true, true
-		}
-	}
-	return excluded
+func (a *assembly) conceptNamed(name string) (place int, found bool) {
+	return slices.BinarySearchFunc(a.plan.Index.Concepts, name, func(c release.Concept, name string) int { return strings.Compare(c.Name, name) })
 }
 
 func (a *assembly) placeOf(name string) (int, bool) {

@@ -12,7 +12,7 @@ func TestMapsDependOnWhatTheyNameButNotOnOtherLevels(t *testing.T) {
 	wantConcepts(t, planOf(t, sample.Files{
 		"satchel.toml": "exclude = ['notes.png', 'raw/x.psd', 'art/y.psd']\n[[asset]]\nfiles = 't.{language}.txt'",
 		"a.tsx":        "<tileset>" + property("b.tmx") + property("notes.png") + property("../raw/x.psd") + property(`C:\art\y.psd`) + "</tileset>",
-		"b.tmx":        `<map><tileset source="a.tsx"/>` + property("c.json") + property("t.de.txt") + property("w") + "</map>",
+		"b.tmx":        `<map><tileset source="a.tsx"/>` + property("c.json") + property("t.txt") + property("w") + "</map>",
 		"c.json":       `{"tiledversion": "1.11", "properties": [{"type": "file", "value": "./t.txt"}, {"type": "file", "value": "d.json"}]}`,
 		"d.json":       "{}",
 		"t.de.txt":     "",
@@ -45,16 +45,16 @@ func TestAClassMemberIsADependencyIfItNamesAFile(t *testing.T) {
 	}
 }
 
-func TestAFileMissingFromAModelASheetOrAFontIsAWarning(t *testing.T) {
+func TestAFileMissingFromASheetOrAFontIsAWarning(t *testing.T) {
 	p := planOf(t, sample.Files{
 		"satchel.toml": "exclude = 'raw.png'",
-		"a.gltf":       `{"buffers": [{"uri": "a%20b.bin"}], "images": [{"uri": "x.png"}, {"uri": "raw.png"}]}`,
+		"a.gltf":       `{"buffers": [{"uri": "a%20b.bin"}], "images": [{"uri": "raw.png"}]}`,
 		"a b.bin":      "",
 		"b.json":       `{"frames": {}, "meta": {"image": "y.png"}}`,
 		"c.fnt":        "common pages=1\npage id=0 file=\"z.png\"",
 	})
 	wantConcepts(t, p, "a b.bin", "a.gltf >a b.bin", "b.json", "c.fnt")
-	sample.WantError(t, p.Problems, "3 problems", "a.gltf:1: warning: it refers to x.png", "b.json:1: warning: it refers to y.png", "c.fnt:2: warning: it refers to z.png")
+	sample.WantError(t, p.Problems, "2 problems", "b.json:1: warning: it refers to y.png", "c.fnt:2: warning: it refers to z.png")
 }
 
 func TestLDtksBackupsAreLeftOut(t *testing.T) {

@@ -18,7 +18,6 @@ import (
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/config"
-	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/problem"
 	"github.com/satchel/satchel/internal/pipeline/statcache"
 )
@@ -66,6 +65,9 @@ type Plan struct {
 
 	// Broken lists the concepts that lack a variant because of a problem, by name.
 	Broken []Broken
+
+	// Foreign lists the files that are not in the format that their extension stands for.
+	Foreign []string
 
 	// Absent gives, for a lenient plan, each concept's dependencies that are not in
 	// the tree, and so not in Index.
@@ -149,24 +151,6 @@ func New(o Options) (*Planner, error) {
 		p.digests = statcache.Load(p.digestsPath())
 	}
 	return p, nil
-}
-
-// List returns the names of a folder's files, without litter, in no order.
-func List(source string) ([]string, error) {
-	p, err := New(Options{Source: source, State: filepath.Join(source, destination.StateFolder), Rehash: true})
-	if err != nil {
-		return nil, err
-	}
-	p.manifest, p.links = new(config.Manifest), map[string]bool{}
-	found := map[string]*file{}
-	p.walk(".", nil, found)
-	var names []string
-	for _, f := range found {
-		if !f.broken && config.CheckName(f.name) == nil {
-			names = append(names, f.name)
-		}
-	}
-	return names, nil
 }
 
 // Root returns the source folder's absolute path, with links resolved.

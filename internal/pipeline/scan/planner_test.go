@@ -71,13 +71,13 @@ func wantConcepts(t *testing.T, p *Plan, want ...string) {
 
 func TestWithNoManifestAnyFileIsAConceptAndLitterIsNot(t *testing.T) {
 	p := planOf(t, sample.Files{
-		"top.txt": "", "art/cafe\u0301 +%#.png": "no image", "maps/a.tmx": "\x00", "maps/b.tmx": `<map><image source="gone.png"/></map>`,
+		"top.txt": "", "art/cafe\u0301 +%#.png": "no image", "maps/a.tmx": "\x00",
 		".git/config": "", "art/.DS_Store": "", "art/Thumbs.db": "", "art/a.png~": "", "art/#a#": "", "__MACOSX/a": "", "a.swp": "",
-		"secret.pem": "-----BEGIN PRIVATE KEY-----\nAAAA\n", "old/live.json": "{}", "old/.satchel/history/live/1.json": "",
+		"old/live.json": "{}", "old/.satchel/history/live/1.json": "",
 	})
-	wantConcepts(t, p, "art/café +%#.png +art", "maps/a.tmx +maps", "maps/b.tmx +maps", "top.txt")
-	if len(p.Problems) != 4 {
-		t.Errorf("want warnings for the image, two maps and the key, got %v", p.Problems)
+	wantConcepts(t, p, "art/café +%#.png +art", "maps/a.tmx +maps", "top.txt")
+	if len(p.Problems) != 2 {
+		t.Errorf("want warnings for the image and the map, got %v", p.Problems)
 	}
 }
 

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +17,7 @@ import (
 func (p *Planner) cacheFolder() string { return filepath.Join(p.options.State, "generated") }
 
 // produce finds a product among the committed or cached files, or else makes it.
-func (p *Planner) produce(ctx context.Context, want *product) (content, error) {
+func (p *Planner) produce(want *product, run runner) (content, error) {
 	name := filepath.FromSlash(want.name)
 	if p.manifest.Generated != "" {
 		committed := filepath.Join(p.absolute(p.manifest.Generated), name)
@@ -37,7 +36,7 @@ func (p *Planner) produce(ctx context.Context, want *product) (content, error) {
 			return c, nil
 		}
 	}
-	if err := p.runInto(ctx, want.maker, cached); err != nil {
+	if err := runInto(cached, want.maker, run); err != nil {
 		return content{}, err
 	}
 	c, err := p.measure(cached)
@@ -54,7 +53,7 @@ func (p *Planner) measure(location string) (content, error) {
 	if err == nil && found.Fault != "" {
 		err = errors.New("in its result, " + found.Fault)
 	}
-	return content{location, entry.Size, entry.Digest, found.Undecodable}, err
+	return content{location, entry.Size, entry.Digest, found.traits()}, err
 }
 
 // WriteGenerated copies the last plan's generated files into the manifest's folder
@@ -110,14 +109,14 @@ func (p *Planner) sweepGenerated(folder string) error {
 // runInto runs a generator and moves its result to target. The generator writes into a
 // folder of its own, under a fixed name: some tools leave other files beside their
 // output, or put its name into it.
-func (p *Planner) runInto(ctx context.Context, o *output, target string) error {
+func runInto(target string, o *output, run runner) error {
 	folder := atomicfile.TempName(target)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
 	temp := filepath.Join(folder, "output"+filepath.Ext(target))
-	if err := p.run(ctx, o, temp); err != nil {
+	if err := run(o, temp); err != nil {
 		return err
 	}
 	return atomicfile.Replace(temp, target)

@@ -3,10 +3,11 @@ package scan
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"image"
 	"io"
 	"os"
 	"path"
-	"slices"
 	"time"
 
 	"golang.org/x/text/unicode/norm"
@@ -14,11 +15,9 @@ import (
 	"github.com/satchel/satchel/internal/base/textfile"
 	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/internal/format/release"
-	"github.com/satchel/satchel/internal/pipeline/config"
-	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/imaging"
-	"github.com/satchel/satchel/internal/pipeline/problem"
 	"github.com/satchel/satchel/internal/pipeline/references"
+	"github.com/satchel/satchel/internal/pipeline/secret"
 	"github.com/satchel/satchel/internal/pipeline/statcache"
 )
 
@@ -26,23 +25,38 @@ const (
 	// maxInspected bounds a file that is read into memory to be checked.
 	maxInspected = 256 << 20
 
-	// maxStubSize is above the size of a signing key, and of a Git LFS pointer.
-	maxStubSize = 1024
+	// Any file up to smallFile is read into memory, which takes the fewest system calls.
+	smallFile = 64 << 10
+
+	// maxPointerSize is above the size of a Git LFS pointer.
+	maxPointerSize = 1024
 )
 
 // findings is what reading a file showed, besides its digest.
 type findings struct {
 	references.Found
-	Fault       string `json:",omitempty"`
-	Pointer     bool   `json:",omitempty"` // the Fault is that Git LFS has not fetched the file
-	PrivateKey  bool   `json:",omitempty"`
-	Undecodable string `json:",omitempty"` // why ebitenasset would refuse the file
+	Fault       string      `json:",omitempty"`
+	Foreign     bool        `json:",omitempty"` // the Fault is that the file is in another format altogether
+	Pointer     bool        `json:",omitempty"` // the Fault is that Git LFS has not fetched the file
+	Secret      string      `json:",omitempty"`
+	Undecodable string      `json:",omitempty"`
+	Pixels      image.Point `json:",omitzero"`
 }
+
+func (f findings) traits() traits { return traits{f.Undecodable, f.Secret, f.Pixels} }
 
 // A reference is a path that a file names.
 type reference struct {
 	references.Ref
 	target string // its name in the tree
+}
+
+// seenFrom returns the name that a reference comes to in a file, or a concept, of the given name.
+func seenFrom(name string, ref references.Ref) string {
+	if references.IsAbs(ref.Path) {
+		return norm.NFC.String(ref.Path)
+	}
+	return norm.NFC.String(path.Join(path.Dir(name), ref.Path))
 }
 
 // read fills in a file's content, from the stat cache if it can.
@@ -61,39 +75,18 @@ func (p *Planner) read(f *file) {
 		f.fail(0, "%s", unreadable(err))
 		return
 	}
-	f.content, f.level = content{location, entry.Size, entry.Digest, found.Undecodable}, found.Level
+	f.content = content{location, entry.Size, entry.Digest, found.traits()}
+	f.level, f.model, f.foreign = found.Level, found.Model, found.Foreign
 	switch {
-	case found.PrivateKey:
-		f.outputs = nil
-		f.problems.Warn(f.name, 0, "this is a private key, so it is left out: keep it outside the source folder")
-	case found.Pointer, found.Fault != "" && p.configured && !f.excluded:
+	case found.Fault == "", f.foreign && p.gameReads(f):
+	case !found.Pointer && (f.excluded || f.foreign && !p.configured):
+		f.problems.Warn(f.name, 0, "%s", found.Fault) // with no manifest, an extension may mean anything
+	default:
 		f.fail(0, "%s", found.Fault)
-	case found.Fault != "":
-		f.problems.Warn(f.name, 0, "%s", found.Fault) // with no manifest, any bytes will do
-	}
-	if i := slices.IndexFunc(f.outputs, func(o *output) bool { return o.job == nil }); i >= 0 {
-		p.warnIfUndecodable(&f.problems, f.outputs[i], f.content)
 	}
 	for _, ref := range found.Refs {
-		target := ref.Path
-		if !references.IsAbs(target) {
-			target = path.Join(path.Dir(f.name), target)
-		}
-		f.refs = append(f.refs, reference{ref, norm.NFC.String(target)})
+		f.refs = append(f.refs, reference{ref, seenFrom(f.name, ref)})
 	}
-}
-
-// warnIfUndecodable warns of published content that a player's game could not load.
-func (p *Planner) warnIfUndecodable(problems *problem.List, o *output, c content) {
-	own := func(pattern *config.Pattern) bool { return pattern.Matches(o.file.name) || pattern.Matches(o.concept) }
-	if c.undecodable == "" || slices.ContainsFunc(p.manifest.OwnDecoder, own) {
-		return
-	}
-	where := ""
-	if o.job != nil {
-		where = "in what [[generate]] makes of it, "
-	}
-	problems.Warn(o.file.name, 0, "%s%s (if the game has its own decoder for it, list it under own-decoder in %s)", where, c.undecodable, config.FileName)
 }
 
 func decodeFindings(note string) (found findings, err error) {
@@ -112,13 +105,18 @@ func (p *Planner) lookUp(key, location string) (statcache.Entry, error) {
 	}
 	entry, readAt := statcache.Entry{Stamp: stamp}, time.Now()
 	var found findings
-	if stamp.Size <= maxStubSize || stamp.Size <= maxInspected && (imaging.IsImage(key) || references.MayRefer(key)) {
+	if stamp.Size <= smallFile || stamp.Size <= maxInspected && (imaging.IsImage(key) || references.MayRefer(key)) {
+		defer reserveMemory(3 * stamp.Size)() // a text is decoded, and then parsed
 		var data []byte
 		data, err = os.ReadFile(location)
-		entry.Digest, entry.Size, found = release.Sum(data), int64(len(data)), examine(key, data)
-	} else {
-		entry.Digest, entry.Size, err = statcache.HashFile(location)
-		found.Undecodable = whyUndecodable(key, fileAt(location), entry.Size)
+		entry.Digest, entry.Size, found = release.Sum(data), int64(len(data)), findFaults(key, data)
+		err = errors.Join(err, found.addTraits(key, bytes.NewReader(data), entry.Size))
+	} else if entry.Digest, entry.Size, err = statcache.HashFile(location); err == nil {
+		var f *os.File
+		if f, err = os.Open(location); err == nil {
+			defer f.Close()
+			err = found.addTraits(key, f, entry.Size)
+		}
 	}
 	if err == nil {
 		entry.Note = found.note()
@@ -127,52 +125,37 @@ func (p *Planner) lookUp(key, location string) (statcache.Entry, error) {
 	return entry, err
 }
 
-// A fileAt reads the file at a path. It opens the file for each read, so one that is
-// never read costs nothing.
-type fileAt string
-
-func (path fileAt) ReadAt(p []byte, offset int64) (int, error) {
-	f, err := os.Open(string(path))
-	if err != nil {
-		return 0, err
+func (f *findings) addTraits(name string, file io.ReaderAt, size int64) (err error) {
+	if err := media.Check(name, file, size); err != nil && f.Fault == "" {
+		f.Undecodable = err.Error()
 	}
-	defer f.Close()
-	return f.ReadAt(p, offset)
+	f.Pixels = imaging.SizeOf(name, io.NewSectionReader(file, 0, size))
+	f.Secret, err = secret.Find(name, file, size)
+	return err
 }
 
-func whyUndecodable(name string, file io.ReaderAt, size int64) string {
-	if err := media.Check(name, file, size); err != nil {
-		return err.Error()
-	}
-	return ""
-}
-
-// examine looks at a file that is in memory.
-func examine(name string, data []byte) (found findings) {
+// findFaults looks at a file that is in memory.
+func findFaults(name string, data []byte) (found findings) {
 	var err error
 	switch {
-	case len(data) <= maxStubSize && isPrivateKey(data):
-		found.PrivateKey = true
-	case len(data) <= maxStubSize && isLFSPointer(data):
+	case len(data) <= maxPointerSize && isLFSPointer(data):
 		found.Pointer, found.Fault = true, "this is a Git LFS pointer, not the file itself: run git lfs pull"
 	case imaging.IsImage(name):
 		if err = imaging.Check(data); err != nil {
-			found.Fault = err.Error()
+			found.Fault, found.Foreign = err.Error(), errors.Is(err, imaging.ErrNotImage)
 		}
 	case references.MayRefer(name):
 		if found.Found, err = references.Find(name, data); err != nil {
 			found.Fault = "the map is broken (" + err.Error() + "): save it again, or exclude it"
+			found.Foreign = !bytes.ContainsAny(data[:min(len(data), 16)], "<{")
 		}
-	}
-	if found.Fault == "" {
-		found.Undecodable = whyUndecodable(name, bytes.NewReader(data), int64(len(data)))
 	}
 	return found
 }
 
 // note returns the findings for the stat cache. Most files have none, and get "".
 func (f findings) note() string {
-	if f.Refs == nil && !f.Level && f.Fault == "" && !f.PrivateKey && f.Undecodable == "" {
+	if f.Refs == nil && !f.Level && f.Fault == "" && f.traits() == (traits{}) {
 		return ""
 	}
 	note, _ := json.Marshal(f) // strings and numbers always encode
@@ -182,10 +165,4 @@ func (f findings) note() string {
 func isLFSPointer(data []byte) bool {
 	text, _ := textfile.Decode(data) // what is not text is no pointer
 	return bytes.HasPrefix(text, []byte("version https://git-lfs.github.com/spec/"))
-}
-
-func isPrivateKey(data []byte) bool {
-	_, signs := destination.ParseKey(data)
-	// A key is secret even in an encoding that Satchel cannot read.
-	return signs || bytes.HasPrefix(bytes.ReplaceAll(data, []byte{0}, nil), []byte("-----BEGIN PRIVATE KEY-----"))
 }

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,35 +12,76 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/config"
 	"github.com/satchel/satchel/internal/pipeline/imaging"
+	"github.com/satchel/satchel/internal/pipeline/statcache"
 )
 
 // maxLog is how much of a failed command's messages is shown.
 const maxLog = 2000
 
-// run writes a generated variant to the file at target.
-func (p *Planner) run(ctx context.Context, o *output, target string) error {
-	g := o.job.generator
+// errChanged is the one failure that says nothing of its recipe, so the next plan tries again.
+var errChanged = errors.New("a file changed while it was being read: build again")
+
+// A runner writes a generated variant to the file at target.
+type runner func(o *output, target string) error
+
+// runnerFor returns the runner for the batch of an output.
+func (p *Planner) runnerFor(ctx context.Context, first *output) runner {
+	g := first.job.generator
 	if g.Scale == nil {
-		return p.runCommand(ctx, o, target)
+		return func(o *output, target string) error {
+			return p.whileUnchanged(o.job.inputs, func() error { return p.runCommand(ctx, o, target) })
+		}
 	}
-	if o.file.content.size > maxInspected {
-		return errors.New("the file is too large to scale: supply its tiers as files")
+	scaled := sync.OnceValues(func() ([][]byte, error) { return scale(first.file.content, g) })
+	return func(o *output, target string) error {
+		tiers, err := scaled()
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(target, tiers[slices.Index(g.Factors(), o.job.factor)], 0o666)
 	}
-	data, err := os.ReadFile(o.file.content.path)
-	if err != nil {
-		return err
+}
+
+func scale(source content, g *config.Generator) ([][]byte, error) {
+	if source.size > maxInspected {
+		return nil, errors.New("the file is too large to scale: supply its tiers as files")
 	}
-	if release.Sum(data) != o.file.content.digest {
-		return errors.New("the file changed while it was being read: build again")
+	defer reserveMemory(2*source.size + imaging.MemoryToScale(source.pixels))()
+	data, err := os.ReadFile(source.path)
+	if err != nil || release.Sum(data) != source.digest {
+		return nil, errChanged
 	}
-	if data, err = imaging.Scale(data, g.FactorsDownTo(o.job.factor), g.Nearest); err != nil {
-		return err
+	return imaging.Scale(data, g.Factors(), g.Filter)
+}
+
+// whileUnchanged fails unless the files are as the plan knows them during all of do. Otherwise
+// a result would be stored under the recipe for other content, and be served for that ever after.
+func (p *Planner) whileUnchanged(files []*file, do func() error) error {
+	stamps := make([]statcache.Stamp, len(files))
+	unchanged := func() bool {
+		for i, f := range files {
+			if f.broken {
+				continue // and reported
+			}
+			entry, err := p.lookUp(f.rel, f.content.path)
+			if stamps[i] = cmp.Or(stamps[i], entry.Stamp); err != nil || entry.Digest != f.content.digest || entry.Stamp != stamps[i] {
+				return false
+			}
+		}
+		return true
 	}
-	return os.WriteFile(target, data, 0o666)
+	if unchanged() {
+		if err := do(); unchanged() {
+			return err
+		}
+	}
+	return errChanged
 }
 
 // runCommand runs a command in the source folder. If no argument names the output,

@@ -19,15 +19,15 @@ func TestUpdateAndEditsAgreeWithAFreshScan(t *testing.T) {
 		"", "not TOML", "core = 'a'\nexclude = 'b/de'",
 		"asset = [{ files = '*/{language}/**' }]\ngenerate = [{ files = '**/*.png', scale = { low = 0.5 } }]",
 	}
-	contents := []string{"", sample.PNG(2, 2), sample.PNG(4, 4), `<map><image source="../x.png"/></map>`}
+	contents := []string{"", sample.PNG(2, 2), sample.PNG(4, 4), sample.PNG(4, 4) + "end", sample.PrivateKey(), `<map><image source="x.png"/><image source="w.psd"/></map>`, `<map><image source="../x.png"/></map>`}
 	dice := rand.New(rand.NewPCG(1, 2))
 	pick := func(from ...string) string { return from[dice.IntN(len(from))] }
 	o := Options{Source: t.TempDir(), State: t.TempDir()}
 	planner, got := scan(t, o)
 	edited := 0
-	for step := range 500 {
+	for step := range 1500 {
 		folder := pick("a", "b", "a/de", "b/de", "a/fr", ".hidden")
-		changed := []string{folder + "/" + pick("x.png", "y.png", "m.tmx", "x.png~")}
+		changed := []string{folder + "/" + pick("x.png", "y.png", "m.tmx", "x.png~", "w.psd")}
 		switch at := func(name string) string { return filepath.Join(o.Source, name) }; dice.IntN(12) {
 		case 0:
 			changed = []string{"satchel.toml"}

@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"errors"
+	"image"
 	"io/fs"
 	"maps"
 	"os"
@@ -28,11 +29,15 @@ type file struct {
 	excluded bool
 	matched  []*config.Pattern // the patterns over files that it satisfies
 	outputs  []*output
+	workFile bool // it is layered art that the manifest does not name
 
 	read     bool
 	content  content
 	refs     []reference
 	level    bool // it is a map
+	model    bool // it does not address its images by pixel
+	foreign  bool // it is not in the format that its name says
+	input    bool // a generator has read it, besides its own source
 	broken   bool
 	problems problem.List
 }
@@ -42,8 +47,14 @@ type content struct {
 	path   string
 	size   int64
 	digest release.Digest
+	traits
+}
 
-	undecodable string // why ebitenasset would refuse it, if it would
+// traits are what a plan takes from a content, besides the object.
+type traits struct {
+	undecodable string      // why ebitenasset would refuse it, if it would
+	secret      string      // the kind of secret in it, if there is one
+	pixels      image.Point // if it is an image
 }
 
 func (f *file) fail(line int, format string, args ...any) {
@@ -94,7 +105,7 @@ func (p *Planner) rescan(ctx context.Context, paths []string) error {
 	p.sorted = merged(p.sorted, added)
 	return parallel.Each(ctx, parallel.Cores(), fresh, func(_ context.Context, f *file) error {
 		p.classify(f)
-		if !f.excluded {
+		if !f.excluded && !f.workFile { // a work file is large, and seldom wanted
 			p.read(f)
 		}
 		return nil

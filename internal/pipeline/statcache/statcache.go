@@ -19,7 +19,7 @@ import (
 )
 
 // magic changes with the layout, and with what callers put into notes.
-const magic = "satchel stat cache 3\n"
+const magic = "satchel stat cache 4\n"
 
 // A Stamp changes whenever a file does, unless the change falls in the same tick
 // of the file system's clock as the one before.
