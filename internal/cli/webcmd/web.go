@@ -46,6 +46,7 @@ sets its own, name them here.`,
 	along := flags.String("content", "", "copy this `RELEASE` to DIR/content, without other platforms' variants")
 	flags.StringVar(&content.URL, "index", "", "the game's IndexURL, for content that is published at this `URL`")
 	flags.StringVar(&o.Page, "page", "", "your own page: an HTML `FILE`, or a folder with an index.html")
+	flags.StringArrayVar(&o.AllowSecrets, "allow-secret", nil, "publish this `FILE` of the page, although it holds a key or a password")
 	flags.StringVar(&o.Title, "title", "", "the game's `NAME` on the page (default the package's)")
 	flags.StringSliceVar(&o.Tags, "tags", nil, "build `TAGS`, as for go build")
 	flags.StringVar(&o.LinkerFlags, "ldflags", "", "more linker `FLAGS`, as for go build")
@@ -114,6 +115,9 @@ func locate(ctx context.Context, destinations *verb.Destinations, release string
 
 func report(w io.Writer, out string, r *web.Result) {
 	fmt.Fprintf(w, "Built %s, with a program of %s.\n", out, units.Bytes(r.ProgramSize))
+	if len(r.LeftOut) > 0 {
+		fmt.Fprintf(w, "Left out %s of the page, such as %q.\n", units.Count(len(r.LeftOut), "layered art source"), r.LeftOut[0])
+	}
 	if !r.Small {
 		fmt.Fprintln(w, "The game does not compile with the tag satchel_small, so it is about 1.5 MB larger. That tag removes Config.HTTPClient and Config.PrepareRequest.")
 	}

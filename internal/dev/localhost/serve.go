@@ -21,6 +21,7 @@ import (
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/secret"
 )
 
 // Options describes the link to imitate. The zero value is a perfect one.
@@ -54,7 +55,7 @@ type server struct {
 }
 
 // New returns a handler for the files, which must be able to seek. It serves no
-// listing, and nothing whose name starts with a dot.
+// listing, nothing whose name starts with a dot, and no secret that lies beside a release.
 func New(files fs.FS, o Options) http.Handler {
 	s := &server{Options: o, files: files, dice: rand.New(rand.NewPCG(o.Seed, 0))}
 	if o.Bandwidth > 0 {
@@ -117,7 +118,10 @@ func (s *server) sendFile(w http.ResponseWriter, r *http.Request, name string) e
 	}
 	defer f.Close()
 	info, err := f.Stat()
-	content, seeks := f.(io.ReadSeeker)
+	content, seeks := f.(interface {
+		io.ReadSeeker
+		io.ReaderAt
+	})
 	if err != nil || !seeks || !info.Mode().IsRegular() {
 		return errors.Join(err, fs.ErrNotExist)
 	}
@@ -127,6 +131,11 @@ func (s *server) sendFile(w http.ResponseWriter, r *http.Request, name string) e
 	if release.IsFilePath(name) {
 		h.Set("Cache-Control", destination.FileCacheControl)
 		h.Set("Content-Type", "application/octet-stream")
+	} else if kind, err := secret.Find(name, content, info.Size()); err != nil {
+		return err
+	} else if kind != "" { // any web page may read from here, and the folder may be the whole project
+		http.Error(w, "satchel serve does not send "+kind, http.StatusForbidden)
+		return nil
 	}
 	// Last-Modified counts whole seconds, and two heads may share one.
 	http.ServeContent(w, r, name, time.Time{}, content)

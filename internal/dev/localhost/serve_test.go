@@ -16,12 +16,12 @@ import (
 
 var (
 	content = sample.Noise(1, 100_000)
-	files   = fstest.MapFS{"a/file": {Data: []byte(content)}, ".satchel/state": {}}
+	files   = fstest.MapFS{"a/file": {Data: []byte(content)}, ".satchel/state": {}, "release.key": {Data: []byte(sample.PrivateKey())}}
 )
 
 func TestOnlyVisibleFilesAreServed(t *testing.T) {
 	for request, want := range map[string]int{
-		"GET /a/file": 200, "OPTIONS /a/file": 204, "PUT /a/file": 405,
+		"GET /a/file": 200, "OPTIONS /a/file": 204, "PUT /a/file": 405, "GET /release.key": 403,
 		"GET /a": 404, "GET /": 404, "GET /.satchel/state": 404, "GET /a/../.satchel/state": 404, "GET /%2esatchel/state": 404,
 	} {
 		method, target, _ := strings.Cut(request, " ")

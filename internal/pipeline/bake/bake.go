@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 
 	"github.com/satchel/satchel/index"
-	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
 	"github.com/satchel/satchel/internal/pipeline/problem"
-	"github.com/satchel/satchel/internal/pipeline/statcache"
 )
 
 // Options configures a bake.
@@ -85,15 +82,8 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}}
 	for _, object := range objects {
 		result.Bytes += object.Size
-		target := filepath.Join(o.Out, filepath.FromSlash(release.BakedPath(object.SHA256)))
-		if digest, _, err := statcache.HashFile(target); err == nil && digest == object.SHA256 {
-			continue
-		}
-		if err := atomicfile.Write(target, func(w io.Writer) error { return destination.CopyObject(ctx, w, o.Release, object) }); err != nil {
-			return nil, err
-		}
 	}
-	if err := guardLineEnds(o.Out); err != nil {
+	if err := copyObjects(ctx, o, objects, core); err != nil {
 		return nil, err
 	}
 	head, err := result.Head.Encode(nil)

@@ -11,6 +11,7 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/scan"
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
@@ -117,5 +118,28 @@ func TestValuesWithNoVariantAreNamed(t *testing.T) {
 	}
 	if !slices.Equal(r.Warnings, want) {
 		t.Errorf("the warnings are %q", r.Warnings)
+	}
+}
+
+func TestASecretIsBakedOnlyIfItsManifestAllowedIt(t *testing.T) {
+	source := sample.Tree(t, sample.Files{"satchel.toml": "core = 'a.pem'\nallow-secrets = 'a.pem'", "a.pem": sample.PrivateKey()})
+	planner, err := scan.New(scan.Options{Source: source, State: t.TempDir()})
+	sample.Must(t, err)
+	plan, err := planner.Scan(t.Context())
+	sample.Must(t, err)
+	bake := func() (sample.Files, error) {
+		dist, out := t.TempDir(), t.TempDir()
+		_, err := build.Write(t.Context(), plan, build.Options{Out: dist})
+		sample.Must(t, err)
+		_, err = Run(t.Context(), Options{Release: destination.NewFolder(dist), Out: out})
+		return sample.Read(t, out), err
+	}
+	if files, err := bake(); err != nil || files[release.BakedPath(release.Sum([]byte(sample.PrivateKey())))] == "" {
+		t.Errorf("got %q, %v", files, err)
+	}
+	plan.Index.Concepts[0].SecretAllowed = false
+	files, err := bake()
+	if sample.WantError(t, err, "a.pem holds a private key"); len(files) > 0 {
+		t.Errorf("it left %q", files)
 	}
 }

@@ -17,6 +17,9 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/internal/base/textfile"
+	"github.com/satchel/satchel/internal/pipeline/problem"
+	"github.com/satchel/satchel/internal/pipeline/scan"
+	"github.com/satchel/satchel/internal/pipeline/secret"
 )
 
 //go:embed page
@@ -40,6 +43,8 @@ type settings struct {
 type page struct {
 	html  []byte // nil for the plain page
 	files []file
+
+	leftOut []string // the layered art sources in its folder
 }
 
 var (
@@ -49,12 +54,13 @@ var (
 )
 
 // readPage reads the user's own page, if there is one.
-func readPage(name, out string) (p page, err error) {
+func readPage(o Options) (p page, err error) {
+	name := o.Page
 	if name == "" {
 		return p, nil
 	}
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		if p.files, err = readPageFolder(name, out); err != nil {
+		if err := p.readFolder(name, o.Out); err != nil {
 			return p, err
 		}
 		name = filepath.Join(name, "index.html")
@@ -69,21 +75,36 @@ func readPage(name, out string) (p page, err error) {
 	if startsGo.Match(data) {
 		return p, fmt.Errorf("%s starts a Go program itself: remove its scripts that load wasm_exec.js and call new Go(), since satchel web adds its own", name)
 	}
+	if err := checkSecrets(append([]file{{filepath.Base(name), data}}, p.files...), o.AllowSecrets); err != nil {
+		return p, err
+	}
 	// The mark makes browsers read it as UTF-8, whatever the page and the host say.
 	p.html = append([]byte("\ufeff"), data...)
 	return p, nil
 }
 
-// readPageFolder returns all but the page itself and hidden files.
-func readPageFolder(dir, out string) (files []file, err error) {
+// checkSecrets refuses files that hold a secret, unless allowed has their paths.
+func checkSecrets(files []file, allowed []string) error {
+	var problems problem.List
+	for _, f := range files {
+		kind := secret.In(f.path, f.data)
+		if kind != "" && !slices.ContainsFunc(allowed, func(name string) bool { return path.Clean(filepath.ToSlash(name)) == f.path }) {
+			problems.Add(f.path, 0, "there is %s, which every visitor could read: keep it out of what --page names, or add --allow-secret %q if it is meant for players", kind, f.path)
+		}
+	}
+	return problems.Err()
+}
+
+// readFolder reads all but the page itself, and what a build would leave out too.
+func (p *page) readFolder(dir, out string) error {
 	outInfo, _ := os.Stat(out) // if it does not exist yet, it cannot be met
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		full := filepath.Join(dir, filepath.FromSlash(name))
 		info, err := os.Stat(full)
-		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
+		hidden := name != "." && scan.IsLitter(entry.Name())
 		switch {
 		case entry.IsDir() && (hidden || os.SameFile(info, outInfo)):
 			return fs.SkipDir
@@ -91,6 +112,9 @@ func readPageFolder(dir, out string) (files []file, err error) {
 			return nil
 		case err != nil:
 			return err
+		case scan.IsLayeredArt(name):
+			p.leftOut = append(p.leftOut, name)
+			return nil
 		case name == "sw.js" || strings.HasPrefix(name, ContentFolder+"/"):
 			return fmt.Errorf("%s has a name that satchel web needs for its own files: rename it", full)
 		case path.Ext(name) == ".go" || entry.Name() == "go.mod":
@@ -100,10 +124,9 @@ func readPageFolder(dir, out string) (files []file, err error) {
 		if isGoProgram(data) {
 			return fmt.Errorf("%s is a Go program, and every player would download it with the page's files: remove it, since satchel web builds its own", full)
 		}
-		files = append(files, file{name, data})
+		p.files = append(p.files, file{name, data})
 		return err
 	})
-	return files, err
 }
 
 // isGoProgram recognises Go's WebAssembly by its first section.

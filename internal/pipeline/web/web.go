@@ -32,6 +32,9 @@ type Options struct {
 	// Page is an HTML file, or a folder with an index.html. Empty means a plain page.
 	Page string
 
+	// AllowSecrets lists the files, by their paths in the folder of Page, that may hold a secret.
+	AllowSecrets []string
+
 	// Title names the game on the page. Empty means the package's name.
 	Title string
 
@@ -61,6 +64,9 @@ type Result struct {
 	// IndexURL is what the game must open, or empty if the content is not known.
 	IndexURL string
 
+	// LeftOut lists the layered art sources in the folder of Page.
+	LeftOut []string
+
 	// These count the content that was copied.
 	Files int
 	Bytes int64
@@ -79,7 +85,7 @@ func Build(ctx context.Context, o Options) (*Result, error) {
 	if err := checkOut(o); err != nil {
 		return nil, err
 	}
-	page, err := readPage(o.Page, o.Out)
+	page, err := readPage(o)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +100,7 @@ func Build(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	// A program is named after its bytes, so that no cache can mix two builds.
-	r := &Result{Program: fmt.Sprintf("game-%.8x.wasm", sha256.Sum256(program.wasm)), ProgramSize: int64(len(program.wasm)), Small: program.small}
+	r := &Result{Program: fmt.Sprintf("game-%.8x.wasm", sha256.Sum256(program.wasm)), ProgramSize: int64(len(program.wasm)), Small: program.small, LeftOut: page.leftOut}
 	s := settings{Program: r.Program, Size: r.ProgramSize}
 	if content != nil {
 		r.IndexURL = content.indexURL()

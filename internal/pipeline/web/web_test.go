@@ -124,6 +124,16 @@ func TestAPageOfTheUsersOwnStaysAsItWasWritten(t *testing.T) {
 	}
 }
 
+func TestThePageLeavesOutWorkFilesAndTakesASecretThatIsNamed(t *testing.T) {
+	folder := sample.Tree(t, sample.Files{"index.html": "", "index.html.bak": "draft", "logo.psd": "layers", "demo/key.pem": sample.PrivateKey()})
+	o := web.Options{Package: newGame(t, ""), Out: t.TempDir(), Page: folder, AllowSecrets: []string{"./demo/key.pem"}}
+	r, err := web.Build(t.Context(), o)
+	sample.Must(t, err)
+	if site := sample.Read(t, o.Out); site["demo/key.pem"] == "" || site["logo.psd"]+site["index.html.bak"] != "" || !slices.Equal(r.LeftOut, []string{"logo.psd"}) {
+		t.Errorf("the site has %q, and lacks %q", slices.Sorted(maps.Keys(site)), r.LeftOut)
+	}
+}
+
 func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 	game := newGame(t, "")
 	for want, c := range map[string]struct {
@@ -145,7 +155,11 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 		"main.wasm is a Go program": {
 			web.Options{Package: game, Page: sample.Tree(t, sample.Files{"index.html": "", "main.wasm": "\x00asm\x01\x00\x00\x00\x00r\ngo:buildid"})}, nil,
 		},
-		"read the release": {web.Options{Package: game, Content: &web.Content{Files: destination.NewFolder(t.TempDir()), Channel: "live"}}, nil},
+		"keys/release.key: there is a private key": {
+			web.Options{Package: game, Page: sample.Tree(t, sample.Files{"index.html": "", "keys/release.key": sample.PrivateKey()})}, nil,
+		},
+		"index.html: there is a private key": {web.Options{Package: game, Page: sample.Tree(t, sample.Files{"index.html": "<p>" + sample.PrivateKey()})}, nil},
+		"read the release":                   {web.Options{Package: game, Content: &web.Content{Files: destination.NewFolder(t.TempDir()), Channel: "live"}}, nil},
 		"built or published there": {
 			web.Options{Package: game, Content: &web.Content{}}, sample.Files{"content/.satchel/history/live/1.json": "{}"},
 		},
