@@ -25,6 +25,9 @@ func (s *browser) UsedByOthers() func(Digest) bool {
 	return func(d Digest) bool { return isUsed(d) }
 }
 
+func (s *browser) Reserve(bytes int64) func() { return s.db.Reserve(bytes) }
+func (s *browser) ReservedByOthers() int64    { return s.db.ReservedByOthers() }
+
 func (s *browser) BeginRun(name string) func(clean bool) {
 	return s.runs.begin(func() func(bool) { return s.db.BeginRun(name) })
 }

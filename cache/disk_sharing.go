@@ -27,6 +27,13 @@ func (s *disk) UsedByOthers() func(Digest) bool {
 // UsedByOthers implements catalog.Owner.
 func (f *folder) UsedByOthers() func([32]byte) bool { return f.peers.UsedByOthers() }
 
+func (s *disk) Reserve(bytes int64) func() {
+	release := s.peers.Reserve(bytes)
+	return func() { s.catalog.AfterCommit(release) }
+}
+
+func (s *disk) ReservedByOthers() int64 { return s.peers.ReservedByOthers() }
+
 func (s *disk) BeginRun(name string) func(clean bool) {
 	return s.runs.begin(func() func(bool) {
 		if s.refusal != nil {

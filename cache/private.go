@@ -63,6 +63,8 @@ func (s *private) TakeDeadRuns(name string) int {
 func (s *private) Identity() Identity                                { return s.identity }
 func (*private) MarkInUse([]Digest) func()                           { return func() {} }
 func (*private) UsedByOthers() func(Digest) bool                     { return func(Digest) bool { return false } }
+func (*private) Reserve(int64) func()                                { return func() {} }
+func (*private) ReservedByOthers() int64                             { return 0 }
 func (*private) OutsideChanges() int64                               { return 0 }
 func (*private) Lease(context.Context, LeaseRequest) (*Lease, error) { return nil, nil }
 func (*private) Compact() error                                      { return nil }

@@ -200,6 +200,13 @@ type Sharing interface {
 	// UsedByOthers reads which objects other processes have marked as in use.
 	UsedByOthers() (isUsed func(Digest) bool)
 
+	// Reserve tells other processes that this one is about to add that many bytes, until release
+	// is called, once. Release does not block, and takes effect when they can see the earlier writes.
+	Reserve(bytes int64) (release func())
+
+	// ReservedByOthers returns the bytes that other processes have reserved.
+	ReservedByOthers() int64
+
 	// OutsideChanges returns a number that changes when another process writes to the store.
 	OutsideChanges() int64
 

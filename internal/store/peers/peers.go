@@ -52,7 +52,7 @@ type Group struct {
 // New returns the group whose files are in dir, and touches nothing. makeDir must make
 // that folder. died is called when a process is found to have ended without Leave.
 func New(dir string, makeDir func() error, died func()) *Group {
-	return &Group{id: rand.Text(), dir: dir, makeDir: makeDir, died: died}
+	return &Group{id: rand.Text(), dir: dir, makeDir: makeDir, died: died, uses: useTable{byMark: map[uint64]use{}, slots: []uint64{0}}}
 }
 
 // ID returns this process's name in the group.

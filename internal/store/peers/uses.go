@@ -4,6 +4,7 @@ package peers
 
 import (
 	"encoding/binary"
+	"math"
 	"os"
 	"slices"
 	"sync"
@@ -11,7 +12,8 @@ import (
 	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
-// A process's file is a table of slots. Each is zero, or the mark of an object in use.
+// A process's file is a table of slots. Each is the mark of an object in use, which is odd, or else
+// twice a number of bytes that the process has reserved. Only the first has more than none.
 // A mark never moves, so a reader that races with the writer cannot miss a lasting use.
 const (
 	slotSize  = 8
@@ -36,9 +38,6 @@ type use struct{ slot, count int32 }
 func (t *useTable) add(digests [][32]byte, step int32) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.byMark == nil {
-		t.byMark = map[uint64]use{}
-	}
 	for _, digest := range digests {
 		mark := markOf(digest)
 		u, known := t.byMark[mark]
@@ -55,6 +54,12 @@ func (t *useTable) add(digests [][32]byte, step int32) {
 		t.set(u.slot, 0)
 		t.free = append(t.free, u.slot)
 	}
+}
+
+func (t *useTable) reserve(bytes int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.set(0, t.slots[0]+uint64(2*bytes))
 }
 
 func (t *useTable) freeSlot() int32 {
@@ -116,14 +121,28 @@ func (g *Group) writeUses() {
 // once. It takes over digests. Release does not wait for the disk.
 func (g *Group) Use(digests [][32]byte) (release func()) {
 	g.uses.add(digests, +1)
-	g.writing.Lock()
-	defer g.writing.Unlock()
-	_ = g.join() // the next call tries again
-	g.writeUses()
+	g.announce()
 	return func() {
 		g.uses.add(digests, -1)
 		go g.flush()
 	}
+}
+
+// Reserve is [Group.Use] for room that this process is about to fill.
+func (g *Group) Reserve(bytes int64) (release func()) {
+	g.uses.reserve(bytes)
+	g.announce()
+	return func() {
+		g.uses.reserve(-bytes)
+		go g.flush()
+	}
+}
+
+func (g *Group) announce() {
+	g.writing.Lock()
+	defer g.writing.Unlock()
+	_ = g.join() // the next call tries again
+	g.writeUses()
 }
 
 // Hold is [Group.Use] with a release that the others see as soon as it has returned.
@@ -145,7 +164,7 @@ func (g *Group) flush() {
 func (g *Group) UsedByOthers() (isUsed func(digest [32]byte) bool) {
 	marks := map[uint64]bool{}
 	for _, name := range g.others() {
-		table := readTable(name)
+		table := readTable(name, math.MaxInt64)
 		for ; len(table) >= slotSize; table = table[slotSize:] {
 			marks[binary.LittleEndian.Uint64(table)] = true
 		}
@@ -153,8 +172,18 @@ func (g *Group) UsedByOthers() (isUsed func(digest [32]byte) bool) {
 	return func(digest [32]byte) bool { return marks[markOf(digest)] }
 }
 
-// readTable returns nothing for a process that has just left.
-func readTable(name string) []byte {
+// ReservedByOthers reads how many bytes the other living processes have reserved now.
+func (g *Group) ReservedByOthers() (bytes int64) {
+	for _, name := range g.others() {
+		if slot := readTable(name, slotSize); len(slot) == slotSize && slot[0]%2 == 0 {
+			bytes += int64(binary.LittleEndian.Uint64(slot) / 2)
+		}
+	}
+	return bytes
+}
+
+// readTable reads up to limit bytes. It returns nothing for a process that has just left.
+func readTable(name string, limit int64) []byte {
 	f, err := diskfs.Open(name, os.O_RDONLY)
 	if err != nil {
 		return nil
@@ -164,7 +193,7 @@ func readTable(name string) []byte {
 	if err != nil {
 		return nil
 	}
-	table := make([]byte, max(info.Size()-firstSlot, 0))
+	table := make([]byte, min(max(info.Size()-firstSlot, 0), limit))
 	n, _ := f.ReadAt(table, firstSlot)
 	return table[:n]
 }

@@ -3,6 +3,7 @@ package webdb
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"strconv"
 	"strings"
 	"syscall/js"
 
@@ -14,6 +15,7 @@ import (
 
 const (
 	usesPrefix = "uses/" // then the tab's ID, a "/" and a mark for each object
+	roomPrefix = "room/" // then the tab's ID, a "/" and a number of bytes
 	runPrefix  = "run/"  // then the run's name, a "/" and an ID
 
 	// markSize is how much of a digest marks it. Two objects with one mark only protect each other.
@@ -22,25 +24,53 @@ const (
 
 // Use tells other tabs that these objects are in use, until release is called. Neither waits.
 func (db *DB) Use(digests [][32]byte) (release func()) {
-	name := []byte(usesPrefix + db.tab + "/")
+	var marks []byte
 	for _, d := range digests {
-		name = hex.AppendEncode(name, d[:markSize])
+		marks = hex.AppendEncode(marks, d[:markSize])
 	}
-	release, _ = db.lock(string(name), map[string]any{"mode": "shared"})
-	return release
+	return db.say(usesPrefix, string(marks))
 }
 
 // UsedByOthers reads which objects other tabs are using now.
 func (db *DB) UsedByOthers() (isUsed func(digest [32]byte) bool) {
 	used := map[[markSize]byte]bool{}
-	for _, name := range db.lockNames(usesPrefix) {
-		if tab, text, _ := strings.Cut(name, "/"); tab != db.tab {
-			for marks, _ := hex.DecodeString(text); len(marks) >= markSize; marks = marks[markSize:] {
-				used[[markSize]byte(marks)] = true
-			}
+	for _, text := range db.saidByOthers(usesPrefix) {
+		for marks, _ := hex.DecodeString(text); len(marks) >= markSize; marks = marks[markSize:] {
+			used[[markSize]byte(marks)] = true
 		}
 	}
 	return func(digest [32]byte) bool { return used[[markSize]byte(digest[:])] }
+}
+
+// Reserve tells other tabs that this one is about to add that many bytes, until what it has
+// written before release is stored.
+func (db *DB) Reserve(bytes int64) (release func()) {
+	end := db.say(roomPrefix, strconv.FormatInt(bytes, 10))
+	return func() { db.locker.AfterCommit(end) }
+}
+
+// ReservedByOthers reads how many bytes other tabs have reserved now.
+func (db *DB) ReservedByOthers() (sum int64) {
+	for _, text := range db.saidByOthers(roomPrefix) {
+		bytes, _ := strconv.ParseInt(text, 10, 64)
+		sum += bytes
+	}
+	return sum
+}
+
+// say shows other tabs a text until release is called.
+func (db *DB) say(prefix, text string) (release func()) {
+	release, _ = db.lock(prefix+db.tab+"/"+text, map[string]any{"mode": "shared"})
+	return release
+}
+
+func (db *DB) saidByOthers(prefix string) (texts []string) {
+	for _, name := range db.lockNames(prefix) {
+		if tab, text, _ := strings.Cut(name, "/"); tab != db.tab {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 // lockNames returns what follows prefix in the names of the locks that any tab holds.
