@@ -204,6 +204,29 @@ func TestDeleteSparesWhatAnotherProcessUses(t *testing.T) {
 	}
 }
 
+func TestAReservationLastsUntilItsWritesAreVisible(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := twoProcesses(t)
+		defer a.MarkInUse([]Digest{{1}})()
+		release := a.Reserve(1000)
+		a.Reserve(1000)
+		check(t, put(a, content(1, 1000)))
+		release()
+		want := func(bytes int64) {
+			t.Helper()
+			synctest.Wait()
+			if own, seen := a.ReservedByOthers(), b.ReservedByOthers(); own != 0 || seen != bytes {
+				t.Errorf("the processes see %d and %d bytes reserved, want 0 and %d", own, seen, bytes)
+			}
+		}
+		want(2000)
+		check(t, a.Sync())
+		want(1000)
+		check(t, a.Close())
+		want(0)
+	})
+}
+
 func TestAPathOutlastsWhatAnotherProcessDoes(t *testing.T) {
 	a, b := twoProcesses(t)
 	for _, data := range [][]byte{content(1, 500), content(2, 200_000)} {

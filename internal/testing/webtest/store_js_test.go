@@ -346,3 +346,16 @@ func TestARunOfAnotherTabIsDeadOnlyWithoutItsLock(t *testing.T) {
 		t.Errorf("%d dead runs, and then %d", dead, again)
 	}
 }
+
+func TestStoreSeesWhatAnotherTabHasReserved(t *testing.T) {
+	s, other := open(t), twoTabs(t)[0]
+	defer s.Reserve(1)()
+	defer other.Reserve(1000)()
+	release := other.Reserve(1000)
+	if got := s.ReservedByOthers(); got != 2000 {
+		t.Fatalf("%d bytes are reserved", got)
+	}
+	for release(); s.ReservedByOthers() != 1000; {
+		pace.EndTask()
+	}
+}
