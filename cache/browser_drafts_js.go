@@ -36,7 +36,7 @@ func (s *browser) storedDrafts(key Key) (found []pieceRun) {
 func (s *browser) reserve(key Key) error {
 	return s.locked(func() error {
 		if _, taken := s.writing[key]; taken {
-			return errDraftInUse
+			return ErrInUse
 		}
 		s.writing[key] = nil
 		return nil

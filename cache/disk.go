@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,15 +44,21 @@ type disk struct {
 	sweepExports sync.Once
 }
 
-// openDisk only reads the folder if refusal, the reason for that, is not nil.
+// openDisk only reads the folder if refusal, the reason for that, is not nil. Then nothing but a
+// newer format makes it fail.
 func openDisk(root string, fsys diskfs.FS, refusal error) (*disk, error) {
 	if refusal != nil {
 		fsys = diskfs.ReadOnly{}
 	}
 	s := &disk{folder: newFolder(root, fsys), identity: newIdentity()}
 	s.refusal = refusal
-	used, err := s.acquire(lockWait)
-	if err != nil && (refusal == nil || !errors.Is(err, fs.ErrPermission)) {
+	// Before anything else, so as not even to create the lock in a newer cache.
+	used, err := s.checkFormat()
+	if refusal == nil && err == nil {
+		err = s.enter(used)
+	}
+	if errors.Is(err, ErrNewerFormat) || err != nil && refusal == nil {
+		s.release(false)
 		return nil, err
 	}
 	if !used {

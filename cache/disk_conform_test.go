@@ -10,8 +10,19 @@ import (
 )
 
 func TestDiskConforms(t *testing.T) {
-	cachetest.Run(t, cachetest.Config{Persistent: true, PersistentRuns: true, New: func(t *testing.T) func() (cache.Store, error) {
+	cachetest.Run(t, cachetest.Config{Persistent: true, New: func(t *testing.T) func() (cache.Store, error) {
 		dir := t.TempDir()
 		return func() (cache.Store, error) { return cache.Open(dir) }
+	}})
+}
+
+// The disk store stands for a game's own storage, of which NewStore sees only the basic methods.
+func TestStorageOfAGamesOwnConforms(t *testing.T) {
+	cachetest.Run(t, cachetest.Config{Persistent: true, New: func(t *testing.T) func() (cache.Store, error) {
+		dir := t.TempDir()
+		return func() (cache.Store, error) {
+			storage, err := cache.Open(dir)
+			return cache.NewStore(storage), err
+		}
 	}})
 }

@@ -85,7 +85,7 @@ func (d *diskDraft) resume() (err error) {
 		d.note = d.files.sums.Header().Note
 		return nil
 	}
-	if err == nil || isFileDamage(err) || errors.Is(err, os.ErrPermission) {
+	if err == nil || isFileDamage(err) {
 		return d.removeFiles()
 	}
 	return err

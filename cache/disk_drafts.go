@@ -46,7 +46,7 @@ func (s *disk) Draft(key Key, size int64) (Draft, error) {
 	d := &diskDraft{store: s, key: key, fileKey: key, expected: size}
 	err := s.withDrafts(func(set *draftSet) error {
 		if set.writing[key] {
-			return errDraftInUse
+			return ErrInUse
 		}
 		set.writing[key], d.onDisk = true, set.stored[key]
 		return nil

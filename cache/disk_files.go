@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"syscall"
 
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/store/blocksum"
@@ -121,7 +122,8 @@ func (f *objectFiles) open(d Digest) (Object, error) {
 
 // isFileDamage tells a bad file from a passing problem, like too many open files.
 func isFileDamage(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, blocksum.ErrDamaged)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) ||
+		errors.Is(err, blocksum.ErrDamaged)
 }
 
 // openPair opens an object's content and sidecar, and checks that they belong together.
@@ -189,9 +191,6 @@ func (f *objectFiles) rehash(d Digest) error {
 	}
 	if err != nil {
 		_ = f.folder.fs.Remove(temp)
-	}
-	if errors.Is(err, fs.ErrPermission) { // Windows, with the bad sidecar open
-		return fmt.Errorf("%w, and no new sidecar: %w", blocksum.ErrDamaged, err)
 	}
 	return err
 }

@@ -15,7 +15,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -40,7 +39,6 @@ const (
 	lockSuffix    = ".lock"
 	sumSuffix     = ".sum"
 
-	lockWait   = 400 * time.Millisecond
 	maxRepairs = 100 // kept for the next Verify
 )
 
@@ -139,30 +137,36 @@ func (f *folder) checkFormat() (exists bool, err error) {
 	return true, nil
 }
 
-// acquire takes the lock, and reports whether the folder has held a catalogue. The lock is
-// shared, and keeps out only those versions of Satchel that need the folder to themselves.
-func (f *folder) acquire(wait time.Duration) (used bool, err error) {
-	// Before the lock, so as not even to create that in a newer cache.
-	if _, err := f.checkFormat(); err != nil {
-		return false, err
+// enter takes the lock, and fails if the folder lacks anything that writing will need. used says
+// that it has held a catalogue.
+func (f *folder) enter(used bool) error {
+	for _, name := range []string{"", objectsName, draftsName, locksName, processesName, writersName} {
+		info, err := os.Stat(f.path(name))
+		if err == nil && info.IsDir() {
+			err = diskfs.CheckWritable(f.path(name))
+		} else if err == nil {
+			err = fmt.Errorf("%s is not a folder", f.path(name))
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	flag := os.O_RDWR | os.O_CREATE
-	if f.refusal != nil {
-		flag = os.O_RDONLY
+	if err := f.takeLock(); err != nil || used { // then opening the catalogue tries a mapping
+		return err
 	}
-	lock, err := diskfs.Share(f.path(lockName), flag, wait)
-	if errors.Is(err, diskfs.ErrLocked) {
-		return false, fmt.Errorf("%w by a program with an older version of Satchel, which cannot share it: close that one, or give this one another folder", ErrInUse)
-	} else if err != nil && f.refusal == nil {
-		return false, err
-	}
-	if used, err = f.checkFormat(); err != nil {
-		lock.Release()
-		return false, err
+	return diskfs.CheckMappable(f.path(lockName))
+}
+
+// takeLock takes a lock that all processes share. It shows that locks work here, and later
+// whether the folder is still the same.
+func (f *folder) takeLock() error {
+	lock, err := diskfs.Share(f.path(lockName), os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return fmt.Errorf("locking %s: %w", f.path(lockName), err)
 	}
 	f.lock.Release()
 	f.lock, f.marked = lock, false
-	return used, nil
+	return nil
 }
 
 // restore takes the folder back if it was deleted. The caller holds mu.
@@ -179,8 +183,10 @@ func (f *folder) restore() error {
 	if err := os.MkdirAll(f.root, 0o777); err != nil {
 		return err
 	}
-	_, err := f.acquire(0)
-	return err
+	if _, err := f.checkFormat(); err != nil {
+		return err
+	}
+	return f.takeLock()
 }
 
 // makeDir makes sure that a subfolder exists.

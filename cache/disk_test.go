@@ -97,17 +97,6 @@ func TestOtherPeoplesFilesAreLeftAlone(t *testing.T) {
 	}
 }
 
-func TestAnUnusableFolderIsNamedInTheError(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "a-file")
-	check(t, os.WriteFile(file, nil, 0o666))
-	if s, err := Open(file); s != nil || err == nil || !strings.Contains(err.Error(), "a-file") {
-		t.Errorf("Open = %v, %v", s, err)
-	}
-	if _, err := Open(""); err == nil {
-		t.Error("Open accepts an empty name")
-	}
-}
-
 func TestHitsAndSmallWritesWaitForTheGroupCommit(t *testing.T) {
 	m := newSample(t)
 	synctest.Test(t, func(t *testing.T) {

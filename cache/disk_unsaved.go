@@ -37,7 +37,7 @@ func (f *folder) markUnsaved() error {
 
 // findCrashes looks for markers of dead processes that it has not seen yet.
 func (f *folder) findCrashes() {
-	if _, err := os.Lstat(f.path(unsavedName)); err == nil { // the marker of a version that cannot share
+	if _, err := os.Lstat(f.path(unsavedName)); err == nil { // the marker in a cache of the first release
 		f.noteCrash(f.path(unsavedName))
 	}
 	entries, _ := os.ReadDir(f.path(writersName)) // without the folder, there are none

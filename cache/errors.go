@@ -16,9 +16,8 @@ var (
 	// ErrDiskFull means that there is no room for a write.
 	ErrDiskFull = errors.New("no room left for the cache")
 
-	// ErrInUse means that another writer has the draft, or that a program with a version of
-	// Satchel that cannot share a folder has the cache.
-	ErrInUse = errors.New("cache is in use")
+	// ErrInUse means that another writer has the draft.
+	ErrInUse = errors.New("the draft has another writer")
 
 	// ErrNewerFormat means that a later version of Satchel wrote the cache, which
 	// is left untouched.
@@ -27,8 +26,6 @@ var (
 	// ErrClosed means that Close has been called.
 	ErrClosed = errors.New("already closed")
 )
-
-var errDraftInUse = fmt.Errorf("the draft has another writer: %w", ErrInUse)
 
 // missingObject is the error for an absent object. Every download starts with
 // one, so its text is made only on demand.

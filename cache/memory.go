@@ -125,7 +125,7 @@ func (m *memory) grow(bytes int) error {
 func (m *memory) Draft(key Key, size int64) (d Draft, err error) {
 	err = m.locked(func() error {
 		if m.writing[key] {
-			return errDraftInUse
+			return ErrInUse
 		}
 		m.writing[key] = true
 		d = &memoryDraft{store: m, key: key, expected: size, draftContent: m.drafts[key]}

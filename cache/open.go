@@ -3,7 +3,6 @@
 package cache
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,16 +25,16 @@ var openDisks struct {
 //
 // Opening the same folder again, by any name, returns the same Store; match each
 // Open with one Close. Other processes may use the folder at the same time, and each
-// sees what the others have synced. Only a program with a version of Satchel that
-// cannot share it causes [ErrInUse]. A cache that a later version wrote gets
-// [ErrNewerFormat]. Damage is repaired, and is not an error.
+// sees what the others have synced. A cache that a later version wrote gets [ErrNewerFormat].
+// Damage is repaired, and is not an error.
 //
-// If the folder cannot be written, the store reads what is there and keeps what is
-// written in memory, until it is closed. Past 256 MiB, writes fail with [ErrDiskFull].
+// If the folder cannot be written, locked or mapped into memory, the store reads what is there
+// and keeps what is written in memory, until it is closed. Past 256 MiB, writes fail with
+// [ErrDiskFull]. [Upkeep.ReadOnly] gives the cause.
 func Open(dir string) (Store, error) {
 	s, err := openShared(dir, diskfs.OS{})
 	if err != nil {
-		return nil, fmt.Errorf("opening cache %q: %w", dir, storageError(err))
+		return nil, fmt.Errorf("opening cache %q: %w", dir, err)
 	}
 	if s.overlay != nil {
 		return s.overlay, nil
@@ -51,10 +50,7 @@ func openShared(dir string, fsys diskfs.FS) (*disk, error) {
 	if err != nil {
 		return nil, err
 	}
-	refusal := cmp.Or(os.MkdirAll(root, 0o777), diskfs.CheckWritable(root))
-	if refusal != nil && !diskfs.IsRefusal(refusal) {
-		return nil, refusal
-	}
+	refusal := os.MkdirAll(root, 0o777)
 	// The store must stay where it is if a link on the way is changed or removed.
 	// Some Windows volumes cannot be resolved, and do without.
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
@@ -71,7 +67,7 @@ func openShared(dir string, fsys diskfs.FS) (*disk, error) {
 		}
 	}
 	s, err := openDisk(root, fsys, refusal)
-	if refusal == nil && diskfs.IsRefusal(err) { // the files refuse, though the folder did not
+	if err != nil && !errors.Is(err, ErrNewerFormat) {
 		s, err = openDisk(root, fsys, err)
 	}
 	if err != nil {

@@ -7,9 +7,10 @@ import (
 )
 
 // NewStore makes a Store of storage that only this process uses. Call it once for each
-// storage, and use the result in its place from then on. Dead runs last until it is closed.
+// storage, and use the result in its place from then on. It notes runs in records whose names
+// start with "runs/".
 func NewStore(storage Storage) Store {
-	return &private{Storage: storage, identity: newIdentity(), dead: map[string]int{}}
+	return &private{Storage: storage, identity: newIdentity(), alive: map[string]int{}}
 }
 
 // private is a store that no other process uses.
@@ -18,8 +19,8 @@ type private struct {
 	identity Identity
 	writing  sync.Mutex // held while a record changes
 
-	mu   sync.Mutex // guards dead
-	dead map[string]int
+	mu    sync.Mutex // guards alive, and is held while the record of runs changes
+	alive map[string]int
 }
 
 func (s *private) ReadAll(d Digest) ([]byte, error) { return readAll(s, d) }
@@ -40,24 +41,38 @@ func (s *private) UpdateRecord(name string, update func([]byte) []byte) error {
 	return s.Storage.SetRecord(name, update(old))
 }
 
+// countRuns changes the number of runs that are alive, and of those that have a note. It returns
+// how many more had one than were alive. The record has a byte for each note.
+func (s *private) countRuns(name string, alive int, notes func(old int) int) (dead int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old, _ := s.Record("runs/" + name) // a lost one counts as none
+	dead = max(len(old)-s.alive[name], 0)
+	s.alive[name] += alive
+	if n := max(notes(len(old)), 0); n != len(old) {
+		_ = s.SetRecord("runs/"+name, make([]byte, n)) // a store that cannot write does nothing
+	}
+	return dead
+}
+
 func (s *private) BeginRun(name string) func(clean bool) {
+	s.countRuns(name, +1, func(notes int) int { return notes + 1 })
+	_ = s.Sync() // nothing less promises to outlast a crash
 	var once sync.Once
 	return func(clean bool) {
 		once.Do(func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			if !clean {
-				s.dead[name]++
-			}
+			s.countRuns(name, -1, func(notes int) int {
+				if clean {
+					return notes - 1
+				}
+				return notes
+			})
 		})
 	}
 }
 
 func (s *private) TakeDeadRuns(name string) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	defer delete(s.dead, name)
-	return s.dead[name]
+	return s.countRuns(name, 0, func(notes int) int { return min(notes, s.alive[name]) })
 }
 
 func (s *private) Identity() Identity                                { return s.identity }

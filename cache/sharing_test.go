@@ -301,7 +301,7 @@ func TestAProcessSuspendedWhileItLooksAtANewcomerDoesNotKeepItOut(t *testing.T) 
 	skipIfFilesInUseAreProtected(t)
 	newcomer := anotherProcess(t, t.TempDir(), diskfs.OS{})
 	check(t, newcomer.makeDir(processesName))
-	look, err := diskfs.Share(filepath.Join(newcomer.path(processesName), newcomer.peers.ID()), os.O_RDWR|os.O_CREATE, 0)
+	look, err := diskfs.Share(filepath.Join(newcomer.path(processesName), newcomer.peers.ID()), os.O_RDWR|os.O_CREATE)
 	check(t, err)
 	defer look.Release()
 	check(t, put(newcomer, content(1, 200_000)))
@@ -374,24 +374,6 @@ func TestWhoeverTakesAKilledHoldersLeaseFindsItsFinishedDownload(t *testing.T) {
 		}
 		l.Release()
 	}
-}
-
-// The first release took the folder's lock exclusively.
-func TestAVersionThatCannotShareAndThisOneKeepEachOtherOut(t *testing.T) {
-	dir := t.TempDir()
-	s := openAt(t, dir)
-	if _, err := diskfs.TryLock(s.path(lockName)); !errors.Is(err, diskfs.ErrLocked) {
-		t.Fatalf("the exclusive lock of a folder in use: %v", err)
-	}
-	check(t, s.Close())
-	exclusive, err := diskfs.TryLock(s.path(lockName))
-	check(t, err)
-	defer exclusive.Release()
-	synctest.Test(t, func(t *testing.T) {
-		if _, err := Open(dir); !errors.Is(err, ErrInUse) {
-			t.Errorf("Open: %v", err)
-		}
-	})
 }
 
 func TestTheFolderCanBeDeletedAtAnyPoint(t *testing.T) {

@@ -224,7 +224,7 @@ var lastIdentity atomic.Uint64
 func newIdentity() Identity { return Identity(lastIdentity.Add(1)) }
 
 // Runs is the part of a [Store] that tells whether earlier work was cut short. A run's name
-// is short, and made of a to z, 0 to 9 and "-". Neither method waits for the disk.
+// is short, and made of a to z, 0 to 9 and "-". Both methods are quick.
 type Runs interface {
 	// BeginRun notes that a run of that name is under way. end(true) removes the note.
 	// end(false), the store's Close or the death of the process leaves it behind, as a dead

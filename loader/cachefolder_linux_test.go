@@ -128,3 +128,22 @@ func TestClearWorksInACacheThatCannotBeWritten(t *testing.T) {
 		w.must(l.Close())
 	})
 }
+
+func TestACacheInAContainerImageTakesAnUpdate(t *testing.T) {
+	w, content := newWorld(t), smallAndLarge(1)
+	w.publish(content)
+	l := w.open()
+	w.must(l.Keep(loader.Everything()).Wait(w.Context()))
+	w.must(l.Close())
+
+	content["level/0"], content["level/1"] = noise(1, 600), noise(2, 100_000)
+	w.publish(content)
+	w.config.CacheDir = testenv.Overlay(w, w.config.CacheDir)
+	l = w.open()
+	w.must(l.Refresh(w.Context()))
+	w.must(l.Keep(loader.Everything()).Wait(w.Context()))
+	w.wantAll(l, content)
+	w.must(l.Close())
+	w.config.Offline = true
+	w.wantAll(w.start(), content)
+}

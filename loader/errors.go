@@ -33,10 +33,6 @@ var (
 	// ErrNotCached means that [Loader.CachedFS] was asked for something that needs a download.
 	ErrNotCached = cache.ErrMissing
 
-	// ErrCacheInUse means that the cache's folder is held by a program with an older version
-	// of Satchel, which cannot share it.
-	ErrCacheInUse = cache.ErrInUse
-
 	// ErrUntrusted means that a refresh refused what the host sent: it was unsigned, altered,
 	// older than a head seen before, or for another channel.
 	ErrUntrusted = indexes.ErrUntrusted

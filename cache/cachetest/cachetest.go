@@ -23,9 +23,6 @@ type Config struct {
 	// one had. If it is false, the suite opens one store per test.
 	Persistent bool
 
-	// PersistentRuns says so of dead runs too, which is not true of a store from [cache.NewStore].
-	PersistentRuns bool
-
 	// ReadPath returns the content at a location from [cache.Object.Path]. If it is
 	// nil, the location is read as a file, or in a browser fetched as a URL.
 	ReadPath func(location string) ([]byte, error)
@@ -43,10 +40,7 @@ func Run(t *testing.T, c Config) {
 	}
 	groups := [][]check{objectChecks, draftChecks, recordChecks, sharingChecks, storeChecks}
 	if c.Persistent {
-		groups = append(groups, persistenceChecks)
-	}
-	if c.PersistentRuns {
-		groups = append(groups, persistentRunChecks)
+		groups = append(groups, persistenceChecks, persistentRunChecks)
 	}
 	for _, group := range groups {
 		for _, check := range group {

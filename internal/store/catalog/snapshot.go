@@ -42,19 +42,43 @@ func (u *userCount) done() {
 	}
 }
 
-// A file is one generation, open for reading. Its users are its mappings.
+// A file is one generation. Its users are its mappings.
 type file struct {
 	*os.File
 	generation uint64
+	readOnly   bool
 	users      *userCount
 }
 
-func openFile(name string, generation uint64) (*file, error) {
-	f, err := diskfs.Open(name, os.O_RDONLY)
+// openFile opens for writing if it may, though only bbolt writes. On overlayfs, that copies the file
+// out of the image now. Otherwise the first commit would, and the mapping would stay on the original.
+func openFile(name string, generation uint64, readOnly bool) (*file, error) {
+	flag := os.O_RDWR
+	if readOnly {
+		flag = os.O_RDONLY
+	}
+	f, err := diskfs.Open(name, flag)
 	if err != nil {
 		return nil, err
 	}
-	return &file{f, generation, &userCount{free: func() { _ = f.Close() }}}, nil
+	return &file{f, generation, readOnly, &userCount{free: func() { _ = f.Close() }}}, nil
+}
+
+// maxUnmapped is the largest catalogue that is read into memory where it cannot be mapped.
+const maxUnmapped = 256 << 20
+
+// view returns the start of the file, which must not be used after release. A copy shows no later
+// commit, so it will do only for a read-only catalogue.
+func (f *file) view(size int) (data []byte, release func(), err error) {
+	if size == 0 {
+		return nil, func() {}, nil
+	}
+	if data, err = diskfs.Map(f.File, size); err != nil && f.readOnly && size <= maxUnmapped {
+		data = make([]byte, size)
+		_, err = f.ReadAt(data, 0)
+		return data, func() {}, err
+	}
+	return data, func() { diskfs.Unmap(data) }, err
 }
 
 // A snapshot is one committed state, read straight from a mapping of the file.
@@ -106,17 +130,13 @@ func mapAgain(old *snapshot) (*snapshot, error) {
 		old.users.add()
 		return &snapshot{file: file, mapping: old.mapping, users: old.users}, nil
 	}
-	var mapping []byte
-	if size > 0 {
-		if mapping, err = diskfs.Map(file.File, size); err != nil {
-			return nil, err
-		}
+	mapping, unmap, err := file.view(size)
+	if err != nil {
+		return nil, err
 	}
 	file.users.add()
 	return &snapshot{file: file, mapping: mapping, users: &userCount{free: func() {
-		if mapping != nil {
-			diskfs.Unmap(mapping)
-		}
+		unmap()
 		file.users.done()
 	}}}, nil
 }

@@ -225,7 +225,17 @@ var reserved [80 * boltpage.PageSize]byte
 // sparse. bbolt never writes in place, so without them a full disk could refuse
 // the very deletions that would make room. A tiny file has no room to give.
 func reserve(file *os.File, tx *bolt.Tx, before int64) {
-	if tx.Size() > 2*int64(len(reserved)) && tx.Size() > before {
-		_, _ = file.WriteAt(reserved[:], tx.Size())
+	info, err := file.Stat()
+	if err != nil || tx.Size() <= 2*int64(len(reserved)) || tx.Size() <= before {
+		return
 	}
+	// On Windows, bbolt begins each commit by rounding the file up, to a power of two or to whole
+	// gigabytes, with real disk space. So a round file grows by a whole step now, or not at all.
+	const maxStep = 1 << 30
+	size := info.Size()
+	isRound := size&(size-1) == 0 || size%maxStep == 0
+	if isRound && tx.Size()+int64(len(reserved)) > size && file.Truncate(size+min(size, maxStep)) != nil {
+		return
+	}
+	_, _ = file.WriteAt(reserved[:], tx.Size())
 }

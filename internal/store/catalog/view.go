@@ -105,7 +105,7 @@ func (c *Catalog) openNewest() error {
 	if newest == 0 || open != nil && open.generation == newest && diskfs.Names(open.Name(), open) {
 		return nil
 	}
-	file, err := openFile(c.name(newest, fileSuffix), newest)
+	file, err := openFile(c.name(newest, fileSuffix), newest, c.readOnly)
 	if err != nil {
 		return err
 	}

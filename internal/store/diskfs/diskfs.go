@@ -33,9 +33,12 @@ type FS interface {
 	// its own means.
 	Transact(name string, commit func() error) error
 
-	// Free returns the bytes available in dir, or 0 if that is unknown.
+	// Free returns the bytes available in dir, or more than any disk has if that is unknown.
 	Free(dir string) uint64
 }
+
+// unknownRoom lets whatever needs room be tried.
+const unknownRoom = math.MaxUint64
 
 // A File is an open file.
 type File interface {

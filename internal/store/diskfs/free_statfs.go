@@ -1,4 +1,4 @@
-//go:build linux || darwin || freebsd
+//go:build linux || (darwin && !ios) || freebsd
 
 package diskfs
 
@@ -8,7 +8,7 @@ import "golang.org/x/sys/unix"
 func (OS) Free(dir string) uint64 {
 	var st unix.Statfs_t
 	if unix.Statfs(dir, &st) != nil {
-		return 0
+		return unknownRoom
 	}
 	return uint64(max(st.Bavail, 0)) * uint64(st.Bsize) //nolint:unconvert // the types differ by platform
 }

@@ -3,6 +3,7 @@
 package diskfs
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -41,27 +42,19 @@ func TryLock(name string) (*Lock, error) {
 	return l, nil
 }
 
-// Share takes a shared lock on the named file, which it opens with flag. It gives the
-// holder of an exclusive lock, which may be just exiting, up to wait to release it.
-func Share(name string, flag int, wait time.Duration) (*Lock, error) {
+// Share takes a shared lock on the named file, which it opens with flag.
+func Share(name string, flag int) (*Lock, error) {
 	l := newLock(name, flag)
-	for deadline := time.Now().Add(wait); ; time.Sleep(10 * time.Millisecond) {
-		locked, err := l.file.TryRLock()
-		switch {
-		case err != nil:
-			return nil, err
-		case locked:
-			return l, nil
-		case !time.Now().Before(deadline):
-			return nil, ErrLocked
-		}
+	if locked, err := l.file.TryRLock(); !locked {
+		return nil, cmp.Or(err, ErrLocked)
 	}
+	return l, nil
 }
 
 // IsLocked reports whether somebody holds an exclusive lock on the named file. If it
 // cannot tell, it reports true.
 func IsLocked(name string) bool {
-	l, err := Share(name, os.O_RDONLY, 0)
+	l, err := Share(name, os.O_RDONLY)
 	l.Release()
 	return err != nil && !errors.Is(err, fs.ErrNotExist)
 }

@@ -14,10 +14,25 @@ const readOnlyCode = unix.EROFS
 
 // CheckWritable fails if this process may not create files in dir.
 func CheckWritable(dir string) error {
-	if err := unix.Access(dir, unix.W_OK); IsRefusal(err) {
+	if err := unix.Access(dir, unix.W_OK); isRefusal(err) {
 		return &os.PathError{Op: "write to", Path: dir, Err: err}
 	}
 	return nil
+}
+
+// CheckMappable fails if the named file, which may be empty, cannot be mapped. Shared folders of
+// virtual machines and some FUSE file systems refuse.
+func CheckMappable(name string) error {
+	f, err := Open(name, os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	data, err := Map(f, 1)
+	if err == nil {
+		Unmap(data)
+	}
+	return err
 }
 
 // Map maps the first size bytes of f for reading.

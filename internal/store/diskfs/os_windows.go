@@ -27,7 +27,7 @@ func CheckWritable(dir string) error {
 	h, err := windows.CreateFile(name, addFile, shareAll, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
 	if err == nil {
 		return windows.CloseHandle(h)
-	} else if IsRefusal(err) {
+	} else if isRefusal(err) {
 		return &os.PathError{Op: "write to", Path: dir, Err: err}
 	}
 	return nil
@@ -38,10 +38,13 @@ func (OS) Free(dir string) uint64 {
 	var free uint64
 	name, err := windows.UTF16PtrFromString(dir)
 	if err != nil || windows.GetDiskFreeSpaceEx(name, &free, nil, nil) != nil {
-		return 0
+		return unknownRoom
 	}
 	return free
 }
+
+// CheckMappable cannot tell, since Windows maps no empty file.
+func CheckMappable(string) error { return nil }
 
 // Map maps the first size bytes of f for reading.
 func Map(f *os.File, size int) ([]byte, error) {

@@ -37,7 +37,7 @@ func (ReadOnly) SyncDir(string) error { return nil }
 // Transact implements [FS].
 func (ReadOnly) Transact(string, func() error) error { return ErrReadOnly }
 
-// IsRefusal reports whether err means that a folder cannot be written.
-func IsRefusal(err error) bool {
+// isRefusal reports whether err means that a folder cannot be written.
+func isRefusal(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, readOnlyCode) || IsFull(err)
 }

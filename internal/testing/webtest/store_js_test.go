@@ -19,7 +19,7 @@ import (
 )
 
 func TestStoreConforms(t *testing.T) {
-	cachetest.Run(t, cachetest.Config{Persistent: true, PersistentRuns: true, New: func(t *testing.T) func() (cache.Store, error) {
+	cachetest.Run(t, cachetest.Config{Persistent: true, New: func(t *testing.T) func() (cache.Store, error) {
 		return func() (cache.Store, error) { return cache.Open(t.Name()) }
 	}})
 }
