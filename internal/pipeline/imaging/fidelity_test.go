@@ -2,6 +2,7 @@ package imaging
 
 import (
 	"bytes"
+	"compress/zlib"
 	"hash/crc32"
 	"image"
 	"image/color"
@@ -82,13 +83,44 @@ func TestAPaletteKeepsTransparentColoursApart(t *testing.T) {
 func TestBlendingAgreesWithPackageDrawOnAnOpaqueImage(t *testing.T) {
 	src := image.NewGray16(image.Rect(0, 0, 53, 41))
 	copy(src.Pix, sample.Noise(1, len(src.Pix)))
-	want := image.NewGray16(image.Rect(0, 0, 17, 20))
-	draw.BiLinear.Scale(want, want.Rect, src, src.Rect, draw.Src, nil)
-	got := blend(src, want.Rect.Max, Smooth).(*image.Gray16)
-	for i := range 17 * 20 {
-		if a, b := got.Gray16At(i%17, i/17).Y, want.Gray16At(i%17, i/17).Y; max(a, b)-min(a, b) > 1 {
-			t.Fatalf("pixel %d is %d, want %d", i, a, b)
+	for height := 1; height <= 41; height++ {
+		want := image.NewGray16(image.Rect(0, 0, 17, height))
+		draw.BiLinear.Scale(want, want.Rect, src, src.Rect, draw.Src, nil)
+		got := blend(sourceOf(src), want.Rect.Max, Smooth).(*image.Gray16)
+		for i := range 17 * height {
+			if a, b := got.Gray16At(i%17, i/17).Y, want.Gray16At(i%17, i/17).Y; max(a, b)-min(a, b) > 1 {
+				t.Fatalf("at a height of %d, pixel %d is %d, want %d", height, i, a, b)
+			}
 		}
+	}
+}
+
+func TestADeepPNGReadsRowByRowAsPackagePNGReadsIt(t *testing.T) {
+	const width, height = 37, 25
+	for colourType, pixelSize := range map[byte]int{2: 6, 4: 4, 6: 8} {
+		var rows bytes.Buffer
+		w := zlib.NewWriter(&rows)
+		for y := range height {
+			row := []byte(sample.Noise(y, 1+width*pixelSize))
+			for i := range row {
+				row[i] >>= 6 * (y / 15) // small values make ties in Paeth's predictor
+			}
+			row[0] = byte(y % 5)
+			_, err := w.Write(row)
+			sample.Must(t, err)
+		}
+		sample.Must(t, w.Close())
+		header := pngSignature + chunk("IHDR", string([]byte{0, 0, 0, width, 0, 0, 0, height, 16, colourType, 0, 0, 0}))
+		data := []byte(header + chunk("IDAT", rows.String()[:99]) + chunk("IDAT", rows.String()[99:]) + chunk("IEND", ""))
+		whole, _, err := image.Decode(bytes.NewReader(data))
+		sample.Must(t, err)
+		src, err := openSource(data, "png", whole.Bounds().Max)
+		sample.Must(t, err)
+		if got := rasterOf(pick(src, src.bounds)); src.deep == nil || src.err != nil || !bytes.Equal(got.pix, rasterOf(whole).pix) {
+			t.Errorf("colour type %d reads otherwise: %v", colourType, src.err)
+		}
+		_, err = Scale([]byte(header+chunk("IDAT", rows.String()[:99])+chunk("IEND", "")), []float64{0.5}, Smooth)
+		sample.WantError(t, err, "the image is broken")
 	}
 }
 
@@ -132,9 +164,9 @@ func TestBlendingNeedsLittleMemoryBesidesItsResult(t *testing.T) {
 	src := image.NewNRGBA64(image.Rect(0, 0, 1024, 1024))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	result := rasterOf(blend(src, image.Pt(512, 512), Smooth))
+	result := rasterOf(blend(sourceOf(src), image.Pt(512, 512), Smooth))
 	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(len(result.pix))*11/10 {
+	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(len(result.pix))*12/10 {
 		t.Errorf("it allocated %d bytes for a result of %d", used, len(result.pix))
 	}
 }

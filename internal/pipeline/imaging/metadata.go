@@ -14,12 +14,12 @@ import (
 
 var be = binary.BigEndian
 
-// pngChunks yields the type and the whole of each chunk before the pixels.
+// pngChunks yields the type and the whole of each chunk.
 func pngChunks(data []byte) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		for rest := data[len(pngSignature):]; len(rest) >= chunkFraming; {
 			length, kind := uint64(be.Uint32(rest))+chunkFraming, string(rest[4:8])
-			if kind == "IDAT" || length > uint64(len(rest)) || !yield(kind, rest[:length]) {
+			if kind == "IEND" || length > uint64(len(rest)) || !yield(kind, rest[:length]) {
 				return
 			}
 			rest = rest[length:]
@@ -27,9 +27,9 @@ func pngChunks(data []byte) iter.Seq2[string, []byte] {
 	}
 }
 
-func isAnimatedPNG(data []byte) bool {
+func hasChunk(data []byte, wanted string) bool {
 	for kind := range pngChunks(data) {
-		if kind == "acTL" {
+		if kind == wanted {
 			return true
 		}
 	}
@@ -38,14 +38,14 @@ func isAnimatedPNG(data []byte) bool {
 
 // withPNGMetadata returns a tier, as package png wrote it, with the metadata of its source.
 func withPNGMetadata(tier, source []byte) []byte {
-	const colourType, hasColour, endOfHeader = 25, 2, 33
+	const hasColour, endOfHeader = 2, 33
 	var kept []byte
 	for kind, chunk := range pngChunks(source) {
 		switch kind {
 		case "gAMA", "cHRM", "sRGB", "cICP":
 			kept = append(kept, chunk...)
 		case "iCCP":
-			if tier[colourType]&hasColour == source[colourType]&hasColour { // a profile is for grey or for colour
+			if tier[pngColourType]&hasColour == source[pngColourType]&hasColour { // a profile is for grey or for colour
 				kept = append(kept, chunk...)
 			}
 		case "eXIf":

@@ -4,6 +4,7 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"runtime"
 )
 
 // A Filter says how the pixels of a smaller image are worked out.
@@ -50,6 +51,9 @@ func rasterOf(img image.Image) raster {
 
 // canvasFor returns an empty image without a palette, with the channels and the depth of src.
 func canvasFor(src image.Image, size image.Point) raster {
+	if size.X*size.Y > MaxPixels/32 {
+		runtime.GC() // so that it takes the place of the attempt or the tier before
+	}
 	bounds := image.Rectangle{Max: size}
 	switch src.(type) {
 	case *image.Gray:
@@ -63,24 +67,27 @@ func canvasFor(src image.Image, size image.Point) raster {
 }
 
 // pick copies the pixel at the centre of each area. An index into a palette stays that index.
-func pick(img image.Image, size image.Point) image.Image {
-	src, from := rasterOf(img), img.Bounds().Size()
+func pick(src *source, size image.Point) image.Image {
 	var dst raster
-	if p, ok := img.(*image.Paletted); ok {
+	if p, ok := src.Image.(*image.Paletted); ok {
 		dst = rasterOf(image.NewPaletted(image.Rectangle{Max: size}, p.Palette))
 	} else {
-		dst = canvasFor(img, size)
+		dst = canvasFor(src.Image, size)
 	}
 	centre := func(i, from, to int) int { return int((2*int64(i) + 1) * int64(from) / (2 * int64(to))) }
-	for y := range size.Y {
-		sy := centre(y, from.Y, size.Y)
+	y := 0
+	for number, sy := range src.rows() {
+		if number != centre(y, src.bounds.Y, size.Y) {
+			continue
+		}
 		for x := range size.X {
-			if sx := centre(x, from.X, size.X); src.pix == nil {
+			if sx := centre(x, src.bounds.X, size.X); src.pix == nil {
 				dst.write(x, y, src.read(sx, sy))
 			} else {
 				copy(dst.pix[y*dst.stride+x*dst.size:][:dst.size], src.pix[sy*src.stride+sx*src.size:])
 			}
 		}
+		y++
 	}
 	return dst.Image
 }
@@ -181,27 +188,39 @@ func (s *sum) add(other sum, weight float32) {
 // faint is the share of a transparent pixel. Beside the least alpha of 8 bits it counts for nothing.
 const faint = 1.0 / 64
 
-// blend needs memory for one row, besides the result.
-func blend(img image.Image, size image.Point, filter Filter) image.Image {
-	src, dst, from := rasterOf(img), canvasFor(img, size), img.Bounds().Size()
-	columns, row := spansFor(from.X, size.X), make([]sum, from.X)
-	for y, rows := range spansFor(from.Y, size.Y) {
-		clear(row)
-		for i, weight := range rows.weights {
-			for x := range row {
-				c, share := src.read(x, rows.first+i), float32(1)
-				if filter == Smooth {
-					share = max(c[3], faint)
-				}
-				row[x].add(sum{c[0] * share, c[1] * share, c[2] * share, c[3], share}, weight)
+// blend needs memory for a few rows, besides the result.
+func blend(src *source, size image.Point, filter Filter) image.Image {
+	dst, columns, rows := canvasFor(src.Image, size), spansFor(src.bounds.X, size.X), spansFor(src.bounds.Y, size.Y)
+	wide, narrow := make([]sum, src.bounds.X), make([]sum, size.X)
+	// A row of the source goes into two of the result, or by a rounding error into a third.
+	sums := [...][]sum{make([]sum, size.X), make([]sum, size.X), make([]sum, size.X)}
+	unfinished := 0
+	for number, sy := range src.rows() {
+		for x := range wide {
+			c, share := src.read(x, sy), float32(1)
+			if filter == Smooth {
+				share = max(c[3], faint)
+			}
+			wide[x] = sum{c[0] * share, c[1] * share, c[2] * share, c[3], share}
+		}
+		clear(narrow)
+		for x, column := range columns {
+			for i, weight := range column.weights {
+				narrow[x].add(wide[column.first+i], weight)
 			}
 		}
-		for x, column := range columns {
-			var s sum
-			for i, weight := range column.weights {
-				s.add(row[column.first+i], weight)
+		for y := unfinished; y < size.Y && rows[y].first <= number; y++ {
+			row, weights := sums[y%len(sums)], rows[y].weights[number-rows[y].first:]
+			for x := range row {
+				row[x].add(narrow[x], weights[0])
 			}
-			dst.write(x, y, pixel{s.r / s.share, s.g / s.share, s.b / s.share, s.alpha})
+			if len(weights) == 1 {
+				for x, s := range row {
+					dst.write(x, y, pixel{s.r / s.share, s.g / s.share, s.b / s.share, s.alpha})
+				}
+				clear(row)
+				unfinished++
+			}
 		}
 	}
 	return dst.Image

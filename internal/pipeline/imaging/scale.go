@@ -9,14 +9,14 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"iter"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/satchel/satchel/internal/pipeline/codec"
 )
 
-// Limits on an image to scale. The largest takes 256 MiB once decoded, or twice that at 16 bits.
+// Limits on an image to scale. The largest takes 256 MiB once decoded.
 const (
 	MaxSide   = 32768
 	MaxPixels = 8192 * 8192
@@ -26,8 +26,8 @@ const (
 const Version = 3
 
 // MemoryToScale estimates the bytes that [Scale] needs for an image of that many pixels: the
-// source and a tier, at 16 bits.
-func MemoryToScale(size image.Point) int64 { return 2 * 8 * int64(size.X) * int64(size.Y) }
+// source, and two attempts at a tier.
+func MemoryToScale(size image.Point) int64 { return 3 * 4 * int64(size.X) * int64(size.Y) }
 
 // Scale returns a PNG or JPEG at each of some fractions of its size, in the same format and depth.
 //
@@ -39,16 +39,17 @@ func Scale(data []byte, factors []float64, filter Filter) ([][]byte, error) {
 	if err != nil || format != "png" && format != "jpeg" {
 		return nil, fmt.Errorf("only a whole PNG or JPEG image can be scaled: %w", describe(err))
 	}
-	if format == "png" && isAnimatedPNG(data) {
+	if format == "png" && hasChunk(data, "acTL") {
 		return slices.Repeat([][]byte{data}, len(factors)), nil
 	}
 	if max(config.Width, config.Height) > MaxSide || int64(config.Width)*int64(config.Height) > MaxPixels {
 		return nil, fmt.Errorf("the image is %dx%d, above the limit for scaling of %d a side and %d pixels in all: supply its tiers as files",
 			config.Width, config.Height, MaxSide, MaxPixels)
 	}
-	src, _, err := image.Decode(bytes.NewReader(data))
+	broken := func(err error) error { return fmt.Errorf("the image is broken (%w): export it again", err) }
+	src, err := openSource(data, format, image.Pt(config.Width, config.Height))
 	if err != nil {
-		return nil, fmt.Errorf("the image is broken (%w): export it again", err)
+		return nil, broken(err)
 	}
 	encodings, withMetadata := pngEncodings, withPNGMetadata
 	if format == "jpeg" {
@@ -58,11 +59,14 @@ func Scale(data []byte, factors []float64, filter Filter) ([][]byte, error) {
 	higher, limit := data, downloadSize(data)
 	for i, factor := range factors {
 		side := func(n int) int { return max(1, int(math.Round(float64(n)*factor))) }
-		var ways []encoding
-		if size := image.Pt(side(config.Width), side(config.Height)); size != src.Bounds().Size() {
-			ways = encodings(src, size, filter)
+		size := image.Pt(side(config.Width), side(config.Height))
+		if tiers[i] = higher; size == src.bounds {
+			continue
 		}
-		for _, encode := range ways {
+		for encode := range encodings(src, size, filter) {
+			if src.err != nil {
+				return nil, broken(src.err)
+			}
 			var out bytes.Buffer
 			if err := encode(&out); err != nil {
 				return nil, err
@@ -71,12 +75,11 @@ func Scale(data []byte, factors []float64, filter Filter) ([][]byte, error) {
 			if len(tier) > len(higher) {
 				continue
 			}
-			if size := downloadSize(tier); size <= limit {
-				higher, limit = tier, size
+			if download := downloadSize(tier); download <= limit {
+				tiers[i], higher, limit = tier, tier, download
 				break
 			}
 		}
-		tiers[i] = higher
 	}
 	return tiers, nil
 }
@@ -87,36 +90,47 @@ func downloadSize(data []byte) int { return cmp.Or(len(codec.Compress(data)), le
 // An encoding writes a scaled image in one way.
 type encoding func(io.Writer) error
 
-// jpegEncodings returns the ways to write a scaled JPEG, from the best looking to the smallest.
-func jpegEncodings(src image.Image, size image.Point, filter Filter) (all []encoding) {
-	scaled := resize(src, size, filter)
-	if m, ok := scaled.(*image.NRGBA); ok {
-		scaled = (*image.RGBA)(m) // the same, since it is opaque, and the encoder's fast path
+// jpegEncodings yields the ways to write a scaled JPEG, from the best looking to the smallest.
+func jpegEncodings(src *source, size image.Point, filter Filter) iter.Seq[encoding] {
+	return func(yield func(encoding) bool) {
+		scaled := resize(src, size, filter)
+		if m, ok := scaled.(*image.NRGBA); ok {
+			scaled = (*image.RGBA)(m) // the same, since it is opaque, and the encoder's fast path
+		}
+		for _, quality := range []int{88, 75, 60, 45, 30} {
+			if !yield(func(w io.Writer) error { return jpeg.Encode(w, scaled, &jpeg.Options{Quality: quality}) }) {
+				return
+			}
+		}
 	}
-	for _, quality := range []int{88, 75, 60, 45, 30} {
-		all = append(all, func(w io.Writer) error { return jpeg.Encode(w, scaled, &jpeg.Options{Quality: quality}) })
-	}
-	return all
 }
 
 // pngEncodings is jpegEncodings for a PNG. Blending makes new colours, which costs an image
 // of few colours more bytes than scaling saves. So the later ways keep to the source's.
-func pngEncodings(src image.Image, size image.Point, filter Filter) []encoding {
-	scaled, best := resize(src, size, filter), png.Encoder{CompressionLevel: png.BestCompression}
-	all := []encoding{func(w io.Writer) error { return png.Encode(w, scaled) }}
-	picked := func() image.Image { return scaled }
-	if filter != Nearest {
-		all = append(all, func(w io.Writer) error { return best.Encode(w, inColoursOf(src, scaled)) })
-		picked = sync.OnceValue(func() image.Image { return pick(src, size) })
+func pngEncodings(src *source, size image.Point, filter Filter) iter.Seq[encoding] {
+	return func(yield func(encoding) bool) {
+		offer := func(level png.CompressionLevel, img image.Image) bool {
+			return yield(func(w io.Writer) error { return (&png.Encoder{CompressionLevel: level}).Encode(w, img) })
+		}
+		scaled := resize(src, size, filter)
+		if !offer(png.DefaultCompression, scaled) {
+			return
+		}
+		if filter != Nearest {
+			if !offer(png.BestCompression, inColoursOf(src.Image, scaled)) {
+				return
+			}
+			scaled = pick(src, size)
+		}
+		// A game may swap a palette, so exact copies keep their indexes.
+		_, indexed := scaled.(*image.Paletted)
+		if offer(png.BestCompression, scaled) && (!indexed || filter != Nearest) {
+			offer(png.BestCompression, inColoursOf(scaled, scaled))
+		}
 	}
-	all = append(all, func(w io.Writer) error { return best.Encode(w, picked()) })
-	if _, indexed := src.(*image.Paletted); indexed && filter == Nearest {
-		return all // a game may swap the palette, so the indexes must stay
-	}
-	return append(all, func(w io.Writer) error { return best.Encode(w, inColoursOf(picked(), picked())) })
 }
 
-func resize(src image.Image, size image.Point, filter Filter) image.Image {
+func resize(src *source, size image.Point, filter Filter) image.Image {
 	if filter == Nearest {
 		return pick(src, size)
 	}
