@@ -179,17 +179,16 @@ func TestAYearlyWindowRepeatsFromItsFirstYearOn(t *testing.T) {
 	}
 	source := release.Index{Windows: []release.Window{{Variable: "season", Value: "winter", From: day("2030-12-01"), Until: day("2031-01-07"), Yearly: true}}}
 	x := withVariants(t, source, "/")
-	// A client that knows nothing of yearly windows ignores their two fields.
-	text, _ := source.Encode()
-	older := parse(t, strings.NewReplacer(`"yearly"`, `"a"`, `"repeat"`, `"b"`).Replace(string(text)))
+	// An index may write the later years out too.
+	writtenOut := source
+	writtenOut.Windows = append(slices.Clip(source.Windows), release.Window{Variable: "season", Value: "winter", From: day("2031-12-01"), Until: day("2032-01-07"), Repeat: true})
+	text, _ := writtenOut.Encode()
+	older := parse(t, string(text))
 	for _, c := range []struct{ at, want, next string }{
 		{"2027-12-24", "", "2030-12-01"}, {"2030-12-01", "winter", "2031-01-07"}, {"2031-01-07", "", "2031-12-01"},
 		{"2036-01-06", "winter", "2036-01-07"}, {"2044-11-30", "", "2044-12-01"}, {"2130-12-31", "winter", "2131-01-07"},
 	} {
 		for _, x := range []*index.Index{x, older} {
-			if x == older && c.at > "2050" {
-				continue
-			}
 			got, changes := resolver(t, x, index.Profile{Time: day(c.at)}).Variable("season"), x.Changes(day(c.at))
 			if got != c.want || len(changes) == 0 || !changes[0].Equal(day(c.next)) {
 				t.Errorf("on %s: got %q until %v, want %q until %s", c.at, got, changes, c.want, c.next)

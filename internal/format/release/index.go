@@ -167,7 +167,7 @@ func (x *Index) Files() []File {
 // Encode returns the index as JSON. Equal indexes give equal bytes.
 func (x *Index) Encode() ([]byte, error) {
 	out := *x
-	out.Format, out.Windows = Format, withRepeats(x.Windows)
+	out.Format = Format
 	if out.Concepts == nil {
 		out.Concepts = []Concept{}
 	}

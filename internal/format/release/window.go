@@ -16,14 +16,10 @@ type Window struct {
 	// Yearly opens the window again on the same dates of every later year.
 	Yearly bool `json:"yearly,omitempty"`
 
-	// Repeat marks a later year of a yearly window, written out for clients that do not
-	// know Yearly. [Index.Encode] adds these, and [DecodeIndex] drops them.
+	// Repeat marks a later year of a yearly window, which some published indexes write out.
+	// [DecodeIndex] drops these, since Yearly says the same.
 	Repeat bool `json:"repeat,omitempty"`
 }
-
-// Repeats are written for these years. They are fixed, and not taken from the clock, so
-// that a source always builds to the same index.
-const firstRepeatYear, lastRepeatYear = 2025, 2050
 
 // At returns the window that matters at t: the window itself or, of a yearly one, the
 // year that is open at t or opens next.
@@ -46,20 +42,6 @@ func (w Window) OpenAt(t time.Time) bool { return !t.Before(w.At(t).From) && !w.
 
 func (w Window) after(years int) Window {
 	return Window{Variable: w.Variable, Value: w.Value, From: w.From.AddDate(years, 0, 0), Until: w.Until.AddDate(years, 0, 0)}
-}
-
-// withRepeats puts the later years of each yearly window right after it, which keeps
-// the order in which windows win.
-func withRepeats(windows []Window) (all []Window) {
-	for _, w := range windows {
-		all = append(all, w)
-		for year := max(w.From.Year()+1, firstRepeatYear); w.Yearly && year <= lastRepeatYear; year++ {
-			repeat := w.after(year - w.From.Year())
-			repeat.Repeat = true
-			all = append(all, repeat)
-		}
-	}
-	return all
 }
 
 func withoutRepeats(windows []Window) []Window {

@@ -69,12 +69,12 @@ func TestEveryToolKnowsTheFilesOfALargeObject(t *testing.T) {
 		sample.Must(t, err)
 	}
 	last := versions[1]
-	if len(last.Deltas) != 1 || last.Deltas[0].From != versions[0].SHA256 || len(last.Files()) < 4 {
+	if len(last.Deltas) != 1 || len(last.Patches) != 0 || last.Deltas[0].From != versions[0].SHA256 || len(last.Files()) < 4 {
 		t.Fatalf("got the object %+v", last)
 	}
 
 	whole := sample.Read(t, o.Out)
-	for _, f := range last.Files()[1+len(last.Patches):] {
+	for _, f := range last.Files()[1:] {
 		folder := destination.NewFolder(o.Out)
 		sample.Must(t, os.Remove(folder.Path(f.Path)))
 		head, err := destination.ReadHead(t.Context(), folder, "live")

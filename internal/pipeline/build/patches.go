@@ -13,16 +13,15 @@ import (
 // maxPatches is how many earlier versions of an object get a patch, and how many a delta.
 const maxPatches = 3
 
-// follow notes that the object replaces old, and so the versions before that too. Between
-// LargeSize and MaxPatchSize an object gets both kinds, since older clients know only patches.
+// follow notes that the object replaces old, and so the versions before that too. A large
+// object gets deltas in place of patches, since a client applies those in bounded memory.
 func (t *task) follow(old release.Object) {
 	last := []release.Patch{{From: old.SHA256, FromTag: old.Zstd.Tag}}
-	size := max(old.Size, t.object.Size)
-	if size <= release.MaxPatchSize {
-		t.patchFrom = t.addSources(t.patchFrom, slices.Concat(last, old.Patches))
-	}
-	if size > release.LargeSize && !t.isIndex {
+	switch size := max(old.Size, t.object.Size); {
+	case size > release.LargeSize && !t.isIndex:
 		t.deltaFrom = t.addSources(t.deltaFrom, slices.Concat(last, old.Deltas, old.Patches))
+	case size <= release.MaxPatchSize:
+		t.patchFrom = t.addSources(t.patchFrom, slices.Concat(last, old.Patches))
 	}
 }
 

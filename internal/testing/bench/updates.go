@@ -32,8 +32,8 @@ func tarUpdate(l *lab) {
 func insertionsUpdate(l *lab) { l.updateBig(1, 0.5e6, insertions(l.scale*256<<20, 20)) }
 func skippedUpdates(l *lab)   { l.updateBig(12, 3e6, insertions(l.scale*64<<20, 1)) }
 
-// patchLimitUpdate has about the largest file that also gets patches, which takes the most memory to build.
-func patchLimitUpdate(l *lab) { l.updateBig(3, 0, insertions(31<<20, 20)) }
+// patchLimitUpdate has about the largest file that gets patches, which a build makes in memory.
+func patchLimitUpdate(l *lab) { l.updateBig(3, 0, insertions(8<<20-10_000, 20)) }
 
 // A versioner makes a release's version of the file from the one before.
 type versioner func(release int, before []byte) []byte
