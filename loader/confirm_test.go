@@ -94,6 +94,7 @@ func TestConfirmingAnIndexThatIsGoneKeepsTheLastGoodOne(t *testing.T) {
 	w.must(errors.Join(l.Refresh(w.ctx), l.Close()))
 
 	l = w.open()
+	w.want(l, "config", []byte("2"))
 	w.publishConfig("3")
 	w.must(errors.Join(l.Refresh(w.ctx), l.ConfirmIndex(w.ctx)))
 	w.publishConfig("4")

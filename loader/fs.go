@@ -24,8 +24,9 @@ import (
 // from the index and cost no request; where the index gives no size, it is 0 until the
 // asset is cached. A concept with no variant for the profile does not exist.
 //
-// The file system binds to the index and the profile at its first use, and stays
-// with them. Call FS again to see later ones.
+// The file system binds to the index and the profile at its first use, and stays with them
+// for as long as they can serve. Call FS again to see later ones. It moves to the newest index
+// only for a file that its own lacks, or whose content has left the host.
 func (l *Loader) FS() fs.FS { return &conceptFS{l: l} }
 
 // CachedFS is like [Loader.FS], but holds only what is cached or baked, and never
@@ -41,7 +42,18 @@ type conceptFS struct {
 	cachedOnly bool
 	stream     bool
 	scope      *handles.Scope // if the view is a scope's
-	bound      atomic.Pointer[view.View]
+	bound      atomic.Pointer[binding]
+}
+
+// A binding keeps a view's index in use until it is unreachable, since a file system has no Close.
+type binding struct{ *view.View }
+
+// move binds the file system to a view, unless another call has moved it from old. It returns the view that holds.
+func (f *conceptFS) move(old *binding, v *view.View) *view.View {
+	if b := (&binding{v}); f.bound.CompareAndSwap(old, b) {
+		runtime.AddCleanup(b, func(done func()) { done() }, f.l.indexes.Use(v))
+	}
+	return f.bound.Load().View
 }
 
 type notCachedError struct{}
@@ -68,33 +80,38 @@ func (f *conceptFS) view(name string) (*view.View, error) {
 	case f.l.isClosed():
 		return nil, ErrClosed
 	case f.scope != nil:
-		return f.scope.View(f.context(), name)
+		return f.scope.View(f.context())
 	}
-	if f.bound.Load() == nil {
-		v, err := f.firstView(name)
-		if err != nil {
-			return nil, err
-		}
-		if f.bound.CompareAndSwap(nil, v) {
-			// A file system has no Close, so its index is in use until it is unreachable.
-			runtime.AddCleanup(f, func(done func()) { done() }, f.l.indexes.Use(v))
-		}
+	if b := f.bound.Load(); b != nil {
+		return b.View, nil
 	}
-	return f.bound.Load(), nil
-}
-
-func (f *conceptFS) firstView(name string) (*view.View, error) {
 	if f.cachedOnly {
 		if v := f.l.indexes.CachedView(); v != nil {
-			return v, nil
+			return f.move(nil, v), nil
 		}
 		return nil, notCachedError{}
 	}
 	v, err := f.l.indexes.View(f.context(), view.Selection{})
-	if err != nil || f.isDir(v, name) {
-		return v, err
+	if err != nil {
+		return nil, err
 	}
-	return f.l.indexes.View(f.context(), view.Selection{Concepts: []string{name}})
+	return f.move(nil, v), nil
+}
+
+// moveOn is for a name that has failed with err in a view. It reports whether the file
+// system has moved to a newer index, which may do better.
+func (f *conceptFS) moveOn(v *view.View, name string, err error) bool {
+	if f.cachedOnly {
+		return false
+	}
+	if f.scope != nil {
+		return f.scope.MoveOn(f.context(), v, name, err)
+	}
+	newer := f.l.indexes.Newer(f.context(), v, name, err)
+	if b := f.bound.Load(); newer != nil && b.View == v {
+		f.move(b, newer)
+	}
+	return newer != nil
 }
 
 // size returns a file's size, or says why there is no such file.
@@ -120,18 +137,24 @@ func (f *conceptFS) size(v *view.View, name string) (int64, error) {
 
 // use runs an operation on a file, or on a folder if there is no such file.
 func use[T any](f *conceptFS, op, name string, file func(v *view.View, size int64) (T, error), dir func(*view.View) (T, error)) (result T, err error) {
-	v, err := f.view(name)
-	if err == nil {
+	try := func(v *view.View) (result T, err error) {
 		if f.scope != nil {
 			done := f.scope.Reading(v, name)
 			defer func() { done(err == nil && (op == "open" || op == "read")) }()
 		}
-		var size int64
-		size, err = f.size(v, name)
+		size, err := f.size(v, name)
 		if err == nil {
-			result, err = file(v, size)
+			f.l.indexes.NoteRead(v)
+			return file(v, size)
 		} else if f.isDir(v, name) {
-			result, err = dir(v)
+			return dir(v)
+		}
+		return result, err
+	}
+	var v *view.View
+	for again := true; again; again = err != nil && v != nil && f.moveOn(v, name, err) {
+		if v, err = f.view(name); err == nil {
+			result, err = try(v)
 		}
 	}
 	if errors.Is(err, transport.ErrNotFound) && v != nil && v.Index.Kind() != index.Built {

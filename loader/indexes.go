@@ -73,9 +73,8 @@ func (l *Loader) Activate(id string) error {
 	return l.indexes.Activate(id)
 }
 
-// ConfirmIndex says that the index with which this run started is good. Call it once the game has
-// loaded and checked what it needs to start. After [Loader.RejectIndex] of that index, it is about
-// the one that took its place. See [Config.RequireConfirmation].
+// ConfirmIndex says that the index from which the game has last loaded something is good. Call it
+// once the game has loaded and checked what it needs to start. See [Config.RequireConfirmation].
 func (l *Loader) ConfirmIndex(ctx context.Context) error { return l.indexes.Confirm(ctx) }
 
 // RejectIndex says that the current or the pending index, given by its ID, is bad. The loader goes back

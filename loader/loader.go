@@ -63,10 +63,13 @@ func (l *Loader) Close() error {
 const closeTimeout = 2 * time.Second
 
 func (l *Loader) shutDown() error {
-	failed := isPanicking() || l.handles.DecodeFailed()
-	if !failed {
-		l.indexes.FinishShortRun()
+	ending := indexes.Clean
+	if isPanicking() {
+		ending = indexes.Panicking
+	} else if l.handles.DecodeFailed() {
+		ending = indexes.Undecodable
 	}
+	l.indexes.Linger(ending)
 	idle := l.group.Stop(ErrClosed)
 	l.client.Close()
 	select {
@@ -74,7 +77,7 @@ func (l *Loader) shutDown() error {
 	case <-time.After(closeTimeout):
 	}
 	l.handles.Close()
-	if err := errors.Join(l.indexes.Close(failed), l.keeper.Close(), l.releaseStore()); err != nil {
+	if err := errors.Join(l.indexes.Close(ending), l.keeper.Close(), l.releaseStore()); err != nil {
 		return fmt.Errorf("close the loader: %w", err)
 	}
 	return nil

@@ -83,7 +83,7 @@ func open(c Config) (*Loader, error) {
 		Owner: source.Owner(), Stored: indexes.Stored, Cache: l.cache, Locator: l.locator, Group: l.group, Changes: &l.changes, Log: log,
 	})
 	l.indexes, err = indexes.Open(indexes.Options{
-		Source: source, Profile: profile, Manual: c.Activation == Manual, Pinned: c.Activation == Pinned, Watch: c.Watch, RefreshEvery: c.RefreshEvery,
+		Source: source, Profile: profile, Activation: indexes.Activation(c.Activation), Watch: c.Watch, RefreshEvery: c.RefreshEvery,
 		MustConfirm: c.RequireConfirmation, Events: &l.events,
 		Host: client, Locator: l.locator, Keeper: l.keeper, Cache: l.cache, Baked: baked, Group: l.group, Changes: &l.changes, Log: log,
 	})

@@ -31,6 +31,7 @@ func (i loaderProbe) AwaitRefresh(ctx context.Context) error {
 	return i.l.indexes.AwaitFirstRefresh(ctx)
 }
 func (i loaderProbe) HasIndex() bool           { return i.l.indexes.LocalView() != nil }
+func (i loaderProbe) ReceivingIndex() bool     { return i.l.indexes.Receiving() }
 func (i loaderProbe) Bandwidth() int64         { return health.Of(i.l.client).Rate() }
 func (i loaderProbe) Tasks() int               { return i.l.handles.Tasks() }
 func (i loaderProbe) UsePending(use bool) bool { return i.l.indexes.ShowPending(use) }

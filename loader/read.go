@@ -83,15 +83,22 @@ func blocking[T any](ctx context.Context, l *Loader, concept string, options []O
 	if early != nil {
 		result, err = read(l.locator, ctx, early, concept, access)
 		if err == nil {
+			l.indexes.NoteRead(early)
 			return result, nil
 		}
 	}
 	// There is no index yet, or this one may be about to give way to one that does better.
-	v, viewErr := l.indexes.View(ctx, view.Selection{Concepts: []string{concept}})
+	v, viewErr := l.indexes.View(ctx, view.Selection{})
 	if viewErr != nil {
-		err = viewErr
-	} else if v != early {
-		result, err = read(l.locator, ctx, v, concept, access)
+		return result, view.ForConcept(concept, viewErr)
+	}
+	if v == early {
+		v = l.indexes.Newer(ctx, v, concept, err)
+	}
+	for ; v != nil; v = l.indexes.Newer(ctx, v, concept, err) {
+		if result, err = read(l.locator, ctx, v, concept, access); err == nil {
+			l.indexes.NoteRead(v)
+		}
 	}
 	return result, view.ForConcept(concept, err)
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -134,44 +133,50 @@ func TestAnIndexThatIsNeverConfirmedIsSetAsideOfflineToo(t *testing.T) {
 	equal(t, "after a newer release", w.launch("confirms"), "fixed")
 }
 
-// copyOf returns a store as a crash would leave it.
-func copyOf(t *testing.T, from cache.Store) cache.Store {
-	to := retention.Attach(cache.NewMemory(), "")
-	defer to.Detach()
-	source := retention.Attach(from, "")
-	defer source.Detach()
-	entries, _ := from.List()
-	for _, e := range entries {
-		data, _ := source.ReadAll(e.Digest)
-		_, err := to.Put(data, e.Digest)
-		is(t, err, nil)
-	}
-	names, _ := from.ListRecords("")
-	for _, name := range names {
-		value, _ := from.Record(name)
-		is(t, to.SetRecord(name, value), nil)
-	}
-	return to.Store
+// crash ends a run as a panic does.
+func crash(l *loader.Loader) {
+	defer func() { _ = recover() }()
+	defer l.Close()
+	panic("a bad release")
 }
 
-func TestOnlyAStartAfterAnEarlyCrashWaitsForTheHost(t *testing.T) {
-	for lastRun, wait := range map[time.Duration]time.Duration{time.Second: 3 * time.Second, time.Minute: 0} {
+// crashBeforeNews starts a run on a store, which crashes before the host has answered.
+func (h *quietHost) crashBeforeNews(t *testing.T, store cache.Store) {
+	delay := h.delay
+	h.slowDown("/index.json", time.Hour)
+	l := h.start(t, store)
+	synctest.Wait()
+	crash(l)
+	h.delay = delay
+}
+
+func TestOnlyAStartAfterARunThatDiedBeforeItsRefreshWaitsForTheHost(t *testing.T) {
+	for lastRun, c := range map[string]struct {
+		run  func(*quietHost, *testing.T, cache.Store)
+		wait time.Duration
+	}{
+		"closed":                  {func(h *quietHost, t *testing.T, s cache.Store) { is(t, h.open(t, s).Close(), nil) }, 0},
+		"died after its refresh":  {func(h *quietHost, t *testing.T, s cache.Store) { l := h.open(t, s); synctest.Wait(); crash(l) }, 0},
+		"died before its refresh": {(*quietHost).crashBeforeNews, 3 * time.Second},
+		"is still running": {func(h *quietHost, t *testing.T, s cache.Store) {
+			h.slowDown("/index.json", time.Hour)
+			h.start(t, s)
+			synctest.Wait()
+		}, 0},
+	} {
 		synctest.Test(t, func(t *testing.T) {
-			host, store := newQuietHost(indexOfA("a")), cache.NewMemory()
-			host.set("/a", "a")
+			host, store := quietTexts("a", "a"), cache.NewMemory()
 			l := host.open(t, store)
 			is(t, l.Prefetch(loader.Everything()).Wait(t.Context()), nil)
-			time.Sleep(lastRun)
-			crashed := copyOf(t, store)
+			time.Sleep(time.Minute) // what was survived earlier does not matter
 			is(t, l.Close(), nil)
+			c.run(host, t, store)
 
-			host.delay = func(string) time.Duration { return time.Hour }
-			for store, want := range map[cache.Store]time.Duration{crashed: wait, store: 0} {
-				start := time.Now()
-				_, err := host.start(t, store).Bytes(t.Context(), "a")
-				is(t, err, nil)
-				equal(t, "the wait", time.Since(start), want)
-			}
+			host.slowDown("/index.json", time.Hour)
+			start := time.Now()
+			_, err := host.start(t, store).Bytes(t.Context(), "a")
+			is(t, err, nil)
+			equal(t, "the wait after a run that "+lastRun, time.Since(start), c.wait)
 		})
 	}
 }
@@ -185,8 +190,8 @@ func TestAFixServesEvenIfItsKeptContentTakesLong(t *testing.T) {
 		}
 		l := host.open(t, store)
 		is(t, l.Keep(loader.Everything()).Wait(t.Context()), nil)
-		crashed := copyOf(t, store)
 		is(t, l.Close(), nil)
+		host.crashBeforeNews(t, store)
 
 		host.set("/index.json", fmt.Sprintf(index, 2))
 		host.delay = func(path string) time.Duration { return map[string]time.Duration{"/film2": 8 * time.Second}[path] }
@@ -196,7 +201,7 @@ func TestAFixServesEvenIfItsKeptContentTakesLong(t *testing.T) {
 				activated.Store(e.ID)
 			}
 		}
-		l = host.start(t, crashed)
+		l = host.start(t, store)
 		config, err := l.Bytes(t.Context(), "config")
 		is(t, err, nil)
 		equal(t, "the configuration", string(config), "config2")
@@ -226,7 +231,7 @@ func TestCloseWaitsForARefreshThatShortRunsKeepCuttingOff(t *testing.T) {
 		host.config.Offline = false
 		host.putText("config", "fixed")
 		equalLists(t, "after it", []string{run(time.Second, 0), run(time.Hour, time.Minute)}, "bad, waited 1s", "fixed, waited 0s")
-		equalLists(t, "after a long run", []string{run(time.Hour, 0), run(time.Hour, 0)}, "fixed, waited 0s", "fixed, waited 0s")
+		equalLists(t, "after a long run", []string{run(time.Hour, 0), run(time.Hour, time.Minute)}, "fixed, waited 0s", "fixed, waited 0s")
 	})
 }
 
@@ -270,8 +275,8 @@ func TestAFixIsAwaitedForLongerOnceTheHostHasNamedIt(t *testing.T) {
 			host.texts, host.config.StallTimeout = bad, time.Hour
 			l := host.open(t, store)
 			is(t, l.Prefetch(loader.Everything()).Wait(t.Context()), nil)
-			crashed := copyOf(t, store)
 			is(t, l.Close(), nil)
+			host.crashBeforeNews(t, store)
 
 			host.texts = fixed
 			host.delay = func(path string) time.Duration {
@@ -284,7 +289,7 @@ func TestAFixIsAwaitedForLongerOnceTheHostHasNamedIt(t *testing.T) {
 				return indexTakes
 			}
 			start := time.Now()
-			config, err := host.start(t, crashed).Bytes(t.Context(), "config")
+			config, err := host.start(t, store).Bytes(t.Context(), "config")
 			is(t, err, nil)
 			equal(t, "the configuration", fmt.Sprintf("%s after %v", config, time.Since(start)), want)
 		})

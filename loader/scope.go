@@ -11,7 +11,9 @@ import (
 // A Scope owns what is loaded through it: a level, a menu, the whole game.
 //
 // It binds to the index and the profile at its first use and stays with them, so a
-// level never mixes two releases, unless it was made with [Follow].
+// level never mixes two releases, unless it was made with [Follow]. If that index lacks a
+// concept, or its content has left the host, a scope that has delivered nothing yet moves
+// whole to the newest index. [Scope.Retry] moves any other.
 type Scope struct {
 	l     *Loader
 	scope *handles.Scope
@@ -26,7 +28,8 @@ const (
 	// then swap in one Update. A handle whose new content is gone or does not decode keeps
 	// its old value, and has an error. One that cannot be downloaded holds the swap up, which
 	// is tried again by itself if the cause may go away. A handle that is
-	// loaded during a swap gets its first value with the others, or as soon as the swap is held up.
+	// loaded during a swap gets its first value with the others. While the swap is held up,
+	// it shows what the release on show has.
 	Follow ScopeOption = iota + 1
 
 	// ShowInterim lets a handle show another variant that is local, such as a lower
@@ -65,7 +68,8 @@ func (s *Scope) Ready() bool {
 // they stay pending for want of any index, it returns the last refresh's error.
 func (s *Scope) Err() error { return s.scope.Err() }
 
-// Retry starts every failed load again. Those that failed for want of a network or of room,
+// Retry starts every failed load again. If one needs a newer index, all the scope's handles
+// swap to that, as with [Follow]. Loads that failed for want of a network or of room,
 // behind a captive portal, or with a passing error such as 503, do not need it: they try
 // again by themselves, at growing intervals. A job never does.
 func (s *Scope) Retry() { s.scope.Retry() }

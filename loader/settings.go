@@ -26,6 +26,9 @@ const (
 	// Pinned never leaves the baked index, or without one the cached index. Files from
 	// satchel bake --pin force this mode.
 	Pinned
+
+	// Ask looks for a newer index, and downloads none of its content until the game agrees.
+	Ask
 )
 
 func (c *Config) validate() error {
@@ -34,7 +37,7 @@ func (c *Config) validate() error {
 		return errors.New("the configuration has neither IndexURL nor Baked")
 	case c.CacheDir != "" && c.Store != nil:
 		return errors.New("the configuration has both CacheDir and Store")
-	case c.Activation < Automatic || c.Activation > Pinned:
+	case c.Activation < Automatic || c.Activation > Ask:
 		return fmt.Errorf("%d is not an Activation", c.Activation)
 	case min(c.Quota, c.Bandwidth, c.MemoryBudget, int64(min(c.Connections, c.Attempts, c.Workers)), int64(min(c.RefreshEvery, c.StallTimeout))) < 0:
 		return errors.New("the configuration has a negative size, count or time: zero means the default")

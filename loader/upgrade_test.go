@@ -154,7 +154,7 @@ func TestANewBinarysOwnBundleIsKnownWhileKeptContentHoldsItsIndexBack(t *testing
 	l = w.start()
 	w.must(l.Keep(loader.Bundles("intro")).Wait(w.ctx))
 	equal(t, "the baked bundle is local", w.cached(l, loader.Bundles("intro")), true)
-	mentions(t, l.Prefetch(loader.Bundles("later")).Wait(w.ctx), `unknown bundle "later"`)
+	is(t, l.Prefetch(loader.Bundles("later")).Wait(w.ctx), loader.ErrOffline)
 	w.wantAll(l, content)
 }
 

@@ -3,6 +3,7 @@
 package playercmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,9 @@ type player struct {
 	*loader.Loader
 	probe probe.Probe
 	stale error // why the refresh did not succeed
+
+	needsNewest bool // without --offline, a cached index will not do
+	onlyLooks   bool // nothing is downloaded but the head and the index
 }
 
 func newPlayer(cmd *cobra.Command) *player {
@@ -112,7 +116,7 @@ func (p *player) run(cmd *cobra.Command, work func(context.Context) error) (err 
 		return verb.Usage(err)
 	}
 	p.config.Workers = runtime.GOMAXPROCS(0) // there is no game to leave a core to
-	if p.Loader, err = loader.Open(p.config); err != nil {
+	if p.Loader, err = p.open(); err != nil {
 		return err
 	}
 	defer func() {
@@ -126,7 +130,29 @@ func (p *player) run(cmd *cobra.Command, work func(context.Context) error) (err 
 	}
 	// An index that waits for its kept bundles is still the newest.
 	p.probe.UsePending(true)
-	return work(cmd.Context())
+	return cmp.Or(work(cmd.Context()), p.staleErr())
+}
+
+// staleErr returns the refresh's failure, if that is the command's too.
+func (p *player) staleErr() error {
+	if p.stale == nil || !p.needsNewest || p.config.Offline {
+		return nil
+	}
+	return fmt.Errorf("%w; to make do with the cached index, give --offline", p.stale)
+}
+
+func (p *player) open() (*loader.Loader, error) {
+	c := p.config
+	if !p.onlyLooks {
+		return loader.Open(c)
+	}
+	c.Activation, c.Offline = loader.Ask, true // until the background is paused
+	l, err := loader.Open(c)
+	if err == nil {
+		l.PauseBackground(true)
+		l.SetOffline(p.config.Offline)
+	}
+	return l, err
 }
 
 // preferKept goes back to the current index for kept content, if there is no network with
@@ -137,13 +163,19 @@ func (p *player) preferKept(c loader.Content) {
 	}
 }
 
-// refreshStallLimit is how long a refresh may make no progress, if there is a cached index.
+// refreshStallLimit is how long a refresh may make no progress, if a cached index will do and the
+// host is not giving a newer one.
 const refreshStallLimit = 3 * time.Second
 
 // refresh waits for the newest index, and says so if an older one has to serve.
 func (p *player) refresh(cmd *cobra.Command) error {
 	cached := p.probe.HasIndex() // later, it may be one that this refresh has brought
-	err := p.waitUnlessStalled(cmd.Context(), refreshStallLimit, func() bool { return cached }, p.probe.AwaitRefresh)
+	wait := p.probe.AwaitRefresh
+	if p.onlyLooks {
+		wait = p.Refresh // the first one was offline
+	}
+	mayGiveUp := func() bool { return cached && !p.needsNewest && !p.probe.ReceivingIndex() }
+	err := p.waitUnlessStalled(cmd.Context(), refreshStallLimit, mayGiveUp, wait)
 	if cmd.Context().Err() != nil {
 		return err
 	}
@@ -158,6 +190,9 @@ func (p *player) refresh(cmd *cobra.Command) error {
 	case !p.probe.HasIndex():
 		return err
 	case p.config.Offline:
+	case p.needsNewest && p.probe.UsePending(true): // it fails in the end, after getting what it can
+	case p.needsNewest:
+		return p.staleErr()
 	case !cached || p.probe.UsePending(true):
 		cmd.PrintErrf("satchel: %v; using the newest index that has arrived\n", err)
 	default:

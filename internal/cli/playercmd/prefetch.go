@@ -50,6 +50,7 @@ It resumes where an earlier run stopped. An asset that fails does not stop the o
 	}
 	cmd.RunE = func(cmd *cobra.Command, bundles []string) error {
 		defer saveMemory()()
+		p.needsNewest, p.onlyLooks = true, p.dryRun
 		content, unstoredIndex := loader.Content{Bundles: bundles, All: p.all}, ""
 		err := p.run(cmd, func(ctx context.Context) error {
 			p.preferKept(content)

@@ -19,7 +19,10 @@ import (
 type slowRefresh struct {
 	probe.Probe
 	indexAt, doneAt time.Time
+	answered        bool
 }
+
+func (s slowRefresh) ReceivingIndex() bool { return s.answered }
 
 func (s slowRefresh) HasIndex() bool { return !time.Now().Before(s.indexAt) }
 
@@ -34,23 +37,28 @@ func (s slowRefresh) AwaitRefresh(ctx context.Context) error {
 	}
 }
 
-func TestOnlyAnIndexFromTheCacheIsCalledCached(t *testing.T) {
+func TestTheCachedIndexServesOnlyIfTheHostIsSilent(t *testing.T) {
 	idle, err := loader.Open(loader.Config{IndexURL: filepath.Join(t.TempDir(), "live.json"), Offline: true})
 	sample.Must(t, err)
 	defer idle.Close()
-	for indexAfter, want := range map[time.Duration]string{
-		0:               "satchel: gave up on a newer index after 3s without progress; using the cached index\n",
-		5 * time.Second: "",
+	for _, c := range []struct {
+		indexAfter time.Duration
+		answered   bool
+		want       string
+	}{
+		{0, false, "satchel: gave up on a newer index after 3s without progress; using the cached index\n"},
+		{0, true, ""},
+		{5 * time.Second, false, ""},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var said strings.Builder
 			cmd := new(cobra.Command)
 			cmd.SetContext(t.Context())
 			cmd.SetErr(&said)
-			p := &player{Loader: idle, probe: slowRefresh{indexAt: time.Now().Add(indexAfter), doneAt: time.Now().Add(time.Minute)}}
+			p := &player{Loader: idle, probe: slowRefresh{indexAt: time.Now().Add(c.indexAfter), doneAt: time.Now().Add(time.Minute), answered: c.answered}}
 			sample.Must(t, p.refresh(cmd))
-			if said.String() != want {
-				t.Errorf("with an index after %v it said %q", indexAfter, &said)
+			if said.String() != c.want {
+				t.Errorf("%+v: it said %q", c, &said)
 			}
 		})
 	}

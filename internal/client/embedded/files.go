@@ -20,6 +20,9 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
+// ErrChanged means that the baked index is not the one that its head names.
+var ErrChanged = errors.New("it does not match " + release.BakedHead + ": bake it again, and keep version control from changing line endings")
+
 // Files is a baked folder. It is safe for concurrent use, and a nil one is empty.
 type Files struct {
 	fsys fs.FS
@@ -66,7 +69,16 @@ func open(fsys fs.FS, name string) (*Files, error) {
 	if err != nil {
 		return nil, fmt.Errorf("baked %s: %w", name, err)
 	}
-	f.indexName = release.BakedPath(f.Head.Indexes[len(f.Head.Indexes)-1].SHA256)
+	// Hashing a large index would hold the game up, and what changes a file by accident changes its size.
+	index := f.Head.Indexes[len(f.Head.Indexes)-1]
+	f.indexName = release.BakedPath(index.SHA256)
+	info, err := fs.Stat(fsys, f.indexName)
+	if err == nil && info.Size() != index.Size {
+		err = ErrChanged
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the baked index: %w", err)
+	}
 	return f, nil
 }
 

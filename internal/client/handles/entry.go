@@ -143,6 +143,7 @@ func (e *Entry) show() {
 // publish replaces what the game sees, and queues the callbacks if that is a change.
 func (e *Entry) publish(status *Status) {
 	old := e.status.Swap(status)
+	e.scope.delivered = e.scope.delivered || status.Decoded != nil && !e.isJob()
 	e.updateCounts()
 	if old.State == status.State && old.Decoded == status.Decoded && (old.Err == nil) == (status.Err == nil) {
 		return
@@ -208,6 +209,10 @@ func (e *Entry) deliver(*Tick) bool {
 
 func (e *Entry) deliverLocked() {
 	if p := e.preview; p != nil && p.done {
+		if l := e.load; p.err == nil && l != nil && l.previewed && l.value == p.value {
+			e.show() // it is the same in both releases
+			return
+		}
 		if p.err == nil && e.value == nil {
 			e.setValue(p.value)
 			e.publish(&Status{State: Interim, Decoded: p.value.decoded, Err: e.Status().Err})
@@ -220,6 +225,9 @@ func (e *Entry) deliverLocked() {
 	case l == nil || !l.done || l.replacement:
 	case e.scope.swapping() || e.scope.commitDue:
 		e.scope.waiting = append(e.scope.waiting, e)
+	case e.scope.showsOtherRelease() && e.decoder != nil && !e.isJob():
+		e.scope.waiting = append(e.scope.waiting, e)
+		l.previewFrom(e.scope.onShow)
 	default:
 		e.show()
 	}
@@ -252,6 +260,7 @@ func (e *Entry) wait(ctx context.Context) (Decoded, error) {
 			decoded, err, over = nil, l.err, true
 			if l.value != nil {
 				decoded = l.value.decoded
+				e.scope.delivered = e.scope.delivered || !e.isJob()
 			}
 		}
 		m.mu.Unlock()

@@ -24,6 +24,8 @@ type load struct {
 	view        *view.View   // the view in which it looks the concept up
 	value       *sharedValue // to which it holds a reference
 	replacement bool         // it is part of a swap: see swapState
+	retried     bool         // the game has asked for it with Retry
+	previewed   bool         // a preview from the release on show has been started for it
 	ended       bool         // endLoad has been called
 
 	done    bool // the fields below hold its result
@@ -77,7 +79,7 @@ func (l *load) run() {
 	}
 	var good *sharedValue
 	for {
-		v, generation, err := e.scope.awaitBinding(l.ctx, e.concept)
+		v, generation, err := e.scope.awaitBinding(l.ctx)
 		if err != nil {
 			return
 		}
@@ -86,6 +88,12 @@ func (l *load) run() {
 		m.mu.Unlock()
 		if good == nil || !m.isCurrent(good, v, e.concept) {
 			err = l.downloadAndDecode(v)
+		}
+		if err == nil {
+			m.views.NoteRead(v)
+		} else if e.scope.moveOn(l.ctx, v, e.concept, err, l) {
+			good = nil
+			continue
 		}
 		recorded := l.recordResult(err, generation)
 		if recorded {

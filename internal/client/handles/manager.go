@@ -35,12 +35,13 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// Views is the part of an indexes.Set that a manager needs. Only View may wait.
+// Views is the part of an indexes.Set that a manager needs. Only View and Newer may wait.
 type Views interface {
 	View(context.Context, view.Selection) (*view.View, error)
 	TryView() *view.View
 	Use(*view.View) (done func())
-	Refreshing() bool
+	Newer(ctx context.Context, v *view.View, concept string, err error) *view.View
+	NoteRead(*view.View)
 	RefreshErr() error
 }
 

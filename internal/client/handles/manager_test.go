@@ -32,9 +32,10 @@ type fakeViews struct {
 	users   atomic.Int32
 }
 
-func (f *fakeViews) TryView() *view.View { return f.current.Load() }
-func (f *fakeViews) Refreshing() bool    { return false }
-func (f *fakeViews) RefreshErr() error   { return nil }
+func (f *fakeViews) TryView() *view.View                                         { return f.current.Load() }
+func (f *fakeViews) NoteRead(*view.View)                                         {}
+func (f *fakeViews) Newer(context.Context, *view.View, string, error) *view.View { return nil }
+func (f *fakeViews) RefreshErr() error                                           { return nil }
 
 func (f *fakeViews) View(context.Context, view.Selection) (*view.View, error) {
 	if v := f.TryView(); v != nil {

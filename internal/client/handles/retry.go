@@ -13,10 +13,7 @@ import (
 
 // Failed loads are retried together, in rounds. A load that the host has refused also waits
 // for a delay of its own, and so may skip rounds.
-var (
-	retryRounds = backoff.Policy{First: 1500 * time.Millisecond, Max: 24 * time.Second}
-	retryDelays = backoff.Policy{First: time.Second, Max: 5 * time.Minute}
-)
+var retryDelays = backoff.Policy{First: time.Second, Max: 5 * time.Minute}
 
 // A retryPlan says when a failing entry is tried again without being asked.
 type retryPlan struct {
@@ -52,7 +49,7 @@ func (m *Manager) scheduleRetry() {
 		return
 	}
 	m.retrying = m.group.Go(func() {
-		for round := 1; workers.Sleep(m.group.Context(), retryRounds.Wait(round), nil); round++ {
+		for round := 1; workers.Sleep(m.group.Context(), backoff.Reconnect.Wait(round), nil); round++ {
 			m.mu.Lock()
 			m.retrying = m.retryDue(time.Now())
 			more := m.retrying

@@ -19,6 +19,7 @@ type Scope struct {
 	interim bool
 
 	closed      bool
+	delivered   bool       // the game has had content from it
 	view        *view.View // nil until first use
 	releaseView func()
 	entries     map[entryKey]*Entry
@@ -93,21 +94,13 @@ func (s *Scope) load(concept string, d *Decoder, class transport.Class) *Entry {
 	}
 	e.status.Store(pending)
 	s.entries[key] = e
-	if !e.isJob() {
-		s.tryBind(concept)
-	}
-	e.start()
-	return e
-}
-
-// tryBind gives the scope the current view, if it has none. It does not if that view lacks the
-// concept and a refresh is under way, because the new index may have it.
-func (s *Scope) tryBind(concept string) {
-	if v := s.manager.views.TryView(); s.view == nil && v != nil {
-		if !s.manager.views.Refreshing() || !v.Lacks(view.Selection{Concepts: []string{concept}}) {
+	if s.view == nil && !e.isJob() {
+		if v := s.manager.views.TryView(); v != nil {
 			s.setView(v)
 		}
 	}
+	e.start()
+	return e
 }
 
 func (s *Scope) setView(v *view.View) {
@@ -119,18 +112,18 @@ func (s *Scope) setView(v *view.View) {
 
 // View returns the scope's view, and binds it if this is its first use. It fails
 // if there is no index.
-func (s *Scope) View(ctx context.Context, concept string) (*view.View, error) {
-	v, _, err := s.bind(ctx, concept)
+func (s *Scope) View(ctx context.Context) (*view.View, error) {
+	v, _, err := s.bind(ctx)
 	return v, err
 }
 
-func (s *Scope) bind(ctx context.Context, concept string) (v *view.View, generation int, err error) {
+func (s *Scope) bind(ctx context.Context) (v *view.View, generation int, err error) {
 	m := s.manager
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if s.view == nil && !s.closed {
 		m.mu.Unlock()
-		_, err := m.views.View(ctx, view.Selection{Concepts: []string{concept}})
+		_, err := m.views.View(ctx, view.Selection{})
 		m.mu.Lock()
 		if err != nil {
 			return nil, 0, err
@@ -146,10 +139,10 @@ func (s *Scope) bind(ctx context.Context, concept string) (v *view.View, generat
 }
 
 // awaitBinding is bind for a handle, which stays pending while there is no index.
-func (s *Scope) awaitBinding(ctx context.Context, concept string) (*view.View, int, error) {
+func (s *Scope) awaitBinding(ctx context.Context) (*view.View, int, error) {
 	for {
 		changed := s.manager.viewChanged.Next()
-		v, generation, err := s.bind(ctx, concept)
+		v, generation, err := s.bind(ctx)
 		if err == nil || !workers.Sleep(ctx, workers.Forever, changed) {
 			return v, generation, err
 		}
@@ -195,13 +188,14 @@ func (s *Scope) Focus(now, soon []string) {
 	}
 }
 
-// Retry starts again every entry that has failed.
+// Retry starts again every entry that has failed. If one needs a newer index, the scope moves to that.
 func (s *Scope) Retry() {
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()
 	for e := range s.failing {
 		if e.load == nil || e.load.done {
 			e.start()
+			e.load.retried = true
 		}
 	}
 }

@@ -92,7 +92,11 @@ func (s *Source) Scope() *Scope {
 func (s *Scope) Reading(v *view.View, concept string) (done func(gotContent bool)) {
 	val := s.owner
 	if val == nil {
-		return func(bool) {}
+		return func(gotContent bool) {
+			s.manager.mu.Lock()
+			defer s.manager.mu.Unlock()
+			s.delivered = s.delivered || gotContent
+		}
 	}
 	resume := val.releaseSlot()
 	return func(gotContent bool) {

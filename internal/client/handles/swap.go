@@ -1,6 +1,7 @@
 package handles
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -15,8 +16,9 @@ type swapState struct {
 	generation   int // counts the changes that entries must be checked against
 	rechecks     int // such checks that are under way
 	replacements map[*load]struct{}
-	unfinished   int      // replacements that are not done
-	waiting      []*Entry // entries whose first value is held back until the swap, so that old and new never mix
+	unfinished   int        // replacements that are not done
+	waiting      []*Entry   // entries whose first value is held back until the swap, so that old and new never mix
+	onShow       *view.View // of the values that are to be replaced
 	commitTask   Task
 	commitDue    bool // commitTask is queued
 }
@@ -37,6 +39,8 @@ func (s *Scope) removeReplacement(l *load) {
 		delete(s.replacements, l)
 		if !l.done {
 			s.finishReplacement()
+		} else if l.blocksSwap() {
+			s.postCommit()
 		}
 	}
 }
@@ -73,6 +77,7 @@ func (s *Scope) commit() {
 		for l := range s.replacements {
 			l.entry.show()
 		}
+		s.onShow = nil
 	}
 	waiting := s.waiting
 	s.waiting = nil
@@ -86,10 +91,74 @@ func (m *Manager) followView() {
 	v := m.views.TryView()
 	for s := range m.scopes {
 		if s.follow && s.view != nil && v != nil && s.view != v {
-			s.setView(v)
-			s.startRecheck()
+			s.moveTo(v)
 		}
 	}
+}
+
+// moveTo begins the swap to another view. The lock is held.
+func (s *Scope) moveTo(v *view.View) {
+	if s.rechecks == 0 && len(s.replacements) == 0 {
+		s.onShow = s.view
+	}
+	s.setView(v)
+	s.startRecheck()
+}
+
+// MoveOn is for a concept that has failed with err in a view. If a newer index may do better,
+// and the scope has delivered nothing yet, it moves the whole scope there and reports true.
+func (s *Scope) MoveOn(ctx context.Context, v *view.View, concept string, err error) bool {
+	return s.moveOn(ctx, v, concept, err, nil)
+}
+
+// moveOn is MoveOn for a load, which may be nil. If the game has retried it, any scope moves.
+func (s *Scope) moveOn(ctx context.Context, v *view.View, concept string, err error, l *load) bool {
+	m := s.manager
+	if s.owner != nil { // the failure reaches the scope that holds the owner
+		return false
+	}
+	newer := m.views.Newer(ctx, v, concept, err)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if newer == nil || s.closed || s.delivered && !s.follow && (l == nil || !l.retried) {
+		return false
+	}
+	if s.view == v {
+		s.moveTo(newer)
+		for _, e := range s.entries {
+			// Wait would hand out a finished load before the check has come to it.
+			if !s.delivered && !e.isJob() && e.load != nil && e.load.done {
+				e.start()
+			}
+		}
+	}
+	return true
+}
+
+// showsOtherRelease reports whether a swap to another index is held up.
+func (s *Scope) showsOtherRelease() bool {
+	return len(s.replacements) > 0 && s.onShow != nil && s.onShow.Digest != s.view.Digest
+}
+
+// previewFrom is for a first value that has to wait for a swap which is held up. It gets the
+// concept from the view that the scope's other entries show. The lock is held.
+func (l *load) previewFrom(v *view.View) {
+	e := l.entry
+	if l.err != nil {
+		status := *e.Status()
+		status.Err = l.err
+		e.publish(&status)
+	}
+	if l.previewed || e.preview != nil || e.value != nil {
+		return
+	}
+	p := e.newLoad()
+	l.previewed, e.preview = true, p
+	e.scope.manager.group.Go(func() {
+		defer p.cancel()
+		defer p.requests.Cancel()
+		p.recordResult(p.downloadAndDecode(v), anyGeneration)
+	})
 }
 
 // recheck checks the entries of the following scopes, or of all, because a concept has

@@ -54,6 +54,12 @@ func (a Address) Expand(p index.Profile) (string, error) {
 	return all[0].url, nil
 }
 
+// first returns the location for a profile with which the address is known to expand.
+func (a Address) first(p index.Profile) location {
+	all, _ := a.locations(p)
+	return all[0]
+}
+
 // locations returns the location for a profile, and then those for the languages that it
 // falls back to.
 func (a Address) locations(p index.Profile) (all []location, _ error) {

@@ -16,14 +16,15 @@ import (
 // The rest goes through the cache, so that an endless body costs no more than this.
 const inMemory = 4 << 20
 
-// get downloads a head or an index.
-func (rm *remote) get(ctx context.Context, st state, r transport.Request) ([]byte, transport.Validators, error) {
-	r.Class = st.class
+// get downloads a head or an index. It calls answered before it reads the body.
+func (rm *remote) get(ctx context.Context, st state, r transport.Request, answered func()) ([]byte, transport.Validators, error) {
+	r.Class = st.fetchClass
 	stream, err := rm.host.Open(ctx, r)
 	if err != nil {
 		return nil, transport.Validators{}, err
 	}
 	defer stream.Close()
+	answered()
 	for {
 		text, err := rm.read(stream)
 		if !errors.Is(err, transport.ErrRestarted) {

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/satchel/satchel/cache"
@@ -21,36 +20,37 @@ import (
 
 // A remote fetches heads and indexes from the host. Each call is given the set's state.
 type remote struct {
-	address     Address
 	credentials string
-	trust       trust
 	randomID    string // for a player who has no other
+	answered    func() // called when an answer with a head or an index begins to arrive
 
 	host    Host
 	locator Locator
 	cache   *retention.Cache
 	log     *slog.Logger
-
-	sawNewIndex atomic.Bool // a head has named an index that had to be downloaded
 }
 
-// fetch asks the host for its index. It returns nil if there is nothing newer.
+// fetch asks the host for its index. It returns nil if the head is stale, and
+// a revision that is not loaded if the index has been set aside.
 func (rm *remote) fetch(ctx context.Context, st state) (*revision, error) {
-	locations, err := rm.address.locations(st.profile)
+	locations, err := st.address.locations(st.profile)
 	for _, at := range locations {
 		o := origin{
 			URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + rm.credentials),
-			Base: view.BaseOf(at.url).String(), Binary: st.binary(),
+			Base: view.BaseOf(at.url).String(), Binary: st.binary(), Client: st.profile.ClientVersion, Page: st.builtWith,
 		}
-		text, validators, getErr := rm.get(ctx, st, transport.Request{URL: st.offerBase(at.url), Fresh: true, NoHTML: true, Unless: rm.validators(st, o)})
+		last := cmp.Or(st.pending, st.current)
+		request := transport.Request{URL: st.offerBase(at.url), Fresh: true, NoHTML: true, Unless: rm.validators(st, last, o)}
+		text, validators, getErr := rm.get(ctx, st, request, rm.answered)
 		o.ETag, o.LastModified = validators.ETag, validators.LastModified
 		switch {
 		case getErr == nil && release.LooksLikeHead(text):
 			return rm.followHead(ctx, st, at, text, o)
 		case getErr == nil:
 			return rm.takeIndex(st, text, o)
-		case errors.Is(getErr, transport.ErrNotModified):
-			return nil, nil
+		case errors.Is(getErr, transport.ErrNotModified) && request.Unless != transport.Validators{}:
+			o.Text, o.Head, o.ETag, o.LastModified = last.origin.Text, last.origin.Head, last.origin.ETag, last.origin.LastModified
+			return &revision{last.content, o, last.head}, nil
 		case !errors.Is(getErr, transport.ErrNotFound):
 			return nil, getErr
 		}
@@ -62,18 +62,25 @@ func (rm *remote) fetch(ctx context.Context, st state) (*revision, error) {
 // takeIndex makes a revision of an index that came without a head.
 func (rm *remote) takeIndex(st state, text []byte, o origin) (r *revision, err error) {
 	o.Text = sum(text)
-	if st.isSetAside(o) {
-		return nil, errSetAside
-	}
-	if known := st.find(o); known != nil {
-		r = newRevision(known, o)
-	} else {
+	if r = st.known(o); r == nil {
 		r, err = parse(text, o)
 	}
-	if err == nil && rm.trust.hasKeys() {
+	if err == nil && st.trust.hasKeys() {
 		return nil, fmt.Errorf("%w: the URL gives an index with no signature, and this client has a public key", ErrUntrusted)
 	}
 	return r, err
+}
+
+// known returns a revision for an index that need not be read, since it is in memory or set aside, or else nil.
+func (st state) known(o origin) *revision {
+	c := st.find(o)
+	if c == nil && st.current != nil && st.verdicts.hasSetAside(o.Text.String()) {
+		c = new(content)
+	}
+	if c == nil {
+		return nil
+	}
+	return newRevision(c, o)
 }
 
 // followHead makes a revision of the index that a head names. It returns nil if the head is stale.
@@ -82,7 +89,7 @@ func (rm *remote) followHead(ctx context.Context, st state, at location, text []
 	if err != nil {
 		return nil, err
 	}
-	if accept, err := rm.trust.accepts(head, at, st); !accept {
+	if accept, err := st.trust.accepts(head, at, st, time.Now()); !accept {
 		if err == nil {
 			rm.log.Info("the host's head is older than the baked one or the last one", "release", head.Sequence)
 		}
@@ -93,9 +100,6 @@ func (rm *remote) followHead(ctx context.Context, st state, at location, text []
 		return nil, err
 	}
 	o.Text, o.Head = object.SHA256, text
-	if st.isSetAside(o) {
-		return nil, errSetAside
-	}
 	// Two heads of one second have the same date and, on nginx, the same ETag. A young
 	// head may be the first of two such.
 	if head.Dev || time.Since(head.Published) < time.Minute && o.validatesByDate() {
@@ -104,10 +108,9 @@ func (rm *remote) followHead(ctx context.Context, st state, at location, text []
 	if head.Dev && len(head.Edits) > 0 {
 		return st.applyEdits(head.Edits, o)
 	}
-	if known := st.find(o); known != nil {
-		return newRevision(known, o), nil
+	if r := st.known(o); r != nil {
+		return r, nil
 	}
-	rm.sawNewIndex.Store(true)
 	if text, err = rm.getIndex(ctx, st, object, view.BaseOf(at.url), head.Dev); err != nil {
 		return nil, err
 	}
@@ -116,27 +119,26 @@ func (rm *remote) followHead(ctx context.Context, st state, at location, text []
 
 func (rm *remote) getIndex(ctx context.Context, st state, o release.Object, base view.Base, dev bool) ([]byte, error) {
 	if !dev || o.Compressed() {
-		return rm.locator.ReadIndex(ctx, o, base, st.class())
+		return rm.locator.ReadIndex(ctx, o, base, st.fetchClass())
 	}
 	// A development server's index is never saved, so it need not pass through the cache.
-	text, _, err := rm.get(ctx, st, transport.Request{URL: base.Resolve(o.File().Path), Size: o.Size, Verified: true})
+	text, _, err := rm.get(ctx, st, transport.Request{URL: base.Resolve(o.File().Path), Size: o.Size, Verified: true}, func() {})
 	if err == nil && sum(text) != o.SHA256 {
 		err = fmt.Errorf("the index: %w", cache.ErrCorrupt)
 	}
 	return text, err
 }
 
-// class is the priority of heads and indexes. It is urgent while every request waits for the first.
-func (st state) class() transport.Class {
-	if st.current == nil {
+// fetchClass is the priority of heads and indexes. It is urgent while every request waits.
+func (st state) fetchClass() transport.Class {
+	if st.current == nil || st.phase == waiting && st.doubt != noDoubt {
 		return transport.Urgent
 	}
 	return transport.Normal
 }
 
 // validators returns those of the last answer from a URL, if its index is still the right one.
-func (rm *remote) validators(st state, asking origin) transport.Validators {
-	last := cmp.Or(st.pending, st.current)
+func (rm *remote) validators(st state, last *revision, asking origin) transport.Validators {
 	if last == nil || last.origin.URL != asking.URL || last.origin.From != asking.From {
 		return transport.Validators{}
 	}

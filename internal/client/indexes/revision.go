@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
@@ -33,6 +34,10 @@ type origin struct {
 	// Binary is the baked index of the game that fetched this one.
 	Binary release.Digest `json:"binary,omitzero"`
 
+	// Client is that game's version, and Page the index that its page was built with.
+	Client string         `json:"client,omitempty"`
+	Page   release.Digest `json:"page,omitzero"`
+
 	Head         []byte `json:"head,omitempty"`
 	ETag         string `json:"etag,omitempty"`
 	LastModified string `json:"lastModified,omitempty"`
@@ -46,15 +51,18 @@ type content struct {
 
 	unedited *content // the index to which a development server's edits were applied, or nil
 
-	// These are guarded by records.mu.
+	// These are guarded by Set.turn.
 	text     []byte       // until it is stored
 	compiled cache.Digest // of the compiled form, once that is stored
 	pages    io.Closer    // the compiled form, while the index still reads from it
 }
 
 func newRevision(c *content, o origin) *revision {
-	head, _ := release.DecodeHead(o.Head) // it was decoded before, or there is none
-	return &revision{c, o, head}
+	r := &revision{content: c, origin: o}
+	if o.Head != nil {
+		r.head, _ = release.DecodeHead(o.Head) // it was decoded before
+	}
+	return r
 }
 
 func newSnapshot(x *index.Index, o origin) *view.Snapshot {
@@ -78,12 +86,14 @@ func (r *revision) isDev() bool { return r != nil && r.head != nil && r.head.Dev
 
 func (r *revision) hasText(index release.Digest) bool { return r != nil && r.origin.Text == index }
 
-func (r *revision) hasIndexOf(other *revision) bool {
-	return r != nil && other != nil && r.content == other.content
+func (r *revision) hasID(id string) bool { return r != nil && r.origin.Text.String() == id }
+
+func (r *revision) sameAs(other *revision) bool {
+	return r != nil && other.hasText(r.origin.Text) && r.origin.Base == other.origin.Base
 }
 
 func (r *revision) info() (Info, bool) {
-	if r == nil {
+	if !r.isLoaded() {
 		return Info{}, false
 	}
 	return Info{r.Snapshot, r.head}, true
@@ -108,9 +118,38 @@ func givesVersion(head *release.Head, index release.Digest, clientVersion string
 
 // needsLaterClient reports whether the revision's index was made for later versions of the game than this one.
 func (r *revision) needsLaterClient(clientVersion string) bool {
-	return !r.suitsVersion(clientVersion) && slices.ContainsFunc(r.head.AllRanges(), func(own release.Range) bool {
-		return own.SHA256 == r.origin.Text && own.MinVersion != "" && clientVersion != "" && release.CompareVersions(own.MinVersion, clientVersion) > 0
-	})
+	return !r.suitsVersion(clientVersion) && clientVersion != "" && release.CompareVersions(r.minVersion(), clientVersion) > 0
+}
+
+// minVersion returns the lowest client version to which the revision's head gives its index.
+func (r *revision) minVersion() string {
+	if r.head != nil {
+		for _, own := range r.head.AllRanges() {
+			if own.SHA256 == r.origin.Text {
+				return own.MinVersion
+			}
+		}
+	}
+	return ""
+}
+
+// supersedes reports whether a baked revision is known to have replaced another.
+func (r *revision) supersedes(other *revision, now time.Time) bool {
+	return r.head != nil && other.head != nil && r.head.Supersedes(other.head, now)
+}
+
+// isNewerThan compares a baked revision with a cached one. An index without a head has no date, so a
+// baked one counts as newer on the first run of its binary. lastBaked is the last run's baked index.
+func (r *revision) isNewerThan(cached *revision, lastBaked release.Digest, now time.Time) bool {
+	switch {
+	case cached.origin.isBaked(): // in an earlier binary, or in this one
+		return true
+	case cached.hasText(r.origin.Text):
+		return false
+	case cached.head != nil && r.head != nil:
+		return r.supersedes(cached, now)
+	}
+	return !r.hasText(lastBaked)
 }
 
 // sum hashes a text that may be too long to hash without yielding.

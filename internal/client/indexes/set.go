@@ -1,14 +1,14 @@
-// Package indexes holds a loader's indexes, and moves it from one to the next.
+// Package indexes decides which index a game runs, and moves it from one to the next.
 //
-// A [Set] has up to four: the current one, a pending one, the previous one and the baked one.
-// A refresh fetches an index and makes it pending. The set then prepares it, by downloading
-// its core and kept content, and only then may it become current.
+// The decisions are two pure functions. start (start.go) chooses among the indexes that the device
+// has, and step (step.go) takes the state and an event (events.go) to the next state and the
+// effects that it calls for (effects.go). A [Set] holds the state, and runs the effects.
+// docs/guide/updates.md has the rules.
 //
 // # Locks
 //
-// They are taken in this order: the cache's EditKept, records.mu or Set.verdictsMu, and Set.mu. All but the
-// last are held across I/O. Set.mu never is, so the game's goroutine may take it. Nor is
-// refreshQueue.mu, under which no other lock of this package is taken.
+// Set.turn is held across I/O, by whoever runs effects. Set.mu is taken after it, and never held
+// across I/O, so the game's goroutine may take it.
 package indexes
 
 import (
@@ -17,8 +17,8 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
+	mathrand "math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,20 +43,17 @@ type Host interface {
 // A Locator is the part of a [locate.Locator] that a set needs.
 type Locator interface {
 	ReadIndex(context.Context, release.Object, view.Base, transport.Class) ([]byte, error)
-	Required(*view.View, view.Selection) []string
 }
 
 // A Keeper is the part of a [keeping.Keeper] that a set needs.
 type Keeper interface {
 	Retain(keeping.Retained)
+	Use(*view.View) (done func())
 	Prepare(context.Context, *view.View, transport.Class) error
 	IsLocal(*view.View) bool
 	Kept() view.Selection
 	Saved(indexObjects []cache.Digest) error
 }
-
-// Owner stands for the index URL in the names of records.
-func (s Source) Owner() string { return cmp.Or(s.Original, s.Address).owner() }
 
 // A Source says where indexes come from, and which are trusted.
 type Source struct {
@@ -67,13 +64,17 @@ type Source struct {
 	Channel     string
 }
 
+// Owner stands for the index URL in the names of records.
+func (s Source) Owner() string { return cmp.Or(s.Original, s.Address).owner() }
+
 // Options configures a [Set].
 type Options struct {
 	Source
-	Profile               index.Profile
-	Manual, Pinned, Watch bool
-	MustConfirm           bool // an index that is never confirmed is set aside
-	RefreshEvery          time.Duration
+	Profile      index.Profile // one with which the address expands
+	Activation   Activation
+	Watch        bool
+	MustConfirm  bool // an index that is never confirmed is set aside
+	RefreshEvery time.Duration
 
 	Host    Host
 	Locator Locator
@@ -88,131 +89,118 @@ type Options struct {
 
 // A Set is safe for concurrent use. Its methods say if they wait for the disk or the network.
 type Set struct {
-	manual, pinned, mustConfirm bool
-	updatable                   bool // a release can change what the game reads
-
-	locator Locator
-	keeper  Keeper
-	cache   *retention.Cache
-	group   *workers.Group
-	changes *view.Changes
-	events  *probe.Tracer
-	log     *slog.Logger
-
+	owner     string
+	updatable bool
+	early     bool // requests may be answered while the index is being read
 	remote    remote
-	records   records
-	refreshes refreshQueue
+	keeper    Keeper
+	cache     *retention.Cache
+	group     *workers.Group
+	changes   *view.Changes
+	events    *probe.Tracer
+	log       *slog.Logger
 
-	// view is the current index as the profile sees it. It changes only under mu.
-	view atomic.Pointer[view.View]
+	view     atomic.Pointer[view.View]     // of the shown index; it changes only under mu
+	lastRead atomic.Pointer[view.Snapshot] // from which the game has last read
 
-	// loaded is closed when the stored indexes have been read whole. ready is closed with it,
-	// unless the set is provisional: then the first refresh gets a moment first.
-	loaded, ready chan struct{}
-	provisional   time.Duration // that moment, if the first index is not from this URL or for this client version
+	loaded, ready chan struct{}  // closed when the stored indexes have been read whole, and when requests are answered
+	bakedErr      error          // set before loaded is closed
+	changed       workers.Signal // the state has, or lastRefresh
 
-	// unproven means that the game has not survived a run like this one. No request is then
-	// answered before the start has been recorded.
-	unproven, recall bool
-	openedWith       index.Profile
-	startedWith      atomic.Pointer[runStart]
-	verdictsMu       sync.Mutex // orders the changes to that record
+	turn             sync.Mutex // guards the fields below, and each content's stored forms
+	saved            []byte     // the state record as last read or written
+	stopPreparing    func()
+	endRun, endTrial func(clean bool)
 
-	viewChanged workers.Signal
-
-	mu    sync.Mutex // guards the fields below
-	state state
+	mu          sync.Mutex // guards the fields below
+	state       state
+	effects     []effect
+	retained    keeping.Retained
+	lastRefresh endRefresh
+	waitedFor   int // the last refresh that a request has waited for in vain
 }
 
-// Open reads the cached and the baked index, and starts the first refresh. It waits for the disk.
+// Open chooses the index to start with, and begins the first refresh. It waits for the disk.
 func Open(o Options) (*Set, error) {
-	owner := o.Owner()
-	s := &Set{
-		manual: o.Manual, pinned: o.Pinned || o.Baked.IsPinned(), mustConfirm: o.MustConfirm,
-		updatable: !o.Pinned && !o.Baked.IsPinned() && !o.Watch && !o.Address.IsZero(),
-		locator:   o.Locator, keeper: o.Keeper, cache: o.Cache, group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
-		remote: remote{
-			address: o.Address, credentials: o.Credentials, trust: trust{o.Keys, o.Channel}, randomID: rand.Text(),
-			host: o.Host, locator: o.Locator, cache: o.Cache, log: o.Log,
-		},
-		records:   records{cache: o.Cache, keeper: o.Keeper, owner: owner},
-		refreshes: newRefreshQueue(), openedWith: o.Profile,
-		loaded: make(chan struct{}), ready: make(chan struct{}),
+	c := config{
+		activation: o.Activation, mustConfirm: o.MustConfirm, watch: o.Watch, refreshEvery: o.RefreshEvery,
+		address: o.Address, trust: trust{o.Keys, o.Channel}, builtWith: pageIndex(), jitter: mathrand.Float64(),
 	}
-	start, provisional, err := s.restore(o.Profile, o.Baked)
+	if o.Baked.IsPinned() {
+		c.activation = Pinned
+	}
+	s := &Set{
+		owner: o.Owner(), updatable: c.updatable(),
+		keeper: o.Keeper, cache: o.Cache, group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
+		loaded: make(chan struct{}), ready: make(chan struct{}),
+		stopPreparing: func() {}, endRun: func(bool) {}, endTrial: func(bool) {},
+	}
+	s.remote = remote{
+		credentials: o.Credentials, randomID: rand.Text(), answered: func() { s.post(hostAnswered{}) },
+		host: o.Host, locator: o.Locator, cache: o.Cache, log: o.Log,
+	}
+	f, err := s.find(c, o.Baked, c.address.first(o.Profile))
 	if err != nil {
 		return nil, err
 	}
-	if start.current != nil && s.updatable {
-		last, known := s.lastStart(start.setup())
-		// Another loader's run has not ended early. It has not ended at all.
-		s.recall = known && !last.Survived && !s.cache.OthersAreRunning(s.records.owner)
-		s.unproven, start.recalling = !last.Survived || s.mustConfirm && start.current.origin.Text != start.confirmed, s.recall
+	now := time.Now()
+	s.state, _ = start(f, c, o.Profile, now) // its effects wait until the indexes have proved readable
+	if s.early = s.openEarly(&f, s.state); s.early {
+		s.state, _ = start(f, c, o.Profile, now)
+		s.view.Store(s.state.viewOf(s.state.current, now))
 	}
-	switch {
-	case s.recall:
-		s.provisional = recallWait
-	case o.Watch && !s.pinned && start.current != nil:
-		// The server lacks the objects of a baked or cached release, or has newer ones.
-		s.provisional = watchStartWait
-	case provisional:
-		s.provisional = briefWait
-	}
-	s.edit(func(st *state) { *st = start })
+	s.effects = []effect{load{f, s.state, o.Baked}}
 	o.Changes.Subscribe(func(c view.Change) {
 		if c == view.NetworkBack {
-			s.retryNow()
+			s.post(networkBack{})
 		}
 	})
-	s.group.Go(func() { s.run(o) })
+	s.group.Go(s.runEffects)
+	if c.watch && c.activation != Pinned {
+		s.group.Go(s.watch)
+	}
 	return s, nil
 }
 
-// run finishes what Open left undone, and starts the set's other goroutines.
-func (s *Set) run(o Options) {
-	s.finishLoading(o.Baked)
-	if s.provisional == 0 {
-		s.beginRunDurably()
+// dispatch takes one step, publishes its view, and queues its effects. It never waits for I/O.
+func (s *Set) dispatch(e event) (state, error) {
+	s.mu.Lock()
+	now := time.Now()
+	st, effects, err := step(s.state, e, now)
+	s.state = st
+	old := s.view.Load()
+	v := old
+	if st.phase != reading || s.early {
+		v = st.viewOf(st.shown(), now, old, s.retained.Pending, s.retained.Current)
+		s.view.Store(v)
 	}
-	close(s.loaded)
-	if s.provisional > 0 {
-		firstFetch := s.refreshes.fetched.Next()
-		s.group.Go(func() {
-			workers.Sleep(s.group.Context(), s.provisional, s.refreshes.first.done)
-			if s.recall {
-				s.endRecall(firstFetch)
-			}
-			if s.group.Context().Err() == nil { // a game that quits now has not tried the index
-				s.beginRunDurably()
-			}
-			close(s.ready)
-		})
-	} else {
-		close(s.ready)
+	if st.phase != reading {
+		s.retained = st.retained(now, s.retained, v)
+		s.keeper.Retain(s.retained)
 	}
-	s.group.Go(s.awaitSurvival)
-	s.group.Go(s.followClock)
-	s.group.Go(func() {
-		if s.wait(context.Background(), s.refreshes.first.done) == nil {
-			s.edit(func(*state) {})
+	var notices []notice
+	for _, e := range effects {
+		if n, ok := e.(notice); ok {
+			notices = append(notices, n)
+		} else {
+			s.effects = append(s.effects, e)
 		}
-	})
-	s.group.Go(s.prepareEach)
-	s.group.Go(s.saveEveryMinute)
-	if o.Watch && !s.pinned {
-		s.group.Go(s.watch)
 	}
-	s.fetchEach(o.RefreshEvery)
+	s.mu.Unlock()
+	for _, n := range notices {
+		_ = n.run(s) // it cannot fail
+	}
+	if v != old {
+		s.changes.Publish(view.Replaced)
+	}
+	s.changed.Fire()
+	return st, err
 }
 
-// Close saves what is not saved yet. The group must have stopped. failed says that the game is
-// panicking or could not decode an asset, so that this is no clean end.
-func (s *Set) Close(failed bool) error {
-	if !failed {
-		s.noteSurvival(false)
-	}
-	s.records.verify(s.copyOfState().current)
-	return s.save()
+// post dispatches an event that cannot be refused.
+func (s *Set) post(e event) state {
+	st, _ := s.dispatch(e)
+	return st
 }
 
 func (s *Set) copyOfState() state {
@@ -221,103 +209,43 @@ func (s *Set) copyOfState() state {
 	return s.state
 }
 
-// edit changes the state under the lock. It then updates the view, and publishes a new one.
-func (s *Set) edit(change func(*state)) {
-	s.mu.Lock()
-	was := s.state.active()
-	change(&s.state)
-	now := s.state.active()
-	old := s.view.Load()
-	v := s.state.viewOf(s.state.shown(), old)
-	s.view.Store(v)
-	st, r := s.state, keeping.Retained{Settled: s.refreshes.first.isDone(), Dev: s.state.current.isDev()}
-	r.Current, r.Pending = st.viewOf(st.current, v), st.viewOf(st.pending, v)
-	if st.previousIsLastGood() {
-		r.LastGood = st.viewOf(st.previous, nil)
-	}
-	for _, x := range st.revisions() {
-		if x.isLoaded() {
-			r.Others = append(r.Others, x.Snapshot)
-		}
-	}
-	s.keeper.Retain(r)
-	s.mu.Unlock()
-	if now != nil && (was == nil || was.origin.Text != now.origin.Text) {
-		s.emit(probe.Activated, now)
-	}
-	if v != old {
-		s.viewChanged.Fire()
-		s.changes.Publish(view.Replaced)
-	}
+// Sync makes the indexes, and everything stored so far, durable. It waits for the disk.
+func (s *Set) Sync() error {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	return errors.Join(s.drain(), s.save(), s.cache.Sync())
 }
 
-// wait waits until done is closed, ctx ends or the loader closes.
-func (s *Set) wait(ctx context.Context, done <-chan struct{}) error {
-	select {
-	case <-s.group.Context().Done():
-	case <-ctx.Done():
-	case <-done:
-	}
-	if s.group.Context().Err() != nil {
-		return cache.ErrClosed
-	}
-	return context.Cause(ctx)
-}
-
-// Profile returns the profile.
-func (s *Set) Profile() index.Profile { return s.copyOfState().profile }
-
-// SetProfile changes the profile. If that calls for another index, a refresh starts.
-func (s *Set) SetProfile(p index.Profile) error {
-	url, err := s.remote.address.Expand(p)
-	if err = errors.Join(err, p.Validate()); err != nil {
-		return err
-	}
-	var old index.Profile
-	s.edit(func(st *state) {
-		old = st.profile
-		st.setProfile(p)
-	})
-	oldURL, _ := s.remote.address.Expand(old)
+// Linger is for the start of Close. A game that finds its content bad may close and exit at once,
+// time after time, and so never get the fix. If this run and an earlier one have both been
+// too short for a refresh, it waits a moment for this one's.
+func (s *Set) Linger(ending Ending) {
 	st := s.copyOfState()
-	last := cmp.Or(st.pending, st.current)
-	inRollout := last != nil && last.head != nil && last.head.Rollout != nil
-	if url != oldURL || p.ClientVersion != old.ClientVersion || p.User != old.User && (inRollout || s.Refreshing()) {
-		s.refreshes.request()
+	if !s.updatable || st.ended > 0 || st.countsAsDeath(ending) {
+		return
 	}
-	return nil
-}
-
-// Activate makes the pending index current, if it is the one with that digest and it is prepared.
-func (s *Set) Activate(id string) (err error) {
-	s.edit(func(st *state) {
-		switch {
-		case st.current != nil && st.current.Digest.String() == id:
-		case st.pending != nil && st.prepared && st.pending.Digest.String() == id:
-			st.activate(st.pending)
-		default:
-			err = fmt.Errorf("index %.16s is not ready to be activated: wait until PendingIndex reports it", id)
+	again := s.cache.TakeDeadRuns(s.noteName(cutShort)) > 0
+	if time.Since(st.opened) >= survivalTime {
+		return
+	}
+	if again {
+		ctx, cancel := context.WithTimeout(context.Background(), briefWait)
+		defer cancel()
+		if err := s.AwaitFirstRefresh(ctx); err == nil {
+			return
 		}
-	})
-	if err == nil {
-		s.group.Go(s.saveOrLog)
 	}
-	return err
+	s.cache.BeginRun(s.noteName(cutShort))(false)
 }
 
-// An Info describes an index.
-type Info struct {
-	*view.Snapshot
-	Head *release.Head // nil unless it came with one
-}
-
-// Current describes the current index, if there is one.
-func (s *Set) Current() (Info, bool) { return s.copyOfState().active().info() }
-
-// Pending describes the index that Activate would take, if there is one.
-func (s *Set) Pending() (Info, bool) {
-	if st := s.copyOfState(); st.prepared {
-		return st.pending.info()
-	}
-	return Info{}, false
+// Close saves what is not saved yet. The group must have stopped.
+func (s *Set) Close(ending Ending) error {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	s.logFailure(s.drain())
+	st := s.copyOfState()
+	s.endRun(!st.countsAsDeath(ending))
+	s.endTrial(false)
+	s.verify(st.current)
+	return s.save()
 }

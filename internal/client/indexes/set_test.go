@@ -95,7 +95,7 @@ func (r *rig) restart() {
 	r.Start(r.KeptGrew)
 	r.stop = func() {
 		<-o.Group.Stop(cache.ErrClosed)
-		r.must(errors.Join(r.Set.Close(false), r.Keeper.Close()))
+		r.must(errors.Join(r.Set.Close(indexes.Clean), r.Keeper.Close()))
 		r.cache.Detach()
 	}
 }
@@ -184,7 +184,7 @@ func TestTheLastGoodIndexOutlastsABadOneAndARestartOffline(t *testing.T) {
 }
 
 func TestInManualModeOnlyTheLatestPendingIndexCanBeActivated(t *testing.T) {
-	withRig(t, indexes.Options{Manual: true}, func(r *rig) {
+	withRig(t, indexes.Options{Activation: indexes.Manual}, func(r *rig) {
 		r.update("two")
 		withdrawn, _ := r.Pending()
 		r.update("three")
@@ -199,8 +199,8 @@ func TestInManualModeOnlyTheLatestPendingIndexCanBeActivated(t *testing.T) {
 }
 
 func TestASetRefreshesAtItsIntervalUnlessItIsPinned(t *testing.T) {
-	for want, pinned := range map[string]bool{"one": true, "two": false} {
-		withRig(t, indexes.Options{Pinned: pinned, RefreshEvery: time.Hour}, func(r *rig) {
+	for want, activation := range map[string]indexes.Activation{"one": indexes.Pinned, "two": indexes.Automatic} {
+		withRig(t, indexes.Options{Activation: activation, RefreshEvery: time.Hour}, func(r *rig) {
 			r.publish("two")
 			time.Sleep(29 * time.Minute)
 			r.wantCurrent("one")

@@ -1,75 +1,246 @@
 package indexes
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/transport"
 )
 
-// A state is which indexes a set holds, and for whom. What it points to does not change,
-// so a copy of it can be read without a lock.
+// Activation says when a newer index becomes current. Package loader documents the values.
+type Activation int
+
+// The ways to activate.
+const (
+	Automatic Activation = iota
+	Manual
+	Pinned
+	Ask
+)
+
+// A config is what never changes during a run.
+type config struct {
+	activation         Activation
+	mustConfirm, watch bool
+	refreshEvery       time.Duration
+	address            Address
+	trust              trust
+	builtWith          release.Digest // the index that a page was built with, or zero
+	jitter             float64        // from 0 to 1, so that clients that started together drift apart
+}
+
+// updatable reports whether a release can change what the game reads.
+func (c config) updatable() bool { return c.activation != Pinned && !c.watch && !c.address.IsZero() }
+
+// A phase is how far a run has come.
+type phase int
+
+const (
+	reading phase = iota // the stored indexes are being read
+	waiting              // the first requests wait for the refresh, because of a doubt
+	running
+)
+
+// A doubt is a reason not to start on the index that the device has.
+type doubt int
+
+const (
+	noDoubt          doubt = iota
+	otherPlayer            // it came from another URL
+	olderThanProgram       // it was chosen for another version of the program
+	crashed                // the last run died before its refresh had ended
+	devServer              // a development server lacks its objects, or has newer ones
+)
+
+// A fetchStage is how far the request for the head and its index has come.
+type fetchStage int
+
+const (
+	idle      fetchStage = iota
+	asking               // the host has not answered yet
+	receiving            // it has
+)
+
+// An updateStage is how far the pending index has come.
+type updateStage int
+
+const (
+	noUpdate  updateStage = iota
+	offered               // it waits for the game to agree
+	wanted                // its core and kept content is to be downloaded
+	preparing             // that is under way
+	stalled               // that has failed, and the next refresh tries again
+	prepared              // it waits for the game to activate it
+)
+
+// slots are the indexes that a loader retains. Any may be nil.
+type slots struct {
+	current, pending, previous, baked *revision
+
+	// aside is the index from which the game has gone back. What was kept under it
+	// stands in for kept content that the current one has not got yet.
+	aside *revision
+}
+
+func (s slots) all() []*revision {
+	return []*revision{s.current, s.pending, s.previous, s.baked, s.aside}
+}
+
+// withText returns the revision that has an index, or nil.
+func (s slots) withText(index release.Digest) *revision {
+	if i := slices.IndexFunc(s.all(), func(r *revision) bool { return r.hasText(index) }); i >= 0 {
+		return s.all()[i]
+	}
+	return nil
+}
+
+// find returns the content of an index that is already in memory, or nil.
+func (s slots) find(o origin) *content {
+	for _, r := range s.all() {
+		if r.isLoaded() && r.origin.Text == o.Text && r.origin.Base == o.Base {
+			return r.content
+		}
+	}
+	return nil
+}
+
+// binary tells one build of the game from another, as far as its baked index can.
+func (s slots) binary() (baked release.Digest) {
+	if s.baked != nil {
+		baked = s.baked.origin.Text
+	}
+	return baked
+}
+
+// A state is all that the rules know. What it points to does not change, so a copy of it
+// can be read without a lock.
 type state struct {
-	profile                           index.Profile
-	earlier                           *index.Profile // before the last change of language or tier
-	current, pending, previous, baked *revision      // any may be nil
+	config
+	profile index.Profile
+	earlier *index.Profile // before the last change of language or tier
+	paused  bool           // background downloads are
+	peeking bool           // a tool wants to see the pending index
 
-	prepared    bool // the pending index's core and kept content is local
-	showPending bool // the view is of the pending index, for a tool or in a recall
-	keptEdits   int  // counts the changes to the kept list
-	accepted    acceptedHeads
+	slots
+	accepted acceptedHeads
+	verdicts verdicts
+	judge    string // names this binary's verdicts
+	rulings  int    // how many this run has made
 
-	recalling bool             // the last run crashed, so a newer index does not wait for the game to activate it
-	confirmed release.Digest   // the last index that the game has confirmed
-	setAside  []release.Digest // indexes that must not become current again
+	phase  phase
+	doubt  doubt // why the run waits, while it does
+	opened time.Time
+	noted  bool // the cache has a note of this run, by which the next one can tell that it died
+
+	refreshes
+	update
 }
 
-func (st state) revisions() []*revision {
-	return []*revision{st.current, st.pending, st.previous, st.baked}
+// refreshes numbers a run's refreshes from 1. Each asks the host, and ends when the index that
+// is then pending has become ready or has failed to.
+type refreshes struct {
+	requested, begun, fetched, ended int // the last that has come so far
+	awaited                          int // the last that the game has waited for
+
+	fetch        fetchStage
+	fetchErr     error     // of the last fetch
+	failure      error     // the last since a refresh has succeeded
+	failingSince time.Time // in the way of that one
+	due          time.Time // when a refresh begins by itself, or zero
 }
 
-func (st state) retains(index release.Digest) bool {
-	return slices.ContainsFunc(st.revisions(), func(r *revision) bool { return r.hasText(index) })
+// An update is the progress of the pending index.
+type update struct {
+	stage      updateStage
+	unfit      doubt // why the current index cannot serve until the pending one is ready
+	job        int   // the last preparation that was begun
+	class      transport.Class
+	prepareErr error
 }
 
-// shown returns the revision from which requests are answered, or nil.
-func (st state) shown() *revision {
-	if st.showPending && st.pending.isLoaded() {
+// active returns the revision that the game is told is current, or nil.
+func (st state) active() *revision {
+	// With no network or no room, the pending index could serve less than the current one.
+	if st.unfit != noDoubt && !isOffline(st.prepareErr) && !isDiskFull(st.prepareErr) {
 		return st.pending
 	}
 	return st.current
 }
 
-// active returns the revision that the game is told is current, or nil.
-func (st state) active() *revision {
-	if st.recalling {
-		return st.shown()
+// shown returns the revision from which requests are answered, or nil.
+func (st state) shown() *revision {
+	if st.peeking && st.pending.isLoaded() {
+		return st.pending
 	}
-	return st.current
+	return st.active()
+}
+
+// newest returns the revision for a request that the shown one cannot serve, or nil. A game
+// that chooses when to update is given no other.
+func (st state) newest() *revision {
+	if st.activation == Automatic && st.phase != reading {
+		return cmp.Or(st.pending, st.current)
+	}
+	return st.shown()
+}
+
+func (st state) isSetAside(r *revision) bool {
+	return r != nil && slices.Contains(st.verdicts.SetAside, r.origin.Text)
+}
+
+// unconfirmed reports whether the game confirms its indexes, and has not confirmed the current one.
+func (st state) unconfirmed() bool {
+	confirmed := st.verdicts.Confirmed
+	return (st.mustConfirm || confirmed != release.Digest{}) && st.current != nil && !st.current.hasText(confirmed)
+}
+
+// onTrial reports whether this run counts against the current index, unless the game confirms.
+func (st state) onTrial(now time.Time) bool {
+	return st.mustConfirm && st.updatable() && st.unconfirmed() && !st.current.origin.isBaked() && st.lastGood(now) != nil
+}
+
+// lastGood returns the index to go back to from the current one: the previous one, or the baked
+// one if that is newer, the only one, or the only one for this client version. It may return nil.
+func (st state) lastGood(now time.Time) *revision {
+	previous, baked := st.previous, st.baked
+	switch {
+	case st.current.hasText(st.binary()):
+		return nil
+	case baked != nil && (previous == nil || !previous.suitsVersion(st.profile.ClientVersion) || baked.isNewerThan(previous, st.binary(), now)):
+		return baked
+	}
+	return previous
 }
 
 // viewOf returns a revision as the profile sees it now, or nil if it is not loaded. It
-// returns old, which may be nil, if that is the same view.
-func (st state) viewOf(r *revision, old *view.View) *view.View {
+// returns one of the known views, which may be nil, if that is the same.
+func (st state) viewOf(r *revision, now time.Time, known ...*view.View) *view.View {
 	if !r.isLoaded() {
 		return nil
 	}
-	p := st.profile
-	if p.Time.IsZero() {
-		p.Time = time.Now()
+	setting := view.Setting{Profile: st.profile, Earlier: st.earlier, BakedUse: st.bakedUse(r, now)}
+	if setting.Profile.Time.IsZero() {
+		setting.Profile.Time = now
 	}
-	var baked *view.Snapshot
 	if st.baked != nil && !r.isDev() { // a baked file must not stand in for the one that is being edited
-		baked = st.baked.Snapshot
+		setting.Baked = st.baked.Snapshot
 	}
-	if old != nil && old.Snapshot == r.Snapshot && old.Baked == baked && old.BakedUse == st.bakedUse(r) && samePlayer(old.Profile, p) &&
-		slices.EqualFunc(r.Index.Changes(old.Profile.Time), r.Index.Changes(p.Time), time.Time.Equal) {
-		return old
+	if st.aside != nil && r == st.current {
+		setting.SetAside = st.aside.Snapshot
 	}
-	return view.New(r.Snapshot, view.Setting{Profile: p, Earlier: st.earlier, Baked: baked, BakedUse: st.bakedUse(r)})
+	for _, v := range known {
+		if v != nil && v.Snapshot == r.Snapshot && v.Baked == setting.Baked && v.BakedUse == setting.BakedUse && v.SetAside == setting.SetAside &&
+			samePlayer(v.Profile, setting.Profile) && slices.EqualFunc(r.Index.Changes(v.Profile.Time), r.Index.Changes(setting.Profile.Time), time.Time.Equal) {
+			return v
+		}
+	}
+	return view.New(r.Snapshot, setting)
 }
 
 // samePlayer compares all of two profiles but the time.
@@ -79,63 +250,37 @@ func samePlayer(a, b index.Profile) bool {
 		maps.Equal(a.Variables, b.Variables) && slices.Equal(a.Qualities, b.Qualities) && slices.Equal(a.FallbackLanguages, b.FallbackLanguages)
 }
 
-func (st *state) setProfile(p index.Profile) {
-	if old := st.profile; old.Language != p.Language || old.Quality != p.Quality {
-		st.earlier = &old
+// bakedUse returns what a view of a revision takes from the baked index.
+func (st state) bakedUse(r *revision, now time.Time) view.BakedUse {
+	switch baked := st.baked; {
+	case baked == nil || r.isDev():
+		return view.BakedForNothing
+	case baked.head == nil && r.origin.Binary == baked.origin.Text:
+		return view.BakedForNothing
+	case baked.head == nil || r.head == nil:
+		return view.BakedForMissing
+	case r.origin.isBaked() || r == st.current && baked.sameAs(st.pending) || baked.supersedes(r, now):
+		return view.BakedForAll
+	case r.origin.Binary != baked.origin.Text || baked.head.Published.After(r.head.Published):
+		// The binary may be an older one, or be ahead of what has been published.
+		return view.BakedForMissing
 	}
-	st.profile = p
+	return view.BakedForNothing
 }
 
-func (st *state) activate(r *revision) {
-	if st.current != nil && !st.current.isDev() && !st.previousIsLastGood() {
-		st.previous = st.current
+// retained returns what the keeper must know. It reuses views that are still right.
+func (st state) retained(now time.Time, last keeping.Retained, shown *view.View) keeping.Retained {
+	r := keeping.Retained{
+		Current: st.viewOf(st.current, now, shown, last.Current), Pending: st.viewOf(st.pending, now, shown, last.Pending),
+		Settled: st.ended > 0, Dev: st.current.isDev(),
 	}
-	st.current = r
-	st.dropPending()
-}
-
-// previousIsLastGood reports whether the game has confirmed the previous index, and not the current one.
-func (st state) previousIsLastGood() bool {
-	return st.current != nil && !st.current.hasText(st.confirmed) && st.previous.hasText(st.confirmed)
-}
-
-func (st *state) dropPending() {
-	if st.recalling && st.showPending {
-		st.recalling, st.showPending = false, false
+	if st.unconfirmed() {
+		r.LastGood = st.viewOf(st.lastGood(now), now, last.LastGood)
 	}
-	st.pending, st.prepared = nil, false
-}
-
-// isSetAside reports whether an index has been set aside. Even that one is better than none.
-func (st state) isSetAside(o origin) bool {
-	return st.current != nil && slices.Contains(st.setAside, o.Text)
-}
-
-// add puts a fetched revision in its place: usually that of the pending one.
-func (st *state) add(r *revision, manual bool) {
-	if r.head != nil && !r.head.Dev {
-		st.accepted = st.accepted.with(acceptedHead{r.origin.From, r.origin.Head})
-	}
-	switch {
-	case r.hasIndexOf(st.current):
-		st.current = r
-		st.dropPending()
-	case r.hasIndexOf(st.pending):
-		st.pending = r
-	case st.current == nil, r.isDev() && !manual:
-		// There is nothing to keep playable, or an artist is waiting.
-		st.activate(r)
-	default:
-		st.pending, st.prepared = r, false
-	}
-}
-
-// find returns the content of an index that is already in memory, or nil.
-func (st state) find(o origin) *content {
-	for _, r := range st.revisions() {
-		if r.isLoaded() && r.origin.Text == o.Text && r.origin.Base == o.Base {
-			return r.content
+	for _, other := range []*revision{st.previous, st.baked, st.aside} {
+		if other.isLoaded() {
+			r.Others = append(r.Others, other.Snapshot)
 		}
 	}
-	return nil
+	return r
 }

@@ -2,17 +2,21 @@ package indexes
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// A record's name starts with the version of its format.
-const statePrefix = "v1/indexes/"
+// A record's name starts with the version of its format, and ends with its owner.
+const (
+	statePrefix    = "v1/indexes/"
+	verdictsPrefix = "v1/verdicts/"
+)
 
 // A storedState is the record that says which indexes the cache retains for one index URL.
 type storedState struct {
@@ -20,6 +24,7 @@ type storedState struct {
 	Pending  *storedIndex `json:"pending,omitempty"`
 	Previous *storedIndex `json:"previous,omitempty"`
 	Baked    *storedIndex `json:"baked,omitempty"`
+	Aside    *storedIndex `json:"aside,omitempty"`
 
 	Accepted acceptedHeads `json:"seen,omitempty"`
 }
@@ -42,65 +47,94 @@ func readState(c *retention.Cache, name string) (st storedState, raw []byte) {
 	return st, raw
 }
 
-func (st storedState) indexes() []*storedIndex {
-	return slices.DeleteFunc([]*storedIndex{st.Current, st.Pending, st.Previous, st.Baked}, func(x *storedIndex) bool { return x == nil })
+// slots is in the order of [slots.all].
+func (st *storedState) slots() []**storedIndex {
+	return []**storedIndex{&st.Current, &st.Pending, &st.Previous, &st.Baked, &st.Aside}
+}
+
+func (st storedState) unread() slots {
+	return slots{st.Current.unread(), st.Pending.unread(), st.Previous.unread(), st.Baked.unread(), st.Aside.unread()}
 }
 
 func (st storedState) objects() (all []cache.Digest) {
-	for _, x := range st.indexes() {
-		all = append(all, cache.Digest(x.Text), cache.Digest(x.Compiled))
+	for _, x := range st.slots() {
+		if *x != nil {
+			all = append(all, cache.Digest((*x).Text), cache.Digest((*x).Compiled))
+		}
 	}
 	return all
 }
 
-// unread returns a revision that only names the index. Nothing is read from the cache.
-func (x storedIndex) unread() *revision {
-	return &revision{content: &content{compiled: cache.Digest(x.Compiled)}, origin: x.origin}
-}
-
-// open returns a revision that reads the pages of the index as lookups need them. The
-// caller must load it, or close its pages.
-func (x storedIndex) open(c *retention.Cache) (*revision, error) {
-	compiled := cache.Digest(x.Compiled)
-	if o, err := c.Open(compiled); err == nil {
-		if opened, err := index.OpenCompiled(o, o.Size()); err == nil {
-			return newRevision(&content{Snapshot: newSnapshot(opened, x.origin), compiled: compiled, pages: o}, x.origin), nil
-		}
-		_ = o.Close()
+// unread returns a revision that only names the index, or nil for nil. Nothing is read from the cache.
+func (x *storedIndex) unread() *revision {
+	if x == nil {
+		return nil
 	}
-	return parseStored(c, x.origin)
+	return newRevision(&content{compiled: cache.Digest(x.Compiled)}, x.origin)
 }
 
-func parseStored(c *retention.Cache, o origin) (*revision, error) {
-	text, err := c.ReadAll(cache.Digest(o.Text))
+// openCompiled returns a revision that reads the pages of its index as lookups need them, unless
+// r has its index already. The caller must load it, or close its pages.
+func (r *revision) openCompiled(c *retention.Cache) (*revision, bool) {
+	if r.isLoaded() {
+		return r, true
+	}
+	o, err := c.Open(r.compiled)
 	if err != nil {
-		return nil, fmt.Errorf("read the cached index: %w", err)
+		return nil, false
 	}
-	return parse(text, o)
+	x, err := index.OpenCompiled(o, o.Size())
+	if err != nil {
+		_ = o.Close() // only read
+		return nil, false
+	}
+	return &revision{&content{Snapshot: newSnapshot(x, r.origin), compiled: r.compiled, pages: o}, r.origin, r.head}, true
 }
 
 // load returns a revision with all of its index in memory. That is r, unless r was unread
 // or its compiled form is damaged.
-func (r *revision) load(c *retention.Cache) (_ *revision, err error) {
-	if !r.isLoaded() {
-		if r, err = (storedIndex{r.origin, release.Digest(r.compiled)}).open(c); err != nil {
-			return nil, err
+func (r *revision) load(c *retention.Cache) (*revision, error) {
+	if opened, ok := r.openCompiled(c); ok {
+		defer opened.closePages()
+		if opened.pages == nil || opened.Index.Load() == nil {
+			return opened, nil
 		}
 	}
-	if r.pages == nil {
-		return r, nil
-	}
-	err = r.Index.Load()
-	r.closePages()
+	text, err := c.ReadAll(cache.Digest(r.origin.Text))
 	if err != nil {
-		return parseStored(c, r.origin)
+		return nil, fmt.Errorf("read the cached index: %w", err)
 	}
-	return r, nil
+	return parse(text, r.origin)
 }
 
-func (c *content) closePages() {
-	if c.pages != nil {
-		_ = c.pages.Close() // only read
-		c.pages = nil
+func (r *revision) closePages() {
+	if r != nil && r.pages != nil {
+		_ = r.pages.Close() // only read
+		r.pages = nil
 	}
+}
+
+// Stored returns the indexes that any state record in the cache names.
+func Stored(c *retention.Cache) (all []*view.Snapshot, _ error) {
+	names, err := c.ListRecords(statePrefix)
+	for _, name := range names {
+		stored, _ := readState(c, name)
+		for _, r := range stored.unread().all() {
+			if r == nil {
+				continue
+			}
+			// An index that is lost retains nothing. Any other failure must not look like that.
+			if r, err := r.load(c); err == nil {
+				all = append(all, r.Snapshot)
+			} else if !errors.Is(err, cache.ErrMissing) {
+				return nil, err
+			}
+		}
+	}
+	return all, err
+}
+
+// Forget deletes the records of every index URL.
+func Forget(c *retention.Cache) error {
+	return errors.Join(c.DeleteRecords(statePrefix), c.DeleteRecords(verdictsPrefix))
 }

@@ -19,10 +19,6 @@ const (
 	// slowWatchPause is the wait after a host that is not a development server, and so
 	// cannot hold its answer, and the longest after a head that cannot be used.
 	slowWatchPause = 2 * time.Second
-
-	// watchStartWait is how long the first requests wait for a development server, which
-	// may be reading a large folder. One that is not running refuses at once.
-	watchStartWait = 10 * time.Second
 )
 
 var watchRetry = backoff.Policy{First: watchPause, Max: slowWatchPause}
@@ -32,11 +28,10 @@ var watchRetry = backoff.Policy{First: watchPause, Max: slowWatchPause}
 func (s *Set) watch() {
 	ctx := s.group.Context()
 	var seen uint64
-	if err := s.wait(ctx, s.refreshes.first.done); err != nil {
-		return
-	}
-	if info, ok := s.Current(); ok && info.Head != nil && s.refreshes.first.err == nil {
-		seen = info.Head.Sequence
+	if err := s.AwaitFirstRefresh(ctx); err == nil {
+		if info, _ := s.Current(); info.Head != nil {
+			seen = info.Head.Sequence
+		}
 	}
 	for failed := 0; ; {
 		pause, asked := slowWatchPause, time.Now()
@@ -74,13 +69,13 @@ func (s *Set) refreshUntilHead() {
 // poll returns the server's head, or nil if it answered with something else.
 func (s *Set) poll(after uint64) (head *release.Head, answered bool) {
 	st := s.copyOfState()
-	locations, err := s.remote.address.locations(st.profile)
+	locations, err := st.address.locations(st.profile)
 	if err != nil {
 		return nil, false
 	}
 	serving := slices.IndexFunc(locations, func(at location) bool { return st.current != nil && at.id == st.current.origin.From })
 	url := withParameter(st.offerBase(locations[max(serving, 0)].url), "after", strconv.FormatUint(after, 10))
-	text, _, err := s.remote.get(s.group.Context(), st, transport.Request{URL: url, Fresh: true, Attempts: 1})
+	text, _, err := s.remote.get(s.group.Context(), st, transport.Request{URL: url, Fresh: true, Attempts: 1}, func() {})
 	if err != nil {
 		return nil, false
 	}

@@ -35,6 +35,10 @@ func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
 			return c, true
 		}
 	}
+	// What was kept under an index that has been set aside must not be lost by going back.
+	if aside := v.OfSetAside(); aside != nil && len(variants) > 0 {
+		return l.standIn(aside, concept)
+	}
 	return Copy{}, false
 }
 

@@ -52,6 +52,9 @@ type Probe interface {
 	// AwaitRefresh waits for the refresh that Open started, and returns its error.
 	AwaitRefresh(ctx context.Context) error
 
+	// ReceivingIndex reports whether the host has answered a refresh, whose index is not there yet.
+	ReceivingIndex() bool
+
 	// HasIndex reports whether there is an index. It waits for the disk, and not for the network.
 	HasIndex() bool
 

@@ -34,6 +34,7 @@ type Setting struct {
 	Earlier  *index.Profile // the profile before the last change of language or tier, or nil
 	Baked    *Snapshot      // the index in the binary, or nil
 	BakedUse BakedUse
+	SetAside *Snapshot // the index from which the game has gone back to this one, or nil
 }
 
 // New returns a snapshot as a player sees it.
@@ -79,6 +80,14 @@ func (v *View) OfBaked() *View {
 		return v
 	}
 	return New(v.Baked, v.Setting)
+}
+
+// OfSetAside returns the index that has been set aside as the same profile sees it, or nil if there is none.
+func (v *View) OfSetAside() *View {
+	if v.SetAside == nil {
+		return nil
+	}
+	return New(v.SetAside, Setting{Profile: v.Profile, Earlier: v.Earlier})
 }
 
 // ResolverFor returns the resolver of the same player with another language and quality.

@@ -21,6 +21,9 @@ type earlyPlan struct {
 	Head string `json:"head"` // its URL
 	Game string `json:"game"` // tells it from other games on the origin
 
+	// Index is the digest of the index that the page is built with.
+	Index string `json:"index"`
+
 	// MinVersion picks the head's range. BakedIndex is the digest of an index that is in
 	// the program, or empty.
 	MinVersion string `json:"minVersion"`
@@ -68,7 +71,7 @@ func planEarly(ctx context.Context, c *openContent, program *program) (*earlyPla
 	if err != nil {
 		return nil, err
 	}
-	plan := &earlyPlan{Head: c.indexURL(), Game: program.importPath, Members: map[string]member{}, Choices: map[string]map[string][]int{}}
+	plan := &earlyPlan{Head: c.indexURL(), Game: program.importPath, Index: indexObject.SHA256.String(), Members: map[string]member{}, Choices: map[string]map[string][]int{}}
 	for _, r := range c.head.Indexes {
 		if r.SHA256 == indexObject.SHA256 {
 			plan.MinVersion = r.MinVersion

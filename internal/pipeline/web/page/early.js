@@ -7,6 +7,7 @@
  * @typedef {object} Early
  * @property {string} head
  * @property {string} game
+ * @property {string} index
  * @property {string} minVersion
  * @property {string} bakedIndex
  * @property {{path: string, start: number, end: number, packSize: number}[]} downloads

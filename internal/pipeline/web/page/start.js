@@ -47,6 +47,7 @@ async function start() {
   const instance = await WebAssembly.instantiate(module, go.importObject);
   loading?.remove();
   early?.handOver();
+  globalThis.satchelIndex = settings.early?.index; // the loader never runs on an older one
   const running = go.run(instance);
   saving.then(savePage).catch((error) => {
     console.warn(`The game was not saved for offline play, which needs HTTPS and storage: ${error}`);
