@@ -24,6 +24,7 @@ type Destinations struct {
 // DestinationFlags gives a verb the flags for reaching a bucket.
 func DestinationFlags(cmd *cobra.Command) *Destinations {
 	d := new(Destinations)
+	d.s3.Waiting = func(cause error) { cmd.PrintErrf("%v. Trying again for about a minute.\n", cause) }
 	cmd.Flags().StringVar(&d.s3.Endpoint, "endpoint", "", "`URL` of an S3-compatible service (default $AWS_ENDPOINT_URL, or AWS)")
 	cmd.Flags().StringVar(&d.s3.Region, "region", "", "the bucket's `REGION` (default $AWS_REGION, or us-east-1)")
 	return d
@@ -31,8 +32,7 @@ func DestinationFlags(cmd *cobra.Command) *Destinations {
 
 // WithWriting adds the flags of a verb that changes a bucket.
 func (d *Destinations) WithWriting(cmd *cobra.Command) *Destinations {
-	cmd.Flags().BoolVar(&d.s3.Unconditional, "no-conditional-writes", false, "use a service that lacks them, such as Backblaze B2; run only one publisher at a time")
-	d.s3.Warn = func(text string) { cmd.PrintErrln("warning:", text) }
+	cmd.Flags().BoolVar(&d.s3.Unconditional, "no-conditional-writes", false, "use a service that lacks or ignores them, such as Backblaze B2; run only one publisher at a time")
 	return d
 }
 

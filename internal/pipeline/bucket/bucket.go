@@ -9,15 +9,18 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -35,8 +38,8 @@ type Options struct {
 	// unchanged, for a store that cannot.
 	Unconditional bool
 
-	// Warn, if set, is told of a weakness of the store.
-	Warn func(text string)
+	// Waiting, if set, is told once that the store keeps failing, and is being waited for.
+	Waiting func(cause error)
 }
 
 // A Bucket is a destination under one prefix of a bucket.
@@ -46,16 +49,27 @@ type Bucket struct {
 	google       bool
 	partSize     int64
 	options      Options
+	patience     patience
 
-	conditionsTested sync.Once
+	conditionsTested atomic.Bool
+	toldOfOutage     sync.Once
 }
 
 // Open returns the destination at a URL of the form s3://BUCKET/PREFIX. It sends nothing.
 func Open(ctx context.Context, location *url.URL, o Options) (*Bucket, error) {
+	b := &Bucket{name: location.Host, partSize: defaultPartSize, options: o, patience: defaultPatience}
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout, t.DisableCompression = 64, responseTimeout, true
+		t.MaxIdleConnsPerHost, t.DisableCompression = 64, true
+		dial := t.DialContext
+		t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return watchedConn{conn, b.patience.silence}, nil
+		}
 	})
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(o.Region), config.WithHTTPClient(client), config.WithRetryMaxAttempts(5))
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(o.Region), config.WithHTTPClient(client))
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS configuration: %w", err)
 	}
@@ -64,12 +78,11 @@ func Open(ctx context.Context, location *url.URL, o Options) (*Bucket, error) {
 		return nil, fmt.Errorf("the endpoint %q is not a URL: start it with https:// or http://", endpoint)
 	}
 	cfg.Credentials = explained(cfg.Credentials)
-	b := &Bucket{name: location.Host, partSize: defaultPartSize, options: o}
 	if prefix := strings.Trim(location.Path, "/"); prefix != "" {
 		b.prefix = prefix + "/"
 	}
 	b.client = s3.NewFromConfig(cfg, func(s *s3.Options) {
-		s.Region = cmp.Or(s.Region, "us-east-1")
+		s.Region, s.Retryer, s.Logger = cmp.Or(s.Region, "us-east-1"), sdkRetryer(), logging.Nop{}
 		if o.Endpoint != "" {
 			s.BaseEndpoint = &o.Endpoint
 		}
@@ -90,11 +103,11 @@ func (b *Bucket) key(path string) *string { return aws.String(b.prefix + path) }
 
 // Open implements [destination.Reader].
 func (b *Bucket) Open(ctx context.Context, f release.File) (io.ReadCloser, error) {
-	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(f.Path)})
-	if err != nil {
+	d := &download{b: b, ctx: ctx, path: f.Path}
+	if err := b.persist(ctx, d.connect); err != nil {
 		return nil, b.describe("get", f.Path, err)
 	}
-	return out.Body, nil
+	return d, nil
 }
 
 // List implements [destination.ReadWriter].
@@ -105,7 +118,7 @@ func (b *Bucket) List(ctx context.Context, folder string) ([]destination.Entry, 
 	}
 	var entries []destination.Entry
 	for pages := s3.NewListObjectsV2Paginator(b.client, in); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+		page, err := ask(ctx, b, func() (*s3.ListObjectsV2Output, error) { return pages.NextPage(ctx) })
 		if err != nil {
 			return nil, b.describe("list", folder, err)
 		}
@@ -121,23 +134,27 @@ func (b *Bucket) List(ctx context.Context, folder string) ([]destination.Entry, 
 func (b *Bucket) Flush(context.Context) error { return nil }
 
 // Get implements [destination.ReadWriter].
-func (b *Bucket) Get(ctx context.Context, path string) ([]byte, destination.Version, error) {
-	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(path)})
-	if err != nil {
-		return nil, "", b.describe("get", path, err)
-	}
-	defer out.Body.Close()
-	version := aws.ToString(out.ETag)
-	if b.google {
-		version = generation(out.ResultMetadata)
-	}
-	data, err := io.ReadAll(io.LimitReader(out.Body, destination.MaxSmallFile))
-	return data, destination.Version(version), b.describe("get", path, err)
+func (b *Bucket) Get(ctx context.Context, path string) (data []byte, version destination.Version, err error) {
+	err = b.persist(ctx, func() error {
+		out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(path)})
+		if err != nil {
+			return err
+		}
+		defer out.Body.Close()
+		if version = destination.Version(aws.ToString(out.ETag)); b.google {
+			version = destination.Version(generation(out.ResultMetadata))
+		}
+		data, err = io.ReadAll(io.LimitReader(out.Body, destination.MaxSmallFile))
+		return err
+	})
+	return data, version, b.describe("get", path, err)
 }
 
 // Delete implements [destination.ReadWriter].
 func (b *Bucket) Delete(ctx context.Context, path string) error {
-	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(path)})
+	_, err := ask(ctx, b, func() (*s3.DeleteObjectOutput, error) {
+		return b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(path)})
+	})
 	if err = b.describe("delete", path, err); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

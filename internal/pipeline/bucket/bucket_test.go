@@ -18,7 +18,7 @@ import (
 func TestAgainstARealServer(t *testing.T) {
 	server := testenv.S3For(t)
 	open := func(bucket, prefix string) *Bucket {
-		b, err := Open(t.Context(), &url.URL{Host: bucket, Path: prefix}, Options{Endpoint: server.Endpoint, Warn: func(text string) { t.Error(text) }})
+		b, err := Open(t.Context(), &url.URL{Host: bucket, Path: prefix}, Options{Endpoint: server.Endpoint})
 		sample.Must(t, err)
 		return b
 	}
@@ -43,6 +43,7 @@ func TestAgainstARealServer(t *testing.T) {
 			}
 		}
 	})
+	t.Run("faults are ridden out", func(t *testing.T) { rideOutFaults(t, server) })
 	t.Run("mistakes are explained", func(t *testing.T) {
 		_, _, err := open("absent", "").Get(t.Context(), "live.json")
 		sample.WantError(t, err, "the bucket does not exist")

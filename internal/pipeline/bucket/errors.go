@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/url"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
@@ -15,8 +17,8 @@ func (b *Bucket) describe(action, path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if cause, ok := errors.AsType[credentialsError](err); ok {
-		err = cause
+	if missing, ok := errors.AsType[credentialsError](err); ok {
+		err = missing
 	} else if api, ok := errors.AsType[smithy.APIError](err); ok {
 		switch api.ErrorCode() {
 		case "NoSuchKey":
@@ -30,6 +32,22 @@ func (b *Bucket) describe(action, path string, err error) error {
 		}
 	}
 	return fmt.Errorf("%s %s/%s: %w", action, b, path, err)
+}
+
+// cause returns what went wrong with a request, without the SDK's account of its layers and attempts.
+func cause(err error) error {
+	if sending, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("the connection fails (%w)", sending.Err)
+	}
+	status := statusOf(err)
+	if status < http.StatusBadRequest {
+		return fmt.Errorf("the answer breaks off (%w)", err)
+	}
+	name := http.StatusText(status)
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		name = api.ErrorCode()
+	}
+	return fmt.Errorf("the service answers %d %s", status, name)
 }
 
 type credentialsError struct{ error }

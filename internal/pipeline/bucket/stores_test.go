@@ -152,7 +152,6 @@ func TestStoresWithTheirOwnConditionsConform(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			mock := newMockStore(t, store.refusal)
-			store.options.Warn = func(text string) { t.Error(text) }
 			destinationtest.Run(t, func() destination.ReadWriter { return mock.open(t, store.options) })
 		})
 	}
@@ -193,14 +192,12 @@ func TestAStoreThatRefusesConditionsNeedsTheOptIn(t *testing.T) {
 	wantStaleWritesRefused(t, mock.open(t, Options{Unconditional: true}))
 }
 
-func TestAStoreThatIgnoresConditionsGetsOneWarning(t *testing.T) {
-	for unconditional, want := range map[bool]int{false: 1, true: 0} {
-		warnings := 0
-		b := newMockStore(t, ignoresConditions).open(t, Options{Unconditional: unconditional, Warn: func(string) { warnings++ }})
-		wantStaleWritesRefused(t, b)
-		sample.Must(t, b.Swap(t.Context(), "qa.json", []byte("one"), ""))
-		if warnings != want {
-			t.Errorf("got %d warnings, want %d", warnings, want)
-		}
+func TestAStoreThatIgnoresConditionsNeedsTheOptIn(t *testing.T) {
+	mock := newMockStore(t, ignoresConditions)
+	_, err := destination.MarkBusy(t.Context(), mock.open(t, Options{}), destination.Writer)
+	sample.WantError(t, err, "ignores the conditions", "--no-conditional-writes")
+	if len(mock.files) != 0 {
+		t.Errorf("it left %v", mock.files)
 	}
+	wantStaleWritesRefused(t, mock.open(t, Options{Unconditional: true}))
 }

@@ -36,14 +36,17 @@ func (b *Bucket) Swap(ctx context.Context, path string, data []byte, old destina
 	case status == http.StatusPreconditionFailed, status == http.StatusConflict, status == http.StatusNotFound && old != "":
 		// If an answer was lost, the retry has collided with its own first attempt.
 		current, _, err := b.Get(ctx, path)
-		if err == nil && bytes.Equal(current, data) {
-			return nil
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
-		return destination.ErrConflict
+		if !bytes.Equal(current, data) {
+			return destination.ErrConflict
+		}
+		return nil
 	case status == http.StatusNotImplemented && !b.options.Unconditional:
 		err = fmt.Errorf("the service has no conditional writes, which keep one publisher from undoing another's release: %s", unconditionalAdvice)
 	case err == nil && old == "":
-		b.conditionsTested.Do(func() { b.testConditions(ctx, path, data) })
+		err = b.testConditions(ctx, path, data)
 	}
 	return b.describe("put", path, err)
 }
@@ -58,20 +61,27 @@ func (b *Bucket) retryUnquoted(ctx context.Context, path string, data []byte, ol
 	return b.putIf(ctx, path, data, destination.Version(strings.Trim(string(old), `"`)))
 }
 
-// testConditions creates a file for the second time, which a store must refuse.
-func (b *Bucket) testConditions(ctx context.Context, path string, data []byte) {
-	if b.options.Unconditional || b.google || b.options.Warn == nil {
-		return
+// testConditions creates a file for the second time, which a store must refuse. A writer's first
+// file is its busy marker, so this comes before any upload.
+func (b *Bucket) testConditions(ctx context.Context, path string, data []byte) error {
+	if b.options.Unconditional || b.google || b.conditionsTested.Load() {
+		return nil
 	}
-	if b.putIf(ctx, path, data, "") == nil {
-		b.options.Warn("the service ignores the conditions on writes, so one publisher can undo another's release: " + unconditionalAdvice)
+	err := b.putIf(ctx, path, data, "")
+	if err == nil {
+		return fmt.Errorf("the service ignores the conditions on writes, so one publisher can undo another's release: %s", unconditionalAdvice)
 	}
+	if status := statusOf(err); status < http.StatusBadRequest || status >= http.StatusInternalServerError {
+		return err
+	}
+	b.conditionsTested.Store(true)
+	return nil
 }
 
 // putIf writes a small file on condition that it has a version.
 func (b *Bucket) putIf(ctx context.Context, path string, data []byte, old destination.Version) error {
 	in := &s3.PutObjectInput{
-		Bucket: &b.name, Key: b.key(path), Body: bytes.NewReader(data),
+		Bucket: &b.name, Key: b.key(path),
 		CacheControl: aws.String(destination.HeadCacheControl), ContentType: aws.String("application/json"),
 	}
 	var options []func(*s3.Options)
@@ -84,8 +94,11 @@ func (b *Bucket) putIf(ctx context.Context, path string, data []byte, old destin
 	default:
 		in.IfMatch = aws.String(string(old))
 	}
-	_, err := b.client.PutObject(ctx, in, options...)
-	return err
+	return b.persist(ctx, func() error {
+		in.Body = bytes.NewReader(data)
+		_, err := b.client.PutObject(ctx, in, options...)
+		return err
+	})
 }
 
 // statusOf returns the HTTP status that an error of the SDK stands for, or zero.

@@ -5,6 +5,7 @@ import (
 	"crypto/md5"
 	"encoding/base64"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,16 +23,16 @@ const (
 	maxParts        = 10_000
 	partsAtOnce     = 4
 
-	responseTimeout = 2 * time.Minute
-	objectType      = "application/octet-stream"
+	objectType = "application/octet-stream"
 )
 
-// section returns part of a file and its Content-MD5, the one checksum that every
+// section returns a source of readers of part of a file, and its Content-MD5, the one checksum that every
 // store verifies.
-func section(content io.ReaderAt, offset, size int64) (io.ReadSeeker, *string, error) {
+func section(content io.ReaderAt, offset, size int64) (body func() io.ReadSeeker, sum *string, err error) {
+	body = func() io.ReadSeeker { return io.NewSectionReader(content, offset, size) }
 	h := md5.New()
-	_, err := io.CopyN(h, io.NewSectionReader(content, offset, size), size)
-	return io.NewSectionReader(content, offset, size), aws.String(base64.StdEncoding.EncodeToString(h.Sum(nil))), err
+	_, err = io.CopyN(h, body(), size)
+	return body, aws.String(base64.StdEncoding.EncodeToString(h.Sum(nil))), err
 }
 
 // Put implements [destination.ReadWriter].
@@ -41,9 +42,11 @@ func (b *Bucket) Put(ctx context.Context, f release.File, content io.ReaderAt) e
 	}
 	body, sum, err := section(content, 0, f.Size)
 	if err == nil {
-		_, err = b.client.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &b.name, Key: b.key(f.Path), Body: body, ContentLength: &f.Size, ContentMD5: sum,
-			CacheControl: aws.String(destination.FileCacheControl), ContentType: aws.String(objectType),
+		_, err = ask(ctx, b, func() (*s3.PutObjectOutput, error) {
+			return b.client.PutObject(ctx, &s3.PutObjectInput{
+				Bucket: &b.name, Key: b.key(f.Path), Body: body(), ContentLength: &f.Size, ContentMD5: sum,
+				CacheControl: aws.String(destination.FileCacheControl), ContentType: aws.String(objectType),
+			})
 		})
 	}
 	return b.describe("put", f.Path, err)
@@ -51,8 +54,10 @@ func (b *Bucket) Put(ctx context.Context, f release.File, content io.ReaderAt) e
 
 func (b *Bucket) putParts(ctx context.Context, f release.File, content io.ReaderAt) error {
 	key := b.key(f.Path)
-	upload, err := b.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-		Bucket: &b.name, Key: key, CacheControl: aws.String(destination.FileCacheControl), ContentType: aws.String(objectType),
+	upload, err := ask(ctx, b, func() (*s3.CreateMultipartUploadOutput, error) {
+		return b.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
+			Bucket: &b.name, Key: key, CacheControl: aws.String(destination.FileCacheControl), ContentType: aws.String(objectType),
+		})
 	})
 	if err != nil {
 		return err
@@ -70,8 +75,10 @@ func (b *Bucket) putParts(ctx context.Context, f release.File, content io.Reader
 		if err != nil {
 			return err
 		}
-		out, err := b.client.UploadPart(ctx, &s3.UploadPartInput{
-			Bucket: &b.name, Key: key, UploadId: upload.UploadId, PartNumber: &number, Body: body, ContentLength: &size, ContentMD5: sum,
+		out, err := ask(ctx, b, func() (*s3.UploadPartOutput, error) {
+			return b.client.UploadPart(ctx, &s3.UploadPartInput{
+				Bucket: &b.name, Key: key, UploadId: upload.UploadId, PartNumber: &number, Body: body(), ContentLength: &size, ContentMD5: sum,
+			})
 		})
 		if err == nil {
 			parts[number-1] = types.CompletedPart{ETag: out.ETag, PartNumber: &number}
@@ -79,9 +86,14 @@ func (b *Bucket) putParts(ctx context.Context, f release.File, content io.Reader
 		return err
 	})
 	if err == nil {
-		_, err = b.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
-			Bucket: &b.name, Key: key, UploadId: upload.UploadId, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		_, err = ask(ctx, b, func() (*s3.CompleteMultipartUploadOutput, error) {
+			return b.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+				Bucket: &b.name, Key: key, UploadId: upload.UploadId, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+			})
 		})
+	}
+	if statusOf(err) == http.StatusNotFound && b.has(ctx, f) {
+		return nil // an answer was lost, and the retry found the upload finished
 	}
 	if err != nil {
 		// Abandoned parts are billed until a lifecycle rule removes them.
@@ -90,4 +102,12 @@ func (b *Bucket) putParts(ctx context.Context, f release.File, content io.Reader
 		_, _ = b.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &b.name, Key: key, UploadId: upload.UploadId})
 	}
 	return err
+}
+
+// has reports whether the bucket is known to hold a file, at its size.
+func (b *Bucket) has(ctx context.Context, f release.File) bool {
+	out, err := ask(ctx, b, func() (*s3.HeadObjectOutput, error) {
+		return b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: b.key(f.Path)})
+	})
+	return err == nil && aws.ToInt64(out.ContentLength) == f.Size
 }

@@ -39,9 +39,6 @@ var ErrBusy = errors.New("the destination is busy")
 // MarkBusy marks a destination as in use until done is called.
 func MarkBusy(ctx context.Context, s ReadWriter, role Role) (done func(), err error) {
 	own := busyFolder + "/" + string(role) + "-" + rand.Text()
-	if err := renew(ctx, s, own); err != nil {
-		return nil, fmt.Errorf("write to %s: %w", s, err)
-	}
 	stopRenewing := parallel.Every(ctx, MarkerLife/5, func(ctx context.Context) {
 		_ = renew(ctx, s, own) // there are four more chances
 	})
@@ -51,7 +48,12 @@ func MarkBusy(ctx context.Context, s ReadWriter, role Role) (done func(), err er
 		defer cancel()
 		_ = s.Delete(ctx, own) // else it expires
 	}
-	if err := lookForOthers(ctx, s, own, role); err != nil {
+	if err = renew(ctx, s, own); err != nil {
+		err = fmt.Errorf("write to %s: %w", s, err)
+	} else {
+		err = lookForOthers(ctx, s, own, role)
+	}
+	if err != nil {
 		done()
 		return nil, err
 	}
@@ -82,7 +84,7 @@ func lookForOthers(ctx context.Context, s ReadWriter, own string, role Role) err
 		other = "a prune is running at"
 	}
 	for _, m := range markers {
-		if now.Sub(m.Modified) > MarkerLife {
+		if now.Sub(m.Modified).Abs() > MarkerLife {
 			_ = s.Delete(ctx, m.Path) // it no longer counts either way
 		} else if !strings.HasPrefix(m.Path, busyFolder+"/"+string(role)) {
 			return fmt.Errorf("%w: %s %s; try again when that ends. If it was killed, wait %.0f minutes or delete %s",
