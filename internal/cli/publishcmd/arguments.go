@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 
 	"github.com/satchel/satchel/internal/cli/verb"
@@ -25,8 +24,9 @@ func wholeDestination(arg string) (destination.Location, error) {
 }
 
 // builtHead returns the head to publish from a built folder: the one that the argument
-// named, else that of the destination's channel, else that of live.
-func builtHead(ctx context.Context, w io.Writer, from *destination.Folder, named, channel string) (*release.Head, error) {
+// named, else that of the destination's channel, else that of live. It does not
+// pass over a later build.
+func builtHead(ctx context.Context, from *destination.Folder, named, channel string) (*release.Head, error) {
 	if named != "" {
 		return destination.ReadHead(ctx, from, named)
 	}
@@ -36,7 +36,7 @@ func builtHead(ctx context.Context, w io.Writer, from *destination.Folder, named
 		return live, liveErr
 	}
 	if err == nil && liveErr == nil && live.Published.After(own.Published) && !destination.SameContent(live.Indexes, own.Indexes) {
-		fmt.Fprintf(w, "warning: this publishes %s; to publish the later build, name %s\n",
+		return nil, fmt.Errorf("%s is older than %s: name the one to publish in place of the folder",
 			from.Path(destination.HeadPath(channel)), from.Path(destination.HeadPath(destination.DefaultChannel)))
 	}
 	return own, err

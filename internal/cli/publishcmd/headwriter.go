@@ -20,13 +20,19 @@ type headWriter struct {
 	cmd     *cobra.Command
 	options publish.Options
 	rollout string
+	allowed map[publish.Hazard]*bool
 }
 
 func newHeadWriter(cmd *cobra.Command) *headWriter {
-	h := &headWriter{cmd: cmd, Destinations: verb.DestinationFlags(cmd).WithWriting(cmd).WithSigning(cmd)}
+	h := &headWriter{cmd: cmd, allowed: map[publish.Hazard]*bool{}, Destinations: verb.DestinationFlags(cmd).WithWriting(cmd).WithSigning(cmd)}
 	h.WithPublicKey(cmd, "a `KEY` that players trust: refuse to sign with any other, or to build on a head that it did not sign")
 	cmd.Flags().BoolVar(&h.options.DryRun, "dry-run", false, "show what would happen, and write nothing")
+	h.allow(publish.KeyChange, "go on although the keys are not those that signed the earlier heads")
 	return h
+}
+
+func (h *headWriter) allow(hazard publish.Hazard, usage string) {
+	h.allowed[hazard] = h.cmd.Flags().Bool(string(hazard), false, usage)
 }
 
 // withNewContent adds the flags of a verb that brings a release from elsewhere.
@@ -34,13 +40,20 @@ func (h *headWriter) withNewContent() *headWriter {
 	flags := h.cmd.Flags()
 	flags.StringArrayVar(&h.options.Drop, "drop-range", nil, "remove the range of clients that starts at `VERSION`")
 	flags.StringVar(&h.rollout, "rollout", "", "give the release to only this `PERCENT` of players; see satchel rollout")
-	flags.BoolVar(&h.options.Strict, "strict", false, "refuse a release that takes a concept or a bundle from games that have it, or that was rolled back")
+	flags.BoolVar(&h.options.Strict, "strict", false, "refuse a release that has warnings")
+	h.allow(publish.Loss, "go on although shipped games lose a concept or a bundle")
+	h.allow(publish.Stale, "go on although this undoes a release that came out after the build's base")
+	h.allow(publish.RolledBack, "go on although this content was rolled back or withdrawn")
 	return h
 }
 
 // parse completes the options from the flags.
 func (h *headWriter) parse() (o publish.Options, err error) {
 	o = h.options
+	o.Allow = map[publish.Hazard]bool{}
+	for hazard, allowed := range h.allowed {
+		o.Allow[hazard] = *allowed
+	}
 	if h.cmd.Flags().Changed("rollout") {
 		if o.Percent, err = parsePercent(h.rollout); err != nil {
 			return o, verb.Usage(fmt.Errorf("--rollout: %w", err))
@@ -82,21 +95,18 @@ func (h *headWriter) report(o publish.Options, r *publish.Result) {
 	} else if len(r.Uploads) > 0 {
 		fmt.Fprintf(w, "Uploaded %s.\n", describeFiles(r.Uploads))
 	}
-	for _, loss := range r.Losses {
-		fmt.Fprintln(w, loss)
+	for _, what := range r.Allowed {
+		fmt.Fprintln(w, "allowed:", what)
 	}
-	if r.TakenBack != 0 {
-		fmt.Fprintf(w, "warning: this is the content that release %d of channel %s took back\n", r.TakenBack, o.Channel)
-	}
+	verb.PrintWarnings(w, r.Warnings)
 	switch {
 	case !r.Changed:
-		fmt.Fprintf(w, "Nothing changed: %s still has %s%s.\n", o.To, verb.DescribeHead(w, r.Outcome), describeAudience(r))
+		fmt.Fprintf(w, "Nothing changed: %s still has %s%s.\n", o.To, verb.NameHead(r.Head), describeAudience(r))
 		return
 	case o.DryRun:
-		verb.WarnOfKey(w, r.Outcome)
 		fmt.Fprintf(w, "Would give channel %s at %s a new release%s%s.\n", o.Channel, o.To, describeContent(r), describeAudience(r))
 	default:
-		fmt.Fprintf(w, "%s now has %s%s%s.\n", o.To, verb.DescribeHead(w, r.Outcome), describeContent(r), describeAudience(r))
+		fmt.Fprintf(w, "%s now has %s%s%s.\n", o.To, verb.NameHead(r.Head), describeContent(r), describeAudience(r))
 	}
 	if len(destination.MergeRanges(r.Before, r.After...)) > 1 {
 		printRanges(w, r.Before, r.After)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -20,9 +21,10 @@ func publishVerb() *cobra.Command {
 move, and the head goes last, so players never see half a release. If someone else
 publishes meanwhile, this fails and theirs stays.
 
-Ranges of client versions that only SITE has are kept. A warning names the concepts
-that a range loses. Credentials come from the usual AWS places, such as
-AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`,
+A release that would hurt shipped games is refused before anything is uploaded; the
+--allow flags say that it is meant. Ranges of client versions that only SITE has are
+kept. Credentials come from the usual AWS places, such as AWS_ACCESS_KEY_ID and
+AWS_SECRET_ACCESS_KEY.`,
 		Example: `  satchel publish dist s3://my-bucket/game --channel qa --sign release.key
   satchel publish dist /srv/www/game --dry-run`,
 		Args: cobra.ExactArgs(2),
@@ -39,17 +41,13 @@ AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`,
 			return err
 		}
 		from := destination.NewFolder(source.Folder)
-		head, err := builtHead(cmd.Context(), cmd.ErrOrStderr(), from, source.Channel, to.Channel)
-		if err != nil {
+		head, err := builtHead(cmd.Context(), from, source.Channel, to.Channel)
+		if errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%w; run satchel build first", err)
+		} else if err != nil {
+			return err
 		}
-		return w.run(to, func(o publish.Options) (*publish.Result, error) {
-			r, err := publish.Publish(cmd.Context(), from, head, o)
-			if err == nil && r.Changed && len(o.Signers) == 0 && head.Signatures() > 0 {
-				fmt.Fprintln(cmd.ErrOrStderr(), "warning: the build is signed, but a head is signed where it is published: without --sign, this one is not")
-			}
-			return r, err
-		})
+		return w.run(to, func(o publish.Options) (*publish.Result, error) { return publish.Publish(cmd.Context(), from, head, o) })
 	}
 	return cmd
 }
@@ -59,7 +57,7 @@ func promoteVerb() *cobra.Command {
 		Use:   "promote SITE FROM TO",
 		Short: "Give one channel the release of another",
 		Long: `Give the channel TO the release that the channel FROM has. No asset moves.
-SITE is a folder or s3://BUCKET/PREFIX.`,
+It refuses what satchel publish refuses. SITE is a folder or s3://BUCKET/PREFIX.`,
 		Example: "  satchel promote s3://my-bucket/game qa live --sign release.key",
 		Args:    cobra.ExactArgs(3),
 	}

@@ -17,8 +17,7 @@ func BakedPath(d Digest) string { return "objects/" + d.String() }
 // A later date is not enough, because a binary may be built late from old content, or by a
 // machine with a wrong clock. The baked release must also have replaced the other one.
 func (h *Head) Supersedes(other *Head, now time.Time) bool {
-	const clockError = 24 * time.Hour
-	if !h.Published.After(other.Published) || h.Published.After(now.Add(clockError)) {
+	if !h.Published.After(other.Published) || Incredible(h.Published, now) {
 		return false
 	}
 	if h.Replaces == nil {

@@ -21,7 +21,7 @@ type Head struct {
 	Channel  string `json:"channel"`
 	Sequence uint64 `json:"sequence"`
 
-	// Published grows with Sequence.
+	// Published grows with Sequence, unless a head had a date that is [Incredible].
 	Published time.Time `json:"published"`
 
 	// Dev marks a head from a development server. It takes no part in ordering.
@@ -39,6 +39,9 @@ type Head struct {
 	// Replaces lists, in a baked head, the indexes of the releases that came before its content.
 	// It is nil if those are not known. See [Head.Supersedes].
 	Replaces []Tag `json:"replaces,omitzero"`
+
+	// Basis is set from a build that had a base until its release reaches the base's channel, or live.
+	Basis *Basis `json:"basis,omitempty"`
 
 	// Indexes is sorted by MinVersion, lowest first.
 	Indexes []Range `json:"indexes"`
@@ -60,6 +63,12 @@ type Range struct {
 	MinVersion string `json:"minVersion,omitempty"`
 
 	Object
+}
+
+// Incredible reports whether a date lies so far ahead that it comes from a wrong clock.
+func Incredible(date, now time.Time) bool {
+	const clockError = 24 * time.Hour
+	return date.After(now.Add(clockError))
 }
 
 // IndexFor returns the index for a client version. A client that states no

@@ -7,7 +7,6 @@ import (
 )
 
 // A Rollout gives newer indexes than the head's own to a share of the players.
-// Clients that do not know rollouts ignore it.
 type Rollout struct {
 	// Percent is the share of the players who are chosen.
 	Percent float64 `json:"percent"`

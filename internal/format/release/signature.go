@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// The first clients know one signature, which covers every other member of the head.
-// So further keys sign first, and that one signature then covers theirs.
+// The first key's signature covers every other member of the head. So further keys sign
+// before it, and it then covers theirs.
 
 // MaxSignatures bounds the signatures of a head, and so the work of checking them.
 const MaxSignatures = 8
@@ -86,9 +86,7 @@ func splitSignature(data []byte) (signed, signature []byte, err error) {
 // Signatures returns how many signatures the head carries, valid or not.
 func (h *Head) Signatures() int { return min(len(h.Signature), 1) + len(h.Cosignatures) }
 
-// SignedFirstBy reports whether a key made [Head.Signature], the only one that the
-// first clients check.
-func (h *Head) SignedFirstBy(key ed25519.PublicKey) bool {
+func (h *Head) signedBy(key ed25519.PublicKey) bool {
 	return ed25519.Verify(key, signedMessage(h.signed), h.Signature)
 }
 
@@ -104,7 +102,7 @@ func (h *Head) Verify(keys []ed25519.PublicKey) error {
 	if len(h.Signature) == 0 {
 		return errors.New("the head is not signed")
 	}
-	if slices.ContainsFunc(keys, h.SignedFirstBy) || slices.ContainsFunc(keys, h.cosignedBy) {
+	if slices.ContainsFunc(keys, h.signedBy) || slices.ContainsFunc(keys, h.cosignedBy) {
 		return nil
 	}
 	return errors.New("the head's signature matches no trusted key: it was altered, or signed with another key")

@@ -23,8 +23,8 @@ func (o Options) valuesByVariable(s *inspect.Index) map[string][]string {
 	for _, c := range s.Concepts {
 		for _, v := range c.Variants {
 			for variable, value := range v.When {
-				if release.IsStandard(variable) && !slices.Contains(named[variable], value) {
-					named[variable] = append(named[variable], value)
+				if release.IsStandard(variable) {
+					named[variable] = appendNew(named[variable], value)
 				}
 			}
 		}
@@ -57,17 +57,22 @@ func combinations(c *release.Concept, declared map[string][]string) []map[string
 		for variable, value := range v.When {
 			if known, ok := declared[variable]; ok {
 				values[variable] = known
-			} else if !slices.Contains(values[variable], value) {
-				values[variable] = append(values[variable], value)
+			} else {
+				values[variable] = appendNew(values[variable], value)
 			}
 		}
 	}
-	all := []map[string]string{{}}
+	return product(values)
+}
+
+// product returns every way to give each variable one of its values, or nil if there are too many.
+func product[T any](values map[string][]T) []map[string]T {
+	all := []map[string]T{{}}
 	for _, variable := range slices.Sorted(maps.Keys(values)) {
 		if len(all)*len(values[variable]) > maxCombinations {
 			return nil
 		}
-		var next []map[string]string
+		var next []map[string]T
 		for _, partial := range all {
 			for _, value := range values[variable] {
 				full := maps.Clone(partial)

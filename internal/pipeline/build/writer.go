@@ -78,7 +78,7 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 	change := destination.Change{Signers: w.signers(), Action: "build"}
 	change.Ranges = destination.MergeRanges(w.ranges, release.Range{MinVersion: w.result.MinVersion, Object: object})
 	if w.Base != nil {
-		change.Base = w.Base.Head
+		change.ContinueFrom(w.Base.Head)
 	}
 	if !w.channel.Holds(change) {
 		if err := w.channel.CheckSigners(change.Signers); err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 	"time"
 
 	"github.com/satchel/satchel/internal/format/release"
@@ -44,7 +45,7 @@ func ReadChannel(ctx context.Context, s ReadWriter, name string) (*Channel, erro
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	sequences, err := recorded(ctx, s, name)
+	sequences, _, err := recorded(ctx, s, name)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,8 @@ func (c *Channel) CheckSigners(signers Signers) error {
 // Holds reports whether the channel already is as a change would leave it.
 func (c *Channel) Holds(change Change) bool {
 	return c.Head != nil && !c.Lost && c.Head.Channel == c.Name && sameFiles(c.Head.Indexes, change.Ranges) &&
-		sameRollout(c.Head.Rollout, change.Rollout) && change.Signers.signed(c.Head)
+		sameRollout(c.Head.Rollout, change.Rollout) && change.Signers.signed(c.Head) &&
+		(change.Basis == nil || reflect.DeepEqual(c.Head.Basis, change.Basis))
 }
 
 // A Change is the next head of a channel.
@@ -101,6 +103,16 @@ type Change struct {
 	// Base is a head elsewhere that the new one continues. The new one is numbered
 	// after it, or the same if it has the same content.
 	Base *release.Head
+
+	// Basis goes into the head.
+	Basis *release.Basis
+}
+
+// ContinueFrom sets Base and, if Ranges add anything to that head, Basis.
+func (c *Change) ContinueFrom(base *release.Head) {
+	if c.Base = base; !SameContent(base.Indexes, c.Ranges) {
+		c.Basis = &release.Basis{Channel: base.Channel, Indexes: base.IndexTags()}
+	}
 }
 
 // An Outcome is the result of [WriteHead].
@@ -124,12 +136,12 @@ func WriteHead(ctx context.Context, s ReadWriter, c *Channel, change Change) (Ou
 	if err := c.CheckSigners(change.Signers); err != nil {
 		return Outcome{}, err
 	}
-	sequences, err := recorded(ctx, s, c.Name)
+	sequences, _, err := recorded(ctx, s, c.Name)
 	if err != nil {
 		return Outcome{}, err
 	}
 	next, outcome := c.number(change, sequences)
-	data, err := next.Encode(change.Signers.inOrderOf(cmp.Or(c.Head, change.Base))...)
+	data, err := next.Encode(change.Signers...)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -159,14 +171,15 @@ func WriteHead(ctx context.Context, s ReadWriter, c *Channel, change Change) (Ou
 
 // number returns the head that follows the channel's, its history and the base.
 func (c *Channel) number(change Change, sequences []uint64) (*release.Head, Outcome) {
-	next := &release.Head{Channel: c.Name, Indexes: change.Ranges, Sequence: 1, Published: time.Now().UTC().Truncate(time.Millisecond)}
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	next := &release.Head{Channel: c.Name, Indexes: change.Ranges, Basis: change.Basis, Sequence: 1, Published: now}
 	outcome := Outcome{Changed: true}
 	follow := func(h *release.Head) {
 		if h == nil {
 			return
 		}
 		next.Sequence = max(next.Sequence, h.Sequence+1)
-		if !next.Published.After(h.Published) {
+		if !next.Published.After(h.Published) && !release.Incredible(h.Published, now) {
 			next.Published = h.Published.Add(time.Millisecond)
 		}
 		outcome.Keys = max(outcome.Keys, change.Signers.After(h))
@@ -176,7 +189,8 @@ func (c *Channel) number(change Change, sequences []uint64) (*release.Head, Outc
 		next.Sequence = max(next.Sequence, sequences[len(sequences)-1]+1)
 	}
 	base := &Channel{Name: c.Name, Head: change.Base}
-	if base.Holds(change) && base.Head.Sequence >= next.Sequence && (c.Head == nil || base.Head.Published.After(c.Head.Published)) {
+	if base.Holds(change) && base.Head.Sequence >= next.Sequence &&
+		!release.Incredible(base.Head.Published, now) && (c.Head == nil || base.Head.Published.After(c.Head.Published)) {
 		next.Sequence, next.Published, outcome.Changed = base.Head.Sequence, base.Head.Published, false
 	} else {
 		follow(change.Base)

@@ -35,22 +35,36 @@ func live(t *testing.T, s destination.ReadWriter) *destination.Channel {
 	return c
 }
 
-func TestHeadsGrowInSequenceAndTimeEvenAfterAWrongClock(t *testing.T) {
-	s := destination.NewFolder(t.TempDir())
-	last := &release.Head{Channel: "live", Sequence: 7, Published: time.Now().AddDate(1, 0, 0), Indexes: change("").Ranges}
-	data, err := last.Encode(nil)
-	sample.Must(t, err)
-	sample.Must(t, s.Swap(t.Context(), "live.json", data, ""))
-	for _, content := range []string{"a", "b", "a"} {
-		o, err := destination.WriteHead(t.Context(), s, live(t, s), change(content))
+func TestHeadsGrowInSequenceAndInTimeUnlessADateIsIncredible(t *testing.T) {
+	for ahead, followed := range map[time.Duration]bool{time.Hour: true, 70 * 365 * 24 * time.Hour: false} {
+		s, wrong := destination.NewFolder(t.TempDir()), time.Now().Add(ahead)
+		last := &release.Head{Channel: "live", Sequence: 7, Published: wrong, Indexes: change("").Ranges}
+		data, err := last.Encode(nil)
 		sample.Must(t, err)
-		if o.Head.Sequence != last.Sequence+1 || !o.Head.Published.After(last.Published) {
-			t.Fatalf("%+v follows %+v", o.Head, last)
+		sample.Must(t, s.Swap(t.Context(), "live.json", data, ""))
+		for i, content := range []string{"a", "b", "a"} {
+			o, err := destination.WriteHead(t.Context(), s, live(t, s), change(content))
+			sample.Must(t, err)
+			grew := o.Head.Published.After(last.Published)
+			if o.Head.Sequence != last.Sequence+1 || grew != (followed || i > 0) || !followed && time.Until(o.Head.Published) > time.Second {
+				t.Fatalf("%+v follows %+v", o.Head, last)
+			}
+			last = o.Head
 		}
-		last = o.Head
+		if history, err := destination.History(t.Context(), s, live(t, s)); err != nil || len(history) != 4 || history[3].Head.Sequence != 7 {
+			t.Errorf("the history is %+v, %v; want it to go back to the unrecorded head", history, err)
+		}
 	}
-	if history, err := destination.History(t.Context(), s, live(t, s)); err != nil || len(history) != 4 || history[3].Head.Sequence != 7 {
-		t.Errorf("the history is %+v, %v; want it to go back to the unrecorded head", history, err)
+}
+
+func TestABuildDoesNotTakeAnIncredibleDateFromItsBase(t *testing.T) {
+	for _, content := range []string{"the base's", "new"} {
+		s, next := destination.NewFolder(t.TempDir()), change(content)
+		next.ContinueFrom(&release.Head{Channel: "live", Sequence: 7, Published: time.Now().AddDate(70, 0, 0), Indexes: change("the base's").Ranges})
+		o, err := destination.WriteHead(t.Context(), s, live(t, s), next)
+		if err != nil || o.Head.Published.After(time.Now()) {
+			t.Errorf("with %s content: got %+v, %v", content, o.Head, err)
+		}
 	}
 }
 
@@ -79,8 +93,8 @@ func TestWritersAndPrunersExcludeEachOtherUntilAMarkerExpires(t *testing.T) {
 
 	markers, err := s.List(t.Context(), ".satchel/busy")
 	sample.Must(t, err)
-	for _, m := range markers {
-		sample.Must(t, os.Chtimes(s.Path(m.Path), time.Time{}, time.Now().Add(-2*destination.MarkerLife)))
+	for i, date := range []time.Time{time.Now().Add(-2 * destination.MarkerLife), time.Now().AddDate(70, 0, 0)} {
+		sample.Must(t, os.Chtimes(s.Path(markers[i].Path), time.Time{}, date))
 	}
 	sample.Must(t, enter(destination.Pruner))
 	sample.WantError(t, enter(destination.Writer), "a prune is running")

@@ -1,14 +1,17 @@
 package destination
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/format/release"
@@ -16,11 +19,23 @@ import (
 
 const historyFolder = StateFolder + "/history"
 
+// ErrBadRecord means that a file of the history has arrived, and cannot be understood.
+var ErrBadRecord = errors.New("a record of the history is unreadable")
+
+// BadRecord returns the [ErrBadRecord] for one file.
+func BadRecord(s Reader, path string, cause error) error {
+	return fmt.Errorf("%w: %s at %s: %w; if it is damaged, delete it", ErrBadRecord, path, s, cause)
+}
+
 // A Record is one head that a channel has had.
 type Record struct {
 	Head     *release.Head
 	Action   string // such as "publish"; empty if it is not known
 	Restores uint64 // for a rollback, the sequence that it went back to
+
+	// Written is when the destination got the record, by its own clock. It is zero for a
+	// head that has no record yet.
+	Written time.Time
 }
 
 type recordFile struct {
@@ -30,22 +45,24 @@ type recordFile struct {
 	Head     json.RawMessage `json:"head"`
 }
 
+// HistoryPath returns where a destination keeps a file about a channel's past.
+func HistoryPath(channel, name string) string { return historyFolder + "/" + channel + "/" + name }
+
 // RecordPath returns where a destination keeps one record.
 func RecordPath(channel string, sequence uint64) string {
-	return fmt.Sprintf("%s/%s/%08d.json", historyFolder, channel, sequence)
+	return HistoryPath(channel, fmt.Sprintf("%08d.json", sequence))
 }
 
-// recorded returns the sequences in a channel's history, lowest first.
-func recorded(ctx context.Context, s ReadWriter, channel string) ([]uint64, error) {
+// recorded returns the sequences in a channel's history, lowest first, and when each was written.
+func recorded(ctx context.Context, s ReadWriter, channel string) ([]uint64, map[uint64]time.Time, error) {
 	entries, err := s.List(ctx, historyFolder+"/"+channel)
-	var sequences []uint64
+	written := map[uint64]time.Time{}
 	for _, e := range entries {
 		if n, err := strconv.ParseUint(strings.TrimSuffix(path.Base(e.Path), ".json"), 10, 64); err == nil && e.Path == RecordPath(channel, n) {
-			sequences = append(sequences, n)
+			written[n] = e.Modified
 		}
 	}
-	slices.Sort(sequences)
-	return sequences, err
+	return slices.Sorted(maps.Keys(written)), written, err
 }
 
 func writeRecord(ctx context.Context, s ReadWriter, channel string, sequence uint64, r recordFile) error {
@@ -74,31 +91,36 @@ func readRecord(ctx context.Context, s ReadWriter, channel string, sequence uint
 		head, err = release.DecodeHead(file.Head)
 	}
 	if err != nil {
-		return Record{}, fmt.Errorf("%s at %s: %w; if it is damaged, delete it", RecordPath(channel, sequence), s, err)
+		return Record{}, BadRecord(s, RecordPath(channel, sequence), err)
 	}
-	return Record{head, file.Action, file.Restores}, nil
+	return Record{Head: head, Action: file.Action, Restores: file.Restores}, nil
 }
 
-// History returns the heads that a channel has had, the newest first.
+// History returns the heads that a channel has had, the newest first. With [ErrBadRecord] it
+// still returns the others.
 func History(ctx context.Context, s ReadWriter, c *Channel) ([]Record, error) {
-	sequences, err := recorded(ctx, s, c.Name)
+	sequences, written, err := recorded(ctx, s, c.Name)
 	if err != nil {
 		return nil, err
 	}
-	records := make([]Record, len(sequences))
+	records, bad := make([]Record, len(sequences)), make([]error, len(sequences))
 	err = parallel.Each(ctx, 16, sequences, func(ctx context.Context, sequence uint64) (err error) {
 		i, _ := slices.BinarySearch(sequences, sequence)
-		records[i], err = readRecord(ctx, s, c.Name, sequence)
+		if records[i], err = readRecord(ctx, s, c.Name, sequence); errors.Is(err, ErrBadRecord) {
+			bad[i], err = err, nil
+		}
+		records[i].Written = written[sequence]
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if c.Head != nil && !slices.Contains(sequences, c.Head.Sequence) {
+	records = slices.DeleteFunc(records, func(r Record) bool { return r.Head == nil })
+	if c.Head != nil && !slices.ContainsFunc(records, func(r Record) bool { return r.Head.Sequence == c.Head.Sequence }) {
 		records = append(records, Record{Head: c.Head})
 	}
 	slices.Reverse(records)
-	return records, nil
+	return records, cmp.Or(bad...)
 }
 
 // Channels returns the names of all channels that have a head or a history. It

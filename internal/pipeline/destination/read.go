@@ -145,28 +145,6 @@ func ReadIndex(ctx context.Context, r Reader, o release.Object) (*release.Index,
 	return release.DecodeIndex(data)
 }
 
-// Files returns every file that the ranges of a head name, each once.
-func Files(ctx context.Context, r Reader, ranges []release.Range) ([]release.File, error) {
-	var files []release.File
-	seen, read := map[string]bool{}, map[release.Digest]bool{}
-	for _, rng := range ranges {
-		named := rng.Files()
-		if !read[rng.SHA256] {
-			x, err := ReadIndex(ctx, r, rng.Object)
-			if err != nil {
-				return nil, err
-			}
-			read[rng.SHA256], named = true, append(x.Files(), named...)
-		}
-		for _, f := range named {
-			if !seen[f.Path] {
-				seen[f.Path], files = true, append(files, f)
-			}
-		}
-	}
-	return files, nil
-}
-
 // Either returns a reader of first's files, and of second's where first has none.
 func Either(first, second Reader) Reader { return either{first, second} }
 

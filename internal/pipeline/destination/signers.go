@@ -2,7 +2,6 @@ package destination
 
 import (
 	"crypto/ed25519"
-	"slices"
 
 	"github.com/satchel/satchel/internal/format/release"
 )
@@ -19,6 +18,17 @@ const (
 	KeysDropped            // some of its keys sign again, and some do not
 	KeysReplaced           // none does: a key is being rotated, or is the wrong one, or that head was altered
 )
+
+// Warning says what the change means for players. It is empty for [KeysKept].
+func (k KeyChange) Warning() string {
+	switch k {
+	case KeysReplaced:
+		return "the release before was not signed by this key; players accept this one only if their game trusts the new key"
+	case KeysDropped:
+		return "the release before was also signed by another key; games that trust only that one get no more updates"
+	}
+	return ""
+}
 
 // After returns what these signers change if they follow a head, which may be nil.
 func (s Signers) After(h *release.Head) KeyChange {
@@ -47,14 +57,4 @@ func (s Signers) countIn(h *release.Head) (count int) {
 		}
 	}
 	return count
-}
-
-// inOrderOf puts first the key that signed a head first. The oldest clients check only
-// the first signature, so the order of a user's flags must not take it from them.
-func (s Signers) inOrderOf(h *release.Head) Signers {
-	i := slices.IndexFunc(s, func(key ed25519.PrivateKey) bool { return h != nil && h.SignedFirstBy(release.PublicKey(key)) })
-	if i <= 0 {
-		return s
-	}
-	return slices.Concat(s[i:i+1], s[:i], s[i+1:])
 }

@@ -4,63 +4,81 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
+	"slices"
+	"time"
 
 	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/audit"
 	"github.com/satchel/satchel/internal/pipeline/destination"
-	"github.com/satchel/satchel/internal/pipeline/problem"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
 
-// maxNames is how many lost names one warning lists.
-const maxNames = 20
-
-// findLosses warns of the concepts and bundles that each range of clients has now and
-// would not have afterwards, since shipped code may ask for them. A new range loses
-// nothing, because it is for games that were made for it.
-func findLosses(ctx context.Context, r destination.Reader, before, after []release.Range) (warnings problem.List, err error) {
-	for _, old := range before {
-		next, err := (&release.Head{Indexes: after}).IndexFor(cmp.Or(old.MinVersion, "0"))
-		if err != nil || next.SHA256 == old.SHA256 {
-			continue // the range is retired on purpose, or is as it was
-		}
+// checkLosses looks for what each range of clients, in a rollout or not, has now and would not
+// have afterwards, since shipped code may ask for it. A new range loses nothing, because it is
+// for games that were made for it.
+func (r *review) checkLosses(ctx context.Context) error {
+	for _, old := range r.currentRanges() {
 		who := destination.DescribeRange(old.MinVersion)
-		had, err := destination.ReadIndex(ctx, r, old.Object)
-		if err != nil {
-			warnings.Warn("", 0, "cannot tell what %s lose: %v", who, err) // a broken release must be replaceable
+		if !holds(r.channel.Ranges(), old) {
+			who = "the rollout's " + who
+		}
+		next, served := indexFor(r.result.After, old)
+		dropped := slices.ContainsFunc(r.Drop, func(version string) bool {
+			return release.CompareVersions(destination.RangeName(version), old.MinVersion) == 0
+		})
+		switch {
+		case !served && !dropped:
+			r.lose(who+" lose all content", "Build with --min-client-version "+cmp.Or(old.MinVersion, "0"))
+		case r.origin != nil && !dropped && destination.FindRange(r.result.After, old.MinVersion) < 0:
+			r.lose(who+" lose their range, and get the content of older games", "Build with --min-client-version "+old.MinVersion)
+		}
+		if !served || next.SHA256 == old.SHA256 {
 			continue
 		}
-		gets, err := destination.ReadIndex(ctx, r, next)
+		had, err := inspect.Open(ctx, r.files, old.Object)
+		if gone(err) {
+			r.warn("cannot tell what %s lose: %v", who, err)
+			continue
+		} else if err != nil {
+			return err
+		}
+		gets, err := inspect.Open(ctx, r.files, next)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if lost := lostNames(had.Concepts, gets.Concepts, func(c release.Concept) string { return c.Name }); len(lost) > 0 {
-			warnings.Warn("", 0, "%s lose %s", who, listNames(lost, "concept"))
-		}
-		if lost := lostNames(had.Bundles, gets.Bundles, func(b release.Bundle) string { return b.Name }); len(lost) > 0 {
-			warnings.Warn("", 0, "%s lose %s", who, listNames(lost, "bundle"))
-		}
+		loss := audit.Losses(had, gets, time.Now())
+		r.loseNames(who, "concept", loss.Concepts)
+		r.loseNames(who, "bundle", loss.Bundles)
 	}
-	return warnings, nil
+	return nil
 }
 
-func lostNames[T any](before, after []T, nameOf func(T) string) (lost []string) {
-	remains := make(map[string]bool, len(after))
-	for _, item := range after {
-		remains[nameOf(item)] = true
+func (r *review) loseNames(who, noun string, names []string) {
+	if len(names) > 0 {
+		r.lose(fmt.Sprintf("%s lose %s: %s", who, units.Count(len(names), noun), listNames(names)),
+			"Shipped games may ask for that: put it back, or build with a new --min-client-version")
 	}
-	for _, item := range before {
-		if !remains[nameOf(item)] {
-			lost = append(lost, nameOf(item))
-		}
-	}
-	return lost
 }
 
-func listNames(names []string, noun string) string {
-	text := units.Count(len(names), noun) + ": " + strings.Join(names[:min(len(names), maxNames)], ", ")
-	if len(names) > maxNames {
-		text += fmt.Sprintf(", and %d more that satchel diff lists", len(names)-maxNames)
+// lose refuses new content. A way back must stay open, and a rollout's loss was allowed at its start.
+func (r *review) lose(what, advice string) {
+	if r.origin != nil {
+		r.found(Loss, what, advice)
+	} else {
+		r.warn("%s", what)
 	}
-	return text
+}
+
+// currentRanges returns the ranges that any player gets now, each once.
+func (r *review) currentRanges() []release.Range {
+	ranges := slices.Clone(r.channel.Ranges())
+	if running := r.channel.Rollout(); running != nil {
+		for _, chosen := range running.Indexes {
+			if !holds(ranges, chosen) {
+				ranges = append(ranges, chosen)
+			}
+		}
+	}
+	return ranges
 }

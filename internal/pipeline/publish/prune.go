@@ -34,12 +34,22 @@ type Garbage struct {
 	Releases []*release.Head // which leave the history
 	Retained int             // releases
 	Spared   int             // files that only their age keeps
+
+	channels []channelPlan
+}
+
+// A channelPlan is a channel's history, the newest first, and how much of it stays.
+type channelPlan struct {
+	name     string
+	history  []destination.Record
+	retained int
 }
 
 // Prune finds a destination's garbage, and deletes it if o.Confirm agrees. It deletes
 // nothing unless it could read every retained index, and never a foreign file.
 func Prune(ctx context.Context, s destination.ReadWriter, o PruneOptions) (garbage *Garbage, deleted bool, err error) {
-	shown, err := findGarbage(ctx, s, o)
+	named := destination.NewFileSet()
+	shown, err := findGarbage(ctx, s, o, named)
 	if err != nil || !o.Confirm(shown) {
 		return shown, false, err
 	}
@@ -50,13 +60,18 @@ func Prune(ctx context.Context, s destination.ReadWriter, o PruneOptions) (garba
 	defer done()
 
 	// A release may have come out since, and only now can no other begin.
-	if garbage, err = findGarbage(ctx, s, o); err != nil {
+	if garbage, err = findGarbage(ctx, s, o, named); err != nil {
 		return nil, false, err
 	}
 	agreed := shown.paths()
 	for _, path := range garbage.paths() {
 		if _, ok := slices.BinarySearch(agreed, path); !ok {
 			return nil, false, fmt.Errorf("%s changed while the list was shown, so nothing was deleted: run this again", s)
+		}
+	}
+	for _, c := range garbage.channels {
+		if err := saveRecalls(ctx, s, c.name, c.history, c.retained); err != nil {
+			return nil, false, err
 		}
 	}
 	// Records go first, so that the history never offers a release with holes.
@@ -81,7 +96,8 @@ func (g *Garbage) paths() []string {
 	return paths
 }
 
-func findGarbage(ctx context.Context, s destination.ReadWriter, o PruneOptions) (*Garbage, error) {
+// findGarbage adds the files of the retained releases to named, and spares all that is in it.
+func findGarbage(ctx context.Context, s destination.ReadWriter, o PruneOptions, named *destination.FileSet) (*Garbage, error) {
 	// Files are listed before heads are read, so that none is newer than they are.
 	present, err := destination.Inventory(ctx, s)
 	if err != nil {
@@ -94,7 +110,7 @@ func findGarbage(ctx context.Context, s destination.ReadWriter, o PruneOptions) 
 	if len(channels) == 0 {
 		return nil, fmt.Errorf("%s holds no release: check the path", s)
 	}
-	g, retained, cutoff := new(Garbage), slices.Clone(o.Pinned), time.Now().Add(-o.Grace)
+	g, retained, now := new(Garbage), slices.Clone(o.Pinned), time.Now()
 	for _, name := range channels {
 		channel, err := destination.ReadChannel(ctx, s, name)
 		if err != nil {
@@ -107,31 +123,46 @@ func findGarbage(ctx context.Context, s destination.ReadWriter, o PruneOptions) 
 		if channel.Head != nil {
 			retained = append(retained, channel.Head.AllRanges()...)
 		}
-		for i, r := range history {
-			if i < max(o.Keep, 1) || o.Grace > 0 && history[i-1].Head.Published.After(cutoff) {
-				g.Retained++
-				retained = append(retained, r.Head.AllRanges()...)
-			} else {
-				expired := *r.Head
-				expired.Channel = name // where its record is, even if the head was copied
-				g.Releases = append(g.Releases, &expired)
-			}
+		count := o.countRetained(history, now)
+		g.Retained, g.channels = g.Retained+count, append(g.channels, channelPlan{name, history, count})
+		for _, r := range history[:count] {
+			retained = append(retained, r.Head.AllRanges()...)
+		}
+		for _, r := range history[count:] {
+			expired := *r.Head
+			expired.Channel = name // where its record is, even if the head was copied
+			g.Releases = append(g.Releases, &expired)
 		}
 	}
-	named, err := destination.Files(ctx, s, retained)
-	if err != nil {
+	if err := named.Add(ctx, s, retained); err != nil {
 		return nil, fmt.Errorf("cannot tell what a retained release needs, so nothing was deleted: %w", err)
 	}
-	for _, f := range named {
-		delete(present, f.Path)
-	}
 	for _, e := range present {
-		if o.Grace > 0 && e.Modified.After(cutoff) {
+		switch {
+		case named.Has(e.Path):
+		case o.withinGrace(e.Modified, now) && !release.Incredible(e.Modified, now):
 			g.Spared++
-		} else {
+		default:
 			g.Files = append(g.Files, e.File)
 		}
 	}
 	slices.SortFunc(g.Files, func(a, b release.File) int { return cmp.Compare(a.Path, b.Path) })
 	return g, nil
 }
+
+// countRetained returns how many of the newest releases stay. A release ended no later than any
+// newer one was written. That goes by the destination's clock, since a head's date may be wrong.
+func (o PruneOptions) countRetained(history []destination.Record, now time.Time) int {
+	ended := now
+	for i, r := range history {
+		if i >= max(o.Keep, 1) && !o.withinGrace(ended, now) {
+			return i
+		}
+		if !r.Written.IsZero() && r.Written.Before(ended) {
+			ended = r.Written
+		}
+	}
+	return len(history)
+}
+
+func (o PruneOptions) withinGrace(t, now time.Time) bool { return o.Grace > 0 && now.Sub(t) < o.Grace }

@@ -26,7 +26,10 @@ type Options struct {
 	// Zero means all, and refuses a channel that is in a rollout.
 	Percent float64
 
-	// Strict refuses a release that has [Result.Losses] or [Result.TakenBack].
+	// Allow has the hazards that are meant. Any other refuses the release.
+	Allow map[Hazard]bool
+
+	// Strict refuses a release that has [Result.Warnings].
 	Strict bool
 
 	// DryRun writes nothing.
@@ -55,11 +58,10 @@ type Result struct {
 	Rollout      *release.Rollout
 	EndedRollout bool
 
-	// Losses warns of what games that are already shipped can no longer load.
-	Losses problem.List
+	Warnings problem.List
 
-	// TakenBack is the release that took back the content which players now get again, or zero.
-	TakenBack uint64
+	// Allowed describes the hazards that were found, and are meant.
+	Allowed []string
 
 	// Restores is the sequence that a rollback went back to.
 	Restores uint64
@@ -68,22 +70,24 @@ type Result struct {
 // Publish copies the release that a head names from a built folder to a destination: what
 // the destination lacks first, and the head last. Ranges that only the destination has stay.
 func Publish(ctx context.Context, from *destination.Folder, head *release.Head, o Options) (*Result, error) {
-	return o.update(ctx, from, func(c *destination.Channel) (destination.Change, error) {
-		return o.offer(ctx, c, head, "publish")
+	return o.update(ctx, from, func(c *destination.Channel) (proposal, error) {
+		change, err := o.offer(c, head, "publish")
+		return proposal{change, head, from}, err
 	})
 }
 
 // Promote gives a channel the release of another at the same destination.
 func Promote(ctx context.Context, from string, o Options) (*Result, error) {
-	return o.update(ctx, nil, func(c *destination.Channel) (destination.Change, error) {
+	return o.update(ctx, nil, func(c *destination.Channel) (proposal, error) {
 		head, err := destination.ReadHead(ctx, o.To, from)
 		if err == nil {
 			err = o.trust(from, head)
 		}
 		if err != nil {
-			return destination.Change{}, err
+			return proposal{}, err
 		}
-		return o.offer(ctx, c, head, fmt.Sprintf("promote from %s %d", from, head.Sequence))
+		change, err := o.offer(c, head, fmt.Sprintf("promote from %s %d", from, head.Sequence))
+		return proposal{change, head, o.To}, err
 	})
 }
 
@@ -103,22 +107,22 @@ func (o Options) trust(channel string, head *release.Head) error {
 
 // update writes the head that decide asks for, after making sure that the destination has
 // every file that it names. from, which may be nil, supplies missing ones.
-func (o Options) update(ctx context.Context, from *destination.Folder, decide func(*destination.Channel) (destination.Change, error)) (*Result, error) {
+func (o Options) update(ctx context.Context, from *destination.Folder, decide func(*destination.Channel) (proposal, error)) (*Result, error) {
 	channel, err := destination.ReadChannel(ctx, o.To, o.Channel)
 	if err != nil {
 		return nil, err
 	}
-	change, err := decide(channel)
+	p, err := decide(channel)
 	if err != nil {
 		return nil, err
 	}
-	if change.Restores == 0 { // a rollback takes nothing from the current head
+	if p.Restores == 0 { // a rollback takes nothing from the current head
 		if err := o.trust(channel.Name, channel.Head); err != nil {
 			return nil, err
 		}
 	}
-	change.Signers = o.Signers
-	result := newResult(channel, change)
+	p.Signers = o.Signers
+	result := newResult(channel, p.Change)
 	if result.Changed {
 		if err := o.checkSigners(channel); err != nil {
 			return nil, err
@@ -131,21 +135,14 @@ func (o Options) update(ctx context.Context, from *destination.Folder, decide fu
 		}
 		defer done()
 	}
-	if result.Uploads, err = o.missing(ctx, from, slices.Concat(change.Ranges, result.After)); err != nil {
+	if result.Uploads, err = o.missing(ctx, from, slices.Concat(p.Ranges, result.After)); err != nil {
 		return nil, err
 	}
-	if result.Losses, err = findLosses(ctx, o.sources(from), result.Before, result.After); err != nil {
-		return nil, err
-	}
-	if o.Strict && len(result.Losses) > 0 {
-		return nil, fmt.Errorf("--strict refuses this release, since shipped games may ask for what it lacks. Put that back, or build with a new --min-client-version:\n%w", result.Losses)
-	}
-	if change.Restores == 0 { // a rollback names an old release on purpose
-		history, _ := destination.History(ctx, o.To, channel) // a damaged one must not hold up a fix
-		result.TakenBack = findTakenBack(ctx, o.sources(from), history, result.After)
-	}
-	if o.Strict && result.TakenBack != 0 {
-		return nil, fmt.Errorf("--strict refuses this content, since release %d of channel %q took it back: fix it first, or leave out --strict if it was good after all", result.TakenBack, channel.Name)
+	if result.Changed {
+		r := review{Options: o, proposal: p, channel: channel, files: o.sources(from), result: result}
+		if err := r.run(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if o.DryRun {
 		return result, nil
@@ -153,7 +150,7 @@ func (o Options) update(ctx context.Context, from *destination.Folder, decide fu
 	if err := o.upload(ctx, from, result.Uploads); err != nil {
 		return nil, err
 	}
-	result.Outcome, err = destination.WriteHead(ctx, o.To, channel, change)
+	result.Outcome, err = destination.WriteHead(ctx, o.To, channel, p.Change)
 	return result, err
 }
 
@@ -163,7 +160,7 @@ func newResult(c *destination.Channel, change destination.Change) *Result {
 		Before: c.Ranges(), After: change.Ranges, Restores: change.Restores,
 		Rollout: change.Rollout, EndedRollout: c.Rollout() != nil && change.Rollout == nil,
 	}
-	r.Changed, r.Keys = !c.Holds(change), change.Signers.After(c.Head)
+	r.Changed = !c.Holds(change)
 	if change.Rollout != nil {
 		r.After = change.Rollout.Indexes
 	}

@@ -13,23 +13,24 @@ import (
 // with this sequence. Zero means the one before the current, so that rolling back
 // twice goes back twice. It ends a rollout, and never starts one.
 func Rollback(ctx context.Context, sequence uint64, o Options) (*Result, error) {
-	return o.update(ctx, nil, func(c *destination.Channel) (destination.Change, error) {
+	return o.update(ctx, nil, func(c *destination.Channel) (proposal, error) {
 		history, err := destination.History(ctx, o.To, c)
 		if err != nil {
-			return destination.Change{}, err
+			return proposal{}, err
 		}
 		i := earlier(history)
 		if sequence != 0 {
 			i = slices.IndexFunc(history, func(r destination.Record) bool { return r.Head.Sequence == sequence })
 		}
 		if i < 0 && sequence != 0 {
-			return destination.Change{}, fmt.Errorf("channel %q at %s has no release %d: satchel history lists those that it keeps", c.Name, o.To, sequence)
+			return proposal{}, fmt.Errorf("channel %q at %s has no release %d: satchel history lists those that it keeps", c.Name, o.To, sequence)
 		}
 		if i < 0 {
-			return destination.Change{}, fmt.Errorf("channel %q at %s has no earlier release to go back to", c.Name, o.To)
+			return proposal{}, fmt.Errorf("channel %q at %s has no earlier release to go back to", c.Name, o.To)
 		}
 		target := beforeRollout(history[i:])
-		return destination.Change{Ranges: target.Indexes, Action: fmt.Sprintf("rollback to %d", target.Sequence), Restores: target.Sequence}, o.trust(c.Name, target)
+		change := destination.Change{Ranges: target.Indexes, Action: fmt.Sprintf("rollback to %d", target.Sequence), Restores: target.Sequence, Basis: target.Basis}
+		return proposal{Change: change, source: target}, o.trust(c.Name, target)
 	})
 }
 

@@ -64,7 +64,7 @@ func TestAnySequenceOfRolloutsLeavesEachPlayerAWholeRelease(t *testing.T) {
 		var err error
 		switch action := dice.IntN(7); {
 		case m.percent == 0 || action == 0:
-			from, head := version(t, step, 1)
+			from, head := version(t, step, 2)
 			_, err = Publish(ctx, from, head, o)
 			m.next = head.Indexes[0].SHA256
 			m.setPercent(o.Percent)

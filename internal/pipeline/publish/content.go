@@ -1,0 +1,66 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
+)
+
+// Two builds of one source have other indexes if they follow other releases, since their patches
+// and packs differ. This file compares indexes by what a game gets from them.
+
+// contentDigest returns the digest of an index without the ways to download its objects.
+func contentDigest(ctx context.Context, files destination.Reader, index release.Object) (release.Digest, error) {
+	x, err := destination.ReadIndex(ctx, files, index)
+	if err != nil {
+		return release.Digest{}, err
+	}
+	x.Packs = nil
+	for _, c := range x.Concepts {
+		for i, v := range c.Variants {
+			c.Variants[i].Object = release.Object{SHA256: v.SHA256}
+		}
+	}
+	text, err := x.Encode()
+	return release.Sum(text), err
+}
+
+// facts has the value of each variant and setting of an index, by the name that messages give it.
+type facts map[string]string
+
+func factsOf(x *release.Index) facts {
+	f := facts{
+		"the default language": x.DefaultLanguage, "the quality tiers": fmt.Sprint(x.Qualities),
+		"the date windows": fmt.Sprint(x.Windows), "the A/B splits": fmt.Sprint(x.Splits), "the list of bundles": fmt.Sprint(x.Bundles),
+	}
+	for _, c := range x.Concepts {
+		if c.Core || len(c.Bundles)+len(c.Needs) > 0 {
+			f["the settings of "+c.Name] = fmt.Sprintf("%t %q %q", c.Core, c.Bundles, c.Needs)
+		}
+		for _, v := range c.Variants {
+			name := c.Name
+			if len(v.When) > 0 {
+				name += " (" + inspect.Describe(v.When) + ")"
+			}
+			f[name] = string(v.SHA256[:])
+		}
+	}
+	return f
+}
+
+// differences returns the names, in order, that have another value in other, or none.
+func (f facts) differences(other facts) (names []string) {
+	for _, side := range []facts{f, other} {
+		for name := range side {
+			if f[name] != other[name] {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
