@@ -151,7 +151,7 @@ func TestAManifestsCachedCopyServesWhenTheHostIsSlowOrDown(t *testing.T) {
 		host.delay = func(string) time.Duration { return 5 * time.Second }
 		l, start := host.start(t, store), time.Now()
 		equal(t, "from a slow host", read(), "a1b1")
-		equal(t, "the wait for both", time.Since(start), time.Second)
+		equal(t, "the wait for both", time.Since(start), 750*time.Millisecond)
 		time.Sleep(time.Minute)
 		equal(t, "once it has answered", read(), "a2b1")
 		is(t, l.Close(), nil)

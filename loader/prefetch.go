@@ -146,8 +146,8 @@ func (p *Prefetch) awaitIndex(ctx context.Context, c Content) (*view.View, error
 }
 
 // Progress is how far a prefetch has come. It counts distinct objects that had to be
-// downloaded, and their bytes as they travel. No count ever goes down. TotalBytes
-// goes up if a download must take a longer way, as after a bad patch.
+// downloaded, and their bytes as they travel. Only TotalBytes can go down: by what a
+// stream brings while the prefetch is paused. It goes up if a download must take a longer way.
 type Progress struct {
 	// Planned reports that the totals are known. Until then all counts are zero.
 	Planned bool `json:"planned"`

@@ -85,7 +85,7 @@ func TestAPrefetchThatJoinsASilentDownloadDoesNotWaitItOut(t *testing.T) {
 		l, start := host.open(t, store), time.Now()
 		_, err := l.Bytes(t.Context(), "a")
 		is(t, errors.Join(err, l.Prefetch(loader.Everything()).Wait(t.Context())), nil)
-		equal(t, "the wait", time.Since(start), 4*time.Second)
+		equal(t, "the wait", time.Since(start), 3750*time.Millisecond)
 	})
 }
 

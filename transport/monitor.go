@@ -128,7 +128,7 @@ func (m *monitor) Obstacle(ctx context.Context) error {
 	case errors.Is(err, ErrIntercepted):
 		obstacle = fmt.Errorf("%w: even the index comes as a web page, as from a captive portal", ErrIntercepted)
 	case errors.Is(err, health.ErrDenied):
-		obstacle = fmt.Errorf("%w: even the index is refused, as for a token that has expired", health.ErrDenied)
+		obstacle = fmt.Errorf("%w: even the index gets HTTP 403, as for a token that has expired", health.ErrDenied)
 	}
 	m.obstacle.set(&obstacle, stateLasts)
 	return obstacle

@@ -12,7 +12,7 @@ import (
 // A chunkMap knows where the chunks of one object are local: in its own parts, or in an
 // earlier version. It is safe for concurrent use, and must be closed if it has been read.
 type chunkMap struct {
-	o     *Object
+	local Local
 	table chunks.Table
 
 	mu     sync.Mutex // guards places
@@ -29,11 +29,13 @@ type place struct {
 	offset int64
 }
 
-// A run is the chunks with the numbers from one up to, but not including, another.
-type run struct{ from, to int }
+// A span is the chunks with the numbers from one up to, but not including, another.
+type span struct{ from, to int }
 
-func newChunkMap(o *Object, table chunks.Table) *chunkMap {
-	return &chunkMap{o: o, table: table, places: make([]place, table.Len())}
+func newChunkMap(local Local, table chunks.Table, parts []retention.Part) *chunkMap {
+	m := &chunkMap{local: local, table: table, places: make([]place, table.Len())}
+	m.addParts(parts...)
+	return m
 }
 
 // addParts notes the chunks that lie in parts of the object itself.
@@ -66,6 +68,16 @@ func (m *chunkMap) placeOf(i int) place {
 
 func (m *chunkMap) has(i int) bool { return m.placeOf(i).object != nil }
 
+// nextMissing returns the first of some chunks that is not local, or else the number after them.
+func (m *chunkMap) nextMissing(within span) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for within.from < within.to && m.places[within.from].object != nil {
+		within.from++
+	}
+	return within.from
+}
+
 // objects returns the local objects that hold chunks.
 func (m *chunkMap) objects() (all []cache.Digest) {
 	seen := map[*cache.Digest]bool{nil: true}
@@ -77,9 +89,12 @@ func (m *chunkMap) objects() (all []cache.Digest) {
 	return all
 }
 
-// missingBytes returns what the chunks before number end that are not local take up on the host.
-func (m *chunkMap) missingBytes(end int) (stored int64) {
-	for i := range end {
+// from returns the chunks from the one that holds an offset to the last.
+func (m *chunkMap) from(offset int64) span { return span{m.table.Find(offset), m.table.Len()} }
+
+// missingBytes returns what those of some chunks that are not local take up on the host.
+func (m *chunkMap) missingBytes(within span) (stored int64) {
+	for i := within.from; i < within.to; i++ {
 		if !m.has(i) {
 			stored += m.table.At(i).Stored.Size
 		}
@@ -87,36 +102,16 @@ func (m *chunkMap) missingBytes(end int) (stored int64) {
 	return stored
 }
 
-// savesOver reports whether the missing chunks are a smaller download than one of that size.
-func (m *chunkMap) savesOver(size int64) bool {
-	missing := m.missingBytes(m.table.Len())
-	return missing < size || missing == 0
-}
-
-// nextRun returns the first run within some chunks for which wanted is true. It ends once it
-// holds maxSize bytes, and is empty if no chunk is wanted.
-func (m *chunkMap) nextRun(within run, maxSize int64, wanted func(i int) bool) run {
-	r := run{within.from, within.from}
-	for r.from < within.to && !wanted(r.from) {
-		r.from++
-	}
-	r.to = r.from
-	for size := int64(0); r.to < within.to && size < maxSize && wanted(r.to); r.to++ {
-		size += m.table.At(r.to).Size
-	}
-	return r
-}
-
 // read returns a chunk, verified, in buf if that is large enough. If the chunk is not where it
-// should be, read forgets the object that held it, and reports false.
-func (m *chunkMap) read(i int, buf []byte) ([]byte, bool) {
+// should be, read forgets the object that held it, and fails with errChunkLost.
+func (m *chunkMap) read(i int, buf []byte) ([]byte, error) {
 	p, c := m.placeOf(i), m.table.At(i)
 	if p.object == nil {
-		return nil, false
+		return nil, errChunkLost
 	}
 	data, err := m.readSpan(*p.object, chunks.Span{Offset: p.offset, Size: c.Size}, buf)
 	if err == nil && sha256.Sum256(data) == c.SHA256 {
-		return data, true
+		return data, nil
 	}
 	m.close()
 	m.mu.Lock()
@@ -126,14 +121,14 @@ func (m *chunkMap) read(i int, buf []byte) ([]byte, bool) {
 			m.places[j] = place{}
 		}
 	}
-	return nil, false
+	return nil, errChunkLost
 }
 
 func (m *chunkMap) readSpan(object cache.Digest, s chunks.Span, buf []byte) ([]byte, error) {
 	m.readMu.Lock()
 	defer m.readMu.Unlock()
 	if m.open == nil || m.openDigest != object {
-		next, err := m.o.OpenLocal(object)
+		next, err := m.local.Open(object)
 		if err != nil {
 			return nil, err
 		}

@@ -3,14 +3,12 @@ package download
 import (
 	"container/list"
 	"context"
-	"errors"
 	"runtime"
 	"slices"
 
 	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/base/health"
 	"github.com/satchel/satchel/internal/base/pace"
-	http "github.com/satchel/satchel/internal/base/slimhttp"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -43,7 +41,7 @@ func newSlots(connections int) slots {
 }
 
 func (q *Queue) weightOf(size int64) int {
-	if q.slots.multiplex && size <= smallSize && health.Of(q.fetcher.host).Multiplexed() {
+	if q.slots.multiplex && size <= smallSize && health.Of(q.host).Multiplexed() {
 		return 1
 	}
 	return smallPerSlot
@@ -118,7 +116,7 @@ func (q *Queue) stopBackground(weight int) {
 func (q *Queue) start(members []*transfer, weight int) bool {
 	newest := slices.MaxFunc(members, func(a, b *transfer) int { return a.queued.Compare(b.queued) })
 	ctx, cancel := context.WithCancel(backoff.WithQueued(q.group.Context(), newest.queued))
-	r := &task{members: members, unfinished: len(members), weight: weight, cancel: cancel}
+	r := &task{members: members, unfinished: len(members), weight: weight, cancel: cancel, ended: make(chan struct{})}
 	r.class.Store(int32(members[0].class))
 	if !q.group.Go(func() { q.execute(ctx, r) }) {
 		cancel()
@@ -136,10 +134,14 @@ func (q *Queue) start(members []*transfer, weight int) bool {
 
 func (q *Queue) execute(ctx context.Context, r *task) {
 	defer r.cancel()
-	if len(r.members) > 1 {
+	switch t := r.members[0]; {
+	case len(r.members) > 1:
 		q.executeRange(ctx, r)
-	} else {
-		_ = q.executeOne(ctx, r, r.members[0]) // its requests have the error
+	case t.work != nil:
+		defer t.work(ctx)()
+		q.finish(r, t, Result{})
+	default:
+		_ = q.executeOne(ctx, r, t) // its requests have the error
 	}
 
 	q.mu.Lock()
@@ -151,78 +153,18 @@ func (q *Queue) execute(ctx context.Context, r *task) {
 	}
 	q.tasks = slices.DeleteFunc(q.tasks, func(other *task) bool { return other == r })
 	q.slots.used -= r.weight
+	close(r.ended)
 	q.dispatch()
 }
 
 func (q *Queue) executeOne(ctx context.Context, r *task, t *transfer) (err error) {
-	control := fetchControl{Class: r.currentClass, Progress: func(done, total int64) { q.report(t, done, total) }}
-	q.fetcher.fetchObject(ctx, t.object, control, func(result Result) {
-		err = result.Err
-		if err == nil || ctx.Err() == nil {
+	d := &objectFetch{Queue: q, ctx: ctx, o: t.object, class: r.currentClass, progress: func(done, total int64) { q.report(t, done, total) }}
+	d.fetch(func(result Result) {
+		if err = result.Err; err == nil || ctx.Err() == nil {
 			q.finish(r, t, result)
 		}
 	})
 	return err
-}
-
-// executeRange fetches several objects with one request. It leaves unfinished those that
-// a request of their own may still bring, and execute queues them again.
-func (q *Queue) executeRange(ctx context.Context, r *task) {
-	objects := make([]*Object, len(r.members))
-	for i, t := range r.members {
-		objects[i] = t.object
-	}
-	err := q.fetcher.fetchRange(ctx, packRange{
-		Objects: objects,
-		Class:   r.currentClass(),
-		Wanted: func(i int) bool {
-			q.mu.Lock()
-			defer q.mu.Unlock()
-			return r.members[i].task == r
-		},
-		Done: func(i int, result Result) {
-			if result.Err == nil || isFinal(result.Err) && ctx.Err() == nil {
-				q.finish(r, r.members[i], result)
-			}
-		},
-	})
-	final := isFinal(err)
-	// A pack that hangs or breaks looks like a lost network. One plain object tells which it is.
-	if errors.Is(err, transport.ErrOffline) && ctx.Err() == nil {
-		if t := q.firstUnfinished(r); t != nil {
-			final = isFinal(q.executeOne(ctx, r, t))
-		}
-	}
-	if ctx.Err() != nil {
-		return
-	}
-	if final {
-		for _, t := range r.members {
-			q.finish(r, t, Result{Err: err})
-		}
-		return
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.noRanges = q.noRanges || errors.Is(err, transport.ErrNoRanges)
-	for _, t := range r.members {
-		if t.task == r {
-			t.skipPack = true
-		}
-	}
-	if p := q.packs[objects[0].Pack]; p != nil && err != nil {
-		p.failed = true
-	}
-}
-
-// firstUnfinished returns a member that is still the task's to finish, or nil.
-func (q *Queue) firstUnfinished(r *task) *transfer {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if i := slices.IndexFunc(r.members, func(t *transfer) bool { return t.task == r }); i >= 0 {
-		return r.members[i]
-	}
-	return nil
 }
 
 func (q *Queue) report(t *transfer, done, total int64) {
@@ -244,11 +186,10 @@ func (q *Queue) finish(r *task, t *transfer, result Result) {
 	if t.task == r {
 		// An urgent request makes a download give up early on a busy host. A prefetch that
 		// wants the same object stays, and execute queues it again.
-		status, refused := errors.AsType[*transport.StatusError](result.Err)
-		early := refused && status.Code >= http.StatusTooManyRequests && t.class < transport.Bulk
+		early := isBusyHost(result.Err) && t.class < transport.Bulk
 		var staying []*Request
 		for _, request := range t.requests {
-			if early && request.class >= transport.Bulk {
+			if early && request.set.class >= transport.Bulk {
 				staying = append(staying, request)
 			} else {
 				request.transfer, requests = nil, append(requests, request)

@@ -2,7 +2,6 @@ package download
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"path"
@@ -36,25 +35,20 @@ func (f *fetcher) withDecoder(use func(*zstd.Decoder) error) error {
 	return use(dec)
 }
 
-func (d *objectFetch) fetchCompressed() error {
-	return d.fetchEncoded(retention.Compressed, d.o.URL, d.o.Stored, func(file io.Reader) error {
-		return d.withDecoder(func(dec *zstd.Decoder) error { return d.decompress(dec, file) })
-	})
-}
-
 func (d *objectFetch) fetchPatched() (err error) {
-	end, err := d.space.SetAsideForUpdate(d.ctx, d.o.Size, d.o.Patch.Size, []cache.Digest{d.o.Patch.From})
+	patch := d.way.patch
+	end, err := d.space.SetAsideForUpdate(d.ctx, d.o.Size, patch.Size, []cache.Digest{patch.From})
 	defer func() { end(err == nil) }()
 	if err != nil {
 		return err
 	}
-	from, err := d.o.OpenLocal(d.o.Patch.From)
+	from, err := d.o.Local.Open(patch.From)
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	return d.fetchEncoded(retention.Patched, d.o.Patch.URL, d.o.Patch.Size, func(file io.Reader) error {
-		if d.o.Patch.IsDelta {
+	return d.fetchEncoded(patch.File, func(file io.Reader) error {
+		if patch.IsDelta {
 			content, err := chunks.ApplyDelta(file, from)
 			if err != nil {
 				return undecodable(err)
@@ -84,19 +78,19 @@ func (d *objectFetch) decompress(dec *zstd.Decoder, file io.Reader) error {
 
 // fetchEncoded receives an encoded file into a draft of its own, and then decodes it. A
 // decoder's state cannot be saved, so this is what lets the download resume.
-func (d *objectFetch) fetchEncoded(form retention.Form, url string, size int64, decode func(io.Reader) error) error {
-	draft, err := d.cache.Draft(d.o.ID.DraftKey(form), size)
+func (d *objectFetch) fetchEncoded(file File, decode func(io.Reader) error) error {
+	draft, err := d.cache.Draft(d.o.ID.DraftKey(d.way.Form), file.Size)
 	if err != nil {
 		return err
 	}
 	defer draft.Close()
 	// An object has several patches, and a file's name tells which bytes it holds.
-	if name := path.Base(url); draft.Note() != name {
+	if name := path.Base(file.URL); draft.Note() != name {
 		if err := draft.Reset(name); err != nil {
 			return err
 		}
 	}
-	if _, err := d.receive(draft, transport.Request{URL: url, Verified: true}, size, d.o.Size); err != nil {
+	if _, err := d.receive(draft, file, transport.Request{Verified: true}, d.o.Size); err != nil {
 		return err
 	}
 	if d.o.Size > release.MaxPackedSize {
@@ -105,7 +99,7 @@ func (d *objectFetch) fetchEncoded(form retention.Form, url string, size int64, 
 		}
 		defer d.windows.Release(1)
 	}
-	err = decode(io.NewSectionReader(draft, 0, size))
+	err = decode(io.NewSectionReader(draft, 0, file.Size))
 	if err == nil || !d.isFinal(err) {
 		_ = draft.Discard() // if this fails, collection gets it
 	}
@@ -128,7 +122,7 @@ func (d *objectFetch) commitDecoded(content io.Reader) error {
 	defer buffers.Put(buf)
 	for draft.Size() < d.o.Size {
 		slice := buf[:min(int64(len(buf)), d.o.Size-draft.Size())]
-		err := d.compute(d.ctx, d.Class(), func() error {
+		err := d.work(func() error {
 			if _, err := io.ReadFull(content, slice); err != nil {
 				return undecodable(err)
 			}
@@ -138,10 +132,7 @@ func (d *objectFetch) commitDecoded(content io.Reader) error {
 		if err = errors.Join(err, d.ctx.Err()); err != nil {
 			return err
 		}
-		pace.Yield()
 	}
-	_, err = d.cache.Commit(draft, cache.Digest(d.o.ID.Key))
+	_, err = d.cache.Commit(draft, d.o.digest())
 	return err
 }
-
-func undecodable(err error) error { return fmt.Errorf("%w: decompress: %w", cache.ErrCorrupt, err) }

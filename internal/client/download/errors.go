@@ -2,8 +2,11 @@ package download
 
 import (
 	"errors"
+	"fmt"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/health"
+	http "github.com/satchel/satchel/internal/base/slimhttp"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -14,3 +17,18 @@ func MayPass(err error) bool {
 	return errors.Is(err, transport.ErrOffline) || errors.Is(err, transport.ErrIntercepted) || errors.Is(err, transport.ErrMismatch) ||
 		errors.Is(err, health.ErrDenied) || refused && !errors.Is(err, transport.ErrNotFound)
 }
+
+// isFinal reports whether an error would strike any other way of getting the object too.
+func isFinal(err error) bool {
+	return errors.Is(err, transport.ErrOffline) || errors.Is(err, cache.ErrDiskFull) || errors.Is(err, cache.ErrClosed)
+}
+
+// isBusyHost reports whether the host has refused a request for now. That is no reason to ask it for more.
+func isBusyHost(err error) bool {
+	status, refused := errors.AsType[*transport.StatusError](err)
+	return refused && status.Code >= http.StatusTooManyRequests
+}
+
+func corrupt(err error) error { return fmt.Errorf("%w: %w", cache.ErrCorrupt, err) }
+
+func undecodable(err error) error { return corrupt(fmt.Errorf("decompress: %w", err)) }

@@ -1,170 +1,194 @@
 package download
 
 import (
+	"cmp"
 	"context"
-	"io"
+	"crypto/sha256"
+	"errors"
+	"path"
 	"slices"
 
-	"github.com/klauspost/compress/zstd"
-
-	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/format/chunks"
 	"github.com/satchel/satchel/internal/store/lease"
 	"github.com/satchel/satchel/transport"
 )
 
-// A packRange is objects of one pack, in order of offset, to be read with one request.
-type packRange struct {
-	Objects []*Object
-	Class   transport.Class
+const (
+	// maxRange keeps several requests in flight, and bounds what a pause wastes.
+	maxRange = 1 << 20
 
-	// Wanted reports whether anyone still waits for an object from this range.
-	Wanted func(i int) bool
+	// A range may hold one byte that nobody wants for each gapShare that somebody does.
+	gapShare = 16
+)
 
-	// Done is called for each wanted object whose bytes have all arrived.
-	Done func(i int, r Result)
+// A pack lists its waiting objects.
+type pack struct {
+	members []*transfer // may also hold some that no longer wait
+	waiting int
+	sorted  bool
 }
+
+func (t *transfer) packed() bool { return t.way.Kind == ByPack }
+func (t *transfer) start() int64 { return t.object.PackOffset }
+func (t *transfer) end() int64   { return t.object.PackOffset + t.object.File.Size }
+
+func (t *transfer) piece() piece {
+	return piece{chunks.Span{Offset: t.start(), Size: t.object.File.Size}, t.object.Size, t.object.Compressed}
+}
+
+func byStart(a, b *transfer) int { return cmp.Compare(a.start(), b.start()) }
+
+// countInPack notes that a transfer has begun to wait, or with -1 that it has stopped.
+func (q *Queue) countInPack(t *transfer, change int) {
+	if !t.packed() {
+		return
+	}
+	p := q.packs[t.object.Pack]
+	if p == nil {
+		p = new(pack)
+		q.packs[t.object.Pack] = p
+	}
+	if p.waiting += change; p.waiting == 0 {
+		delete(q.packs, t.object.Pack)
+	} else if change > 0 {
+		p.members, p.sorted = append(p.members, t), false
+	}
+}
+
+// collectRange returns t and the neighbours of its class that one request should bring
+// with it, in order, and the size of that request.
+func (q *Queue) collectRange(t *transfer) ([]*transfer, int64) {
+	if !t.packed() {
+		return []*transfer{t}, t.way.Size
+	}
+	p := q.packs[t.object.Pack]
+	if !p.sorted {
+		p.members = slices.DeleteFunc(p.members, func(m *transfer) bool { return m.place == nil || !m.packed() })
+		slices.SortFunc(p.members, byStart)
+		p.sorted = true
+	}
+	at, _ := slices.BinarySearchFunc(p.members, t, byStart)
+	members := []*transfer{t}
+	start, end, wanted := t.start(), t.end(), t.way.Size
+	for _, step := range []int{+1, -1} {
+		for i := at + step; i >= 0 && i < len(p.members); i += step {
+			m := p.members[i]
+			span := max(end, m.end()) - min(start, m.start())
+			if m.start() < end && m.end() > start {
+				continue // listed twice
+			}
+			if total := wanted + m.way.Size; span > maxRange || (span-total)*gapShare > total {
+				break
+			}
+			if m.place != nil && m.class == t.class && m.packed() {
+				members = append(members, m)
+				start, end, wanted = min(start, m.start()), max(end, m.end()), wanted+m.way.Size
+			}
+		}
+	}
+	slices.SortFunc(members, byStart)
+	return members, end - start
+}
+
+// executeRange fetches several objects with one request. Those that it does not bring go
+// back into the queue, to take their next way.
+func (q *Queue) executeRange(ctx context.Context, r *task) {
+	err := q.fetchRange(ctx, r)
+	final := isFinal(err)
+	// A pack that hangs or breaks looks like a lost network. One plain object tells which it is.
+	if errors.Is(err, transport.ErrOffline) && ctx.Err() == nil {
+		if i := slices.IndexFunc(r.members, func(t *transfer) bool { return q.owns(r, t) }); i >= 0 {
+			final = isFinal(q.executeOne(ctx, r, r.members[i]))
+		}
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	for _, t := range r.members {
+		if final {
+			q.finish(r, t, Result{Err: err})
+		}
+		q.mu.Lock()
+		if t.task == r {
+			t.way.Kind = Whole
+		}
+		q.mu.Unlock()
+	}
+}
+
+// packKey names the lease on a pack. Each process cuts its ranges differently, so the objects of a pack
+// have one lease together. Only an urgent one has its own, and never waits for a range.
+func packKey(o *Object) [32]byte { return sha256.Sum256([]byte(path.Base(o.Pack.URL))) }
 
 // fetchRange stores each object as soon as it is complete, so a range that is cut
 // loses at most one. The error is the one that ended the request early.
-func (f *fetcher) fetchRange(ctx context.Context, r packRange) error {
-	from, to := 0, len(r.Objects)
+func (q *Queue) fetchRange(ctx context.Context, r *task) (err error) {
+	members, class := r.members, r.currentClass()
 	// Another loader may be bringing the same objects, or have brought them.
-	if f.cache.IsShared() && r.Class >= transport.Bulk {
-		ids := make([]retention.ID, len(r.Objects))
-		for i, o := range r.Objects {
-			ids[i] = o.ID
+	if q.cache.IsShared() && class >= transport.Bulk {
+		ids := make([]retention.ID, len(members))
+		for i, t := range members {
+			ids[i] = t.object.ID
 		}
-		release, err := f.cache.ClaimRange(ctx, &f.rangeOwner, ids)
+		release, err := q.cache.ClaimRange(ctx, &q.rangeOwner, ids)
 		if err != nil {
 			return err
 		}
 		defer release()
 	}
-	deliverPresent := func() (all bool) {
-		for from < to && f.deliverIfPresent(r, from) {
-			from++
-		}
-		for from < to && f.deliverIfPresent(r, to-1) {
-			to--
-		}
-		return from == to
+	deliver := func(t *transfer, put func(*retention.Reservation) error) {
+		q.store(t.object, func(room *retention.Reservation) Result { return Result{t.object.digest(), put(room)} }, func(result Result) {
+			if result.Err == nil || isFinal(result.Err) && ctx.Err() == nil {
+				q.finish(r, t, result)
+			}
+		})
 	}
-	if deliverPresent() {
-		return nil
+	isPresent := func(t *transfer) bool {
+		present := q.cache.Has(t.object.digest())
+		if present {
+			deliver(t, func(*retention.Reservation) error { return nil })
+		}
+		return present
 	}
-	l, err := f.awaitOthersRange(ctx, r, deliverPresent)
-	defer l.Release()
-	if err != nil || deliverPresent() {
+	allPresent := func() bool {
+		for len(members) > 0 && isPresent(members[0]) {
+			members = members[1:]
+		}
+		for len(members) > 0 && isPresent(members[len(members)-1]) {
+			members = members[:len(members)-1]
+		}
+		return len(members) == 0
+	}
+	var held *lease.Lease
+	if !allPresent() && class != transport.Urgent {
+		held, err = q.cache.AwaitOtherProcesses(ctx, lease.Request{Key: packKey(members[0].object), Arrived: allPresent})
+		defer held.Release()
+	}
+	if err != nil || allPresent() {
 		return err
 	}
-	return f.receiveRange(ctx, r, from, to, l)
-}
-
-func (f *fetcher) deliverIfPresent(r packRange, i int) bool {
-	digest := cache.Digest(r.Objects[i].ID.Key)
-	present := f.cache.Has(digest)
-	if present {
-		f.deliver(Result{Digest: digest}, f.newReservation(r.Objects[i]), func(result Result) { r.Done(i, result) })
-	}
-	return present
-}
-
-// receiveRange requests r.Objects[from:to].
-func (f *fetcher) receiveRange(ctx context.Context, r packRange, from, to int, l *lease.Lease) error {
-	first, last := r.Objects[from], r.Objects[to-1]
-	stream, err := f.host.Open(ctx, transport.Request{
-		URL: first.Pack, Offset: first.PackOffset, Length: last.PackOffset + last.Stored - first.PackOffset,
-		Size: first.PackSize, Verified: true, Class: func() transport.Class { return r.Class },
-	})
+	pieces, err := q.openPieces(ctx, members[0].object.Pack, members[0].piece(), members[len(members)-1].piece(), r.currentClass, 0)
 	if err != nil {
 		return err
 	}
-	defer stream.Close()
-	m := packReader{fetcher: f, ctx: ctx, class: r.Class, stream: stream, offset: first.PackOffset}
-	for i := from; i < to; i++ {
-		o := r.Objects[i]
-		file, err := m.next(o)
-		if err != nil {
+	defer pieces.close()
+	for _, t := range members {
+		if err := pieces.receive(t.piece()); err != nil {
 			return err
 		}
-		l.Progress()
-		if r.Wanted(i) {
-			m.store(o, file, func(result Result) { r.Done(i, result) })
+		held.Progress()
+		if q.owns(r, t) {
+			deliver(t, func(room *retention.Reservation) error {
+				if err := room.Grow(ctx, t.object.Size); err != nil {
+					return err
+				}
+				return pieces.decode(t.piece(), func(content []byte) error {
+					_, err := q.cache.Put(content, t.object.digest())
+					return err
+				})
+			})
 		}
 	}
 	return nil
-}
-
-// A packReader cuts a stream into objects.
-type packReader struct {
-	*fetcher
-	ctx    context.Context
-	class  transport.Class
-	stream io.Reader
-
-	offset  int64  // in the pack, of unread[0]
-	unread  []byte // part of buf
-	buf     []byte
-	decoded []byte
-	worked  int // bytes hashed since the last yield
-}
-
-// next returns the file of the next object. It is valid until the next call.
-func (m *packReader) next(o *Object) ([]byte, error) {
-	gap := int(o.PackOffset - m.offset)
-	end := gap + int(o.Stored)
-	if have := len(m.unread); have < end {
-		if size := max(end, 64<<10); len(m.buf) < size {
-			m.buf = make([]byte, size)
-		}
-		copy(m.buf, m.unread)
-		n, err := io.ReadAtLeast(m.stream, m.buf[have:], end-have)
-		if err != nil {
-			return nil, err
-		}
-		m.unread = m.buf[:have+n]
-	}
-	file := m.unread[gap:end]
-	m.unread, m.offset = m.unread[end:], m.offset+int64(end)
-	return file, nil
-}
-
-func (m *packReader) store(o *Object, file []byte, done func(Result)) {
-	room := m.newReservation(o)
-	defer m.holdAhead(o)()
-	digest := cache.Digest(o.ID.Key)
-	err := room.Grow(m.ctx, o.Size)
-	if err == nil {
-		err = m.compute(m.ctx, m.class, func() (err error) {
-			if o.Compressed {
-				if file, err = m.decompress(file, int(o.Size)); err != nil {
-					return err
-				}
-			}
-			_, err = m.cache.Put(file, digest)
-			return err
-		})
-	}
-	m.deliver(Result{digest, err}, room, done)
-	// An object costs about as much as hashing a few kilobytes, however small it is.
-	m.worked += len(file) + 4096
-	if m.worked >= pace.Slice {
-		m.worked = 0
-		pace.Yield()
-	}
-}
-
-func (m *packReader) decompress(file []byte, size int) (out []byte, err error) {
-	m.decoded = slices.Grow(m.decoded[:0], size)
-	err = m.withDecoder(func(dec *zstd.Decoder) error {
-		// The capacity is the decoder's limit.
-		out, err = dec.DecodeAll(file, m.decoded[:0:size])
-		return err
-	})
-	if err != nil {
-		return nil, undecodable(err)
-	}
-	return out, nil
 }

@@ -1,88 +1,65 @@
 // Package download moves objects from a host into the cache.
 //
 // The [Queue] decides which downloads run. Requests for one object share a transfer, which
-// has the highest priority among them and stops when the last one is removed. Waiting objects
-// that lie together in a pack are asked for as one range. The fetcher then brings each
-// object: whole, compressed, as a patch, from that range, or from the chunks that are local
-// and ranges of the others. A [Stream] brings the chunks of one object as they are read.
+// has the highest priority among them and stops when the last one is removed. A [Plan] lists the
+// ways in which an object can arrive, and a transfer tries them in order. Waiting objects that lie
+// together in a pack are asked for as one range. The chunks of a large object come from a
+// chunkSource, which a [Stream] and a download of the whole object share.
 //
 // # Locks
 //
-// RequestSet.mu is taken before Queue.mu. Neither is held across I/O, so the game's
-// goroutine may take them. A stream's locks are its own, and are described in its fields.
+// chunkSource.mu is taken before Queue.mu and chunkMap.mu. None of them is held across I/O, so the
+// game's goroutine may take them.
 package download
 
 import (
 	"container/list"
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
 )
 
-// A Request is one caller's wish for an object. It is made through a [RequestSet].
-type Request struct {
-	Object *Object
-
-	// Progress, if not nil, is called when the transfer starts, or at once if it has, and
-	// as bytes arrive.
-	Progress func(done, total int64)
-
-	// Done is called once, on a download's goroutine, unless the request was removed.
-	// Neither function is called with the queue's lock held.
-	Done func(Result)
-
-	// These are guarded by Queue.mu.
-	class    transport.Class
-	transfer *transfer // nil before it is added, and once it is removed or done
-	removed  bool
-}
-
-// A transfer is one object that somebody wants.
+// A transfer is one object that somebody wants, or one piece of other work.
 type transfer struct {
 	object   *Object
+	work     func(context.Context) func()
+	way      Way        // by which it is expected
 	requests []*Request // replaced, never changed in place, so that a copy can be read unlocked
 	class    transport.Class
 	queued   time.Time // when its newest request was added
 
-	place    *list.Element // while it waits
-	task     *task         // while it runs
-	skipPack bool          // a range did not bring it, so it is asked for by itself
+	place *list.Element // while it waits
+	task  *task         // while it runs
 
 	done, total int64
 }
 
 // A Queue runs downloads in order of priority. It is safe for concurrent use.
 type Queue struct {
-	fetcher *fetcher
-	group   *workers.Group
+	fetcher
 
 	waitingCount, runningCount atomic.Int32
 
-	mu        sync.Mutex // guards the fields below, and every request, transfer and task
+	mu        sync.Mutex // guards the fields below, and every request, set, transfer and task
 	slots     slots
 	transfers map[retention.ID]*transfer
 	waiting   [classes]list.List // of *transfer
-	packs     map[string]*pack
+	packs     map[File]*pack
+	sources   map[retention.ID]*chunkSource // of the objects that have a stream
 	tasks     []*task
-	noRanges  bool // the host ignores ranges
 	paused    bool // no background transfer runs
 	gathering bool // see dispatchAdded
 }
 
 const classes = int(transport.Background-transport.Urgent) + 1
-
-// A Host is where downloads come from. A [transport.Client] is one.
-type Host interface {
-	Open(context.Context, transport.Request) (*transport.Stream, error)
-	Close()
-}
 
 // Options configures a [Queue].
 type Options struct {
@@ -101,79 +78,28 @@ type Options struct {
 	Volatile bool  // the cache is in memory
 }
 
+// A Host is where downloads come from: a [transport.Client], or something that embeds one.
+type Host interface {
+	Open(context.Context, transport.Request) (*transport.Stream, error)
+	Close()
+}
+
 // NewQueue returns an empty queue.
 func NewQueue(o Options) *Queue {
-	return &Queue{
-		fetcher: newFetcher(o), group: o.Group, slots: newSlots(o.Connections),
-		transfers: map[retention.ID]*transfer{}, packs: map[string]*pack{},
+	q := &Queue{
+		fetcher: fetcher{
+			host: o.Host, cache: o.Cache, group: o.Group, log: o.Log, quota: o.Quota, maxUnsized: maxUnsizedOnDisk, mirrors: o.Mirrors,
+			cores: semaphore.NewWeighted(int64(o.Cores)), windows: semaphore.NewWeighted(2),
+		},
+		slots: newSlots(o.Connections), transfers: map[retention.ID]*transfer{}, packs: map[File]*pack{}, sources: map[retention.ID]*chunkSource{},
 	}
+	if o.Volatile {
+		q.maxUnsized = maxUnsizedInMemory
+	}
+	return q
 }
 
 func (q *Queue) waitingList(c transport.Class) *list.List { return &q.waiting[c-transport.Urgent] }
-
-// add queues requests, in order. For each one that joins a running transfer, it returns
-// a call of its Progress, which the caller makes once the lock is released.
-func (q *Queue) add(class transport.Class, requests []*Request) (reports []func()) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	now := time.Now()
-	for _, request := range requests {
-		if request.removed {
-			continue
-		}
-		request.class = class
-		t := q.transfers[request.Object.ID]
-		if t == nil {
-			t = &transfer{object: request.Object, class: request.class, total: request.Object.WireSize()}
-			q.transfers[request.Object.ID] = t
-			q.enqueue(t, (*list.List).PushBack)
-		}
-		t.queued = now
-		request.transfer, t.requests = t, append(slices.Clip(t.requests), request)
-		q.updateTransfer(t)
-		if t.task != nil && request.Progress != nil {
-			done, total := t.done, t.total
-			reports = append(reports, func() { request.Progress(done, total) })
-		}
-	}
-	q.dispatchAdded()
-	return reports
-}
-
-// remove withdraws requests, also ones that are yet to be added.
-func (q *Queue) remove(requests ...*Request) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for _, request := range requests {
-		request.removed = true
-		if t := request.transfer; t != nil {
-			request.transfer = nil
-			t.requests = slices.DeleteFunc(slices.Clone(t.requests), func(other *Request) bool { return other == request })
-			q.updateTransfer(t)
-		}
-	}
-	q.dispatch()
-}
-
-// setClass changes the priority of requests.
-func (q *Queue) setClass(c transport.Class, requests ...*Request) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for _, request := range requests {
-		request.class = c
-		if request.transfer != nil {
-			q.updateTransfer(request.transfer)
-		}
-	}
-	q.dispatch()
-}
-
-// isRunning reports whether a request's transfer has a connection.
-func (q *Queue) isRunning(request *Request) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return request.transfer != nil && request.transfer.task != nil
-}
 
 // PauseBackground stops or resumes every background transfer.
 func (q *Queue) PauseBackground(paused bool) {
@@ -188,7 +114,7 @@ func (q *Queue) updateTransfer(t *transfer) {
 	was := t.class
 	t.class = transport.Background
 	for _, request := range t.requests {
-		t.class = min(t.class, request.class)
+		t.class = min(t.class, request.set.class)
 	}
 	wanted, r := len(t.requests) > 0, t.task
 	switch {
@@ -217,14 +143,17 @@ func (q *Queue) updateTransfer(t *transfer) {
 func (q *Queue) enqueue(t *transfer, push func(*list.List, any) *list.Element) {
 	t.place = push(q.waitingList(t.class), t)
 	q.waitingCount.Add(1)
-	q.joinPack(t)
+	q.countInPack(t, +1)
+	if t.work == nil {
+		q.transfers[t.object.ID] = t
+	}
 }
 
 func (q *Queue) dequeue(t *transfer, class transport.Class) {
 	q.waitingList(class).Remove(t.place)
 	t.place = nil
 	q.waitingCount.Add(-1)
-	q.leavePack(t)
+	q.countInPack(t, -1)
 }
 
 // detach takes a transfer from its task, and queues it again if it is still wanted.
@@ -237,6 +166,13 @@ func (q *Queue) detach(t *transfer, push func(*list.List, any) *list.Element) {
 	} else {
 		delete(q.transfers, t.object.ID)
 	}
+}
+
+// owns reports whether a transfer is still a task's to finish.
+func (q *Queue) owns(r *task, t *transfer) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return t.task == r
 }
 
 // Depth returns how many objects wait and how many are on their way. It does not lock.
@@ -281,6 +217,7 @@ type task struct {
 	class      atomic.Int32
 	cancel     context.CancelFunc
 	stopped    bool
+	ended      chan struct{}
 }
 
 func (r *task) currentClass() transport.Class { return transport.Class(r.class.Load()) }

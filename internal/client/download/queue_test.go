@@ -39,7 +39,7 @@ func withRig(t *testing.T, test func(*rig)) {
 func (r *rig) object(name string) *download.Object {
 	r.host.Put(name, name)
 	size := int64(len(name))
-	return &download.Object{ID: retention.ByDigest(sha256.Sum256([]byte(name))), Name: name, Size: size, Stored: size, URL: memhost.Root + name}
+	return &download.Object{ID: retention.ByDigest(sha256.Sum256([]byte(name))), Name: name, Size: size, File: download.File{URL: memhost.Root + name, Size: size}}
 }
 
 // request asks for objects together, and returns when the queue has done all that it can.
@@ -142,7 +142,7 @@ func TestNeighboursInAPackShareARequestAndABadOneIsFetchedAlone(t *testing.T) {
 		r.host.Put("pack", "aaa???ccc")
 		objects := []*download.Object{r.object("aaa"), r.object("bbb"), r.object("ccc")}
 		for i, o := range objects {
-			o.Pack, o.PackSize, o.PackOffset = memhost.Root+"pack", 9, int64(3*i)
+			o.Pack, o.PackOffset = download.File{URL: memhost.Root + "pack", Size: 9}, int64(3*i)
 		}
 		_, results := r.request(transport.Normal, objects...)
 		if err := errors.Join((<-results).Err, (<-results).Err, (<-results).Err); err != nil {
@@ -158,7 +158,7 @@ func TestNeighboursInAPackShareARequestAndABadOneIsFetchedAlone(t *testing.T) {
 func TestAnObjectWithNoHashIsFoundAgainByItsURL(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.host.Put("respelt", "text")
-		o := &download.Object{ID: retention.ByURL(memhost.Root + "a"), Size: -1, Stored: -1, URL: memhost.Root + "a", Spellings: []string{memhost.Root + "respelt"}}
+		o := &download.Object{ID: retention.ByURL(memhost.Root + "a"), Size: -1, File: download.File{URL: memhost.Root + "a", Size: -1}, Spellings: []string{memhost.Root + "respelt"}}
 		for range 2 {
 			_, results := r.request(transport.Normal, o)
 			r.wantContent(<-results, "text")
@@ -170,7 +170,7 @@ func TestAnObjectWithNoHashIsFoundAgainByItsURL(t *testing.T) {
 func TestAMutableObjectIsAskedForOnceARun(t *testing.T) {
 	withRig(t, func(r *rig) {
 		o := r.object("a")
-		o.ID, o.Mutable = retention.ByURL(o.URL), true
+		o.ID, o.Mutable = retention.ByURL(o.File.URL), true
 		for range 2 { // the second was planned before the first had arrived
 			planned := *o
 			_, results := r.request(transport.Normal, &planned)

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"sync"
-	"sync/atomic"
+	"slices"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -18,36 +17,24 @@ import (
 // ErrNeedsWhole means that a [Stream] cannot serve a call, and that downloading the whole object may.
 var ErrNeedsWhole = errors.New("it cannot be read in pieces")
 
-// recentChunks is how many chunks a stream keeps in memory for the small reads of a few readers.
-const recentChunks = 4
+const (
+	// A stream requests ahead of a sequential reader twice what that has read, and at least
+	// minAhead. So a short read wastes little, and a long one soon fills the link.
+	minAhead = 512 << 10
+
+	// recentChunks is how many chunks a stream keeps in memory for the small reads of a few readers.
+	recentChunks = 4
+)
 
 // A Stream is an object that is read before it has all arrived. It requests the chunks that
-// reads need, and stores them as parts. Its requests do not wait in the queue. It implements
-// [cache.Object], and is safe for concurrent use.
+// reads need. It implements [cache.Object], and is safe for concurrent use.
 type Stream struct {
-	*fetcher
-	group  *workers.Group
-	o      *Object
-	class  transport.Class // of a read that waits
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	*chunkReader
+	release func()
 
-	loadMu  sync.Mutex               // held while the table is loaded, which ends at the latest with ctx
-	chunks  atomic.Pointer[chunkMap] // nil until then
-	waiting atomic.Int32             // reads that wait for the network
-	changed workers.Signal           // a fetch has moved on or ended
-	running sync.WaitGroup           // the fetches; added to under mu, until ctx ends
-
-	// storeMu is held while a part is stored under a quota. Until its reservation ends, a part counts
-	// twice, so another that was stored meanwhile would evict what still fits. It is taken first.
-	storeMu sync.Mutex
-
-	mu       sync.Mutex // guards the fields below and every streamFetch; taken before chunkMap.mu
-	fetches  []*streamFetch
-	visited  []bool // by chunk number
-	recent   []recentChunk
-	fastLink bool
-	storeErr error // why the last part was not stored, until a read has returned it
+	// These are guarded by the source's lock.
+	visited map[int]bool // by chunk number
+	recent  []recentChunk
 }
 
 type recentChunk struct {
@@ -58,13 +45,17 @@ type recentChunk struct {
 // NewStream returns a stream, which the caller must close. Once ctx has ended, a read
 // gets only what is local. ctx must end when the queue's group stops.
 func (q *Queue) NewStream(ctx context.Context, o *Object, class transport.Class) *Stream {
-	s := &Stream{fetcher: q.fetcher, group: q.group, o: o, class: class}
-	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	source, release := &chunkSource{queue: q, object: o}, func() {}
+	if o.Chunks != nil {
+		source, release = q.share(o)
+	}
+	s := &Stream{chunkReader: source.newReader(ctx, func() transport.Class { return class }), release: release, visited: map[int]bool{}}
+	context.AfterFunc(s.ctx, func() { s.close(nil) })
 	return s
 }
 
 // Size returns the object's length.
-func (s *Stream) Size() int64 { return s.o.Size }
+func (s *Stream) Size() int64 { return s.object.Size }
 
 // Bytes fails with [ErrNeedsWhole].
 func (s *Stream) Bytes() ([]byte, error) { return nil, ErrNeedsWhole }
@@ -74,23 +65,26 @@ func (s *Stream) Path() (string, error) { return "", ErrNeedsWhole }
 
 // Close ends the reads that wait, and returns once what had arrived is stored.
 func (s *Stream) Close() error {
-	s.mu.Lock()
-	s.cancel(fs.ErrClosed)
-	s.mu.Unlock()
-	s.running.Wait()
-	if m := s.chunks.Load(); m != nil {
+	s.close(fs.ErrClosed)
+	s.release()
+	s.closeIfEnded()
+	return nil
+}
+
+// closeIfEnded also closes what a read has opened while the stream was being closed.
+func (s *Stream) closeIfEnded() {
+	if m := s.chunks.Load(); m != nil && s.ctx.Err() != nil {
 		m.close()
 	}
-	return nil
 }
 
 // ReadAt implements [io.ReaderAt].
 func (s *Stream) ReadAt(p []byte, offset int64) (n int, err error) {
-	m, err := s.loadTable()
+	m, err := s.loadMap()
 	if err != nil {
 		return 0, s.explain(err, true)
 	}
-	defer s.closeIfEnded(m)
+	defer s.closeIfEnded()
 	first := m.table.Find(offset)
 	for i, need := first, s.beginRead(m, first, offset+int64(len(p))); n < len(p); i++ {
 		if i == m.table.Len() {
@@ -98,19 +92,12 @@ func (s *Stream) ReadAt(p []byte, offset int64) (n int, err error) {
 		}
 		data, err := s.chunk(m, i, need)
 		if err != nil {
-			return n, s.explain(err, s.o.Chunks.URL != s.o.URL)
+			return n, s.explain(err, s.object.Chunks.File != s.object.File)
 		}
 		n += copy(p[n:], data[offset+int64(n)-m.table.At(i).Offset:])
 		need.isSeek = false
 	}
 	return n, nil
-}
-
-// closeIfEnded closes what a read has opened while the stream was being closed.
-func (s *Stream) closeIfEnded(m *chunkMap) {
-	if s.ctx.Err() != nil {
-		m.close()
-	}
 }
 
 // explain marks an error that the whole object would not meet. inOtherFile says that
@@ -119,9 +106,10 @@ func (s *Stream) explain(err error, inOtherFile bool) error {
 	unusable := errors.Is(err, transport.ErrNotFound) || errors.Is(err, cache.ErrCorrupt) || errors.Is(err, chunks.ErrMalformed)
 	switch {
 	case errors.Is(err, transport.ErrNoRanges), unusable && inOtherFile:
-		s.log.Warn("a stream falls back to the whole object", "concept", s.o.Name, "error", err)
+		s.queue.log.Warn("a stream falls back to the whole object", "concept", s.object.Name, "error", err)
+		s.release() // or that download would go by chunks too
 		return fmt.Errorf("%w: %w", ErrNeedsWhole, err)
-	case s.group.Context().Err() != nil: // the stream's context may end a moment after the transport
+	case s.queue.group.Context().Err() != nil: // the stream's context may end a moment after the transport
 		return cache.ErrClosed
 	case s.ctx.Err() != nil && !errors.Is(err, ErrNeedsWhole):
 		return context.Cause(s.ctx)
@@ -129,81 +117,51 @@ func (s *Stream) explain(err error, inOtherFile bool) error {
 	return err
 }
 
-func (s *Stream) loadTable() (*chunkMap, error) {
+func (s *Stream) loadMap() (*chunkMap, error) {
 	if m := s.chunks.Load(); m != nil {
 		return m, nil
 	}
-	if s.o.Chunks == nil || s.cache.Has(s.o.Chunks.Digest) { // it may have arrived since it was opened
+	if !s.shared || s.queue.cache.Has(s.object.digest()) { // it may have arrived since it was opened
 		return nil, ErrNeedsWhole
 	}
 	defer workers.ReleaseSlot(s.ctx)()
-	s.loadMu.Lock()
-	defer s.loadMu.Unlock()
-	if m := s.chunks.Load(); m != nil {
-		return m, nil
+	s.takeOverDraft(s.ctx)
+	m, err := s.load(s.ctx, !s.begun, func(table *Object) error { return s.queue.Fetch(s.ctx, table, s.urgency()) })
+	if err == nil {
+		s.joinIfComplete()
 	}
-	class, begun := func() transport.Class { return s.class }, s.cache.Has(s.o.Chunks.Table)
-	table, err := s.fetchTable(s.ctx, s.o, s.o.Chunks.Version, class, false)
-	if err != nil {
-		return nil, err
-	}
-	if !begun { // later, a read of what is cached must not wait for the host
-		_, _ = s.fetchTables(s.ctx, s.o, class) // without its table, an earlier version is not reused
-	}
-	_ = s.salvage(s.ctx, s.o.Chunks.Version) // if that fails, those bytes come again
-	m, err := s.mapChunks(s.o, table)
-	if err != nil {
-		return nil, err
-	}
-	s.visited = make([]bool, m.table.Len())
-	s.chunks.Store(m)
-	s.assembleIfComplete(m)
-	return m, nil
+	return m, err
 }
 
-// chunk returns a chunk from memory, the store or the host, and keeps the download ahead of it.
-func (s *Stream) chunk(m *chunkMap, i int, need need) ([]byte, error) {
-	if data, ok := s.recall(i); ok {
-		return data, nil
+// beginRead works out the need of a read that starts in chunk i. It counts as sequential by the
+// chunks before it that have been read, so several readers each get their own read-ahead.
+func (s *Stream) beginRead(m *chunkMap, i int, end int64) need {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var behind int64
+	for j := i - 1; s.visited[j] && 2*behind < maxAhead; j-- {
+		behind += m.table.At(j).Size
 	}
-	data, err := s.load(m, i, need)
-	if err != nil {
+	if behind == 0 && i > 0 {
+		return need{end: end, isSeek: true}
+	}
+	return need{end: end, ahead: max(2*behind, minAhead)}
+}
+
+// chunk returns a chunk from memory, the store or the host.
+func (s *Stream) chunk(m *chunkMap, i int, need need) (data []byte, err error) {
+	s.mu.Lock()
+	if at := slices.IndexFunc(s.recent, func(c recentChunk) bool { return c.number == i }); at >= 0 {
+		defer s.mu.Unlock()
+		return s.recent[at].data, nil
+	}
+	s.mu.Unlock()
+	if data, err = s.read(i, need, func() ([]byte, error) { return m.read(i, nil) }); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.visited[i] = true
 	s.recent = append(s.recent[max(len(s.recent)+1-recentChunks, 0):], recentChunk{i, data})
-	s.fetchAhead(m, i, need)
 	return data, nil
-}
-
-func (s *Stream) recall(i int) ([]byte, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, c := range s.recent {
-		if c.number == i {
-			return c.data, true
-		}
-	}
-	return nil, false
-}
-
-func (s *Stream) load(m *chunkMap, i int, need need) ([]byte, error) {
-	for listed := false; ; listed = true {
-		data, ok := m.read(i, nil)
-		if ok {
-			return data, nil
-		}
-		f, err := s.join(m, i, need, listed)
-		if err != nil {
-			return nil, err
-		}
-		if f != nil {
-			return s.await(m, f, i)
-		}
-		if !listed { // another reader or a prefetch may have stored it
-			m.addParts(s.cache.Parts(s.o.Chunks.Digest)...)
-		}
-	}
 }

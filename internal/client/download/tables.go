@@ -2,99 +2,80 @@ package download
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"io"
 
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/format/chunks"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
 )
 
-// fetchTable returns the chunk table of a version of an object, from the cache or the host.
-// An optional one gets a single attempt.
-func (f *fetcher) fetchTable(ctx context.Context, o *Object, v retention.Version, class func() transport.Class, optional bool) ([]byte, error) {
-	data, err := f.cache.ReadAll(v.Table)
-	if err == nil {
-		return data, nil
-	}
-	if v.TableSize > release.MaxChunkTableSize {
-		return nil, fmt.Errorf("the chunk table is %w: it has %d bytes", chunks.ErrMalformed, v.TableSize)
-	}
-	table := &Object{
-		ID: retention.ByDigest(v.Table), Name: o.Name, Size: v.TableSize, Stored: v.TableSize, Optional: optional,
+// tableOf returns the chunk table of a version of an object. An optional one gets a single attempt.
+func tableOf(o *Object, v retention.Version, optional bool) *Object {
+	return &Object{
+		ID: retention.ByDigest(v.Table), Name: o.Name, Size: v.TableSize, Optional: optional,
+		File:       File{o.Chunks.Base + release.Object{SHA256: release.Digest(v.Table)}.File().Path, v.TableSize},
 		AboveQuota: len(o.Chunks.Earlier) > 0, // or it might evict the very version that it is to reuse
-		URL:        o.Chunks.Base + release.Object{SHA256: release.Digest(v.Table)}.File().Path,
 	}
-	f.fetchObject(ctx, table, fetchControl{Class: class, Progress: func(_, _ int64) {}}, func(r Result) {
-		if err = r.Err; err == nil {
-			_ = f.cache.AddVersion(o.Name, v) // without this record, collection takes the table
-			data, err = f.cache.ReadAll(v.Table)
-		}
-	})
-	return data, err
 }
 
-// FetchTables brings the chunk tables that tell what an object's download can reuse, and
-// returns how many bytes that took. It fails only if the host cannot be reached.
+// FetchTables brings the chunk tables that tell what an object's download can reuse, with one attempt
+// each, and returns how many bytes that took. It fails only if the host cannot serve now.
 func (q *Queue) FetchTables(ctx context.Context, o *Object, class transport.Class) (fetched int64, _ error) {
-	return q.fetcher.fetchTables(ctx, o, func() transport.Class { return class })
-}
-
-func (f *fetcher) fetchTables(ctx context.Context, o *Object, class func() transport.Class) (fetched int64, _ error) {
-	for _, v := range slices.Concat([]retention.Version{o.Chunks.Version}, o.Chunks.Earlier) {
-		if file, err := o.OpenLocal(v.Table); err == nil {
-			_ = file.Close() // not even read
-			continue
-		}
-		_, err := f.fetchTable(ctx, o, v, class, true)
+	err := q.fetchTables(ctx, o, true, func(table *Object) error {
+		table.Optional = true
+		err := q.Fetch(ctx, table, class)
 		if err == nil {
-			fetched += v.TableSize
-		} else if isFinal(err) || isBusyHost(err) {
-			return fetched, err
+			fetched += table.Size
 		}
-	}
-	for _, v := range o.Chunks.Earlier {
-		if err := f.salvage(ctx, v); err != nil {
-			f.log.Info("an unfinished download of an earlier version is not reused", "concept", o.Name, "error", err)
-		}
+		return err
+	})
+	if isFinal(err) || isBusyHost(err) {
+		return fetched, err
 	}
 	return fetched, nil
 }
 
-// mapChunks finds the local chunks of an object with that table. It looks in the earlier
-// versions whose tables are local.
-func (f *fetcher) mapChunks(o *Object, tableFile []byte) (*chunkMap, error) {
-	table, err := chunks.ParseTable(tableFile)
-	if err != nil {
-		return nil, err
+// fetchTables has fetch download an object's chunk table and, with reuse, those of its earlier versions.
+func (f *fetcher) fetchTables(ctx context.Context, o *Object, reuse bool, fetch func(*Object) error) error {
+	bring := func(v retention.Version, optional bool) error {
+		if v.TableSize > release.MaxChunkTableSize {
+			return fmt.Errorf("the chunk table is %w: it has %d bytes", chunks.ErrMalformed, v.TableSize)
+		}
+		if _, err := localTable(o, v); err == nil {
+			return nil
+		}
+		if err := fetch(tableOf(o, v, optional)); err != nil {
+			return err
+		}
+		_ = f.cache.AddVersion(o.Name, v) // without this record, collection takes the table
+		return nil
 	}
-	if size, stored := table.Sizes(); size != o.Size || stored != o.Chunks.Stored {
-		return nil, fmt.Errorf("the chunk table is %w: it does not fit the object's size", chunks.ErrMalformed)
+	if err := bring(o.Chunks.Version, false); err != nil || !reuse {
+		return err
 	}
-	return f.mapLocal(o, table), nil
-}
-
-func (f *fetcher) mapLocal(o *Object, table chunks.Table) *chunkMap {
-	m := newChunkMap(o, table)
-	m.addParts(f.cache.Parts(o.Chunks.Digest)...)
 	for _, v := range o.Chunks.Earlier {
-		if table, err := localTable(o, v); err == nil {
-			earlier, parts := newChunkMap(nil, table), f.cache.Parts(v.Digest)
-			if v.Digest == o.Chunks.Baked {
-				size, _ := table.Sizes()
-				parts = []retention.Part{{Digest: v.Digest, Size: size}}
-			}
-			earlier.addParts(parts...)
-			m.addMatches(earlier)
+		err := bring(v, true)
+		if isFinal(err) || isBusyHost(err) {
+			break
+		}
+		if table, err := localTable(o, v); err == nil { // without one, the version is not reused
+			size, _ := table.Sizes()
+			f.salvage(ctx, o.Name, v.Digest, size)
 		}
 	}
-	return m
+	return nil
 }
 
 // localTable returns the table of a version, from the cache or the baked files.
 func localTable(o *Object, v retention.Version) (chunks.Table, error) {
-	file, err := o.OpenLocal(v.Table)
+	file, err := o.Local.Open(v.Table)
 	if err != nil {
 		return chunks.Table{}, err
 	}
@@ -106,63 +87,84 @@ func localTable(o *Object, v retention.Version) (chunks.Table, error) {
 	return chunks.ParseTable(data)
 }
 
-// mayReuse reports whether some of an object's chunks may be local.
-func (f *fetcher) mayReuse(o *Object) bool {
-	return o.Chunks != nil && (len(o.Chunks.Earlier) > 0 || len(f.cache.Parts(o.Chunks.Digest)) > 0)
-}
-
-// ChooseWay completes the description of an object that has chunks. It settles whether the
-// object comes as a patch, by its missing chunks or whole, and does not use the network.
-func (q *Queue) ChooseWay(o *Object) {
-	f, c := q.fetcher, o.Chunks
-	if o.Patch != nil && f.hasGivenUpPatch(o) {
-		o.Patch = nil
+// mapChunks finds an object's local chunks. It needs the object's table, and looks in the
+// earlier versions whose tables are local.
+func (f *fetcher) mapChunks(o *Object) (*chunkMap, error) {
+	table, err := localTable(o, o.Chunks.Version)
+	if err != nil {
+		return nil, err
 	}
-	if f.mayReuse(o) {
-		data, _ := f.cache.ReadAll(c.Table) // a missing table does not parse
-		if m, err := f.mapChunks(o, data); err == nil && m.savesOver(f.bytesLeft(o)) {
-			o.Patch, c.reuses, c.missing = nil, true, m.missingBytes(m.table.Len())
+	if size, stored := table.Sizes(); size != o.Size || stored != o.Chunks.File.Size {
+		return nil, fmt.Errorf("the chunk table is %w: it does not fit the object's size", chunks.ErrMalformed)
+	}
+	m := newChunkMap(o.Local, table, f.cache.Parts(o.digest()))
+	for _, v := range o.Chunks.Earlier {
+		if table, err := localTable(o, v); err == nil {
+			parts := f.cache.Parts(v.Digest)
+			if v.Digest == o.Chunks.Baked {
+				size, _ := table.Sizes()
+				parts = []retention.Part{{Digest: v.Digest, Size: size}}
+			}
+			m.addMatches(newChunkMap(nil, table, parts))
 		}
-		c.WantsTables = o.Patch == nil
 	}
-	if o.Size > release.LargeSize && !f.cache.Has(c.Table) {
-		c.tableToKeep = c.TableSize
+	return m, nil
+}
+
+// salvage turns the unfinished download of a version into a part of that version, so
+// that its chunks can be reused. The bytes are not verified yet; each chunk is when it is read.
+func (f *fetcher) salvage(ctx context.Context, name string, version cache.Digest, size int64) {
+	id := retention.ByDigest(version)
+	isCompressed := f.cache.HasDraft(id, retention.Compressed)
+	if !isCompressed && !f.cache.HasDraft(id, retention.Whole) {
+		return
+	}
+	ended, cancel := context.WithCancel(ctx)
+	cancel() // so that this does not wait for a download that is still running
+	lease, err := f.cache.Lease(ended, id, transport.Background)
+	if err != nil {
+		return
+	}
+	defer lease.Release()
+	plain, err := f.cache.Draft(id.DraftKey(retention.Whole), -1)
+	if err != nil {
+		return // another process is writing it
+	}
+	defer plain.Close()
+	if isCompressed {
+		room := f.cache.NewReservation(f.quota)
+		defer room.Release()
+		err = f.decompressDraft(ctx, plain, id.DraftKey(retention.Compressed), size, room)
+	}
+	if err == nil && plain.Size() > 0 {
+		err = f.cache.CommitPart(version, plain)
+	}
+	if err != nil {
+		f.log.Info("an unfinished download is not reused", "concept", name, "error", err)
 	}
 }
 
-// bytesLeft returns what a download that uses no local chunks has yet to move. The bytes of a
-// draft of the object itself stay in, since an assembly goes on from those too.
-func (f *fetcher) bytesLeft(o *Object) int64 {
-	if o.Form() == retention.Whole {
-		return o.WireSize()
+// decompressDraft moves as much of an unfinished compressed file into plain as can be decoded.
+func (f *fetcher) decompressDraft(ctx context.Context, plain cache.Draft, key cache.Key, maxSize int64, room *retention.Reservation) error {
+	compressed, err := f.cache.Draft(key, -1)
+	if err != nil {
+		return err
 	}
-	return o.WireSize() - f.cache.DraftSize(o.ID, o.Form())
-}
-
-// hasGivenUpPatch reports whether an earlier run went on to another way. Trying
-// the patch again would throw that run's bytes away.
-func (f *fetcher) hasGivenUpPatch(o *Object) bool {
-	has := func(form retention.Form) bool { return f.cache.HasDraft(o.ID, form) }
-	return !has(retention.Patched) && (has(retention.Whole) || has(retention.Compressed))
-}
-
-// keepTable downloads a large object's table beside the object. The host may have pruned it by
-// the time that an update needs it. The caller must call finish.
-func (d *objectFetch) keepTable() (finish func(arrived bool)) {
-	if d.o.tableToKeep() == 0 {
-		return func(bool) {}
-	}
-	ctx, cancel := context.WithCancel(d.ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		_, _ = d.fetchTable(ctx, d.o, d.o.Chunks.Version, d.Class, true) // an update asks for it again
-	}()
-	return func(arrived bool) {
-		if !arrived {
-			cancel()
+	defer compressed.Close()
+	buf := buffers.Get().(*[pace.Slice]byte)
+	defer buffers.Put(buf)
+	err = f.withDecoder(func(dec *zstd.Decoder) error {
+		defer func() { _ = dec.Reset(nil) }() // it only lets go of the file
+		err := errors.Join(plain.Reset(""), dec.Reset(io.NewSectionReader(compressed, 0, compressed.Size())))
+		for n := len(buf); n == len(buf) && err == nil; pace.Yield() {
+			n, _ = io.ReadFull(dec, buf[:min(int64(len(buf)), maxSize-plain.Size())]) // the file breaks off somewhere
+			_, err = plain.Write(buf[:n])
+			err = errors.Join(err, room.Grow(ctx, plain.Size()), ctx.Err())
 		}
-		<-done
-		cancel()
+		return err
+	})
+	if err != nil {
+		return errors.Join(err, plain.Discard())
 	}
+	return compressed.Discard()
 }

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -29,11 +31,11 @@ type Batch struct {
 
 	filesDone, filesFailed, unchanged, bytesDone atomic.Int64
 
-	// unplanned is what downloads have turned out to need beyond the totals, as after a bad patch.
+	// unplanned is what downloads have turned out to need beyond the totals, as after a bad patch. It is
+	// negative if a stream has brought some of the bytes.
 	unplanned atomic.Int64
 
-	waiting  atomic.Bool
-	activity hostActivity
+	waiting atomic.Bool
 
 	mu       sync.Mutex
 	errs     []error
@@ -69,6 +71,7 @@ type item struct {
 
 	finished atomic.Bool
 	hadCopy  bool // so the download only improves on that
+	chunked  bool // so a stream may bring some of it
 	inPieces bool // all of it is local, and it only has to be put together
 }
 
@@ -141,17 +144,18 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 
 func (b *Batch) addItem(p *plan) {
 	o := b.locator.describe(p, p.candidates[0])
-	it := &item{view: p.view, concept: p.concept, hadCopy: p.hasCopy, inPieces: o.IsLocalInPieces()}
-	if !o.ReusesChunks() { // or its draft also holds bytes that never travelled
-		key := o.ID.DraftKey(o.Form())
+	ways := b.locator.Plan(o)
+	way, it := ways.Expected(), &item{view: p.view, concept: p.concept, hadCopy: p.hasCopy, inPieces: ways.IsLocal(), chunked: o.Chunks != nil}
+	if way.Kind != download.ByChunks { // whose size leaves its draft out already
+		key := o.ID.DraftKey(way.Form)
 		it.draft = shortKey(key[:])
 	}
-	it.size.Store(o.WireSize())
+	it.size.Store(way.Size)
 	b.items = append(b.items, it)
-	if o.Chunks != nil && o.Chunks.WantsTables && !it.inPieces {
+	if ways.WantsTables() {
 		b.wantTables = append(b.wantTables, it)
 	}
-	b.totals.add(o.WireSize(), 0)
+	b.totals.add(way.Size, 0)
 }
 
 // holdAhead holds objects before they are looked for or downloaded, so that another
@@ -232,15 +236,18 @@ func (b *Batch) Finished() bool {
 	return b.filesDone.Load()+b.filesFailed.Load() == int64(len(b.items))
 }
 
+// resize changes what an item is expected to move.
+func (b *Batch) resize(it *item, size int64) {
+	b.unplanned.Add(size - it.size.Swap(size))
+	b.moved()
+}
+
+// countProgress goes by what is left, since a download that has changed its way counts from zero again.
 func (b *Batch) countProgress(it *item, done, total int64) {
-	for size := it.size.Load(); size >= 0 && total > size; size = it.size.Load() {
-		if it.size.CompareAndSwap(size, total) {
-			b.unplanned.Add(total - size)
-			b.moved()
-		}
-	}
-	if size := it.size.Load(); size >= 0 {
-		done = min(done, size)
+	if size := it.size.Load(); size >= 0 && total > size {
+		b.resize(it, total)
+	} else if size >= 0 {
+		done = min(size, done+size-cmp.Or(max(total, 0), size))
 	}
 	b.count(it, done)
 }

@@ -17,42 +17,22 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/health"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/embedded"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
-	"github.com/satchel/satchel/transport"
 )
-
-// Downloads is the part of a [download.Queue] that a locator needs.
-type Downloads interface {
-	NewRequestSet(transport.Class) *download.RequestSet
-	Depth() (waiting, running int)
-	NewStream(context.Context, *download.Object, transport.Class) *download.Stream
-	ChooseWay(*download.Object)
-	JoinPieces(*download.Object)
-	FetchTables(context.Context, *download.Object, transport.Class) (fetched int64, _ error)
-}
-
-// A Client tells whether the host is sending anything, and whether it is the host that answers.
-// A [transport.Client] is one.
-type Client interface {
-	Stats() transport.Stats
-	Open(context.Context, transport.Request) (*transport.Stream, error)
-}
 
 // Options configures a [Locator].
 type Options struct {
 	Cache     *retention.Cache
 	Baked     *embedded.Files // or nil
-	Downloads Downloads
-	Client    Client
-	IndexURL  string
+	Downloads *download.Queue
+	Client    download.Host
 	Quota     int64 // of the cache, or 0
 
 	Group   *workers.Group
@@ -63,10 +43,10 @@ type Options struct {
 
 // A Locator finds concepts' content. It is safe for concurrent use.
 type Locator struct {
-	Downloads
+	*download.Queue
 	cache   *retention.Cache
 	baked   *embedded.Files
-	client  Client
+	health  health.Monitor
 	quota   int64 // with one, objects may be evicted, so they are held until they are read
 	group   *workers.Group
 	changes *view.Changes
@@ -74,22 +54,20 @@ type Locator struct {
 	log     *slog.Logger
 
 	hits, misses atomic.Int64
-	host         hostState
-	portal       portalCheck
+	urls         urlNotes
 	overrides    overrides
 }
 
 // New returns a locator.
 func New(o Options) *Locator {
 	l := &Locator{
-		Downloads: o.Downloads, cache: o.Cache, baked: o.Baked, client: o.Client, quota: o.Quota,
-		group: o.Group, changes: o.Changes, events: o.Events, log: o.Log,
-		portal: portalCheck{indexURL: o.IndexURL, asking: semaphore.NewWeighted(1)},
-		host:   hostState{urls: map[cache.Key]urlState{}, refused: map[cache.Key]trouble{}},
+		Queue: o.Downloads, cache: o.Cache, baked: o.Baked, health: health.Of(o.Client), quota: o.Quota,
+		group: o.Group, changes: o.Changes, events: o.Events, log: o.Log, urls: urlNotes{notes: map[cache.Key]urlNote{}},
 	}
 	o.Changes.Subscribe(func(c view.Change) {
 		if c == view.NetworkBack {
-			l.host.forgetTrouble()
+			l.health.SetSlow(false)
+			l.urls.forgetRefusals()
 		}
 	})
 	return l

@@ -132,7 +132,7 @@ func TestAManifestsFileIsCheckedOnceARunAndStandsInForASilentHost(t *testing.T) 
 		}
 		r.startRun(nil)
 		r.host.Hold("a")
-		if wait := r.read(r.viewOf(manifest, "en"), "two", "a"); wait != time.Second {
+		if wait := r.read(r.viewOf(manifest, "en"), "two", "a"); wait != 750*time.Millisecond {
 			r.Errorf("the read waited %v", wait)
 		}
 	})

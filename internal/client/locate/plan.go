@@ -65,7 +65,7 @@ func (l *Locator) plan(v *view.View, concept string) (*plan, error) {
 		c := candidate{variant, v.ID(variant)}
 		// The state is read first. A download that ended between the two reads would otherwise
 		// make the copy that it has just replaced look up to date.
-		state := l.host.state(c.id.Key)
+		state, _ := l.urls.state(c.id.Key)
 		p.copy, p.hasCopy = l.localCopy(v, c)
 		if shouldAsk(v, c, state, p.hasCopy) {
 			p.candidates = append(p.candidates, c)
@@ -108,17 +108,20 @@ func shouldAsk(v *view.View, c candidate, state urlState, isLocal bool) bool {
 func (l *Locator) describe(p *plan, c candidate) *download.Object {
 	d, base := c.variant.Delivery(), p.view.Base
 	o := &download.Object{
-		ID: c.id, Name: p.concept, Size: c.variant.Size(),
-		URL: base.Resolve(d.Path), Stored: d.Size, Compressed: d.Compressed,
-		PackSize: d.PackSize, PackOffset: d.PackOffset, Optional: p.hasCopy,
+		ID: c.id, Name: p.concept, Size: c.variant.Size(), Optional: p.hasCopy,
+		File: download.File{URL: base.Resolve(d.Path), Size: d.Size}, Compressed: d.Compressed,
 	}
 	if d.Pack != "" {
-		o.Pack = base.Resolve(d.Pack)
+		o.Pack, o.PackOffset = download.File{URL: base.Resolve(d.Pack), Size: d.PackSize}, d.PackOffset
 	}
 	for _, spelling := range d.Spellings {
 		o.Spellings = append(o.Spellings, base.Resolve(spelling))
 	}
-	l.offerEarlierVersions(o, p.view, table.ObjectOf(c.variant))
+	published := table.ObjectOf(c.variant)
+	l.offerPatches(o, base, published)
+	if published.HasChunks() {
+		l.offerChunks(o, p.view, published)
+	}
 	if c.id.Hashless {
 		o.When, o.NoHTML = c.variant.When(), !isHTML(d.Path) && !isHTML(p.concept)
 		o.Mutable = p.view.Index.Kind() == index.Manifest

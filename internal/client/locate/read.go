@@ -142,22 +142,16 @@ func (l *Locator) requestNeeds(v *view.View, variant index.Variant, class transp
 
 // ReadIndex returns the text of the index that a head names, from the cache or the host.
 func (l *Locator) ReadIndex(ctx context.Context, o release.Object, base view.Base, class transport.Class) ([]byte, error) {
-	digest, file := cache.Digest(o.SHA256), o.File()
+	digest := cache.Digest(o.SHA256)
 	defer l.cache.Hold(digest)()
 	if text, err := l.cache.ReadAll(digest); err == nil {
 		return text, nil
 	}
 	object := &download.Object{
-		ID: retention.ByDigest(digest), Name: "(index)", Size: o.Size, AboveQuota: true,
-		URL: base.Resolve(file.Path), Stored: file.Size, Compressed: o.Compressed(),
+		ID: retention.ByDigest(digest), Name: "(index)", Size: o.Size, AboveQuota: true, File: fileAt(base, o.File()), Compressed: o.Compressed(),
 	}
-	for _, p := range o.Patches {
-		l.offerPatch(object, download.Patch{From: cache.Digest(p.From), URL: base.Resolve(o.PatchFile(p).Path), Size: p.Size})
-	}
-	done, requests := make(chan outcome, 1), l.NewRequestSet(class)
-	defer requests.Cancel()
-	requests.Add(&download.Request{Object: object, Done: func(r download.Result) { done <- outcome{err: r.Err} }})
-	if _, err := l.await(ctx, done, nil); err != nil {
+	l.offerPatches(object, base, o)
+	if err := l.Fetch(ctx, object, class); err != nil {
 		return nil, err
 	}
 	return l.cache.ReadAll(digest)

@@ -3,7 +3,6 @@ package locate
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,45 +15,37 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// offerEarlierVersions tells an object how it can be made from what is local.
-func (l *Locator) offerEarlierVersions(o *download.Object, v *view.View, published release.Object) {
-	for _, delta := range published.Deltas {
-		l.offerPatch(o, download.Patch{From: cache.Digest(delta.From), URL: v.Base.Resolve(published.DeltaFile(delta).Path), Size: delta.Size, IsDelta: true})
+func fileAt(base view.Base, f release.File) download.File {
+	return download.File{URL: base.Resolve(f.Path), Size: f.Size}
+}
+
+// offerPatches tells an object from which others it can be made.
+func (l *Locator) offerPatches(o *download.Object, base view.Base, published release.Object) {
+	o.Local = (*localObjects)(l)
+	for _, p := range published.Deltas {
+		o.Patches = append(o.Patches, download.Patch{File: fileAt(base, published.DeltaFile(p)), From: cache.Digest(p.From), IsDelta: true})
 	}
-	if o.Patch == nil { // a patch needs both versions in memory, and a delta does not
-		for _, patch := range published.Patches {
-			l.offerPatch(o, download.Patch{From: cache.Digest(patch.From), URL: v.Base.Resolve(published.PatchFile(patch).Path), Size: patch.Size})
-		}
+	for _, p := range published.Patches {
+		o.Patches = append(o.Patches, download.Patch{File: fileAt(base, published.PatchFile(p)), From: cache.Digest(p.From)})
 	}
-	if published.HasChunks() {
-		own, file := versionOf(published), published.ChunkFile()
-		earlier := slices.DeleteFunc(l.cache.Versions(o.Name), func(e retention.Version) bool { return e.Digest == own.Digest })
-		baked, ok := l.bakedVersion(v, o.Name)
-		if ok {
-			earlier = append(earlier, baked)
-		}
-		o.Chunks = &download.Chunks{
-			Version: own, Earlier: earlier, Baked: baked.Digest,
-			Base: v.Base.String(), URL: v.Base.Resolve(file.Path), Stored: file.Size, Compressed: published.Chunks.Zstd.Size > 0,
-		}
-		o.OpenLocal = l.openLocal
-		l.ChooseWay(o)
+}
+
+// offerChunks tells an object where its chunks are, and which earlier versions may have some of them.
+func (l *Locator) offerChunks(o *download.Object, v *view.View, published release.Object) {
+	own := versionOf(published)
+	earlier := slices.DeleteFunc(l.cache.Versions(o.Name), func(e retention.Version) bool { return e.Digest == own.Digest })
+	baked, ok := l.bakedVersion(v, o.Name)
+	if ok {
+		earlier = append(earlier, baked)
+	}
+	o.Chunks = &download.Chunks{
+		Version: own, Earlier: earlier, Baked: baked.Digest,
+		Base: v.Base.String(), File: fileAt(v.Base, published.ChunkFile()), Compressed: published.Chunks.Zstd.Size > 0,
 	}
 }
 
 func versionOf(o release.Object) retention.Version {
 	return retention.Version{Digest: cache.Digest(o.SHA256), Table: cache.Digest(o.Chunks.SHA256), TableSize: o.Chunks.Size}
-}
-
-// offerPatch gives an object a patch, if that is its smallest download so far and the
-// patch's source is local.
-func (l *Locator) offerPatch(o *download.Object, p download.Patch) {
-	if p.Size >= o.WireSize() {
-		return
-	}
-	if c, ok := l.byDigest(p.From, -1); ok && (p.IsDelta || max(c.Size, o.Size) <= release.MaxPatchSize) {
-		o.Patch, o.OpenLocal = &p, l.openLocal
-	}
 }
 
 // bakedVersion returns the version of a concept that the binary holds, if that has chunks.
@@ -81,15 +72,22 @@ func (l *Locator) JoinIfInPieces(v *view.View, concept string) {
 	if err != nil || len(p.candidates) == 0 {
 		return
 	}
-	if o := l.describe(p, p.candidates[0]); o.IsLocalInPieces() {
+	if o := l.describe(p, p.candidates[0]); l.Plan(o).IsLocal() {
 		l.JoinPieces(o)
 	}
 }
 
-// openLocal opens an object of the cache or the baked files.
-func (l *Locator) openLocal(d cache.Digest) (cache.Object, error) {
-	c, _ := l.byDigest(d, -1) // if neither has it, opening says so
-	o, _, err := l.openCopy(c)
+// localObjects implements [download.Local].
+type localObjects Locator
+
+func (l *localObjects) Size(d cache.Digest) (int64, bool) {
+	c, ok := (*Locator)(l).byDigest(d, -1)
+	return c.Size, ok
+}
+
+func (l *localObjects) Open(d cache.Digest) (cache.Object, error) {
+	c, _ := (*Locator)(l).byDigest(d, -1) // if neither has it, opening says so
+	o, _, err := (*Locator)(l).openCopy(c)
 	return o, err
 }
 
@@ -100,7 +98,6 @@ const tablesAtOnce = 8
 // that can reuse local chunks. It is called between the last Add and the first Totals.
 func (b *Batch) MeasureReuse(ctx context.Context, class transport.Class) {
 	group, ctx := errgroup.WithContext(ctx)
-	var mu sync.Mutex // guards b.totals
 	group.SetLimit(tablesAtOnce)
 	for _, it := range b.wantTables {
 		group.Go(func() error {
@@ -108,12 +105,10 @@ func (b *Batch) MeasureReuse(ctx context.Context, class transport.Class) {
 			if err != nil || len(p.candidates) == 0 {
 				return nil //nolint:nilerr // Run meets the same error
 			}
-			fetched, err := b.locator.FetchTables(ctx, b.locator.describe(p, p.candidates[0]), class)
-			size := b.locator.describe(p, p.candidates[0]).WireSize()
-			b.bytesDone.Add(fetched)
-			mu.Lock()
-			defer mu.Unlock()
-			b.totals.Bytes += fetched + size - it.size.Swap(size)
+			o := b.locator.describe(p, p.candidates[0])
+			fetched, err := b.locator.FetchTables(ctx, o, class)
+			b.resize(it, fetched+b.locator.Plan(o).Expected().Size)
+			b.count(it, fetched)
 			return err
 		})
 	}

@@ -2,16 +2,19 @@ package locate
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/backoff"
+	"github.com/satchel/satchel/internal/base/health"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/transport"
 )
 
 const (
@@ -23,9 +26,6 @@ const (
 	maxQueued = 4 * requestsAtOnce
 )
 
-// networkRetry spaces out the attempts of a batch that waits for the network.
-var networkRetry = backoff.Policy{First: 1500 * time.Millisecond, Max: 24 * time.Second}
-
 // A batchRun is one call of [Batch.Run].
 type batchRun struct {
 	*Batch
@@ -34,8 +34,10 @@ type batchRun struct {
 
 	mu        sync.Mutex
 	queued    int
-	postponed []*item // to be tried again, in a batch that waits for the network
-	failures  int     // in a row, for reasons that may pass
+	optional  map[*attempt]bool // those that are under way, and have a local copy to settle for
+	stopWatch func()            // ends the watch for a silent host; nil once Run has returned
+	postponed []*item           // to be tried again, in a batch that waits for the network
+	failures  int               // in a row, for reasons that may pass
 	lastErr   error
 }
 
@@ -44,7 +46,8 @@ type batchRun struct {
 func (b *Batch) Run(ctx context.Context, requests *download.RequestSet) error {
 	b.seen = nil
 	todo := slices.DeleteFunc(slices.Clone(b.items), func(it *item) bool { return it.finished.Load() })
-	r := &batchRun{Batch: b, requests: requests, wake: make(chan struct{}, 1)}
+	r := &batchRun{Batch: b, requests: requests, wake: make(chan struct{}, 1), optional: map[*attempt]bool{}, stopWatch: func() {}}
+	defer r.watch(false)
 	if b.waitForNetwork {
 		defer b.locator.changes.Subscribe(r.handleChange)()
 		defer b.waiting.Store(false)
@@ -62,7 +65,7 @@ func (b *Batch) Run(ctx context.Context, requests *download.RequestSet) error {
 			return b.Err()
 		case waiting && queued == 0: // one object finds out whether the trouble has passed
 			round++
-			if workers.Sleep(ctx, networkRetry.Wait(round), r.wake) {
+			if workers.Sleep(ctx, backoff.Reconnect.Wait(round), r.wake) {
 				todo = r.send(todo, 1)
 			}
 		case !waiting && len(todo) > 0 && failures >= requestsAtOnce && !todo[0].hadCopy:
@@ -89,6 +92,34 @@ func (r *batchRun) handleChange(c view.Change) {
 	}
 }
 
+// watch begins anew, or ends for good, the wait after which the local copies serve if the host is silent.
+func (r *batchRun) watch(on bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopWatch == nil {
+		return
+	}
+	r.stopWatch()
+	r.stopWatch = nil
+	if on {
+		r.stopWatch = r.locator.health.AfterSilence(prefetchPatience, r.settle)
+	}
+}
+
+func (r *batchRun) settle() {
+	if _, running := r.locator.Depth(); running == 0 { // the game has paused the downloads
+		r.watch(true)
+		return
+	}
+	r.mu.Lock()
+	attempts := slices.Collect(maps.Keys(r.optional))
+	r.mu.Unlock()
+	for _, a := range attempts {
+		r.locator.health.SetSlow(true)
+		a.settleFor(a.plan.copy)
+	}
+}
+
 func (r *batchRun) signal() {
 	select {
 	case r.wake <- struct{}{}:
@@ -110,22 +141,52 @@ func (r *batchRun) send(todo []*item, n int) (rest []*item) {
 		case err != nil:
 			r.done(it, Copy{}, err)
 		case len(p.candidates) == 0:
+			r.leave(it, 0)
 			r.done(it, p.copy, nil)
 		default:
-			a := &attempt{
-				locator: r.locator, plan: p, requests: r.requests, mode: forPrefetch, activity: &r.activity,
-				progress: func(done, total int64) { r.countProgress(it, done, total) },
-				done:     func(c Copy, err error) { r.done(it, c, err) },
-			}
-			requests = append(requests, a.start())
+			requests = append(requests, r.request(it, p))
 		}
 	}
 	r.requests.Add(requests...)
+	if slices.ContainsFunc(requests, func(request *download.Request) bool { return request.Object.Optional }) {
+		r.watch(true)
+	}
 	return todo[n:]
 }
 
+func (r *batchRun) request(it *item, p *plan) *download.Request {
+	a := &attempt{locator: r.locator, plan: p, requests: r.requests, progress: func(done, total int64) { r.countProgress(it, done, total) }}
+	a.done = func(c Copy, err error) {
+		r.mu.Lock()
+		delete(r.optional, a)
+		r.mu.Unlock()
+		r.done(it, c, err)
+	}
+	request := a.start()
+	if it.chunked {
+		if way := r.locator.Plan(request.Object).Expected(); way.Kind == download.ByChunks {
+			r.leave(it, way.Size)
+		}
+	}
+	if p.hasCopy {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.optional[a] = true
+	}
+	return request
+}
+
+// leave says how much of an item is left. What a stream has brought meanwhile is no part of the batch's progress.
+func (r *batchRun) leave(it *item, left int64) {
+	if it.chunked {
+		r.resize(it, it.counted.Load()+left)
+	}
+}
+
 func (r *batchRun) done(it *item, c Copy, err error) {
-	postpone := r.waitForNetwork && (download.MayPass(err) || c.AwaitsHost())
+	// If the host denies one file and serves the index, waiting for the network is unlikely to help.
+	denied := errors.Is(err, health.ErrDenied) && errors.Is(err, transport.ErrNotFound)
+	postpone := r.waitForNetwork && (download.MayPass(err) && !denied || c.AwaitsHost())
 	if !postpone {
 		r.finish(it, c, err)
 	}

@@ -44,7 +44,8 @@ func (l *Locator) planStream(v *view.View, concept string, class transport.Class
 // isQuickToPatch reports whether a patch brings all of an object about as soon as a stream would bring
 // its start. A stream that has begun goes on, since what it has brought must be readable offline.
 func (l *Locator) isQuickToPatch(o *download.Object) bool {
-	return o.Chunks != nil && o.Patch != nil && o.Patch.Size <= maxQuickPatch && o.Size <= maxQuickResult && !l.cache.Has(o.Chunks.Table)
+	way := l.Plan(o).Expected()
+	return o.Chunks != nil && way.Kind == download.ByPatch && way.Size <= maxQuickPatch && o.Size <= maxQuickResult && !l.cache.Has(o.Chunks.Table)
 }
 
 // GetStream is Get for a handle that streams, and does not wait. If it reports false, the

@@ -13,9 +13,18 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// silentHostAfter is how long a caller waits without a byte from the host before another variant
-// stands in. It leaves the game time to decode that and show it within a second.
-const silentHostAfter = 750 * time.Millisecond
+// How long a download that has a stand-in is waited for.
+const (
+	// callerPatience is the silence after which a caller gets the stand-in. It leaves the game time
+	// to decode that and show it within a second.
+	callerPatience = 750 * time.Millisecond
+
+	// prefetchPatience is the same for a prefetch, which nobody is waiting for.
+	prefetchPatience = 3 * time.Second
+
+	// longestCheck bounds a caller's wait, however lively the host, if the local copy may well be the best.
+	longestCheck = 3 * time.Second
+)
 
 var errSlowHost = fmt.Errorf("%w: the host does not answer in time", transport.ErrOffline)
 
@@ -28,18 +37,18 @@ type outcome struct {
 // download carries out a plan, and waits for it.
 func (l *Locator) download(ctx context.Context, p *plan, requests *download.RequestSet) (Copy, error) {
 	standIn := func() (Copy, bool) {
-		if p.hasCopy { // the attempt has a timer for that
-			return Copy{}, false
+		c, ok := p.copy, p.hasCopy
+		if !ok {
+			c, ok = l.standIn(p.view, p.concept)
 		}
-		c, ok := l.standIn(p.view, p.concept)
 		if ok {
 			l.improveInBackground(p) // it joins the transfer before the caller leaves it
 		}
-		return c.because(errSlowHost), ok
+		return c, ok
 	}
-	if l.host.isSlow() {
+	if l.health.IsSlow() {
 		if c, ok := standIn(); ok {
-			return c, nil
+			return c.because(errSlowHost), nil
 		}
 	}
 	done := make(chan outcome, 1)
@@ -49,67 +58,59 @@ func (l *Locator) download(ctx context.Context, p *plan, requests *download.Requ
 		}
 		done <- outcome{c, err}
 	}}
+	giveUp := func() {
+		if c, ok := standIn(); ok {
+			l.health.SetSlow(true)
+			a.settleFor(c)
+		}
+	}
 	requests.Add(a.start())
+	defer l.health.AfterSilence(callerPatience, giveUp)()
+	if p.hasCopy {
+		defer time.AfterFunc(longestCheck, giveUp).Stop()
+	}
 	defer workers.ReleaseSlot(ctx)()
-	defer a.stopTimer()
-	return l.await(ctx, done, standIn)
+	return l.await(ctx, done)
 }
 
 // DownloadNeeds downloads a concept's dependencies through requests. It succeeds if each
 // of them arrives or has a stand-in.
 func (l *Locator) DownloadNeeds(ctx context.Context, v *view.View, needs []string, requests *download.RequestSet) error {
-	standIns := func() (_ Copy, complete bool) {
-		complete = true
+	hasStandIns := func() bool {
+		complete := true
 		v.Closure(needs, func(need index.Variant) {
 			if complete {
 				_, complete = l.LocalOrStandIn(v, need.Concept())
 			}
 		})
-		return Copy{}, complete
+		return complete
 	}
-	done := make(chan outcome, 1)
+	done := make(chan outcome, 2)
 	l.group.Go(func() {
 		b := l.NewBatch(BatchOptions{})
 		defer b.Close()
 		b.Add(v, needs)
 		done <- outcome{err: b.Run(ctx, requests)}
 	})
-	_, err := l.await(ctx, done, standIns)
-	if err != nil && ctx.Err() == nil {
-		if _, complete := standIns(); complete {
-			return nil
+	defer l.health.AfterSilence(callerPatience, func() {
+		if hasStandIns() {
+			l.health.SetSlow(true)
+			done <- outcome{}
 		}
+	})()
+	if _, err := l.await(ctx, done); err != nil && (ctx.Err() != nil || !hasStandIns()) {
+		return err
 	}
-	return err
+	return nil
 }
 
-// await waits for an outcome. If the host sends nothing at all meanwhile, it returns
-// the copy from standIn, if that has one. standIn may be nil.
-func (l *Locator) await(ctx context.Context, done <-chan outcome, standIn func() (Copy, bool)) (Copy, error) {
-	check := time.NewTicker(silentHostAfter / 3)
-	defer check.Stop()
-	received, lastHeard := l.client.Stats().Bytes, time.Now()
-	for {
-		select {
-		case o := <-done:
-			return o.copy, o.err
-		case <-ctx.Done():
-			return Copy{}, context.Cause(ctx)
-		case <-l.group.Context().Done():
-			return Copy{}, cache.ErrClosed
-		case <-check.C:
-		}
-		// With nothing running, it is the game that has paused the download.
-		if _, running := l.Depth(); running == 0 || l.client.Stats().Bytes != received {
-			received, lastHeard = l.client.Stats().Bytes, time.Now()
-		}
-		if standIn == nil || time.Since(lastHeard) < silentHostAfter {
-			continue
-		}
-		if c, ok := standIn(); ok {
-			l.host.noteSlow(errSlowHost)
-			return c, nil
-		}
-		standIn = nil
+func (l *Locator) await(ctx context.Context, done <-chan outcome) (Copy, error) {
+	select {
+	case o := <-done:
+		return o.copy, o.err
+	case <-ctx.Done():
+		return Copy{}, context.Cause(ctx)
+	case <-l.group.Context().Done():
+		return Copy{}, cache.ErrClosed
 	}
 }
