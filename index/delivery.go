@@ -31,6 +31,10 @@ type Patch struct {
 	From [32]byte // the other object's SHA-256
 	Path string
 	Size int64
+
+	// Pack, PackSize and PackOffset are as in a [Delivery], for the patch's bytes.
+	Pack                 string
+	PackSize, PackOffset int64
 }
 
 // Delivery returns the ways to download the variant's object.
@@ -51,7 +55,11 @@ func (v Variant) Delivery() Delivery {
 		d.Pack, d.PackSize, d.PackOffset = pack.Path, pack.Size, place.Offset
 	}
 	for _, p := range o.Patches {
-		d.Patches = append(d.Patches, Patch{From: p.From, Path: o.PatchFile(p).Path, Size: p.Size})
+		patch := Patch{From: p.From, Path: o.PatchFile(p).Path, Size: p.Size}
+		if p.Packed() {
+			patch.Pack, patch.PackSize, patch.PackOffset = p.Pack.Pack().Path, p.Pack.Size, p.Pack.Offset
+		}
+		d.Patches = append(d.Patches, patch)
 	}
 	return d
 }

@@ -77,6 +77,10 @@ type Variant struct {
 	// Scale is the size of an image as a fraction of its largest quality tier, or of what the
 	// tiers were made from. Zero means 1.
 	Scale float64 `json:"scale,omitempty"`
+
+	// Recipe stands for all that a generated variant was made from. A later build that has the
+	// same recipe takes the object, and need not make it.
+	Recipe string `json:"recipe,omitempty"`
 }
 
 // A Bundle is a set of concepts that are prefetched together.
@@ -156,6 +160,11 @@ func (x *Index) Files() []File {
 	for _, c := range x.Concepts {
 		for _, v := range c.Variants {
 			add(v.Files()...)
+			for _, p := range v.Patches {
+				if p.Packed() {
+					add(p.Pack.Pack())
+				}
+			}
 		}
 	}
 	for _, p := range x.Packs {

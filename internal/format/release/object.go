@@ -130,7 +130,13 @@ type Patch struct {
 	FromTag Tag `json:"fromTag,omitzero"`
 
 	Encoded
+
+	// Pack is set if a pack holds a copy of the patch, among others of the same build.
+	Pack Place `json:"pack,omitzero"`
 }
+
+// Packed reports whether a pack holds a copy of the patch.
+func (p Patch) Packed() bool { return p.Pack.Size > 0 }
 
 // A File is one immutable file of a release.
 type File struct {
@@ -209,7 +215,10 @@ func (o Object) Validate() error {
 	}
 	negative := o.Size < 0 || o.Zstd.Size < 0 || o.Chunks.Size < 0 || o.Chunks.Zstd.Size < 0
 	for _, p := range slices.Concat(o.Patches, o.Deltas) {
-		negative = negative || p.Size < 0
+		negative = negative || p.Size < 0 || p.Pack.Size < 0
+		if p.Packed() && (p.Pack.Offset < 0 || p.Size > MaxPackedSize || p.Pack.Offset > p.Pack.Size-p.Size) {
+			return fmt.Errorf("a patch of object %s does not fit in its pack", o.SHA256)
+		}
 	}
 	if negative {
 		return fmt.Errorf("object %s has a negative size", o.SHA256)

@@ -23,7 +23,8 @@
 //	delivery  zstd size u64, tag, pack number + 1 u32, offset in pack u64,
 //	          offset of large, patches
 //	large     table digest, table size u64, zstd size u64, tag, patches (the deltas)
-//	patches   list of {from digest, from tag, size u64, tag}
+//	patches   list of {from digest, from tag, size u64, tag, pack digest, pack size u64,
+//	          offset in pack u64}
 //
 // A concept's name and variants lie together, so a lookup touches two places.
 package table
@@ -38,8 +39,8 @@ import (
 // another table for the same text.
 const Version = 3
 
-// versionWithoutScales is as good as Version for an index without quality tiers.
-const versionWithoutScales = 2
+// A table of versionWithoutScales will do for an index without quality tiers. Its patches end before their packs.
+const versionWithoutScales, shortPatchSize = 2, 48
 
 // A scale is stored in millionths, and zero stands for none.
 const scaleUnit = 1e6
@@ -55,7 +56,7 @@ const (
 	variantSize  = 52
 	deliverySize = 28
 	largeSize    = 52
-	patchSize    = 48
+	patchSize    = 96
 
 	// maxSize keeps offsets within an int on 32-bit systems.
 	maxSize = 1<<31 - 1

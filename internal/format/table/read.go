@@ -28,6 +28,7 @@ type Table struct {
 	pager atomic.Pointer[pager] // nil once the table is loaded
 
 	slots, order, bundles, packs list
+	patchSize                    uint32
 }
 
 // A list is a run of items of one size.
@@ -55,8 +56,10 @@ func (t *Table) readHeader() (*Table, error) {
 		return nil, cmp.Or(t.Err(), errMalformed)
 	}
 	hasTier := func(when map[string]string) bool { return when[release.Quality] != "" }
-	if version == versionWithoutScales && slices.ContainsFunc(t.Rules.Selectors, hasTier) {
-		return nil, errors.New("the compiled index lacks the scales of its tiers")
+	if t.patchSize = patchSize; version == versionWithoutScales {
+		if t.patchSize = shortPatchSize; slices.ContainsFunc(t.Rules.Selectors, hasTier) {
+			return nil, errors.New("the compiled index lacks the scales of its tiers")
+		}
 	}
 	return t, nil
 }
@@ -216,10 +219,12 @@ func (t *Table) Delivery(v Variant) (release.Object, Place) {
 }
 
 func (t *Table) patches(offset uint32) (patches []release.Patch) {
-	l := t.list(offset, patchSize)
+	l := t.list(offset, t.patchSize)
 	for i := range int(l.count) {
-		p := t.record(l.item(i), patchSize)
-		patches = append(patches, release.Patch{From: release.Digest(p), FromTag: release.Tag(p[32:]), Encoded: encoded(p[36:])})
+		var p [patchSize]byte
+		copy(p[:], t.at(l.item(i), t.patchSize))
+		place := release.Place{SHA256: release.Digest(p[48:]), Size: int64(le.Uint64(p[80:])), Offset: int64(le.Uint64(p[88:]))}
+		patches = append(patches, release.Patch{From: release.Digest(p[:]), FromTag: release.Tag(p[32:]), Encoded: encoded(p[36:]), Pack: place})
 	}
 	return patches
 }

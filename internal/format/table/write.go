@@ -175,6 +175,9 @@ func (w *writer) patches(patches []release.Patch) {
 		w.raw(p.From[:])
 		w.raw(p.FromTag[:])
 		w.encoded(p.Encoded)
+		w.raw(p.Pack.SHA256[:])
+		w.i64(p.Pack.Size)
+		w.i64(p.Pack.Offset)
 	}
 }
 

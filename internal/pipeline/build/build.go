@@ -41,6 +41,8 @@ type Options struct {
 
 	// Progress is told, from any goroutine, how many bytes of objects are written.
 	Progress func(done, total int64)
+
+	packed *packedSite // reads the files of Base
 }
 
 // A Base is a head, and the site that has its files.
@@ -71,8 +73,14 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if scan.IsOutput(o.Source) {
 		return nil, fmt.Errorf("%s holds a built release: name the folder that holds the assets", o.Source)
 	}
+	o, done, err := withPacks(o)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	planner, err := scan.New(scan.Options{
 		Source: o.Source, State: filepath.Join(o.Out, destination.StateFolder, "build"), Skip: []string{o.Out}, Rehash: o.Rehash,
+		Published: o.generatedInBase(ctx),
 	})
 	if err != nil {
 		return nil, err
@@ -109,6 +117,11 @@ func Write(ctx context.Context, p *scan.Plan, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
+	o, done, err := withPacks(o)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	o.Channel = cmp.Or(o.Channel, destination.DefaultChannel)
 	folder := destination.NewFolder(o.Out)
 	defer folder.Close()

@@ -4,9 +4,6 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -207,13 +204,7 @@ func TestAFreshMachineContinuesFromTheBase(t *testing.T) {
 	edit(t, o, 1)
 	o.MinClientVersion = "2"
 	published := run(t, o)
-	server := httptest.NewServer(http.FileServer(http.Dir(o.Out)))
-	defer server.Close()
-	u, err := url.Parse(server.URL)
-	sample.Must(t, err)
-
-	host, err := destination.NewHost(u)
-	sample.Must(t, err)
+	host, _ := serve(t, o.Out, 0)
 	fresh := Options{Source: o.Source, Out: t.TempDir(), Base: &Base{host, published.Head}}
 	if b := run(t, fresh); b.Changed || !reflect.DeepEqual(b.Head, published.Head) {
 		t.Errorf("an unchanged tree gave %+v", b.Head)
@@ -246,7 +237,8 @@ func TestLargeFilesStreamInLittleMemory(t *testing.T) {
 func TestABaseThatAnswersWithAPageForAPrunedFileGivesNoPatch(t *testing.T) {
 	o := mixed(t)
 	published := run(t, o)
-	sample.Write(t, o.Out, sample.Files{published.object("a/text").File().Path: "<html>the game's page</html>"})
+	const page = "<html>the game's page</html>"
+	sample.Write(t, o.Out, sample.Files{published.object("a/text").File().Path: page, published.Packs[0].File().Path: page})
 	sample.Write(t, o.Source, sample.Files{"a/twin": "gone"})
 	edit(t, o, 1)
 	b := run(t, Options{Source: o.Source, Out: t.TempDir(), Base: &Base{published.folder, published.Head}})

@@ -1,89 +1,16 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"sync/atomic"
 
-	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/codec"
-	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
-
-// A task is the storing of one object, however many variants share it.
-type task struct {
-	object release.Object
-	source string // the file that holds it
-	data   []byte // its bytes, while they are in memory
-
-	isIndex bool // clients read it whole, so it gets no chunks and no deltas
-
-	// published is set if the previous release has the object. Its description then
-	// carries over; otherwise the lists hold the versions to make patches and deltas from.
-	published            bool
-	patchFrom, deltaFrom []release.Patch
-}
-
-// writeObjects stores the plan's objects, and returns its index with their files.
-func (w *writer) writeObjects(ctx context.Context, previous *release.Index) (*release.Index, error) {
-	type variantKey struct{ concept, when string }
-	byDigest, byVariant := map[release.Digest]*release.Object{}, map[variantKey]*release.Object{}
-	for _, c := range previous.Concepts {
-		for i := range c.Variants {
-			v := &c.Variants[i]
-			byDigest[v.SHA256], byVariant[variantKey{c.Name, inspect.Describe(v.When)}] = &v.Object, &v.Object
-		}
-	}
-	tasks := make(map[release.Digest]*task, len(w.plan.Sources))
-	var queue []*task
-	var total int64
-	for _, c := range w.plan.Index.Concepts {
-		for _, v := range c.Variants {
-			t := tasks[v.SHA256]
-			if t == nil {
-				t = &task{object: v.Object, source: w.plan.Sources[v.SHA256]}
-				if old := byDigest[v.SHA256]; old != nil && old.Size == v.Size {
-					t.object, t.published = *old, true
-				}
-				tasks[v.SHA256], queue, total = t, append(queue, t), total+v.Size
-			}
-			if old := byVariant[variantKey{c.Name, inspect.Describe(v.When)}]; old != nil && !t.published {
-				t.follow(*old)
-			}
-		}
-	}
-	// The largest go first, so that no worker is left alone with one at the end.
-	slices.SortFunc(queue, func(a, b *task) int { return cmp.Compare(b.object.Size, a.object.Size) })
-	var done atomic.Int64
-	err := parallel.Each(ctx, parallel.Cores(), queue, func(ctx context.Context, t *task) error {
-		err := w.store(ctx, t)
-		t.data = nil
-		if w.Progress != nil {
-			w.Progress(done.Add(t.object.Size), total)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	x := *w.plan.Index
-	x.Concepts = slices.Clone(x.Concepts)
-	for i := range x.Concepts {
-		variants := slices.Clone(x.Concepts[i].Variants)
-		for j := range variants {
-			variants[j].Object = tasks[variants[j].SHA256].object
-		}
-		x.Concepts[i].Variants = variants
-	}
-	return &x, nil
-}
 
 // store puts an object's files in the folder, and completes its description.
 func (w *writer) store(ctx context.Context, t *task) error {
@@ -104,6 +31,8 @@ func (w *writer) storeWhole(ctx context.Context, t *task) error {
 		if err := w.encode(ctx, t); err != nil {
 			return err
 		}
+	} else if !t.object.Compressed() && !t.isIndex {
+		return w.storeAsItIs(ctx, t)
 	} else if old := t.object; !w.out.has(old.File()) {
 		if err := w.encode(ctx, t); err != nil {
 			return err
@@ -195,12 +124,20 @@ func (w *writer) encodeLarge(ctx context.Context, t *task) error {
 			return t.object.File(), nil
 		})
 	}
-	if err != nil || w.out.has(t.object.File()) {
+	if err != nil {
 		return err
+	}
+	return w.storeAsItIs(ctx, t)
+}
+
+// storeAsItIs copies the object's source into the folder, unless that has its file.
+func (w *writer) storeAsItIs(ctx context.Context, t *task) error {
+	if w.out.has(t.object.File()) {
+		return nil
 	}
 	return w.out.stage(func(to io.Writer) (release.File, error) {
 		return t.object.File(), t.readSource(ctx, func(r io.Reader) error {
-			_, err := io.CopyBuffer(struct{ io.Writer }{to}, r, make([]byte, 1<<20))
+			_, err := io.CopyBuffer(struct{ io.Writer }{to}, r, make([]byte, min(t.object.Size+1, 1<<20)))
 			return err
 		})
 	})

@@ -35,8 +35,8 @@ type output struct {
 
 func newOutput(folder *destination.Folder, o Options) *output {
 	out := &output{folder: folder, channel: o.Channel, verified: new(statcache.Cache), sound: map[string]bool{}}
-	if o.Base != nil {
-		out.base = o.Base.Site
+	if o.packed != nil {
+		out.base = o.packed
 	}
 	if !o.Rehash {
 		out.verified = statcache.Load(out.statePath("files"))

@@ -44,9 +44,8 @@ type member struct {
 	object   *release.Object
 }
 
-// layOut returns the members of each pack. It depends on nothing but the index's
-// content, so a release after many updates has the packs of a fresh build.
-func layOut(x *release.Index) [][]member {
+// inPackOrder returns each of the wanted objects once, so that a player's are close together.
+func inPackOrder(x *release.Index, wanted func(*release.Object) bool) []member {
 	order := make(map[string]int, len(x.Bundles))
 	for i, b := range x.Bundles {
 		order[b.Name] = i
@@ -60,7 +59,7 @@ func layOut(x *release.Index) [][]member {
 		}
 		for i := range c.Variants {
 			v := &c.Variants[i]
-			if v.Size > 0 && v.Size <= release.MaxPackedSize && v.StoredSize() <= maxMemberSize {
+			if wanted(&v.Object) {
 				when := inspect.Describe(v.When)
 				all = append(all, member{number, v.When[release.Platform], bundle, when, xxhash.Sum64String(c.Name) ^ xxhash.Sum64String(when), &v.Object})
 			}
@@ -71,10 +70,18 @@ func layOut(x *release.Index) [][]member {
 		return cmp.Or(cmp.Compare(a.platform, b.platform), cmp.Compare(a.bundle, b.bundle), cmp.Compare(a.when, b.when), cmp.Compare(a.number, b.number))
 	})
 	placed := make(map[release.Digest]bool, len(all))
-	all = slices.DeleteFunc(all, func(m member) bool {
+	return slices.DeleteFunc(all, func(m member) bool {
 		again := placed[m.object.SHA256]
 		placed[m.object.SHA256] = true
 		return again
+	})
+}
+
+// layOut returns the members of each pack. It depends on nothing but the index's
+// content, so a release after many updates has the packs of a fresh build.
+func layOut(x *release.Index) [][]member {
+	all := inPackOrder(x, func(o *release.Object) bool {
+		return o.Size > 0 && o.Size <= release.MaxPackedSize && o.StoredSize() <= maxMemberSize
 	})
 	// Platforms share no pack, so that a copy of a release can leave some out.
 	var packs [][]member

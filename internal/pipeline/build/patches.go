@@ -90,7 +90,9 @@ func (w *writer) makePatch(ctx context.Context, t *task, p release.Patch) error 
 	if patch == nil {
 		return err
 	}
-	p.Encoded = describe(patch)
+	if encoded := describe(patch); encoded != p.Encoded { // else it is the one that its pack holds
+		p.Encoded, p.Pack = encoded, release.Place{}
+	}
 	t.object.Patches = append(t.object.Patches, p)
 	return w.out.put(t.object.PatchFile(p), patch)
 }

@@ -55,6 +55,7 @@ func fingerprint(x *release.Index, minVersion string) release.Digest {
 			if len(v.When) > 0 {
 				list(inspect.Describe(v.When))
 			}
+			list(v.Recipe)
 		}
 		h.Write(b)
 	}

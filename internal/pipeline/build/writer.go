@@ -117,6 +117,9 @@ func (w *writer) writeRelease(ctx context.Context) (release.Object, error) {
 			previous = new(release.Index) // the folder is damaged, so start afresh
 		}
 	}
+	if w.packed != nil {
+		w.packed.learn(previous)
+	}
 	x, err := w.writeObjects(ctx, previous)
 	if err != nil {
 		return release.Object{}, err

@@ -156,7 +156,7 @@ func (a *assembly) listConcepts() {
 				a.plan.Foreign = append(a.plan.Foreign, o.file.name)
 			}
 			if content, ok := a.contentOf(o); ok {
-				variants = append(variants, release.Variant{When: o.when, Object: content.object(), Scale: full.scaleOf(o, content)})
+				variants = append(variants, release.Variant{When: o.when, Object: content.object(), Scale: full.scaleOf(o, content), Recipe: a.recipeOf(o)})
 				a.plan.Sources[content.digest], c.SecretAllowed = content.path, c.SecretAllowed || content.secret != ""
 			} else {
 				missing = append(missing, a.missing(o))

@@ -45,12 +45,12 @@ type output struct {
 
 // classify works out a file's outputs from its name.
 func (p *Planner) classify(f *file) {
-	for _, pattern := range p.manifest.Exclude {
-		if pattern.Matches(f.name) || f.broken && pattern.Matches(f.name+"/") {
-			f.excluded, f.matched = true, append(f.matched, pattern)
-		}
+	names := []string{f.name}
+	if f.broken { // it may be a folder
+		names = append(names, f.name+"/")
 	}
-	if f.excluded {
+	f.matched = p.excludeSet.Matching(names...)
+	if f.excluded = len(f.matched) > 0; f.excluded {
 		return
 	}
 	if err := config.CheckName(f.name); err != nil {
@@ -67,7 +67,8 @@ func (p *Planner) classify(f *file) {
 		return
 	}
 	own := &output{file: f, concept: f.name, template: f.name}
-	for _, a := range p.manifest.Assets {
+	for _, pattern := range p.assetSet.Matching(f.name) {
+		a := p.manifest.Assets[p.assetOf[pattern]]
 		if match, ok := f.match(a.Files); ok {
 			own.concept, own.template, own.when = match.Name(a.Concept), match.Template, merge(match.When, a.When)
 			break
@@ -188,11 +189,7 @@ func (p *Planner) complete(o *output) bool {
 	}
 	slices.Sort(conditions)
 	o.whenKey = strings.Join(conditions, ", ")
-	for _, s := range p.selectors {
-		if s.Matches(o.concept) || o.concept != f.name && s.Matches(f.name) {
-			o.selected = append(o.selected, s)
-		}
-	}
+	o.selected = p.selectorSet.Matching(slices.Compact([]string{o.concept, f.name})...)
 	return true
 }
 

@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"path"
@@ -10,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/config"
 	"github.com/satchel/satchel/internal/pipeline/imaging"
@@ -85,13 +85,7 @@ func (a *assembly) generate(ctx context.Context) error {
 		}
 		jobs = append(jobs, o)
 	}
-	err := parallel.Each(ctx, parallel.Cores(), missing, func(ctx context.Context, b batch) error {
-		run := a.runnerFor(ctx, b[0].maker)
-		for _, p := range b {
-			p.content, p.err = a.produce(p, run)
-		}
-		return ctx.Err()
-	})
+	err := a.produce(ctx, missing)
 	if err != nil {
 		return err
 	}
@@ -111,6 +105,14 @@ func (o *output) recipe() release.Digest {
 		return release.Sum(fmt.Appendf(nil, "scale %d %q %s %q %v %v %v", imaging.Version, o.file.name, o.file.content.digest, o.whenKey, o.job.factor, g.Factors(), g.Filter))
 	}
 	return release.Sum(fmt.Appendf(nil, "run %q %q %s %q %q %s", g.Command, o.file.name, o.file.content.digest, o.concept, o.when, stateOf(o.job.inputs[1:])))
+}
+
+// recipeOf returns an output's [release.Variant.Recipe].
+func (p *Planner) recipeOf(o *output) string {
+	if o.job == nil || p.options.Published == nil {
+		return ""
+	}
+	return hex.EncodeToString(o.job.recipe[:8])
 }
 
 // productName is readable in a commit, and ends as the concept does, because many

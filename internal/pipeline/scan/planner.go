@@ -40,10 +40,17 @@ type Options struct {
 	// Rehash reads every file, even one that seems unchanged.
 	Rehash bool
 
+	// Published, if set, finds the object that an earlier release made by a recipe, or returns
+	// nil. The plan's variants then have their recipes, for later builds.
+	Published func(recipe string) Download
+
 	// NamesOnly reads no asset and runs no generator. The plan then has the right
 	// concepts and bundles, and no objects.
 	NamesOnly bool
 }
+
+// A Download writes an object, and fails unless it was the right one.
+type Download func(context.Context, io.Writer) error
 
 // A Plan is what a source folder holds at one moment. It shares memory with later
 // plans, so callers copy what they change.
@@ -108,13 +115,15 @@ type Planner struct {
 	skip    map[string]bool // by path relative to root
 	digests *statcache.Cache
 
-	manifest         *config.Manifest
-	configured       bool // there is a manifest file
-	unparsed         bool // and it is not even TOML
-	manifestProblems problem.List
-	selectors        []*config.Pattern // every pattern that picks concepts
-	core             map[*config.Pattern]bool
-	bundleOf         map[*config.Pattern]int // by place in the manifest
+	manifest          *config.Manifest
+	configured        bool // there is a manifest file
+	unparsed          bool // and it is not even TOML
+	manifestProblems  problem.List
+	selectors         []*config.Pattern // every pattern that picks concepts
+	core              map[*config.Pattern]bool
+	bundleOf, assetOf map[*config.Pattern]int // by place in the manifest
+
+	selectorSet, excludeSet, assetSet *config.PatternSet
 
 	scanned bool
 	files   map[string]*file // by path relative to root, as the disk spells it
@@ -220,6 +229,7 @@ func (p *Planner) digestsPath() string { return filepath.Join(p.options.State, "
 
 func (p *Planner) readManifest() {
 	p.manifest, p.manifestProblems, p.selectors, p.unparsed = new(config.Manifest), nil, nil, false
+	defer p.indexPatterns()
 	data, err := readAtMost(filepath.Join(p.root, config.FileName), config.MaxSize+1)
 	if p.configured = !errors.Is(err, fs.ErrNotExist); !p.configured {
 		return
@@ -246,6 +256,17 @@ func (p *Planner) readManifest() {
 	for _, n := range m.Needs {
 		p.selectors = append(append(p.selectors, n.From), n.To...)
 	}
+}
+
+func (p *Planner) indexPatterns() {
+	var assets []*config.Pattern
+	p.assetOf = map[*config.Pattern]int{}
+	for i, a := range p.manifest.Assets {
+		for _, pattern := range a.Files {
+			assets, p.assetOf[pattern] = append(assets, pattern), i
+		}
+	}
+	p.selectorSet, p.excludeSet, p.assetSet = config.NewPatternSet(p.selectors), config.NewPatternSet(p.manifest.Exclude), config.NewPatternSet(assets)
 }
 
 func readAtMost(path string, limit int64) ([]byte, error) {

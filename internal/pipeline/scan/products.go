@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,16 +12,41 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/internal/base/atomicfile"
+	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/pipeline/config"
 )
 
 func (p *Planner) cacheFolder() string { return filepath.Join(p.options.State, "generated") }
 
-// produce finds a product among the committed or cached files, or else makes it.
-func (p *Planner) produce(want *product, run runner) (content, error) {
-	name := filepath.FromSlash(want.name)
+// searchesAtOnce suits a disk and a host alike.
+const searchesAtOnce = 16
+
+// produce gives each product its content or its error. It makes only those that it cannot find.
+func (p *Planner) produce(ctx context.Context, batches []batch) error {
+	err := parallel.Each(ctx, searchesAtOnce, slices.Concat(batches...), func(ctx context.Context, want *product) error {
+		want.content, want.err = p.find(ctx, want)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return parallel.Each(ctx, parallel.Cores(), batches, func(ctx context.Context, b batch) error {
+		run := p.runnerFor(ctx, b[0].maker)
+		for _, want := range b {
+			if errors.Is(want.err, errNotMade) {
+				want.content, want.err = p.makeInCache(want, run)
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+var errNotMade = errors.New("it has not been generated")
+
+// find looks for a product among the committed files, the cached ones and the published ones.
+func (p *Planner) find(ctx context.Context, want *product) (content, error) {
 	if p.manifest.Generated != "" {
-		committed := filepath.Join(p.absolute(p.manifest.Generated), name)
+		committed := filepath.Join(p.absolute(p.manifest.Generated), filepath.FromSlash(want.name))
 		if c, err := p.measure(committed); err == nil {
 			if _, inside := p.relative(resolve(committed)); !inside {
 				return content{}, fmt.Errorf("%s is a link out of the source folder: remove it", committed)
@@ -28,15 +54,56 @@ func (p *Planner) produce(want *product, run runner) (content, error) {
 			return c, nil
 		}
 	}
-	// A product's name says nothing of its bytes, so a digest beside it shows damage.
-	cached := filepath.Join(p.cacheFolder(), name)
-	sum := filepath.Join(filepath.Dir(cached), recipeTag(want.name)+".sha256")
+	cached, sum := p.cachePaths(want)
 	if digest, err := os.ReadFile(sum); err == nil {
 		if c, err := p.measure(cached); err == nil && c.digest.String() == string(digest) {
 			return c, nil
 		}
 	}
-	if err := runInto(cached, want.maker, run); err != nil {
+	if recipe := p.recipeOf(want.maker); recipe != "" {
+		// It gets no digest beside it, since a later build can download it again.
+		if download := p.options.Published(recipe); download != nil && download.into(ctx, cached) == nil {
+			if c, err := p.measure(cached); err == nil {
+				return c, nil
+			}
+		}
+	}
+	return content{}, errNotMade
+}
+
+func (d Download) into(ctx context.Context, target string) error {
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return err
+	}
+	f, err := os.Create(target)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d(ctx, f), f.Close())
+}
+
+// cachePaths returns where the cache has a product, and its digest. A product's name says nothing
+// of its bytes, so the digest shows damage, such as a torn write.
+func (p *Planner) cachePaths(want *product) (file, sum string) {
+	file = filepath.Join(p.cacheFolder(), filepath.FromSlash(want.name))
+	return file, filepath.Join(filepath.Dir(file), recipeTag(want.name)+".sha256")
+}
+
+// makeInCache runs a generator and moves its result into the cache. The generator writes into a
+// folder of its own, under a fixed name: some tools leave other files beside their
+// output, or put its name into it.
+func (p *Planner) makeInCache(want *product, run runner) (content, error) {
+	cached, sum := p.cachePaths(want)
+	folder := atomicfile.TempName(cached)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return content{}, err
+	}
+	defer os.RemoveAll(folder)
+	temp := filepath.Join(folder, "output"+filepath.Ext(cached))
+	if err := run(want.maker, temp); err != nil {
+		return content{}, err
+	}
+	if err := atomicfile.Retry(func() error { return os.Rename(temp, cached) }); err != nil {
 		return content{}, err
 	}
 	c, err := p.measure(cached)
@@ -104,22 +171,6 @@ func (p *Planner) sweepGenerated(folder string) error {
 		return nil
 	}
 	return err
-}
-
-// runInto runs a generator and moves its result to target. The generator writes into a
-// folder of its own, under a fixed name: some tools leave other files beside their
-// output, or put its name into it.
-func runInto(target string, o *output, run runner) error {
-	folder := atomicfile.TempName(target)
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	temp := filepath.Join(folder, "output"+filepath.Ext(target))
-	if err := run(o, temp); err != nil {
-		return err
-	}
-	return atomicfile.Replace(temp, target)
 }
 
 func copyFile(to, from string) error {

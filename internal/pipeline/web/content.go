@@ -131,38 +131,14 @@ func webFiles(ctx context.Context, r destination.Reader, head *release.Head) (ma
 }
 
 func dropOtherPlatforms(x *release.Index) {
-	places, needed := packPlaces(x), map[string]bool{}
+	places, needed := x.Places(), map[string]bool{}
 	for i, c := range x.Concepts {
 		x.Concepts[i].Variants = slices.DeleteFunc(c.Variants, func(v release.Variant) bool {
 			return !strings.EqualFold(cmp.Or(v.When[release.Platform], platform), platform)
 		})
 		for _, v := range x.Concepts[i].Variants {
-			needed[places[v.SHA256].pack.Path] = true
+			needed[places[v.File()].Pack().Path] = true
 		}
 	}
 	x.Packs = slices.DeleteFunc(x.Packs, func(p release.Pack) bool { return !needed[p.File().Path] })
-}
-
-// A place is the part of a pack that holds an object's file.
-type place struct {
-	pack       release.File
-	start, end int64
-}
-
-func packPlaces(x *release.Index) map[release.Digest]place {
-	var variants []release.Variant
-	for _, c := range x.Concepts {
-		variants = append(variants, c.Variants...)
-	}
-	places := map[release.Digest]place{}
-	for _, p := range x.Packs {
-		var offset int64
-		for _, n := range p.Members() {
-			if n >= 0 && n < len(variants) {
-				places[variants[n].SHA256] = place{p.File(), offset, offset + variants[n].StoredSize()}
-				offset += variants[n].StoredSize()
-			}
-		}
-	}
-	return places
 }

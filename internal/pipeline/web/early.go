@@ -81,7 +81,7 @@ func planEarly(ctx context.Context, c *openContent, program *program) (*earlyPla
 	if baked[indexObject.SHA256] {
 		plan.BakedIndex = indexObject.SHA256.String()
 	}
-	core, places := x.Core(), packPlaces(x.Index)
+	core, places := x.Core(), x.Places()
 	for _, language := range languagesToPlan(core, c.Profile) {
 		byTier := map[string][]int{}
 		for _, tier := range release.DefaultQualities() {
@@ -131,13 +131,13 @@ func bakedObjects(wasm []byte) map[release.Digest]bool {
 }
 
 // add plans the downloads of some objects, and returns their numbers.
-func (p *earlyPlan) add(objects map[release.Digest]release.Object, places map[release.Digest]place) []int {
+func (p *earlyPlan) add(objects map[release.Digest]release.Object, places map[release.File]release.Place) []int {
 	numbers := []int{}
 	for _, run := range neighbours(objects, places) {
 		d := download{Path: run[0].File().Path}
 		if len(run) > 1 {
-			first, last := places[run[0].SHA256], places[run[len(run)-1].SHA256]
-			d = download{first.pack.Path, first.start, last.end, first.pack.Size}
+			first, last := places[run[0].File()], run[len(run)-1].File()
+			d = download{first.Pack().Path, first.Offset, places[last].Offset + last.Size, first.Size}
 		}
 		number := slices.Index(p.Downloads, d)
 		if number < 0 {
@@ -145,8 +145,8 @@ func (p *earlyPlan) add(objects map[release.Digest]release.Object, places map[re
 		}
 		numbers = append(numbers, number)
 		for _, o := range run {
-			if at := places[o.SHA256]; d.PackSize > 0 {
-				p.Members[o.SHA256.String()[:memberKeyDigits]] = member{number, at.start, at.end}
+			if at := places[o.File()]; d.PackSize > 0 {
+				p.Members[o.SHA256.String()[:memberKeyDigits]] = member{number, at.Offset, at.Offset + o.StoredSize()}
 			}
 		}
 	}
@@ -154,21 +154,22 @@ func (p *earlyPlan) add(objects map[release.Digest]release.Object, places map[re
 }
 
 // neighbours groups objects into the runs that the loader might read with one range.
-func neighbours(objects map[release.Digest]release.Object, places map[release.Digest]place) (runs [][]release.Object) {
-	wanted := map[string]int64{} // by pack
-	for digest, o := range objects {
-		wanted[places[digest].pack.Path] += o.StoredSize()
+func neighbours(objects map[release.Digest]release.Object, places map[release.File]release.Place) (runs [][]release.Object) {
+	wanted := map[release.Digest]int64{} // by pack
+	for _, o := range objects {
+		wanted[places[o.File()].SHA256] += o.StoredSize()
 	}
-	var last place
+	var end release.Place // of the object before
 	for _, o := range slices.SortedFunc(maps.Values(objects), func(a, b release.Object) int {
-		at, bt := places[a.SHA256], places[b.SHA256]
-		return cmp.Or(cmp.Compare(at.pack.Path, bt.pack.Path), cmp.Compare(at.start, bt.start), bytes.Compare(a.SHA256[:], b.SHA256[:]))
+		at, bt := places[a.File()], places[b.File()]
+		return cmp.Or(bytes.Compare(at.SHA256[:], bt.SHA256[:]), cmp.Compare(at.Offset, bt.Offset), bytes.Compare(a.SHA256[:], b.SHA256[:]))
 	}) {
-		at := places[o.SHA256]
-		if at.pack.Path == "" || at.pack != last.pack || (at.start-last.end)*gapShare > wanted[at.pack.Path] {
+		at := places[o.File()]
+		if at.Size == 0 || at.SHA256 != end.SHA256 || (at.Offset-end.Offset)*gapShare > wanted[at.SHA256] {
 			runs = append(runs, nil)
 		}
-		runs[len(runs)-1], last = append(runs[len(runs)-1], o), at
+		runs[len(runs)-1], end = append(runs[len(runs)-1], o), at
+		end.Offset += o.StoredSize()
 	}
 	return runs
 }

@@ -1,0 +1,78 @@
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/testing/sample"
+)
+
+func TestAFileThatMovesAndChangesGetsAPatch(t *testing.T) {
+	before := sample.Files{"neighbours/a.txt": sample.Text(100, 5000), "large.pak": sample.Noise(101, release.LargeSize+1)}
+	for i := range 20 {
+		before[fmt.Sprintf("old/%d/level.bin", i)] = sample.Noise(i, 5000)
+	}
+	origins := map[string]string{
+		"new/7/level.bin": "old/7/level.bin", "renamed.bin": "old/12/level.bin", "neighbours/b.txt": "neighbours/a.txt", "huge.pak": "large.pak",
+	}
+	after := sample.Files{"neighbours/a.txt": before["neighbours/a.txt"], "unrelated.bin": sample.Noise(102, 5000)}
+	for name, origin := range origins {
+		after[name] = "new start" + before[origin][100:]
+	}
+	first := run(t, Options{Source: sample.Tree(t, before), Out: t.TempDir()})
+	b := run(t, Options{Source: sample.Tree(t, after), Out: t.TempDir(), Base: &Base{first.folder, first.Head}})
+	for name, origin := range origins {
+		o := b.object(name)
+		if ways := slices.Concat(o.Patches, o.Deltas); len(ways) != 1 || ways[0].From != first.object(origin).SHA256 || ways[0].Size > 500 {
+			t.Errorf("%s has %+v", name, ways)
+		}
+	}
+	if patches := b.object("unrelated.bin").Patches; patches != nil {
+		t.Errorf("a new file has %+v", patches)
+	}
+}
+
+func TestThePatchesOfOneUpdateLieEndToEndInOnePack(t *testing.T) {
+	o, files := Options{Source: t.TempDir(), Out: t.TempDir()}, sample.Files{}
+	var b built
+	for version := range 3 {
+		for i := range 30 - 10*version {
+			files[fmt.Sprintf("%02d", i)] = sample.Text(i, 2000) + fmt.Sprint(version)
+		}
+		sample.Write(t, o.Source, files)
+		b = run(t, o)
+	}
+	text, err := b.Index.Encode()
+	sample.Must(t, err)
+	x, err := index.Parse(text)
+	sample.Must(t, err)
+	r, err := x.For(index.Profile{})
+	sample.Must(t, err)
+	ends := map[string]int64{}
+	for _, c := range b.Index.Concepts[:20] {
+		v, err := r.Resolve(c.Name)
+		sample.Must(t, err)
+		p := v.Delivery().Patches[0]
+		pack, patch := b.read(t, release.File{Path: p.Pack}), b.read(t, release.File{Path: p.Path})
+		if int64(len(pack)) != p.PackSize || !bytes.HasPrefix(pack[p.PackOffset:], patch) || p.PackOffset != cmp.Or(ends[p.Pack], p.PackOffset) {
+			t.Fatalf("%s has %+v", c.Name, p)
+		}
+		ends[p.Pack] = p.PackOffset + p.Size
+	}
+	if len(ends) != 2 {
+		t.Errorf("two updates made the packs %v", ends)
+	}
+
+	whole := sample.Read(t, o.Out)
+	sample.Must(t, os.Remove(b.folder.Path(b.object("00").Patches[0].Pack.Pack().Path)))
+	if run(t, o); !maps.Equal(sample.Read(t, o.Out), whole) {
+		t.Error("a build did not bring the pack back")
+	}
+}
