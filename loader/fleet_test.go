@@ -28,7 +28,24 @@ func TestBotProcess(t *testing.T) {
 	if concept := os.Getenv("BOT_KEEPS"); concept != "" {
 		fetch, content = l.Keep, loader.Concepts(concept)
 	}
-	is(t, errors.Join(fetch(content).Wait(t.Context()), l.Close()), nil)
+	err = fetch(content).Wait(t.Context())
+	if os.Getenv("BOT_MAY_NOT_FIT") != "" && errors.Is(err, loader.ErrDiskFull) {
+		err = nil
+	}
+	if os.Getenv("BOT_COLLECTS") != "" && err == nil {
+		_, err = l.Collect(t.Context())
+	}
+	is(t, errors.Join(err, l.Close()), nil)
+}
+
+// bot runs a bot on the world's cache.
+func (w *world) bot(env ...string) error {
+	cmd := exec.CommandContext(w.ctx, os.Args[0], "-test.run=^TestBotProcess$")
+	cmd.Env = append(append(os.Environ(), env...), "BOT_URL="+w.config.IndexURL, "BOT_CACHE="+w.config.CacheDir, fmt.Sprint("BOT_QUOTA=", w.config.Quota))
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("a bot: %w\n%s", err, out)
+	}
+	return nil
 }
 
 // runBots runs bots side by side on the world's cache. They keep a concept or, with "", prefetch everything.
@@ -36,15 +53,7 @@ func (w *world) runBots(count int, keeps string) {
 	w.Helper()
 	results := make(chan error, count)
 	for range count {
-		cmd := exec.CommandContext(w.ctx, os.Args[0], "-test.run=^TestBotProcess$")
-		cmd.Env = append(os.Environ(), "BOT_URL="+w.config.IndexURL, "BOT_CACHE="+w.config.CacheDir, fmt.Sprint("BOT_QUOTA=", w.config.Quota), "BOT_KEEPS="+keeps)
-		go func() {
-			out, err := cmd.CombinedOutput()
-			if err != nil {
-				err = fmt.Errorf("a bot: %w\n%s", err, out)
-			}
-			results <- err
-		}()
+		go func() { results <- w.bot("BOT_KEEPS=" + keeps) }()
 	}
 	var err error
 	for range count {

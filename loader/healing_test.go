@@ -26,6 +26,12 @@ type spyStore struct {
 	onRecord atomic.Pointer[func(name string) error]
 	onStat   atomic.Pointer[func(cache.Digest)]
 	onCommit atomic.Pointer[func(cache.Digest)]
+	lists    atomic.Int32
+}
+
+func (s *spyStore) List() ([]cache.Entry, error) {
+	s.lists.Add(1)
+	return s.Store.List()
 }
 
 func (s *spyStore) SetRecord(name string, value []byte) error {

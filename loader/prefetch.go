@@ -122,7 +122,7 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	p.moved()
 	err = b.RunPausable(ctx, p.class, &p.pause)
 	if keep && ctx.Err() == nil {
-		err = errors.Join(err, l.keeper.CopyBaked(ctx, v, c.selection()))
+		err = errors.Join(err, l.keeper.Complete(ctx, v, c.selection(), p.class))
 	}
 	if err == nil {
 		return b.MakeDurable(ctx, p.class, &p.pause, l.indexes.Sync)

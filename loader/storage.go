@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/satchel/satchel/internal/client/indexes"
-	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/view"
 )
 
@@ -16,6 +14,7 @@ type Usage struct {
 	KeptBytes    int64 `json:"keptBytes"`    // the part of Bytes that is kept or core
 	IndexBytes   int64 `json:"indexBytes"`   // retained indexes
 	PartialBytes int64 `json:"partialBytes"` // unfinished downloads
+	DerivedBytes int64 `json:"derivedBytes"` // what decoders have made of assets
 }
 
 // usable fails if the call should not start.
@@ -26,12 +25,12 @@ func (l *Loader) usable(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// Usage measures the cache. The quota counts Bytes, IndexBytes and PartialBytes.
+// Usage measures the cache. The quota counts Bytes, IndexBytes, PartialBytes and DerivedBytes.
 func (l *Loader) Usage(ctx context.Context) (Usage, error) {
 	if err := l.usable(ctx); err != nil {
 		return Usage{}, err
 	}
-	u, err := l.cache.Usage()
+	u, err := l.keeper.Usage()
 	return Usage(u), err
 }
 
@@ -51,10 +50,7 @@ func (l *Loader) Unkeep(ctx context.Context, c Content) error {
 		return err
 	}
 	l.indexes.LocalView() // what stays is worked out from the indexes
-	if err := l.keeper.Unkeep(c.selection()); err != nil {
-		return err
-	}
-	return l.cache.Sync()
+	return l.keeper.Unkeep(c.selection())
 }
 
 // Remove unkeeps content and deletes all its variants from the cache, and returns
@@ -72,7 +68,7 @@ func (l *Loader) Remove(ctx context.Context, c Content) (freed int64, err error)
 	}
 	known := v.Known(c.selection())
 	concepts, _ := v.Expand(view.Selection{Bundles: known.Bundles, All: known.All}) // the names are known
-	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return keeping.Remove(l.cache, v.Snapshot, append(concepts, known.Concepts...)) })
+	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return l.keeper.Remove(v.Snapshot, append(concepts, known.Concepts...)) })
 }
 
 // unkeepAndDelete deletes first if the disk is too full even to record the unkeeping.
@@ -89,16 +85,16 @@ func (l *Loader) unkeepAndDelete(ctx context.Context, c Content, sweep func() (i
 	return freed + more, err
 }
 
-// Collect deletes what no retained index names, and returns the bytes freed. Retained
-// are the current, pending, previous and baked indexes of every index URL that uses the
-// cache, and any index that a scope, prefetch or file system is still bound to.
+// Collect deletes what the cache has no more use for, and returns the bytes freed. A loader does
+// that by itself after an update; Collect also shrinks the cache's files at once. What stays is what
+// a retained index names, and the version from which each changed asset will be patched.
 func (l *Loader) Collect(ctx context.Context) (freed int64, err error) {
 	if err := l.usable(ctx); err != nil {
 		return 0, err
 	}
 	l.indexes.LocalView()
 	l.saveIndexes()
-	return keeping.Collect(l.cache, indexes.Stored)
+	return l.keeper.Collect()
 }
 
 // saveIndexes comes before a sweep, which learns from the cache's records which indexes are retained.
@@ -108,11 +104,11 @@ func (l *Loader) saveIndexes() {
 	}
 }
 
-// Clear unkeeps everything and deletes every asset that is not open, and returns the
-// bytes freed. The indexes stay, so the loader works on.
+// Clear unkeeps everything, deletes every asset that is neither open nor kept by another running
+// loader, and returns the bytes freed. The indexes stay, so the loader works on.
 func (l *Loader) Clear(ctx context.Context) (freed int64, err error) {
 	return l.unkeepAndDelete(ctx, Everything(), func() (int64, error) {
 		l.saveIndexes()
-		return keeping.Clear(l.cache, nil)
+		return l.keeper.Clear()
 	})
 }

@@ -34,7 +34,7 @@ func (s *Set) write(st state) error {
 			continue
 		}
 		// The quota could evict the objects before the keeper knows of them.
-		defer s.cache.HoldAfterDeletions(cache.Digest(r.origin.Text), r.compiled)()
+		defer s.cache.Hold(cache.Digest(r.origin.Text), r.compiled)()
 		releaseCompiled, err := s.storeObjects(r)
 		defer releaseCompiled()
 		if err != nil {
@@ -75,7 +75,7 @@ func (s *Set) storeObjects(r *revision) (done func(), _ error) {
 			return done, err
 		}
 		digest := cache.Digest(sum(compiled))
-		done = s.cache.HoldAfterDeletions(digest)
+		done = s.cache.Hold(digest)
 		if _, err := s.cache.Put(compiled, digest); err != nil {
 			return done, err
 		}

@@ -1,19 +1,22 @@
-// Package keeping decides what stays in the cache for one loader: it owns the kept list,
-// protects and downloads what the loader's indexes require, and deletes what is of no more use.
+// Package keeping decides what stays in the cache for one loader. It owns the kept list, pins and
+// downloads what the loader's indexes require, and collects when an index is no longer retained.
 //
 // # Locks
 //
-// Keeper.mu is never held across I/O, and no other lock is taken under it.
+// They are taken in this order: Keeper.sweeping, Keeper.protecting, keptList.mu, Keeper.mu. Only
+// the last is never held across I/O, so the game's goroutine may take it.
 package keeping
 
 import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -24,7 +27,7 @@ import (
 type Locator interface {
 	Required(*view.View, view.Selection) []string
 	AllLocal(*view.View, []string) bool
-	Objects(v *view.View, concepts []string, standIns bool) []retention.ID
+	Objects(*view.View, []string) (ids, standIns []retention.ID)
 	CopyBaked(context.Context, *view.View, []string) error
 	Download(context.Context, transport.Class, []string, ...*view.View) error
 }
@@ -55,29 +58,40 @@ type Retained struct {
 
 	Others  []*view.Snapshot // such as the baked one
 	Settled bool             // the first refresh has ended
-	Dev     bool             // Current came from a development server
+	Dev     bool             // Current came from a development server: nothing is pinned or deleted
 }
 
 // A Keeper is safe for concurrent use. Its methods wait for the disk unless they say otherwise.
 type Keeper struct {
 	Options
-	list keptList
-	grew func()
+	list        keptList
+	grew        func()
+	preparing   atomic.Int32
+	prefetching workers.List[*view.Selection]
 
+	listChanged workers.Signal
 	recheck     workers.Signal // required content may be missing
 	networkBack workers.Signal
+	untidy      workers.Signal // there is work for [Keeper.tidy]
 
-	mu        sync.Mutex // guards the fields below
-	retained  Retained
-	saved     *view.View // the index with which the next run starts
-	objects   []cache.Digest
-	needsRoom bool // for the pending index, at the cost of the last good one
-	release   func()
+	sweeping sync.Mutex // held during a collection
+
+	protecting sync.Mutex // guards protection
+	protection
+
+	mu       sync.Mutex // guards the fields below
+	retained Retained
+	saved    *view.View             // of the index with which the next run would start
+	used     map[*view.Snapshot]int // by scopes, prefetches and file systems
 }
 
-// New returns a keeper that does nothing by itself until [Keeper.Start].
+// New returns a keeper that does nothing by itself until [Keeper.Start]. It comes before the
+// loader reads its stored indexes.
 func New(o Options) *Keeper {
-	return &Keeper{Options: o, list: keptList{cache: o.Cache, record: retention.KeptPrefix + o.Owner}, grew: func() {}, release: func() {}}
+	return &Keeper{
+		Options: o, list: keptList{cache: o.Cache, owner: o.Owner}, grew: func() {},
+		protection: newProtection(o.Cache, o.Owner), used: map[*view.Snapshot]int{},
+	}
 }
 
 // Start starts the keeper's goroutines. It will call grew after the kept list has gained something.
@@ -89,38 +103,35 @@ func (k *Keeper) Start(grew func()) {
 		}
 	})
 	k.Group.Go(k.downloadInBackground)
-	k.Group.Go(k.repairEveryMinute)
+	k.Group.Go(k.tidyInBackground)
 }
 
-// Close ends the keeper's protection. The group must have stopped.
+// Close finishes the keeper's work, and ends its holds. The group must have stopped.
 func (k *Keeper) Close() error {
-	k.Retain(Retained{})
-	return k.Cache.RestoreRecords()
+	k.mu.Lock()
+	clear(k.used)
+	k.mu.Unlock()
+	err := k.repair()
+	k.tidy()
+	k.protecting.Lock()
+	defer k.protecting.Unlock()
+	k.release()
+	return err
 }
 
 // Retain says which indexes the loader holds. It never waits for I/O.
 func (k *Keeper) Retain(r Retained) {
-	var all []retention.Index
-	for _, v := range []*view.View{r.Current, r.Pending, r.LastGood} {
-		if v != nil {
-			all = append(all, v.Snapshot)
-		}
-	}
-	for _, s := range r.Others {
-		all = append(all, s)
-	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	old, release := k.retained, k.release
-	k.retained, k.release = r, k.Cache.UseIndexes(all...)
-	release()
-	k.needsRoom = k.needsRoom && r.Pending != nil
+	old := k.retained
+	k.retained = r
 	if k.saved == nil || r.Current != nil && k.saved.Digest == r.Current.Digest {
 		k.saved = r.Current
 	}
-	if r.Current != old.Current || r.Settled != old.Settled || (r.LastGood == nil) != (old.LastGood == nil) {
+	if r.Current != old.Current || r.LastGood != old.LastGood || r.Settled != old.Settled || r.Pending == nil && old.Pending != nil {
 		k.recheck.Fire()
 	}
+	k.untidy.Fire()
 }
 
 func (k *Keeper) held() Retained {
@@ -129,73 +140,107 @@ func (k *Keeper) held() Retained {
 	return k.retained
 }
 
-// Use makes collection spare what a view's index names, until done is called. It never waits for I/O.
-func (k *Keeper) Use(v *view.View) (done func()) { return k.Cache.UseIndexes(v.Snapshot) }
+// Use retains a view's index until done is called, once. Neither waits for I/O.
+func (k *Keeper) Use(v *view.View) (done func()) {
+	count := func(step int) {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if k.used[v.Snapshot] += step; k.used[v.Snapshot] <= 0 {
+			delete(k.used, v.Snapshot)
+		}
+		if now := k.retained.Current; now == nil || now.Snapshot != v.Snapshot {
+			k.untidy.Fire()
+		}
+	}
+	count(+1)
+	return func() { count(-1) }
+}
+
+// Kept returns what is kept.
+func (k *Keeper) Kept() view.Selection { return k.list.read() }
+
+// Keep adds to what is kept, and pins it. The caller downloads it, and then calls [Keeper.Complete].
+func (k *Keeper) Keep(names view.Selection) error {
+	grew, err := k.list.add(names)
+	k.listChanged.Fire()
+	k.untidy.Fire()
+	if grew {
+		k.grew()
+	}
+	return errors.Join(err, k.protect())
+}
+
+// Unkeep takes from what is kept, durably. If the store refuses that, it holds for this run all the same.
+func (k *Keeper) Unkeep(names view.Selection) error {
+	err := errors.Join(k.list.drop(names), k.protect())
+	k.listChanged.Fire()
+	k.untidy.Fire()
+	return errors.Join(err, k.Cache.Sync())
+}
+
+// Requires reports whether all of a selection is core or kept in the current index.
+func (k *Keeper) Requires(names view.Selection) bool {
+	v := k.held().Current
+	if v == nil {
+		return false
+	}
+	required := map[string]bool{}
+	v.Closure(k.Locator.Required(v, k.Kept()), func(variant index.Variant) { required[variant.Concept()] = true })
+	concepts, err := v.Expand(names)
+	all := err == nil
+	v.Closure(concepts, func(variant index.Variant) { all = all && required[variant.Concept()] })
+	return all
+}
+
+// IsLocal reports whether a view's form of the kept content is local.
+func (k *Keeper) IsLocal(v *view.View) bool { return k.Locator.AllLocal(v, expand(v, k.Kept())) }
+
+// expand leaves out what the index lacks, which is not required of it.
+func expand(v *view.View, names view.Selection) []string {
+	concepts, _ := v.Expand(names)
+	return concepts
+}
 
 // Saved says that the state record names exactly these index objects, and agrees with the last Retain.
 func (k *Keeper) Saved(indexObjects []cache.Digest) error {
 	k.mu.Lock()
-	earlier, moved := k.objects, k.saved != k.retained.Current
-	k.saved, k.objects = k.retained.Current, indexObjects
+	moved := k.saved != k.retained.Current
+	k.saved = k.retained.Current
 	k.mu.Unlock()
-	var pins []retention.ID
-	for _, d := range indexObjects {
-		pins = append(pins, retention.ByDigest(d))
-	}
-	err := k.Cache.SetPins(retention.IndexPins, k.Owner, pins, false)
+	defer k.untidy.Fire()
+	_, err := k.holdIndexes()
+	err = errors.Join(err, k.pinIndexes(indexObjects))
 	if moved { // what the game loads next may need the room that the old index's kept objects had
-		err = errors.Join(err, k.Cache.EditKept(k.replacePins))
+		err = errors.Join(err, k.protect())
 	}
-	if err != nil || slices.Equal(earlier, indexObjects) {
-		return err
-	}
-	return k.Cache.DeleteUnpinned(slices.Clone(earlier))
+	return err
 }
 
-// Prepare protects and downloads the core and kept content of the pending index's view, and
-// makes it durable. It returns nil only when all that is kept at that moment is local.
-func (k *Keeper) Prepare(ctx context.Context, v *view.View, class transport.Class) error {
+// repairEvery is how often a keeper mends the cache, for the sake of a game that never gets to Close.
+const repairEvery = time.Minute
+
+func (k *Keeper) tidyInBackground() {
+	ctx, repairs, losses := k.Group.Context(), time.NewTicker(repairEvery), int64(0)
+	defer repairs.Stop()
 	for {
-		changed := k.list.changed.Next()
-		err := k.downloadRequired(ctx, v, class, k.Kept)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if errors.Is(err, cache.ErrDiskFull) && k.giveUpLastGood() { // the new index may be the fix
-			if err = k.Cache.EditKept(k.replacePins); err == nil {
-				continue
-			}
-		}
+		untidy := k.untidy.Next()
+		k.tidy()
 		select {
-		case <-changed:
-		default:
-			return err
+		case <-ctx.Done():
+			return
+		case <-untidy:
+			continue
+		case <-repairs.C:
+		}
+		if err := k.repair(); err != nil {
+			k.Log.Warn("what is kept could not be saved", "error", err)
+		}
+		if v := k.held().Current; v != nil && v.Baked != nil {
+			_ = k.Locator.CopyBaked(ctx, v, expand(v, k.Kept())) // the binary serves meanwhile
+		}
+		if now := k.Cache.Losses(); now != losses { // as when the cache's folder has been deleted
+			losses = now
+			k.recheck.Fire()
 		}
 	}
-}
-
-func (k *Keeper) giveUpLastGood() (had bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	had = k.retained.LastGood != nil && !k.needsRoom
-	k.needsRoom = true
-	return had
-}
-
-// downloadRequired downloads a view's core and kept content, and makes it durable. It gives
-// up with [workers.ErrInterrupted] if the kept list changes.
-func (k *Keeper) downloadRequired(ctx context.Context, v *view.View, class transport.Class, kept func() view.Selection) error {
-	ctx, cancel := workers.Until(ctx, k.list.changed.Next())
-	defer cancel()
-	concepts := k.Locator.Required(v, kept())
-	if len(concepts) == 0 {
-		return nil
-	}
-	if err := k.Cache.EditKept(k.addPins); err != nil {
-		return err
-	}
-	if err := k.Locator.Download(ctx, class, concepts, v.Upcoming()...); err != nil {
-		return err
-	}
-	return errors.Join(k.CopyBaked(ctx, v, kept()), k.Cache.Sync())
 }

@@ -172,7 +172,7 @@ func (b *Batch) holdAhead(v *view.View, concepts []string) {
 		}
 		pacer.Step()
 	})
-	release := b.locator.cache.HoldAfterDeletions(digests...)
+	release := b.locator.cache.Hold(digests...)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.releases = append(b.releases, release)

@@ -48,7 +48,7 @@ func (b *Batch) MakeDurable(ctx context.Context, class transport.Class, pause *P
 			return errKeepsVanishing
 		}
 		l.log.Warn("files vanished from the cache; downloading them again")
-		defer l.cache.HoldAfterDeletions(b.local...)() // so that no quota takes them a second time
+		defer l.cache.Hold(b.local...)() // so that no quota takes them a second time
 		again := l.NewBatch(BatchOptions{WaitForNetwork: b.waitForNetwork})
 		defer again.Close()
 		for _, a := range b.added {

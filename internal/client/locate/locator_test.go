@@ -16,6 +16,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/embedded"
+	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
@@ -157,7 +158,7 @@ func TestAnOpenFileAndAnOverrideCannotBeDeleted(t *testing.T) {
 	withRig(t, func(r *rig) {
 		wantFreed := func(want int64) {
 			r.Helper()
-			if freed, err := r.cache.DeleteExcept(func(retention.ID) bool { return false }); err != nil || freed != want {
+			if freed, err := keeping.Clear(r.cache, nil); err != nil || freed != want {
 				r.Fatalf("freed %d bytes, %v; want %d", freed, err, want)
 			}
 		}

@@ -41,21 +41,20 @@ func (l *Locator) AllLocal(v *view.View, concepts []string) bool {
 	return all
 }
 
-// Objects returns the objects that may serve concepts and what they depend on. With standIns,
-// it adds those that keep a concept playable until its best variant has arrived, such as
-// the one in the player's previous language.
-func (l *Locator) Objects(v *view.View, concepts []string, standIns bool) (ids []retention.ID) {
+// Objects returns the objects that may serve concepts and what they depend on. standIns keep a concept
+// playable until its best variant has arrived, such as the one in the player's previous language.
+func (l *Locator) Objects(v *view.View, concepts []string) (ids, standIns []retention.ID) {
 	v.Closure(concepts, func(best index.Variant) {
 		for _, variant := range possibleVariants(v, best) {
 			ids = append(ids, v.ID(variant))
 		}
-		if _, present := l.Has(v, best); standIns && !present {
+		if _, present := l.Has(v, best); !present {
 			if c, ok := l.LocalOrStandIn(v, best.Concept()); ok && c.Source == probe.FromCache {
-				ids = append(ids, retention.ByDigest(c.Digest))
+				standIns = append(standIns, retention.ByDigest(c.Digest))
 			}
 		}
 	})
-	return ids
+	return ids, standIns
 }
 
 // CopyBaked copies into the cache those of some concepts, and of their dependencies, that only

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -14,37 +15,30 @@ import (
 	"github.com/satchel/satchel/internal/base/atomicfile"
 )
 
-// KeptPrefix starts the names of the records that say what is kept. Everything else in
-// a cache can be downloaded or worked out again, so only these have a backup,
-// in a file outside the catalogue. A backup is read only if its record is lost.
-const KeptPrefix = "v1/kept/"
+// Everything in a cache can be downloaded or worked out again, except the lists of what is kept.
+// So each has a backup, in a file outside the catalogue.
 
 // backupDir returns where a store in that folder has its backups, or "" if it has none.
 func backupDir(dir string) string {
 	abs, err := filepath.Abs(dir)
-	if dir == "" || err != nil || otherTabsWrite {
+	if dir == "" || err != nil || runtime.GOOS == "js" {
 		return ""
 	}
 	return filepath.Join(abs, "satchel-cache", "kept-1")
-}
-
-// backupPath returns "" for a record that has no backup. The rest of the name is a hash.
-func (m *mirror) backupPath(name string) string {
-	if owner, ok := strings.CutPrefix(name, KeptPrefix); ok && m.backupDir != "" {
-		return filepath.Join(m.backupDir, owner)
-	}
-	return ""
 }
 
 func withChecksum(value []byte) []byte {
 	return binary.LittleEndian.AppendUint64(bytes.Clone(value), xxhash.Sum64(value))
 }
 
-// readBackup returns nil if there is no intact one.
-func (m *mirror) readBackup(name string) []byte {
+// ReadBackup returns nil if there is no intact one.
+func (c *Cache) ReadBackup(name string) []byte {
+	if c.backupDir == "" {
+		return nil
+	}
 	var data []byte
 	_ = atomicfile.Retry(func() (err error) { // another process may be replacing it
-		data, err = os.ReadFile(m.backupPath(name))
+		data, err = os.ReadFile(filepath.Join(c.backupDir, name))
 		return err
 	})
 	if value := data[:max(0, len(data)-8)]; bytes.Equal(data, withChecksum(value)) {
@@ -53,10 +47,10 @@ func (m *mirror) readBackup(name string) []byte {
 	return nil
 }
 
-// writeBackup brings a backup up to date. If it cannot, it leaves none rather than an old one.
-func (m *mirror) writeBackup(name string, value []byte) {
-	path := m.backupPath(name)
-	if path == "" || bytes.Equal(m.readBackup(name), value) {
+// WriteBackup brings a backup up to date. If it cannot, it leaves none rather than an old one.
+func (c *Cache) WriteBackup(name string, value []byte) {
+	path := filepath.Join(c.backupDir, name)
+	if c.backupDir == "" || bytes.Equal(c.ReadBackup(name), value) {
 		return
 	}
 	// Several processes may write it at once.
@@ -74,16 +68,16 @@ func removeBackup(path string) error {
 	return atomicfile.Retry(func() error { return os.RemoveAll(path) })
 }
 
-// deleteBackups deletes them all, if prefix is that of their records.
-func (m *mirror) deleteBackups(prefix string) (err error) {
-	if prefix != KeptPrefix || m.backupDir == "" {
+// DeleteBackups deletes them all.
+func (c *Cache) DeleteBackups() (err error) {
+	if c.backupDir == "" {
 		return nil
 	}
-	atomicfile.RemoveAbandoned(m.backupDir)
-	entries, _ := os.ReadDir(m.backupDir) // without the folder, there are none
+	atomicfile.RemoveAbandoned(c.backupDir)
+	entries, _ := os.ReadDir(c.backupDir) // without the folder, there are none
 	for _, e := range entries {
 		if !strings.HasPrefix(e.Name(), atomicfile.TempPrefix) { // another process may be writing that one
-			err = errors.Join(err, removeBackup(filepath.Join(m.backupDir, e.Name())))
+			err = errors.Join(err, removeBackup(filepath.Join(c.backupDir, e.Name())))
 		}
 	}
 	return err

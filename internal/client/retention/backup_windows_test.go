@@ -8,18 +8,17 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/client/retention"
 )
 
 func TestABackupIsDeletedOnceAnotherProcessHasReadIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		c := attach(t, cache.NewMemory(), dir)
-		must(t, c.EditMirroredRecord(retention.KeptPrefix+"game", func([]byte) []byte { return content('a') }, func(a, _ []byte) []byte { return a }))
+		c.WriteBackup("game", content('a'))
 		reading, err := os.Open(filepath.Join(dir, "satchel-cache", "kept-1", "game"))
 		must(t, err)
 		time.AfterFunc(20*time.Millisecond, func() { _ = reading.Close() })
-		must(t, c.DeleteRecords(retention.KeptPrefix))
+		must(t, c.DeleteBackups())
 		if _, err := os.Stat(reading.Name()); !os.IsNotExist(err) {
 			t.Errorf("the backup is still there: %v", err)
 		}

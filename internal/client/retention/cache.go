@@ -1,16 +1,16 @@
-// Package retention decides what stays in a store. It knows which objects are pinned or
-// open, what a quota evicts, which object each URL without a hash gave, and which
-// downloads are under way.
+// Package retention deletes from a store, and protects what must stay.
+//
+// There is one way to protect an object, which is to hold it. A pin is a hold that is also
+// written down, so that it outlasts its process. An index that is held or pinned spares all that
+// it names from collection, though not from a quota. What to delete is decided in plan.go.
 //
 // Loaders that share a store share one [Cache], so that none deletes, or downloads again,
 // what another is using. That is the only state that the runtime shares between loaders.
-// Other processes are reached only through the store: see processes.go.
 //
 // # Locks
 //
-// They are taken in this order: the registry's, Cache.keptMu, Cache.deleteMu, mirror.mu,
-// Cache.mu. The middle three are held across calls to the store. Cache.mu never is, so the game's
-// goroutine may take it.
+// They are taken in this order: Cache.derivedMu, Cache.deleteMu, books.mu, Cache.mu. All but the
+// last are held across calls to the store. The game's goroutine may take Cache.mu.
 package retention
 
 import (
@@ -37,28 +37,25 @@ type state struct {
 	// changed fires when a lease, a claim, a hold or a reservation ends.
 	changed workers.Signal
 
-	// keptMu makes a change to a kept list and its pins one step.
-	keptMu sync.Mutex
+	backupDir string // or ""
+	books     books
+	replaced  atomic.Bool // an index, or what a URL gave, has been replaced since the last collection
 
-	// deleteMu lets only one caller at a time delete, pin or count, and guards these fields.
-	deleteMu        sync.Mutex
-	account         *account            // nil until a quota needs it
-	pinCache        pinKinds            // nil until IsKept needs it
-	pinCacheChanges int64               // the store's OutsideChanges when pinCache was read
-	marks           map[string]pinMarks // by the name of the set
-	variables       variableSets        // nil until PathVariables needs it
+	derivedMu   sync.Mutex // guards derivedRoom
+	derivedRoom int64      // what may be derived before it must be counted again
 
-	mirror mirror
+	deleteMu sync.Mutex // lets one caller at a time delete or count, and guards account
+	account  *account   // nil until a quota needs it
 
 	// mu guards the fields below.
 	mu         sync.Mutex
 	leases     map[cache.Key]*Lease
 	claims     map[cache.Key]*RangeOwner
 	holds      map[cache.Digest]int
-	indexes    map[*[]Index]struct{}
-	brief      int // how many of the holds will end by themselves soon
-	briefEnded int // how many such holds have ended
-	frees      int // counts the events that may have made an object evictable
+	deleting   map[cache.Digest]bool
+	releases   int64 // how many holds have ended
+	brief      int   // how many will end by themselves soon
+	briefEnded int   // how many of those have ended
 }
 
 // registry holds the state of each store that is attached in this process.
@@ -75,13 +72,10 @@ func Attach(store cache.Store, dir string) *Cache {
 	c := &Cache{store, registry.caches[store.Identity()]}
 	if c.state == nil {
 		c.state = &state{
-			mirror: mirror{records: map[string]*mirrored{}, backupDir: backupDir(dir)},
-			marks:  map[string]pinMarks{},
-			leases: map[cache.Key]*Lease{}, claims: map[cache.Key]*RangeOwner{},
-			holds: map[cache.Digest]int{}, indexes: map[*[]Index]struct{}{},
+			backupDir: backupDir(dir), leases: map[cache.Key]*Lease{}, claims: map[cache.Key]*RangeOwner{}, holds: map[cache.Digest]int{},
 		}
 		if c.ReadOnly() != nil { // a backup could neither follow a change nor be deleted
-			c.mirror.backupDir = ""
+			c.backupDir = ""
 		}
 		registry.caches[store.Identity()] = c.state
 	}
@@ -93,24 +87,13 @@ func Attach(store cache.Store, dir string) *Cache {
 func (c *Cache) Detach() {
 	registry.Lock()
 	defer registry.Unlock()
-	left := c.users.Add(-1)
-	if left == 0 {
+	if c.users.Add(-1) == 0 {
 		delete(registry.caches, c.Identity())
-		c.deleteMu.Lock()
-		defer c.deleteMu.Unlock()
-		c.unmarkPins("")
 	}
 }
 
 // IsShared reports whether more than one loader uses the cache.
 func (c *Cache) IsShared() bool { return c.users.Load() > 1 }
-
-// EditKept runs edit while no other caller changes a kept list or its pins.
-func (c *Cache) EditKept(edit func() error) error {
-	c.keptMu.Lock()
-	defer c.keptMu.Unlock()
-	return edit()
-}
 
 // Has reports whether the store holds an object.
 func (c *Cache) Has(d cache.Digest) bool {

@@ -1,92 +1,97 @@
 package retention
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/pace"
 )
 
-// Hold keeps objects from being evicted, collected or removed, by any process, until
-// release is called, which may be done more than once. Release never waits for I/O.
-func (c *Cache) Hold(digests ...cache.Digest) (release func()) { return c.hold(digests, 0) }
-
-// HoldAfterDeletions is like Hold, but first waits for any deletion that is under way. An
-// object that the caller finds afterwards is sure to stay until the release.
-func (c *Cache) HoldAfterDeletions(digests ...cache.Digest) (release func()) {
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	return c.hold(digests, 0)
-}
-
-// HoldBriefly is Hold for an object that is about to be read. A download that needs
-// its room waits for the release instead of failing. Other processes do not see this hold.
-func (c *Cache) HoldBriefly(d cache.Digest) (release func()) { return c.hold([]cache.Digest{d}, 1) }
-
-func (c *Cache) hold(digests []cache.Digest, brief int) func() {
-	unmark := func() {}
-	if brief == 0 && len(digests) > 0 {
-		unmark = c.MarkInUse(digests)
+// Hold keeps objects from being deleted, by any process, until release is called, which may be
+// done more than once. An object that the caller finds after Hold stays until then, and so does
+// one that arrives later. Release never waits for I/O.
+func (c *Cache) Hold(digests ...cache.Digest) (release func()) {
+	if len(digests) == 0 {
+		return func() {}
 	}
+	unmark, doomed := c.MarkInUse(digests), false
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	for _, d := range digests {
 		c.holds[d]++
+		doomed = doomed || c.deleting[d]
 	}
-	c.brief += brief
+	c.mu.Unlock()
+	if doomed {
+		c.deleteMu.Lock()
+		defer c.deleteMu.Unlock()
+	}
 	return sync.OnceFunc(func() {
 		unmark()
 		c.mu.Lock()
 		for _, d := range digests {
-			c.holds[d]--
-			if c.holds[d] == 0 {
+			if c.holds[d]--; c.holds[d] == 0 {
 				delete(c.holds, d)
 			}
 		}
-		c.brief, c.briefEnded = c.brief-brief, c.briefEnded+brief
-		c.frees++
+		c.releases++
 		c.mu.Unlock()
 		c.changed.Fire()
 	})
 }
 
-func (c *Cache) isHeld(d cache.Digest) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.holds[d] > 0
-}
-
-// An Index names objects. Collection spares those of every index that is in use.
-type Index interface {
-	// Key is equal for two indexes that name the same objects.
-	Key() string
-
-	// VisitObjects visits every variant's object. It fills a path that has variables with
-	// each of the sets of values.
-	VisitObjects(values []map[string]string, visit func(ID))
-}
-
-// UseIndexes marks indexes as in use until done is called, which may be done more than once.
-// It never waits for I/O.
-func (c *Cache) UseIndexes(indexes ...Index) (done func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.indexes[&indexes] = struct{}{}
-	return func() {
+// heldNow returns a test of whether any process holds an object. It asks the others once.
+func (c *Cache) heldNow() func(cache.Digest) bool {
+	usedByOthers := sync.OnceValue(c.UsedByOthers)
+	return func(d cache.Digest) bool {
 		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.indexes, &indexes)
+		held := c.holds[d] > 0
+		c.mu.Unlock()
+		return held || usedByOthers()(d)
 	}
 }
 
-// IndexesInUse returns the indexes that the loaders of this cache are using, by key.
-func (c *Cache) IndexesInUse() map[string]Index {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	all := map[string]Index{}
-	for indexes := range c.indexes {
-		for _, x := range *indexes {
-			all[x.Key()] = x
+// delete is the only place that deletes objects. It passes over those that this process holds,
+// as the store does for other processes. It needs deleteMu.
+func (c *Cache) delete(digests []cache.Digest) error {
+	for batch := range slices.Chunk(digests, 4*paceEvery) {
+		c.mu.Lock()
+		batch = slices.DeleteFunc(slices.Clone(batch), func(d cache.Digest) bool { return c.holds[d] > 0 })
+		c.deleting = setOf(batch)
+		c.mu.Unlock()
+		err := c.Delete(batch...)
+		c.mu.Lock()
+		c.deleting = nil
+		c.mu.Unlock()
+		if err != nil {
+			return err
 		}
+		for _, d := range batch {
+			c.account.remove(d)
+		}
+		pace.Yield()
 	}
-	return all
+	return nil
+}
+
+// deleteUnpinned deletes those of the objects that are neither pinned nor held.
+func (c *Cache) deleteUnpinned(digests []cache.Digest) error {
+	if len(digests) == 0 {
+		return nil
+	}
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	pinOf, err := c.pinsNow()
+	if err != nil {
+		return err
+	}
+	return c.delete(slices.DeleteFunc(slices.Clone(digests), func(d cache.Digest) bool { return pinOf(d) != Unpinned }))
+}
+
+func setOf[T comparable](list []T) map[T]bool {
+	set := make(map[T]bool, len(list))
+	for _, item := range list {
+		set[item] = true
+	}
+	return set
 }

@@ -1,60 +1,15 @@
 package retention
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/format/release"
 )
 
 // The parts and the chunk table of a large object are objects themselves, so a store and a
-// quota treat them like any other. A record ties each to its owner. All that such a record says
-// is in its name, so two writers never change the same one, and one listing reads them all.
-const (
-	partPrefix    = "v1/part/"    // OWNER/PART/OFFSET
-	versionPrefix = "v1/version/" // CONCEPT/OWNER/TABLE/TABLESIZE
-)
-
-// An attachment is a record of a part or of a version.
-type attachment struct {
-	name          string
-	owner, object cache.Digest
-	number        int64
-}
-
-func (a attachment) isPart() bool { return strings.HasPrefix(a.name, partPrefix) }
-
-func (c *Cache) attach(prefix string, a attachment) error {
-	name := fmt.Sprintf("%s%s/%s/%d", prefix, a.owner, a.object, a.number)
-	if _, err := c.Record(name); err == nil {
-		return nil
-	}
-	return c.SetRecord(name, []byte{1})
-}
-
-// attachments lists the records under some prefixes. What cannot be read is left out, and
-// costs only a download.
-func (c *Cache) attachments(prefixes ...string) (all []attachment) {
-	for _, prefix := range prefixes {
-		names, _ := c.ListRecords(prefix)
-		for _, name := range names {
-			fields := strings.Split(name, "/")
-			fields = fields[len(fields)-3:]
-			var owner, object release.Digest
-			number, err := strconv.ParseInt(fields[2], 10, 64)
-			if errors.Join(err, owner.UnmarshalText([]byte(fields[0])), object.UnmarshalText([]byte(fields[1]))) == nil && number >= 0 {
-				all = append(all, attachment{name, cache.Digest(owner), cache.Digest(object), number})
-			}
-		}
-	}
-	return all
-}
+// quota treat them like any other. A note ties each to its owner.
 
 // A Part is an object that holds a run of another object's bytes.
 type Part struct {
@@ -84,7 +39,7 @@ func (c *Cache) attachPart(owner, part cache.Digest, offset int64) error {
 	if part == owner { // it is all of the object
 		return nil
 	}
-	return c.attach(partPrefix, attachment{owner: owner, object: part, number: offset})
+	return c.addNote(note{kind: partNote, owner: owner, object: part, number: offset}, "1")
 }
 
 // HasDraft reports whether some of one form of an object has arrived.
@@ -108,7 +63,7 @@ func (c *Cache) Parts(owner cache.Digest) (parts []Part) {
 	if e, err := c.Stat(owner); err == nil {
 		return []Part{{owner, 0, e.Size}}
 	}
-	for _, a := range c.attachments(partPrefix + owner.String()) {
+	for _, a := range c.notes(partNote, owner.String()) {
 		if e, err := c.Stat(a.object); err == nil {
 			parts = append(parts, Part{a.object, a.number, e.Size})
 		}
@@ -119,20 +74,17 @@ func (c *Cache) Parts(owner cache.Digest) (parts []Part) {
 // DeleteLeftovers deletes the drafts and the parts of an object that has arrived whole.
 // A part stays if an object with the same run of bytes still needs it.
 func (c *Cache) DeleteLeftovers(owner cache.Digest) error {
-	id, parts := ByDigest(owner), c.attachments(partPrefix+owner.String())
-	unneeded := map[cache.Digest]bool{}
-	for _, a := range parts {
-		unneeded[a.object] = true
-	}
+	id, parts := ByDigest(owner), c.notes(partNote, owner.String())
+	unneeded := objectsOf(parts)
 	if len(parts) > 0 {
-		for _, a := range c.attachments(partPrefix) {
+		for _, a := range c.notes(partNote, "") {
 			if unneeded[a.object] && !c.Has(a.owner) {
 				delete(unneeded, a.object)
 			}
 		}
 	}
 	return errors.Join(c.DeleteDrafts(id.DraftKey(Whole), id.DraftKey(Compressed), id.DraftKey(Patched)),
-		c.DeleteUnpinned(slices.Collect(maps.Keys(unneeded))), c.deleteStaleAttachments(parts))
+		c.deleteUnpinned(slices.Collect(maps.Keys(unneeded))), c.deleteStaleNotes(parts))
 }
 
 // A Version is an object that a concept has had, and its chunk table.
@@ -141,46 +93,18 @@ type Version struct {
 	TableSize     int64
 }
 
-func versionsOf(concept string) string {
-	return fmt.Sprintf("%s%x/", versionPrefix, sha256.Sum256([]byte(concept)))
-}
-
 // AddVersion records that the store has all or part of a version, or its table. No index may
 // name that version any more by the time that a later one can reuse its chunks.
 func (c *Cache) AddVersion(concept string, v Version) error {
-	return c.attach(versionsOf(concept), attachment{owner: v.Digest, object: v.Table, number: v.TableSize})
+	return c.addNote(note{versionNote, conceptKey(concept), v.Digest, v.Table, v.TableSize}, "1")
 }
 
 // Versions returns the versions of a concept of which the store has all or part.
 func (c *Cache) Versions(concept string) (versions []Version) {
-	for _, a := range c.attachments(versionsOf(concept)) {
+	for _, a := range c.notes(versionNote, conceptKey(concept)) {
 		if c.hasSomeOf(a.owner) {
 			versions = append(versions, Version{a.owner, a.object, a.number})
 		}
 	}
 	return versions
-}
-
-// withAttachments extends a choice of objects to spare, so that parts and tables share their owner's fate.
-func (c *Cache) withAttachments(all []attachment, spare, inUse func(cache.Digest) bool) func(cache.Digest) bool {
-	attached := map[cache.Digest]bool{}
-	for _, a := range all {
-		useless := a.isPart() && c.Has(a.owner)
-		attached[a.object] = attached[a.object] || (spare(a.owner) || inUse(a.owner)) && !useless
-	}
-	return func(d cache.Digest) bool {
-		if spared, ok := attached[d]; ok {
-			return spared
-		}
-		return spare(d)
-	}
-}
-
-func (c *Cache) deleteStaleAttachments(all []attachment) (err error) {
-	for _, a := range all {
-		if !c.Has(a.object) && (a.isPart() || !c.hasSomeOf(a.owner)) {
-			err = errors.Join(err, c.SetRecord(a.name, nil))
-		}
-	}
-	return err
 }

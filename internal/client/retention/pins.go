@@ -2,142 +2,63 @@ package retention
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
-	"sync"
 
 	"github.com/satchel/satchel/cache"
 )
 
-// A PinKind tells why objects are pinned.
-type PinKind string
+// A pin is a hold that is written down, so that it outlasts its process. Pins are stored in
+// groups, each in a record that is named after its content: KIND/OWNER/HASH. So a record never
+// changes, and adding a group costs nothing for those that are there.
+const pinPrefix = "v1/pins/"
 
-// The kinds of pin set. Each index URL has one set of each.
+// A PinKind tells why an object is pinned. If there are several reasons, the later one counts.
+type PinKind int
+
 const (
-	KeptPins  PinKind = "kept/"
-	IndexPins PinKind = "indexes/"
+	// Unpinned objects may be evicted.
+	Unpinned PinKind = iota
+
+	// SparePin is for kept content that nobody is playing now. It gives way to a download that
+	// could never fit beside it.
+	SparePin
+
+	// IndexPin is for the objects that hold a stored index.
+	IndexPin
+
+	// KeptPin is for core and kept content.
+	KeptPin
 )
 
+var pinFolders = [...]string{SparePin: pinPrefix + "spare/", IndexPin: pinPrefix + "indexes/", KeptPin: pinPrefix + "kept/"}
+
+// pinSize is that of one entry of a group: a key, then 1 if it is hashless.
 const pinSize = len(cache.Key{}) + 1
 
-// SetPins replaces a set of pins, which outlives the process. With add, the set's old
-// members stay. So do those that another process is using: it may have the same index URL
-// and another profile.
-func (c *Cache) SetPins(kind PinKind, owner string, ids []ID, add bool) error {
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	name, pins := pinPrefix+string(kind)+owner, encodePins(ids)
-	old, err := c.MirroredRecord(name)
-	if err != nil {
-		return err
-	}
-	edit := func(set []byte) []byte { return mergePins(set, pins) }
-	editOwn := edit
-	if !add {
-		// The store may call edit during a commit, when it must not call the store.
-		usedByOthers := sync.OnceValue(c.UsedByOthers)
-		unused := map[ID]bool{}
-		for _, id := range decodePins(old) {
-			if hasPin(pins, id) {
-				continue
-			}
-			if d, ok := c.DigestOf(id); !ok || !usedByOthers()(d) {
-				unused[id] = true
-			}
+// A PinGroup is a set of objects that are pinned together. It never changes.
+type PinGroup struct {
+	hash     string
+	entries  []byte
+	hashless bool // some entries are, and may come to stand for other objects
+}
+
+// NewPinGroup returns the group of those objects. It reorders ids.
+func NewPinGroup(ids []ID) (g PinGroup) {
+	slices.SortFunc(ids, func(a, b ID) int { return bytes.Compare(a.Key[:], b.Key[:]) })
+	for _, id := range slices.Compact(ids) {
+		var flag byte
+		if id.Hashless {
+			flag, g.hashless = 1, true
 		}
-		edit = func(set []byte) []byte {
-			return mergePins(encodePins(slices.DeleteFunc(decodePins(set), func(id ID) bool { return unused[id] })), pins)
-		}
-		editOwn = func([]byte) []byte { return pins }
+		g.entries = append(append(g.entries, id.Key[:]...), flag)
 	}
-	if own := editOwn(c.marks[name].pins); !bytes.Equal(own, c.marks[name].pins) {
-		c.markPins(name, own)
-	} else if bytes.Equal(edit(old), old) {
-		return nil
-	}
-	c.pinsChanged()
-	return c.editMirrored(name, edit, editOwn, mergePins)
-}
-
-// pinMarks are one set's own pins, marked as in use. Unlike the record, which any process
-// can clear, that protects them from every deletion for as long as this process lives.
-type pinMarks struct {
-	pins     []byte
-	hashless bool // some of them are, and may come to stand for other objects
-	release  func()
-}
-
-// markPins needs deleteMu.
-func (c *Cache) markPins(name string, pins []byte) {
-	marks := pinMarks{pins: pins}
-	digests := make([]cache.Digest, 0, len(pins)/pinSize)
-	for _, id := range decodePins(pins) {
-		marks.hashless = marks.hashless || id.Hashless
-		if d, ok := c.DigestOf(id); ok {
-			digests = append(digests, d)
-		}
-	}
-	marks.release = c.MarkInUse(digests)
-	c.unmarkPins(name)
-	c.marks[name] = marks
-}
-
-// unmarkPins drops the marks of the sets whose names start with prefix. It needs deleteMu.
-func (c *Cache) unmarkPins(prefix string) {
-	for name, marks := range c.marks {
-		if strings.HasPrefix(name, prefix) {
-			marks.release()
-			delete(c.marks, name)
-		}
-	}
-}
-
-func (c *Cache) markHashlessPins() {
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	for name, marks := range maps.Clone(c.marks) {
-		if marks.hashless {
-			c.markPins(name, marks.pins)
-		}
-	}
-}
-
-// A set of pins is stored as sorted entries of pinSize bytes: a key, then 1 if it is hashless.
-func pinOf(id ID) (pin [pinSize]byte) {
-	copy(pin[:], id.Key[:])
-	if id.Hashless {
-		pin[pinSize-1] = 1
-	}
-	return pin
-}
-
-func hasPin(set []byte, id ID) bool {
-	pin := pinOf(id)
-	_, found := sort.Find(len(set)/pinSize, func(i int) int { return bytes.Compare(pin[:], set[i*pinSize:][:pinSize]) })
-	return found
-}
-
-func mergePins(a, b []byte) []byte {
-	if len(a) == 0 || bytes.Equal(a, b) {
-		return b
-	}
-	return encodePins(append(decodePins(a), decodePins(b)...))
-}
-
-func encodePins(ids []ID) []byte {
-	pins := make([][pinSize]byte, len(ids))
-	for i, id := range ids {
-		pins[i] = pinOf(id)
-	}
-	slices.SortFunc(pins, func(a, b [pinSize]byte) int { return bytes.Compare(a[:], b[:]) })
-	data := make([]byte, 0, len(pins)*pinSize)
-	for _, pin := range slices.Compact(pins) {
-		data = append(data, pin[:]...)
-	}
-	return data
+	g.hash = fmt.Sprintf("%.16x", sha256.Sum256(g.entries))
+	return g
 }
 
 func decodePins(data []byte) []ID {
@@ -148,61 +69,120 @@ func decodePins(data []byte) []ID {
 	return ids
 }
 
-// pinKinds maps objects to the reason that they are pinned.
-type pinKinds map[cache.Digest]PinKind
+// Pins are one loader's pins of one kind. All loaders of an index URL write under one name, and
+// each holds what it has pinned, so no other can take that away while it runs. Pins are for one
+// goroutine at a time.
+type Pins struct {
+	cache  *Cache
+	kind   PinKind
+	prefix string
+	held   map[string]heldGroup // by the record's name; nil until the first Set
+}
 
-// pins reads every pin set.
-func (c *Cache) pins() (pinKinds, error) {
-	names, err := c.listWithMirrored(pinPrefix)
-	if err != nil {
-		return nil, err
+type heldGroup struct {
+	release func()
+	aliases int64 // aliasChanges when its hashless entries were looked up
+}
+
+// NewPins returns a loader's pins. owner stands for its index URL. The caller must Release them.
+func (c *Cache) NewPins(kind PinKind, owner string) *Pins {
+	return &Pins{cache: c, kind: kind, prefix: pinFolders[kind] + owner}
+}
+
+// Set pins those groups, in place of all that the owner had. If they are the same as last time,
+// it only restores them, so that loaders which disagree do not keep undoing each other's work.
+func (p *Pins) Set(groups ...PinGroup) error {
+	c, old := p.cache, p.held
+	stored, err := c.ListRecords(p.prefix)
+	surplus, aliases, wrote := setOf(stored), c.aliasChanges(), false
+	p.held = map[string]heldGroup{}
+	var ended []heldGroup
+	for _, g := range groups {
+		name := p.prefix + "/" + g.hash
+		if _, twice := p.held[name]; twice || len(g.entries) == 0 {
+			continue
+		}
+		h, had := old[name]
+		if had && g.hashless && h.aliases != aliases {
+			ended, had = append(ended, h), false
+		}
+		if !had {
+			h = heldGroup{p.hold(g), aliases}
+		}
+		if !surplus[name] {
+			err, wrote = errors.Join(err, c.SetRecord(name, g.entries)), true
+		}
+		p.held[name] = h
+		delete(surplus, name)
 	}
-	all := pinKinds{}
-	for _, name := range names { // sorted, so an asset that equals an index counts as kept
-		kind := KeptPins
-		if strings.HasPrefix(name, pinPrefix+string(IndexPins)) {
-			kind = IndexPins
+	for name, h := range old {
+		if _, stays := p.held[name]; !stays {
+			ended = append(ended, h)
 		}
-		data, err := c.MirroredRecord(name)
-		if err != nil {
-			return nil, fmt.Errorf("read the pins: %w", err)
+	}
+	// What a failed write was to replace must stay.
+	if same := old != nil && maps.EqualFunc(old, p.held, func(_, _ heldGroup) bool { return true }); !same && err == nil {
+		for name := range surplus {
+			err, wrote = errors.Join(err, c.SetRecord(name, nil)), true
 		}
-		for _, id := range decodePins(data) {
-			if d, ok := c.DigestOf(id); ok {
-				all[d] = kind
+	}
+	for _, h := range ended {
+		h.release()
+	}
+	if wrote {
+		c.books.pinWrites.Add(1)
+	}
+	return err
+}
+
+func (p *Pins) hold(g PinGroup) (release func()) {
+	var digests []cache.Digest
+	if p.kind != SparePin {
+		for _, id := range decodePins(g.entries) {
+			if d, ok := p.cache.DigestOf(id); ok {
+				digests = append(digests, d)
 			}
 		}
 	}
-	return all, nil
+	return p.cache.Hold(digests...)
 }
 
-// Unpin drops every pin set of one kind.
-func (c *Cache) Unpin(kind PinKind) error {
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	c.pinsChanged()
-	c.unmarkPins(pinPrefix + string(kind))
-	return c.DeleteRecords(pinPrefix + string(kind))
-}
+// Stored returns what the owner's records pin, whichever loader wrote them.
+func (p *Pins) Stored() []ID { return p.cache.storedPins(p.prefix) }
 
-func (c *Cache) pinsChanged() {
-	c.pinCache = nil
-	c.account.forgetEvictable()
-}
-
-// IsKept reports whether an object is among the kept pins.
-func (c *Cache) IsKept(d cache.Digest) bool {
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	if changes := c.OutsideChanges(); c.pinCache == nil || changes != c.pinCacheChanges {
-		c.pinCacheChanges = changes
-		c.pinCache, _ = c.pins() // unreadable pins keep nothing
+// storedPins leaves out what cannot be read.
+func (c *Cache) storedPins(prefix string) (ids []ID) {
+	names, _ := c.ListRecords(prefix)
+	for _, name := range names {
+		data, _ := c.Record(name)
+		ids = append(ids, decodePins(data)...)
 	}
-	return c.pinCache[d] == KeptPins
+	return ids
 }
 
-// PinsOtherThan reports whether a set of pins has a member besides these.
-func (c *Cache) PinsOtherThan(kind PinKind, owner string, digests []cache.Digest) bool {
-	set, _ := c.MirroredRecord(pinPrefix + string(kind) + owner) // an unreadable one pins nothing
-	return slices.ContainsFunc(decodePins(set), func(id ID) bool { return !slices.Contains(digests, cache.Digest(id.Key)) })
+// Release ends the holds. The records stay.
+func (p *Pins) Release() {
+	for _, h := range p.held {
+		h.release()
+	}
+	p.held = nil
+}
+
+// Unpin deletes every owner's pins of some kinds.
+func (c *Cache) Unpin(kinds ...PinKind) (err error) {
+	defer c.books.pinWrites.Add(1)
+	for _, kind := range kinds {
+		err = errors.Join(err, c.DeleteRecords(pinFolders[kind]))
+	}
+	return err
+}
+
+// IsKept reports whether an object is pinned as core or kept content.
+func (c *Cache) IsKept(d cache.Digest) bool {
+	pinOf, err := c.pinsNow()
+	return err == nil && (pinOf(d) == KeptPin || pinOf(d) == SparePin)
+}
+
+func kindOfRecord(name string) PinKind {
+	return PinKind(max(0, slices.IndexFunc(pinFolders[:], func(folder string) bool { return folder != "" && strings.HasPrefix(name, folder) })))
 }

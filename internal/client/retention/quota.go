@@ -1,8 +1,8 @@
 package retention
 
 import (
+	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/satchel/satchel/cache"
@@ -13,22 +13,20 @@ import (
 type account struct {
 	sizes    map[cache.Digest]int64
 	used     int64
+	pinned   int64 // the part of used that was pinned at the last count
 	reserved int64
 	arriving int64 // what the downloads with a reservation will add, before they delete what they replace
 
-	// evictable is what was evictable when the store was last listed, least recently
-	// used first. Everything that came later is newer than all of them.
-	evictable []cache.Entry
-	tables    map[cache.Digest]cache.Digest // by owner. They are not among evictable, and go with their owners
-	listed    int                           // Cache.frees at that time
-	stale     bool                          // objects or pins have changed since
+	// queues hold what was evictable at the last count. Whatever came later is newer than all of it.
+	queues [ranks][]victim
+	tables map[cache.Digest]cache.Digest // by owner
+	stale  bool                          // objects have come, or been used, since
 
-	// Other processes add and pin objects too, which only a recount finds. One that merely
-	// corrects the total waits for recountAt, so that counting takes a small share of the time.
-	changes   int64 // the store's OutsideChanges at the last count
+	// At the last count: the store's OutsideChanges, and a sum that changes with holds and pins.
+	outside, protection int64
+
+	// recountAt keeps counts that can wait to a tenth of the time.
 	recountAt time.Time
-
-	repinned map[cache.Digest]bool // evictable objects that may have been pinned since
 }
 
 func (a *account) add(d cache.Digest, size int64) {
@@ -45,112 +43,104 @@ func (a *account) remove(d cache.Digest) {
 	}
 }
 
-// appendWithTable adds an object and its chunk table to a list, and their sizes to the list's.
-func (a *account) appendWithTable(list []cache.Digest, size int64, d cache.Digest) ([]cache.Digest, int64) {
-	if table, ok := a.tables[d]; ok {
-		list, size = append(list, table), size+a.sizes[table]
+// enqueue puts a noted object that has just arrived in its place in the order of eviction.
+func (c *Cache) enqueue(r rank, n note) error {
+	e, err := c.Stat(n.object)
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	if a := c.account; a != nil && err == nil {
+		a.queues[r] = append(a.queues[r], victim{e, n.name()})
 	}
-	return append(list, d), size + a.sizes[d]
-}
-
-func (a *account) notePinned(d cache.Digest) {
-	if a != nil {
-		a.repinned[d] = true
-	}
-}
-
-func (a *account) forgetEvictable() {
-	if a != nil {
-		a.evictable, a.stale = nil, true
-	}
+	return err
 }
 
 // An eviction is what must be deleted to make room.
 type eviction struct {
-	objects []cache.Digest
-	drafts  []cache.Key
+	deletion
+	notes []string
+	size  int64
 }
 
-func (e eviction) isEmpty() bool { return len(e.objects)+len(e.drafts) == 0 }
-
-// planEviction returns what must go for size more bytes to fit, and how many would still not.
-func (c *Cache) planEviction(quota, size int64, spare []cache.Digest) (_ eviction, short int64, _ error) {
-	if c.account == nil {
-		if err := c.recount(); err != nil {
-			return eviction{}, 0, err
-		}
+// add adds an object and its chunk table.
+func (e *eviction) add(a *account, d cache.Digest) {
+	if table, ok := a.tables[d]; ok {
+		e.objects, e.size = append(e.objects, cache.Entry{Digest: table}), e.size+a.sizes[table]
 	}
-	drafts, err := c.idleDrafts()
-	if err != nil {
-		return eviction{}, 0, err
-	}
-	var draftBytes int64
-	for _, d := range drafts {
-		draftBytes += d.Size
-	}
-	a := c.account
-	excess := func() int64 { return a.used + a.reserved + draftBytes + size - quota }
-	if a.changes != c.OutsideChanges() && (excess() > 0 || time.Now().After(a.recountAt)) {
-		if err := c.recount(); err != nil {
-			return eviction{}, 0, err
-		}
-	}
-	evictions, freed := c.pickEvictions(excess(), spare)
-	if freed < excess() && (a.stale || a.listed != c.freeCount()) {
-		if err := c.recount(); err != nil {
-			return eviction{}, 0, err
-		}
-		evictions, freed = c.pickEvictions(excess(), spare)
-	}
-	// Partial downloads go last: somebody wanted them recently.
-	short = excess() - freed
-	var abandoned []cache.Key
-	for _, d := range drafts {
-		if short > 0 {
-			abandoned, short = append(abandoned, d.Key), short-d.Size
-		}
-	}
-	return eviction{evictions, abandoned}, max(short, 0), nil
+	e.objects, e.size = append(e.objects, cache.Entry{Digest: d}), e.size+a.sizes[d]
 }
 
 func (c *Cache) evict(e eviction) error {
-	if len(e.drafts) > 0 {
-		if err := c.DeleteDrafts(e.drafts...); err != nil {
-			return err
+	err := c.deleteAll(e.deletion)
+	for _, name := range e.notes {
+		err = errors.Join(err, c.SetRecord(name, nil))
+	}
+	return err
+}
+
+// A demand is a request for room under a quota.
+type demand struct {
+	quota, size int64
+	granted     int64          // to the same download before
+	others      int64          // what other processes have reserved
+	upTo        rank           // the last that it may evict
+	sources     []cache.Digest // which it may not evict
+}
+
+// planEviction returns what must go for a demand to fit, and how many bytes would still not.
+// It needs deleteMu.
+func (c *Cache) planEviction(d demand) (e eviction, short int64, _ error) {
+	drafts, err := c.idleDrafts()
+	if err == nil && c.account == nil {
+		err = c.recount()
+	}
+	if err != nil {
+		return e, 0, err
+	}
+	a, draftBytes, pressing := c.account, totalSize(drafts), d.upTo >= asked
+	// The drafts of other processes are part of what they have reserved.
+	excess := func() int64 { return a.used + a.reserved + max(draftBytes, d.others) + d.size - d.quota }
+	// Only a count finds what other processes have added. That can wait while half of the quota is free.
+	if a.outside != c.OutsideChanges() && (pressing && excess() > -d.quota/2 || time.Now().After(a.recountAt)) {
+		err = c.recount()
+	}
+	if err == nil {
+		e, err = c.pickVictims(excess, min(d.upTo, asked), d.sources)
+	}
+	if err == nil && e.size < excess() && (pressing || time.Now().After(a.recountAt)) {
+		if a.stale || a.protection != c.protectionChanges() {
+			err = c.recount()
+		}
+		if a.pinned+d.granted+d.size <= d.quota { // waiting can make room, so nothing pinned need go
+			d.upTo = min(d.upTo, asked)
+		}
+		if err == nil {
+			e, err = c.pickVictims(excess, d.upTo, d.sources)
 		}
 	}
-	return c.delete(e.objects)
+	// Partial downloads go last: somebody wanted them recently.
+	short = excess() - e.size
+	for _, draft := range drafts {
+		if short > 0 && pressing && d.others == 0 {
+			e.drafts, short = append(e.drafts, draft), short-draft.Size
+		}
+	}
+	return e, max(short, 0), err
 }
 
-func (c *Cache) freeCount() int {
+func (c *Cache) protectionChanges() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.frees
-}
-
-// idleDrafts returns the drafts that no download is writing, and so no reservation covers.
-func (c *Cache) idleDrafts() ([]cache.DraftEntry, error) {
-	drafts, err := c.ListDrafts()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.DeleteFunc(drafts, func(d cache.DraftEntry) bool {
-		return ownedBy(d.Key, func(key cache.Key) bool { return c.leases[key] != nil })
-	}), err
-}
-
-// ownedBy reports whether a draft is for one of the objects in a set.
-func ownedBy(draft cache.Key, has func(cache.Key) bool) bool {
-	return slices.ContainsFunc([]Form{Whole, Compressed, Patched}, func(f Form) bool { return has(ID{Key: draft}.DraftKey(f)) })
+	return c.releases + c.books.pinWrites.Load()
 }
 
 // recount builds the account from the store.
 func (c *Cache) recount() error {
-	start, frees, changes := time.Now(), c.freeCount(), c.OutsideChanges()
-	entries, err := c.listDeletable()
+	start, protection, outside := time.Now(), c.protectionChanges(), c.OutsideChanges()
+	objects, err := c.listDeletable()
 	if err != nil {
 		return err
 	}
-	pins, err := c.pins()
+	inv, err := c.takeInventory(objects, versionNote, derivedNote, aheadNote)
 	if err != nil {
 		return err
 	}
@@ -158,72 +148,63 @@ func (c *Cache) recount() error {
 		c.account = new(account)
 	}
 	a := c.account
-	a.sizes, a.used = make(map[cache.Digest]int64, len(entries)), 0
-	for _, e := range entries {
-		a.add(e.Digest, e.Size)
-	}
-	a.tables = map[cache.Digest]cache.Digest{}
-	isTable := map[cache.Digest]bool{}
-	for _, v := range c.attachments(versionPrefix) {
-		if c.Has(v.owner) {
-			a.tables[v.owner], isTable[v.object] = v.object, true
+	a.sizes, a.used, a.pinned = make(map[cache.Digest]int64, len(objects)), 0, 0
+	for e := range paced(objects) {
+		if a.add(e.Digest, e.Size); inv.pinOf(e.Digest) != Unpinned {
+			a.pinned += e.Size
 		}
 	}
-	a.evictable = slices.DeleteFunc(entries, func(e cache.Entry) bool { return pins[e.Digest] != "" || c.isHeld(e.Digest) || isTable[e.Digest] })
-	slices.SortFunc(a.evictable, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
-	a.listed, a.stale, a.repinned = frees, false, map[cache.Digest]bool{}
-	a.changes, a.recountAt = changes, start.Add(10*time.Since(start))
+	a.queues, a.tables = inv.victims()
+	a.stale, a.protection, a.outside, a.recountAt = false, protection, outside, start.Add(10*time.Since(start))
 	return nil
 }
 
-// pickEvictions returns the least recently used objects that free the bytes needed,
-// or all that may go if those are not enough.
-func (c *Cache) pickEvictions(needed int64, spare []cache.Digest) (evictions []cache.Digest, freed int64) {
-	a, usedByOthers := c.account, sync.OnceValue(c.UsedByOthers)
-	for i := 0; i < len(a.evictable) && freed < needed; {
-		listed := a.evictable[i]
-		now, err := c.Stat(listed.Digest)
-		wanted := c.isHeld(listed.Digest) || a.repinned[listed.Digest] || slices.Contains(spare, listed.Digest)
-		if err == nil && !now.Used.After(listed.Used) && !wanted && !usedByOthers()(listed.Digest) {
-			evictions, freed = a.appendWithTable(evictions, freed, listed.Digest)
-			i++
-			continue
-		}
-		if err != nil {
-			needed -= a.sizes[listed.Digest]
-			a.remove(listed.Digest)
-		}
-		// Drop it by moving the few before it, not the many after it.
-		copy(a.evictable[1:], a.evictable[:i])
-		a.evictable, a.stale = a.evictable[1:], true
+// pickVictims takes objects from the queues until they cover the excess. It drops those that have
+// gone or become wanted since the count.
+func (c *Cache) pickVictims(excess func() int64, upTo rank, sources []cache.Digest) (e eviction, _ error) {
+	if excess() <= 0 {
+		return e, nil
 	}
-	return evictions, freed
-}
-
-// evictableAmong returns those of the objects that the quota may evict, and their size.
-func (c *Cache) evictableAmong(objects []cache.Digest) (evictable []cache.Digest, size int64) {
-	pins, err := c.pins()
+	pinOf, err := c.pinsNow()
 	if err != nil {
-		return nil, 0
+		return e, err
 	}
-	usedByOthers := c.UsedByOthers()
-	for _, d := range objects {
-		if pins[d] == "" && !c.isHeld(d) && !usedByOthers(d) {
-			evictable, size = c.account.appendWithTable(evictable, size, d)
+	a, isHeld, picked := c.account, c.heldNow(), map[cache.Digest]bool{}
+	for r := range upTo + 1 {
+		for i := 0; i < len(a.queues[r]) && e.size < excess(); {
+			queue := a.queues[r]
+			v := queue[i]
+			now, err := c.Stat(v.Digest)
+			pin := pinOf(v.Digest)
+			wanted := r != derived && now.Used.After(v.Used) || pin > SparePin || pin == SparePin && r != spare ||
+				isHeld(v.Digest) || slices.Contains(sources, v.Digest)
+			if err == nil && !wanted && !picked[v.Digest] {
+				e.add(a, v.Digest)
+				if picked[v.Digest] = true; v.note != "" {
+					e.notes = append(e.notes, v.note)
+				}
+				i++
+				continue
+			}
+			if err != nil {
+				a.remove(v.Digest)
+			}
+			// Drop it by moving the few before it, not the many after it.
+			copy(queue[1:], queue[:i])
+			a.queues[r], a.stale = queue[1:], true
 		}
 	}
-	return evictable, size
+	return e, nil
 }
 
-func (c *Cache) delete(digests []cache.Digest) error {
-	if len(digests) == 0 {
-		return nil
+// evictableAmong returns those of the objects that the quota may evict.
+func (c *Cache) evictableAmong(objects []cache.Digest) (e eviction) {
+	pinOf, err := c.pinsNow()
+	isHeld := c.heldNow()
+	for _, d := range objects {
+		if err == nil && pinOf(d) == Unpinned && !isHeld(d) {
+			e.add(c.account, d)
+		}
 	}
-	if err := c.Delete(digests...); err != nil {
-		return err
-	}
-	for _, d := range digests {
-		c.account.remove(d)
-	}
-	return nil
+	return e
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/satchel/satchel/cache"
 )
@@ -12,7 +13,6 @@ import (
 const (
 	aliasPrefix    = "v1/url/"
 	fallbackPrefix = "v1/fallback/"
-	pinPrefix      = "v1/pins/"
 )
 
 // An Alias says what a URL gave when it was last downloaded.
@@ -46,16 +46,45 @@ func (c *Cache) SetAlias(id ID, a Alias) error {
 	if err != nil {
 		return err
 	}
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	c.pinCache = nil // a pin may stand for another object now
-	c.account.notePinned(a.Digest)
-	c.variables.add(a.When)
-	return c.SetRecord(recordName(aliasPrefix, id), append(a.Digest[:], data...))
+	b := &c.books
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer b.aliasWrites.Add(1)
+	old, had := c.Alias(id)
+	if err := c.SetRecord(recordName(aliasPrefix, id), append(a.Digest[:], data...)); err != nil {
+		return err
+	}
+	if had && old.Digest != a.Digest {
+		c.replaced.Store(true)
+	}
+	if b.urls != nil {
+		b.urls[old.Digest] = slices.DeleteFunc(b.urls[old.Digest], func(other ID) bool { return other == id })
+		b.addAlias(id, a)
+	}
+	return nil
 }
 
-// Aliases returns the identities that have an alias.
-func (c *Cache) Aliases() ([]ID, error) { return c.listIDs(aliasPrefix) }
+// recordedURLs returns the identities about which something is recorded.
+func (c *Cache) recordedURLs() ([]ID, error) {
+	aliases, aliasErr := c.listIDs(aliasPrefix)
+	fallbacks, err := c.listIDs(fallbackPrefix)
+	return append(aliases, fallbacks...), errors.Join(aliasErr, err)
+}
+
+// forgetURLs deletes what is recorded about those of the URLs whose objects are gone.
+func (c *Cache) forgetURLs(urls []ID) (err error) {
+	for id := range paced(urls) {
+		if d, ok := c.DigestOf(id); !ok || !c.Has(d) {
+			err = errors.Join(err, c.SetRecord(recordName(aliasPrefix, id), nil), c.SetRecord(recordName(fallbackPrefix, id), nil))
+		}
+	}
+	if len(urls) > 0 {
+		c.books.mu.Lock()
+		defer c.books.mu.Unlock()
+		c.books.aliasesRead = -1
+	}
+	return err
+}
 
 func (c *Cache) listIDs(prefix string) ([]ID, error) {
 	names, err := c.ListRecords(prefix)
@@ -94,13 +123,9 @@ func (c *Cache) SetFellBack(id ID) error {
 
 // DeleteRecords deletes the records whose names start with prefix.
 func (c *Cache) DeleteRecords(prefix string) error {
-	names, err := c.listWithMirrored(prefix)
-	c.mirror.mu.Lock()
-	defer c.mirror.mu.Unlock()
-	err = errors.Join(err, c.mirror.deleteBackups(prefix))
+	names, err := c.ListRecords(prefix)
 	for _, name := range names {
 		if err == nil {
-			delete(c.mirror.records, name)
 			err = c.SetRecord(name, nil)
 		}
 	}

@@ -2,169 +2,146 @@ package retention
 
 import (
 	"errors"
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/satchel/satchel/cache"
 )
 
-// Usage is what a store holds.
-type Usage struct {
-	Objects      int   // assets, not indexes
-	Bytes        int64 // their size
-	KeptBytes    int64 // the part of Bytes that is pinned
-	IndexBytes   int64
-	PartialBytes int64
+// takeInventory reads what is known about some objects. They are listed first, so whatever
+// protects one that has just arrived is seen too.
+func (c *Cache) takeInventory(objects []cache.Entry, kinds ...noteKind) (*inventory, error) {
+	inv := &inventory{objects: objects, isHeld: c.heldNow(), urlsOf: c.books.urlsOf, stat: func(d cache.Digest) (cache.Entry, bool) {
+		e, err := c.Stat(d)
+		return e, err == nil
+	}}
+	for _, kind := range kinds {
+		inv.notes = append(inv.notes, c.notes(kind, "")...)
+	}
+	var draftsErr, pinsErr error
+	inv.drafts, draftsErr = c.idleDrafts()
+	inv.pinOf, pinsErr = c.pinsNow()
+	return inv, errors.Join(draftsErr, pinsErr)
+}
+
+// idleDrafts returns the drafts that no download of this process is writing.
+func (c *Cache) idleDrafts() ([]cache.DraftEntry, error) {
+	drafts, err := c.ListDrafts()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(drafts, func(d cache.DraftEntry) bool {
+		return ownedBy(d.Key, func(key cache.Key) bool { return c.leases[key] != nil })
+	}), err
+}
+
+func (c *Cache) statAll(digests map[cache.Digest]bool) (entries []cache.Entry) {
+	for d := range paced(slices.Collect(maps.Keys(digests))) {
+		if e, err := c.Stat(d); err == nil {
+			entries = append(entries, e)
+		}
+	}
+	return entries
 }
 
 // Usage lists the store.
 func (c *Cache) Usage() (Usage, error) {
-	var u Usage
-	entries, listErr := c.List()
+	objects, listErr := c.List()
 	drafts, draftsErr := c.ListDrafts()
-	pins, pinsErr := c.pins()
-	if err := errors.Join(listErr, draftsErr, pinsErr); err != nil {
-		return u, err
+	inv, err := c.takeInventory(objects, allNotes...)
+	if err = errors.Join(listErr, draftsErr, err); err != nil {
+		return Usage{}, err
 	}
-	attached := map[cache.Digest]*int64{}
-	for _, a := range c.attachments(partPrefix, versionPrefix) {
-		attached[a.object] = &u.IndexBytes
-		if a.isPart() {
-			attached[a.object] = &u.PartialBytes
-		}
-	}
-	for _, e := range entries {
-		if sum := attached[e.Digest]; sum != nil {
-			*sum += e.Size
-			continue
-		}
-		switch pins[e.Digest] {
-		case IndexPins:
-			u.IndexBytes += e.Size
-			continue
-		case KeptPins:
-			u.KeptBytes += e.Size
-		}
-		u.Objects++
-		u.Bytes += e.Size
-	}
-	for _, d := range drafts {
-		u.PartialBytes += d.Size
-	}
-	return u, nil
+	inv.drafts = drafts
+	return inv.usage(), nil
 }
 
-// DeleteExcept deletes every object and draft for which spare reports false, except what
-// is pinned or held, and returns the bytes freed. spare is asked about digests and about
-// URLs. An object stays if either of them is spared.
-func (c *Cache) DeleteExcept(spare func(ID) bool) (int64, error) {
-	aliases, err := c.Aliases()
+// Collect deletes all that is not pinned, held, named, or the newest local version of something
+// named. It returns the bytes freed. It calls names after it has listed the store, so that an
+// object cannot be newer than the indexes by which it is judged.
+func (c *Cache) Collect(names func() (iter.Seq[Named], error)) (freed int64, _ error) {
+	c.replaced.Store(false)
+	objects, err := c.listDeletable()
 	if err != nil {
 		return 0, err
 	}
-	aliased := map[cache.Digest]bool{}
-	for _, id := range aliases {
-		if d, ok := c.DigestOf(id); ok && spare(id) {
-			aliased[d] = true
-		}
+	named, err := names()
+	if err != nil {
+		return 0, err
 	}
-	// A draft is of no use once its object has come by another way, such as a pack.
-	spareKey := func(key cache.Key) bool {
-		return spare(ID{Key: key}) && !c.Has(cache.Digest(key)) || spare(ID{key, true})
+	inv, err := c.takeInventory(objects, allNotes...)
+	if err != nil {
+		return 0, err
 	}
-	return c.deleteUnless(
-		func(d cache.Digest) bool { return aliased[d] || spare(ByDigest(d)) },
-		func(draft cache.Key) bool { return ownedBy(draft, spareKey) },
-		spare)
+	wanted := inv.wanted(named)
+	urls, err := c.recordedURLs()
+	if err != nil {
+		return 0, err
+	}
+	urls = slices.DeleteFunc(urls, func(id ID) bool { return wanted[id] })
+	return c.carryOut(inv.garbage(func(id ID) bool { return wanted[id] }), inv.notes, urls)
 }
 
-// Remove deletes those objects and their drafts, except what is pinned or held,
-// and returns the bytes freed.
-func (c *Cache) Remove(ids []ID) (int64, error) {
-	unwanted, digests := map[cache.Key]bool{}, map[cache.Digest]bool{}
-	for _, id := range ids {
-		unwanted[id.Key] = true
-		if d, ok := c.DigestOf(id); ok {
+// Remove deletes objects, their earlier versions and all that goes with them, except what is
+// pinned or held. It returns the bytes freed. It looks at no other object.
+func (c *Cache) Remove(named iter.Seq[Named]) (freed int64, _ error) {
+	inv, err := c.takeInventory(nil, partNote, versionNote, derivedNote)
+	if err != nil {
+		return 0, err
+	}
+	versions, keys, digests := inv.versions(), map[cache.Key]bool{}, map[cache.Digest]bool{}
+	var urls []ID
+	for n := range named {
+		keys[n.ID.Key] = true
+		if d, ok := c.DigestOf(n.ID); ok {
+			digests[d] = true
+		}
+		if n.ID.Hashless {
+			urls = append(urls, n.ID)
+		}
+		for _, d := range slices.Concat(n.Sources, versions[conceptKey(n.Concept)]) {
 			digests[d] = true
 		}
 	}
-	return c.deleteUnless(
-		func(d cache.Digest) bool { return !digests[d] },
-		func(draft cache.Key) bool { return !ownedBy(draft, func(key cache.Key) bool { return unwanted[key] }) },
-		func(id ID) bool { return !unwanted[id.Key] })
+	notes := slices.DeleteFunc(slices.Clone(inv.notes), func(n note) bool { return !digests[n.owner] })
+	maps.Copy(digests, objectsOf(notes))
+	for d := range digests {
+		keys[cache.Key(d)] = true
+	}
+	inv.objects = c.statAll(digests)
+	inv.drafts = slices.DeleteFunc(inv.drafts, func(d cache.DraftEntry) bool { return !ownedBy(d.Key, func(k cache.Key) bool { return keys[k] }) })
+	g := inv.garbage(func(id ID) bool { return !keys[id.Key] })
+	g.drafts = inv.drafts
+	return c.carryOut(g, notes, urls)
 }
 
-func (c *Cache) deleteUnless(spareObject func(cache.Digest) bool, spareDraft func(cache.Key) bool, spareRecords func(ID) bool) (freed int64, err error) {
+// carryOut deletes, and then forgets those of the notes and URLs whose objects are gone.
+func (c *Cache) carryOut(g deletion, notes []note, urls []ID) (freed int64, _ error) {
 	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	entries, listErr := c.listDeletable()
-	drafts, draftsErr := c.idleDrafts()
-	pins, pinsErr := c.pins()
-	if err := errors.Join(listErr, draftsErr, pinsErr); err != nil {
-		return 0, err
-	}
-	usedByOthers := c.UsedByOthers()
-	inUse := func(d cache.Digest) bool { return pins[d] != "" || c.isHeld(d) || usedByOthers(d) }
-	attachments := c.attachments(partPrefix, versionPrefix)
-	spareObject = c.withAttachments(attachments, spareObject, inUse)
-	var objects []cache.Digest
-	for _, e := range entries {
-		if !inUse(e.Digest) && !spareObject(e.Digest) {
-			objects, freed = append(objects, e.Digest), freed+e.Size
-		}
-	}
-	var keys []cache.Key
-	var sizes []int64
-	for _, d := range drafts {
-		if !spareDraft(d.Key) {
-			keys, sizes, freed = append(keys, d.Key), append(sizes, d.Size), freed+d.Size
-		}
-	}
+	err := c.deleteAll(g)
+	c.deleteMu.Unlock()
 	// Only the first Sync tells which objects another process's use has saved.
-	if err := errors.Join(c.delete(objects), c.DeleteDrafts(keys...), c.Sync(), c.deleteURLRecords(spareRecords), c.deleteStaleAttachments(attachments), c.Sync()); err != nil {
+	if err := errors.Join(err, c.Sync(), c.forgetURLs(urls), c.deleteStaleNotes(notes), c.Sync()); err != nil {
 		return 0, err
 	}
-	drafts, _ = c.ListDrafts() // another process may be writing some, which have stayed
-	for _, d := range drafts {
-		if i := slices.Index(keys, d.Key); i >= 0 {
-			freed -= sizes[i]
+	for e := range paced(g.objects) {
+		if !c.Has(e.Digest) {
+			freed += e.Size
 		}
 	}
-	_ = c.Compact() // otherwise later downloads use the room
+	left, _ := c.ListDrafts() // another process may be writing some
+	for _, d := range g.drafts {
+		if !slices.ContainsFunc(left, func(other cache.DraftEntry) bool { return other.Key == d.Key }) {
+			freed += d.Size
+		}
+	}
 	return freed, nil
 }
 
-// deleteURLRecords deletes what is recorded about URLs whose objects are gone.
-func (c *Cache) deleteURLRecords(spare func(ID) bool) error {
-	for _, prefix := range []string{aliasPrefix, fallbackPrefix} {
-		ids, err := c.listIDs(prefix)
-		if err != nil {
-			return err
-		}
-		for _, id := range ids {
-			if spare(id) {
-				continue
-			}
-			if d, ok := c.DigestOf(id); ok && c.Has(d) {
-				continue
-			}
-			if err := c.SetRecord(recordName(prefix, id), nil); err != nil {
-				return err
-			}
-		}
+// deleteAll needs deleteMu.
+func (c *Cache) deleteAll(g deletion) (err error) {
+	for _, d := range g.drafts {
+		err = errors.Join(err, c.DeleteDrafts(d.Key))
 	}
-	return nil
-}
-
-// DeleteUnpinned deletes those of the objects that are neither pinned nor held.
-func (c *Cache) DeleteUnpinned(digests []cache.Digest) error {
-	if len(digests) == 0 {
-		return nil
-	}
-	c.deleteMu.Lock()
-	defer c.deleteMu.Unlock()
-	pins, err := c.pins()
-	if err != nil {
-		return err
-	}
-	return c.delete(slices.DeleteFunc(digests, func(d cache.Digest) bool { return pins[d] != "" || c.isHeld(d) }))
+	return errors.Join(err, c.delete(g.digests()))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
 )
 
 // A Snapshot is one index, and the URL that its paths resolve against.
@@ -20,36 +21,44 @@ type Snapshot struct {
 	Base   Base
 }
 
-// Key implements [retention.Index].
-func (s *Snapshot) Key() string { return KeyOf(s.Digest, s.Base.text) }
-
-// KeyOf returns the key of the snapshot with that digest and base.
-func KeyOf(digest cache.Digest, base string) string { return string(digest[:]) + base }
-
-// VisitObjects implements [retention.Index].
-func (s *Snapshot) VisitObjects(values []map[string]string, visit func(retention.ID)) {
-	s.VisitObjectsOf(s.Index.Concepts(""), values, visit)
-}
-
-// VisitObjectsOf is VisitObjects for some of the concepts.
-func (s *Snapshot) VisitObjectsOf(concepts iter.Seq[string], values []map[string]string, visit func(retention.ID)) {
+// Named yields the object of every variant of some concepts. It fills a path that has variables
+// with each of the sets of values.
+func (s *Snapshot) Named(concepts iter.Seq[string], values []map[string]string) iter.Seq[retention.Named] {
 	if s.Index.Kind() == index.Built {
 		values = nil // its paths have no variables
 	}
-	var pacer Pacer
-	for _, set := range append([]map[string]string{{}}, values...) {
-		r, err := s.Index.For(profileWith(set))
-		if err != nil {
-			continue
-		}
-		for concept := range concepts {
-			variants, _ := r.Variants(concept) // an unknown concept has none
-			for _, v := range variants {
-				visit(s.ID(v))
+	return func(yield func(retention.Named) bool) {
+		var pacer Pacer
+		for _, set := range append([]map[string]string{{}}, values...) {
+			r, err := s.Index.For(profileWith(set))
+			if err != nil {
+				continue
 			}
-			pacer.Step()
+			for concept := range concepts {
+				variants, _ := r.Variants(concept) // an unknown concept has none
+				for _, v := range variants {
+					if !yield(s.named(v)) {
+						return
+					}
+				}
+				pacer.Step()
+			}
 		}
 	}
+}
+
+func (s *Snapshot) named(v index.Variant) retention.Named {
+	n, o := retention.Named{ID: s.ID(v)}, table.ObjectOf(v)
+	for _, p := range o.Patches {
+		n.Sources = append(n.Sources, cache.Digest(p.From))
+	}
+	for _, d := range o.Deltas {
+		n.Sources = append(n.Sources, cache.Digest(d.From))
+	}
+	if o.HasChunks() {
+		n.Concept, n.Table = v.Concept(), cache.Digest(o.Chunks.SHA256)
+	}
+	return n
 }
 
 // profileWith returns a profile that fills a path with those values.

@@ -57,10 +57,12 @@ func TestAnObjectIsKnownByItsDigestOrElseByItsURL(t *testing.T) {
 	}
 }
 
-func TestVisitObjectsFillsAPathWithEachSetOfValues(t *testing.T) {
+func TestNamedFillsAPathWithEachSetOfValues(t *testing.T) {
 	v := newView(t, indexURL, `[{"concept": "a", "concrete-asset": "{language}/{skin}"}]`)
 	seen := map[retention.ID]bool{}
-	v.VisitObjects([]map[string]string{{"language": "de", "skin": "red"}, {"language": "ja", "skin": "blue"}}, func(id retention.ID) { seen[id] = true })
+	for n := range v.Named(v.Index.Concepts(""), []map[string]string{{"language": "de", "skin": "red"}, {"language": "ja", "skin": "blue"}}) {
+		seen[n.ID] = true
+	}
 	for path, want := range map[string]bool{"de/red": true, "ja/blue": true, "de/blue": false} {
 		if seen[retention.ByURL(v.Base.Resolve(path))] != want {
 			t.Errorf("%s visited: %v", path, !want)

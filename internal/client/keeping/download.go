@@ -1,0 +1,179 @@
+package keeping
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/satchel/satchel/internal/base/backoff"
+	"github.com/satchel/satchel/internal/client/download"
+	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/transport"
+)
+
+// It costs nothing to ask a network that is down, so that is tried again soon. A host that
+// answers with errors, or a full disk, is left alone for longer.
+var (
+	quickRetry = backoff.Policy{First: 1500 * time.Millisecond, Max: 90 * time.Second}
+	slowRetry  = backoff.Policy{First: 90 * time.Second, Max: 90 * time.Minute}
+)
+
+// burstPause is how long the background downloads wait after a change of the kept list, or an edit on
+// a development server. Those come in bursts, and each start looks through all that is required.
+const burstPause = 250 * time.Millisecond
+
+// Prepare protects and downloads the core and kept content of the pending index's view, and
+// makes it durable. It returns nil only when all that is kept at that moment is local.
+func (k *Keeper) Prepare(parent context.Context, v *view.View, class transport.Class) error {
+	k.preparing.Add(1)
+	if k.held().LastGood != nil { // its downloads give way, since this index may need their room
+		k.recheck.Fire()
+		defer k.recheck.Fire()
+	}
+	defer k.preparing.Add(-1)
+	for {
+		changed := k.listChanged.Next()
+		ctx, cancel := workers.Until(parent, changed)
+		err := k.downloadRequired(ctx, v, class, k.Kept())
+		if err == nil {
+			err = k.downloadForOtherPlayers(ctx, class)
+		}
+		cancel()
+		if parent.Err() != nil {
+			return context.Cause(parent)
+		}
+		select {
+		case <-changed:
+		default:
+			return err
+		}
+	}
+}
+
+// downloadRequired protects and downloads a view's core and kept content, and makes it durable.
+func (k *Keeper) downloadRequired(ctx context.Context, v *view.View, class transport.Class, kept view.Selection) error {
+	concepts, err := k.Locator.Required(v, kept), k.protect()
+	if len(concepts) == 0 || err != nil {
+		return err
+	}
+	if err := k.Locator.Download(ctx, class, concepts, v.Upcoming()...); err != nil {
+		return err
+	}
+	return errors.Join(k.Locator.CopyBaked(ctx, v, expand(v, kept)), k.protect(), k.Cache.Sync())
+}
+
+// downloadForOtherPlayers brings the pending index's form of the parts that they have now. Only a
+// failure that may pass holds the update up.
+func (k *Keeper) downloadForOtherPlayers(ctx context.Context, class transport.Class) error {
+	for _, player := range k.extraViews().players {
+		var concepts []string
+		for _, p := range partsOf(k.Kept()) {
+			if player.pending != nil && k.Locator.AllLocal(player.current, k.conceptsOf(player.current, p)) {
+				concepts = append(concepts, k.conceptsOf(player.pending, p)...)
+			}
+		}
+		if len(concepts) > 0 {
+			if err := k.Locator.Download(ctx, class, concepts, player.pending.Upcoming()...); download.MayPass(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// downloadForOtherIndexes brings some kept content, and the core, of the indexes that the next run may
+// start with or go back to. The host may have pruned those, so nothing fails for it.
+func (k *Keeper) downloadForOtherIndexes(ctx context.Context, class transport.Class, kept view.Selection) (mayPass error) {
+	for _, v := range distinct(append([]*view.View{k.held().LastGood}, k.extraViews().stored...)...) {
+		if err := k.Locator.Download(ctx, class, k.Locator.Required(v, kept), v.Upcoming()...); download.MayPass(err) {
+			mayPass = err
+		} else if err != nil {
+			k.Log.Info("kept content of another index did not arrive", "error", err)
+		}
+	}
+	return mayPass
+}
+
+// BeginPrefetch says that the caller downloads some kept content itself, so that pausing its
+// prefetch really stops those downloads. If it ends incomplete, the rest arrives in the background.
+func (k *Keeper) BeginPrefetch(names view.Selection) (end func(complete bool)) {
+	changed := k.recheck.Next()
+	k.prefetching.Add(&names)
+	return func(complete bool) {
+		k.prefetching.Remove(&names)
+		select {
+		case <-changed: // a new view may need other objects
+			complete = false
+		default:
+		}
+		if !complete {
+			k.recheck.Fire()
+		}
+	}
+}
+
+// Complete follows the download of what has been kept. It copies what only the binary has, which the
+// game's next one may not carry, and brings the same content for the other indexes.
+func (k *Keeper) Complete(ctx context.Context, v *view.View, names view.Selection, class transport.Class) error {
+	err := k.Locator.CopyBaked(ctx, v, expand(v, names))
+	if k.downloadForOtherIndexes(ctx, class, names) != nil {
+		k.recheck.Fire()
+	}
+	return errors.Join(err, k.protect())
+}
+
+// downloadInBackground keeps the current index's core and kept content local, and then downloads
+// its automatic bundles. It starts after the first refresh, which may replace that index.
+func (k *Keeper) downloadInBackground() {
+	for parent, failures := k.Group.Context(), 0; parent.Err() == nil; {
+		networkBack := k.networkBack.Next()
+		ctx, cancel := workers.Until(parent, k.recheck.Next())
+		switch err := k.downloadWanted(ctx); {
+		case errors.Is(err, workers.ErrInterrupted) || ctx.Err() != nil:
+			workers.Sleep(ctx, burstPause, nil)
+		case err != nil:
+			k.Log.Info("background downloads failed", "error", err)
+			policy := slowRetry
+			if failures++; errors.Is(err, transport.ErrOffline) {
+				policy = quickRetry
+			}
+			workers.Sleep(ctx, policy.Wait(failures), networkBack)
+		default:
+			failures = 0
+			<-ctx.Done()
+		}
+		cancel()
+	}
+}
+
+func (k *Keeper) downloadWanted(parent context.Context) error {
+	r := k.held()
+	v := r.Current
+	if v == nil || !r.Settled || r.Dev && !workers.Sleep(parent, burstPause, nil) {
+		return nil
+	}
+	ctx, cancel := workers.Until(parent, k.listChanged.Next())
+	defer cancel()
+	kept := k.Kept()
+	for _, names := range k.prefetching.All() {
+		kept = kept.Minus(*names)
+	}
+	err := k.downloadRequired(ctx, v, transport.Background, kept)
+	if err == nil && (r.LastGood == nil || k.preparing.Load() == 0) {
+		err = k.downloadForOtherIndexes(ctx, transport.Background, kept)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var auto view.Selection
+	for _, b := range v.Index.Bundles() {
+		if b.Auto {
+			auto.Bundles = append(auto.Bundles, b.Name)
+		}
+	}
+	if auto.IsEmpty() {
+		return err
+	}
+	return errors.Join(err, k.Locator.Download(parent, transport.Background, expand(v, auto), v))
+}
