@@ -48,13 +48,16 @@ func (c *collector) atlasElement(e element) {
 	}
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func linesOf(data []byte) []string { return strings.Split(lineEnds.Replace(string(data)), "\n") }
+
 // readAtlas reads the text form of Spine and libGDX. A page's name starts each paragraph.
 func (c *collector) readAtlas(data []byte) {
-	number, starts := 0, true
-	for line := range strings.Lines(string(data)) {
-		number, line = number+1, strings.TrimSpace(line)
-		if starts && hasExtension.MatchString(line) {
-			c.addPages(text{line, number})
+	starts := true
+	for i, line := range linesOf(data) {
+		if line = strings.TrimSpace(line); starts && hasExtension.MatchString(line) {
+			c.addPages(text{line, i + 1})
 		}
 		starts = line == ""
 	}
@@ -77,11 +80,9 @@ func (c *collector) readFont(data []byte) {
 		c.readFontBlocks(blocks)
 		return
 	}
-	number := 0
-	for line := range bytes.Lines(data) {
-		number++
-		if m := fontPage.FindSubmatch(line); m != nil {
-			c.addPages(text{string(m[1]) + string(m[2]), number})
+	for i, line := range linesOf(data) {
+		if m := fontPage.FindStringSubmatch(line); m != nil {
+			c.addPages(text{m[1] + m[2], i + 1})
 		}
 	}
 }

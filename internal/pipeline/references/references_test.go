@@ -50,7 +50,7 @@ var maps = []struct {
 	{"xml.fnt", "<font><info face=\"Caf\xe9\"/><pages><page id=\"0\" file=\"a.png\"/></pages></font>", []Ref{{"a.png", 1, false, Warn, ""}}},
 	{"binary.fnt", "BMF\x03\x01\x01\x00\x00\x00?\x03\x0c\x00\x00\x00a.png\x00b.png\x00", []Ref{{"a.png", 1, false, Warn, ""}, {"b.png", 1, false, Warn, ""}}},
 	{"font.json", `{"pages": ["a.png"], "chars": [], "common": {}}`, []Ref{{"a.png", 1, false, Warn, ""}}},
-	{"spine.atlas", "\r\na.png\r\nsize: 8,8\r\nhead.left\r\n  xy: 0,0\r\n\r\nb c.png\r\n", []Ref{{"a.png", 2, false, Warn, ""}, {"b c.png", 7, false, Warn, ""}}},
+	{"spine.atlas", "\r\na.png\r\nsize: 8,8\r\nhead.left\r\n  xy: 0,0\r\rb c.png\r\n", []Ref{{"a.png", 2, false, Warn, ""}, {"b c.png", 7, false, Warn, ""}}},
 	{"cocos.plist", "<plist><key>frames</key><key>textureFileName</key>\n<string>a&amp;b.png</string></plist>", []Ref{{"a&b.png", 2, false, Warn, ""}}},
 	{"book.json", `{"pages": ["Once upon a time"], "chars": []}`, nil},
 

@@ -26,7 +26,7 @@ const magic = "satchel stat cache 4\n"
 type Stamp struct {
 	Size     int64
 	Modified int64
-	Changed  int64 // the inode's time, which no program can set back; 0 on Windows
+	Changed  int64 // the file system's own time, which tools do not set back; 0 if there is none
 	Inode    uint64
 }
 
