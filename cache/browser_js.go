@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -221,11 +220,7 @@ func (s *browser) ListRecords(prefix string) (names []string, err error) {
 	if err := s.usable(); err != nil {
 		return nil, err
 	}
-	for name := range s.db.Rows(webdb.Records) {
-		if strings.HasPrefix(name, prefix) {
-			names = append(names, name)
-		}
-	}
+	names = s.db.Keys(webdb.Records, prefix)
 	slices.Sort(names)
 	return names, nil
 }

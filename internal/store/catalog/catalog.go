@@ -237,7 +237,12 @@ func (c *Catalog) scan(t Table, prefix string) (map[string]Item, *snapshot, erro
 		c.mu.Unlock()
 		return nil, nil, ErrClosed
 	}
-	changes := c.changes()
+	var changes []*change
+	for key, ch := range c.pending[t] {
+		if strings.HasPrefix(key, prefix) {
+			changes = append(changes, ch)
+		}
+	}
 	var uses map[[32]byte]int64
 	if t == Objects {
 		uses = maps.Clone(c.uses)
@@ -253,9 +258,6 @@ func (c *Catalog) scan(t Table, prefix string) (map[string]Item, *snapshot, erro
 	})
 
 	for _, ch := range changes {
-		if ch.table != t || !strings.HasPrefix(ch.key, prefix) {
-			continue
-		}
 		item, gone := ch.Item, ch.deletion
 		if ch.update != nil { // only the stored data can tell whether it deletes
 			var missing error

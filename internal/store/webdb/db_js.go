@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall/js"
@@ -117,6 +118,18 @@ func (db *DB) Rows(t Table) map[string]string {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	return maps.Clone(db.rows[t])
+}
+
+// Keys returns those of a table that start with prefix, in no order.
+func (db *DB) Keys(t Table, prefix string) (keys []string) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for key := range db.rows[t] {
+		if strings.HasPrefix(key, prefix) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Set replaces a row, or with an empty value deletes it.
