@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/satchel/satchel/internal/client/derived"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/client/indexes"
@@ -34,6 +35,7 @@ type Loader struct {
 	keeper    *keeping.Keeper
 	indexes   *indexes.Set
 	handles   *handles.Manager
+	derived   *derived.Results
 
 	changes view.Changes
 	events  probe.Tracer

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/client/derived"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/embedded"
 	"github.com/satchel/satchel/internal/client/handles"
@@ -93,6 +94,7 @@ func open(c Config) (*Loader, error) {
 		return nil, errors.Join(err, l.releaseStore())
 	}
 	l.keeper.Start(l.indexes.KeptGrew)
+	l.derived = &derived.Results{Cache: l.cache, Quota: c.Quota, Pool: l.pool, Group: l.group, Volatile: l.volatile}
 	l.handles = handles.NewManager(handles.Options{
 		Views: l.indexes, Locator: l.locator, Pool: l.pool, Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
 		Owner: l, MemoryBudget: c.MemoryBudget, FollowAll: c.Watch,

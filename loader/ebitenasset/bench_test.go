@@ -127,14 +127,23 @@ func timeFrames(b *testing.B, update func(frame int) (done bool), draw func(*ebi
 	return run
 }
 
-// serveLargeImages serves grainy gradients with a translucent edge, each with its hash.
+// serveLargeImages serves grainy gradients with a translucent edge.
 func serveLargeImages(b *testing.B) (indexURL string) {
 	img, random := image.NewNRGBA(image.Rect(0, 0, benchSide, benchSide)), rand.New(rand.NewPCG(1, 1))
 	for i := 0; i < len(img.Pix); i += 4 {
 		x, y := i/4%benchSide, i/4/benchSide
 		copy(img.Pix[i:], []byte{byte(x/8 + random.IntN(3)), byte(y / 8), byte((x + y) / 16), byte(min(x, y, 255))})
 	}
-	file, origin := encodePNG(img), loadertest.NewOrigin()
+	file, content := encodePNG(img), files{}
+	for i := range benchImages {
+		content[fmt.Sprint(i, ".png")] = append(slices.Clip(file), byte(i)) // which makes each a different object
+	}
+	return serveHashed(b, content)
+}
+
+// serveHashed is serve with the hash of each file.
+func serveHashed(b testing.TB, content files) (indexURL string) {
+	origin := loadertest.NewOrigin()
 	b.Cleanup(origin.Close)
 	type entry struct {
 		Concept string `json:"concept"`
@@ -143,9 +152,7 @@ func serveLargeImages(b *testing.B) (indexURL string) {
 		SHA256  string `json:"sha256"`
 	}
 	var entries []entry
-	for i := range benchImages {
-		// A byte after the end makes each a different object.
-		name, data := fmt.Sprint(i, ".png"), append(slices.Clip(file), byte(i))
+	for name, data := range content {
 		origin.Put(name, data)
 		entries = append(entries, entry{name, name, len(data), fmt.Sprintf("%x", sha256.Sum256(data))})
 	}

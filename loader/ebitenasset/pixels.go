@@ -12,8 +12,25 @@ import (
 // bandPixels is how much to convert between two yields: well under a millisecond.
 const bandPixels = 32 << 10
 
-// decodeInGo is decodePixels with the decoders of package image.
+// imageRecipe must change whenever the same file comes to give other pixels.
+const imageRecipe = "ebitenasset.Image 1"
+
+// decodeInGo is decodePixels with the decoders of package image, or from an earlier launch.
 func decodeInGo(src *loader.Source, h media.Image) (*image.RGBA, error) {
+	pix, err := src.DecodeOnce(imageRecipe, func() ([]byte, error) {
+		img, err := decodeAndConvert(src, h)
+		if err != nil {
+			return nil, err
+		}
+		return rowsOf(img, 0, h.Size.Y), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &image.RGBA{Pix: pix, Stride: 4 * h.Size.X, Rect: image.Rectangle{Max: h.Size}}, nil
+}
+
+func decodeAndConvert(src *loader.Source, h media.Image) (*image.RGBA, error) {
 	img, _, err := image.Decode(src)
 	if err != nil {
 		return nil, err

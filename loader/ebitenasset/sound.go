@@ -52,18 +52,29 @@ func (c *Clip) NewPlayer(context *audio.Context) (*audio.Player, error) {
 	return context.NewPlayerF32(c.Stream(context.SampleRate()))
 }
 
+// soundRecipe must change whenever the same file comes to give other samples.
+const soundRecipe = "ebitenasset.Sound 1"
+
 func decodeSound(src *loader.Source) (*Clip, error) {
 	h, err := media.ReadSound(src, src.Size())
 	if err != nil {
 		return nil, err
 	}
-	file, err := openPCM(src, h, false)
+	rate := h.SampleRate
+	if context := audio.CurrentContext(); context != nil {
+		rate = context.SampleRate()
+	}
+	pcm, err := src.DecodeOnce(fmt.Sprint(soundRecipe, " at ", rate), func() ([]byte, error) { return decodePCM(src, h, rate) })
 	if err != nil {
 		return nil, err
 	}
-	rate := file.rate
-	if context := audio.CurrentContext(); context != nil {
-		rate = context.SampleRate()
+	return &Clip{pcm, extent{int64(len(pcm)) / frameBytes, rate}}, nil
+}
+
+func decodePCM(src *loader.Source, h media.Sound, rate int) ([]byte, error) {
+	file, err := openPCM(src, h, false)
+	if err != nil {
+		return nil, err
 	}
 	size := file.bytesAt(rate)
 	if file.frames > maxClipBytes/frameBytes || size > maxClipBytes {
@@ -79,5 +90,5 @@ func decodeSound(src *loader.Source) (*Clip, error) {
 			return nil, err
 		}
 	}
-	return &Clip{pcm, extent{size / frameBytes, rate}}, nil
+	return pcm, nil
 }

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
 )
 
@@ -102,6 +103,20 @@ func (val *sharedValue) releaseSlot() (resume func()) {
 			_ = val.slot.Resume(val.ctx) // if the context has ended, the next read says so
 		}
 	}
+}
+
+// ReleaseSlot lets other decoders work until resume is called.
+func (s *Source) ReleaseSlot() (resume func()) { return s.value.releaseSlot() }
+
+// Digest returns the identity of the content.
+func (s *Source) Digest() cache.Digest { return s.value.copy.Digest }
+
+// KnowsOnlyContent reports whether the decoder has asked neither for its concept's name nor for
+// the scope through which it would read other concepts.
+func (s *Source) KnowsOnlyContent() bool {
+	s.value.manager.mu.Lock()
+	defer s.value.manager.mu.Unlock()
+	return !s.value.sawName && s.value.children == nil
 }
 
 // awaitChildren waits for what the decoder loaded. If one of those loads fails, the value

@@ -26,11 +26,11 @@ const layers = `
 	base < format < index, transport, store, loader/loadertest
 	store < cache
 	cache, index, transport < client/workers < client/probe, client/embedded, client/retention
-	client/retention < client/view, client/download
+	client/retention < client/view, client/download, client/derived
 	client/probe, client/embedded, client/view, client/download < client/locate < client/keeping < client/indexes
 	client/locate < client/handles
 	format < client/device, client/webimage
-	client/indexes, client/handles, client/device, client/webimage < loader
+	client/indexes, client/handles, client/derived, client/device, client/webimage < loader
 	loader < loader/ebitenasset
 	loader < console < loader/console
 

@@ -24,8 +24,9 @@ type traceEvent struct {
 }
 
 // longest describes the worst of a page's main-thread tasks, in milliseconds. Unlike
-// wall, cpu leaves out waits for the GPU and for other programs on the machine.
-type longest struct{ wall, cpu float64 }
+// wall, cpu leaves out waits for the GPU and for other programs on the machine. allCPU is that of
+// all the tasks together.
+type longest struct{ wall, cpu, allCPU float64 }
 
 // traceTasks records the browser's own account of its tasks while work runs, and
 // judges them from the page's call of loadingBegins on.
@@ -65,7 +66,7 @@ func traceTasks(b *testing.B, tab *browser.Tab, work func()) (l longest) {
 	}
 	for _, e := range events {
 		if m := events[mark]; e.Name == "RunTask" && e.Pid == m.Pid && e.Tid == m.Tid && e.TS+e.Dur >= m.TS {
-			l = longest{max(l.wall, e.Dur/1000), max(l.cpu, e.TDur/1000)}
+			l = longest{max(l.wall, e.Dur/1000), max(l.cpu, e.TDur/1000), l.allCPU + e.TDur/1000}
 		}
 	}
 	if l.wall == 0 {
