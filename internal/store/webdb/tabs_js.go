@@ -5,7 +5,9 @@ import (
 	"encoding/hex"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall/js"
+	"time"
 
 	"github.com/satchel/satchel/internal/base/jsbridge"
 )
@@ -20,6 +22,10 @@ const (
 
 	// markSize is how much of a digest marks it. Two objects with one mark only protect each other.
 	markSize = 6
+
+	// sayDelay spares a tab that is alone a lock for each file that it opens for a moment, which
+	// would cost as much as reading a small one.
+	sayDelay = 500 * time.Millisecond
 )
 
 // Use tells other tabs that these objects are in use, until release is called. Neither waits.
@@ -60,8 +66,19 @@ func (db *DB) ReservedByOthers() (sum int64) {
 
 // say shows other tabs a text until release is called.
 func (db *DB) say(prefix, text string) (release func()) {
-	release, _ = db.lock(prefix+db.tab+"/"+text, map[string]any{"mode": "shared"})
-	return release
+	lock := sync.OnceValue(func() func() {
+		release, _ := db.lock(prefix+db.tab+"/"+text, map[string]any{"mode": "shared"})
+		return release
+	})
+	if !db.locker.Alone() {
+		return lock()
+	}
+	timer := time.AfterFunc(sayDelay, func() { lock() })
+	return func() {
+		if !timer.Stop() {
+			lock()()
+		}
+	}
 }
 
 func (db *DB) saidByOthers(prefix string) (texts []string) {

@@ -303,6 +303,9 @@ func twoTabs(t *testing.T) (tabs [2]*webdb.DB) {
 		t.Cleanup(func() { _ = db.Close() })
 		tabs[i] = db
 	}
+	for tabs[0].Locker().Alone() || tabs[1].Locker().Alone() {
+		pace.EndTask()
+	}
 	return tabs
 }
 
@@ -315,6 +318,18 @@ func TestStoreSparesWhatAnotherTabUses(t *testing.T) {
 	sample.Must(t, s.Delete(used, unused))
 	if list, err := s.List(); err != nil || len(list) != 1 || list[0].Digest != used {
 		t.Errorf("List = %v, %v", list, err)
+	}
+}
+
+func TestATabThatWasAloneShowsANewcomerWhatItUses(t *testing.T) {
+	s := open(t)
+	release := s.MarkInUse([]cache.Digest{{1}})
+	newcomer := twoTabs(t)[0]
+	for !newcomer.UsedByOthers()([32]byte{1}) {
+		pace.EndTask()
+	}
+	for release(); newcomer.UsedByOthers()([32]byte{1}); {
+		pace.EndTask()
 	}
 }
 
