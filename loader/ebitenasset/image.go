@@ -20,7 +20,7 @@ var ErrTooLarge = media.ErrTooLarge
 // An image may have 16,384 pixels a side, or [ebiten.MaxImageSize] if that is less, and
 // 8,192 x 8,192 in all. A larger one fails with [ErrTooLarge].
 //
-// A released image is blank.
+// The pixels are kept in the cache, as [loader.Source.DecodeOnce] says. A released image is blank.
 var Image = loader.Decoder[*ebiten.Image](handles.Lazy(newImageDecoder))
 
 func newImageDecoder() handles.Typed[*ebiten.Image] { return newDecoder(imagePhases()) }

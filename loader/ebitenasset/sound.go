@@ -20,7 +20,8 @@ const maxClipBytes = 64 << 20
 
 // Sound decodes the whole of an Ogg Vorbis, MP3 or WAV file into memory, for effects that
 // must start at once. If the game has made its [audio.Context] by then, the sound is also
-// converted to that sample rate, which otherwise happens each time it plays.
+// converted to that sample rate, which otherwise happens each time it plays. The samples are
+// kept in the cache, as [loader.Source.DecodeOnce] says.
 //
 // A sound of more than 64 MiB decoded (174 seconds at 48 kHz) fails with [ErrTooLarge].
 var Sound = loader.Decoder[*Clip](handles.Lazy(newSoundDecoder))
