@@ -101,3 +101,22 @@ func TestOnlyResultsThatAreRightAndSaveTimeAreKept(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultShowsInUsageAndNeverCostsAnAssetItsRoom(t *testing.T) {
+	w, content := newWorld(t), files{"a": noise(1, 400_000), "b": noise(2, 400_000)}
+	w.config.Quota = 1_000_000
+	w.publish(content)
+	w.wantReversed("v1", content["a"], true)
+	l := w.open()
+	_, err := l.Collect(w.ctx)
+	w.must(err)
+	if usage, err := l.Usage(w.ctx); err != nil || usage.Bytes != 400_000 || usage.DerivedBytes < 400_000 {
+		t.Errorf("with a result, Usage = %+v, %v", usage, err)
+	}
+	w.want(l, "b", content["b"])
+	w.must(l.Close())
+	w.wantReversed("v1", content["a"], true)
+	if usage, err := w.open().Usage(w.ctx); err != nil || usage.Bytes != 800_000 || usage.DerivedBytes != 0 {
+		t.Errorf("with both assets, Usage = %+v, %v", usage, err)
+	}
+}

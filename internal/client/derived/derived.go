@@ -77,11 +77,7 @@ var librariesSum = sync.OnceValue(func() string {
 
 // Get returns a result, if the cache has it intact.
 func (r *Results) Get(key Key) (data []byte, ok bool) {
-	object, ok := r.Cache.Derived(key.Content, key.decoder())
-	if !ok {
-		return nil, false
-	}
-	packed, err := r.Cache.ReadAll(object)
+	packed, err := r.Cache.Derived(key.Content, key.decoder())
 	if err != nil {
 		return nil, false
 	}
