@@ -3,6 +3,7 @@ package indexes
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/probe"
@@ -212,6 +213,20 @@ func (e activated) apply(m *machine) error {
 	return nil
 }
 
+// agreed is the game's consent to the download of the pending index, which has that ID.
+type agreed struct{ id string }
+
+func (e agreed) apply(m *machine) error {
+	switch {
+	case m.current.hasID(e.id):
+	case !m.pending.hasID(e.id):
+		return fmt.Errorf("index %.16s has been withdrawn: check for an update again", e.id)
+	case m.stage == offered || m.stage == stalled:
+		m.stage = wanted
+	}
+	return nil
+}
+
 // confirmed says that the index from which the game is reading is good.
 type confirmed struct{ index release.Digest }
 
@@ -235,22 +250,26 @@ func (e rejected) apply(m *machine) error {
 	if m.previous == e.unloaded {
 		m.previous = e.previous
 	}
-	var bad *revision
-	switch good := m.lastGood(m.now); {
-	case m.current.hasID(e.id) && good == nil, m.baked.hasID(e.id):
-		return fmt.Errorf("index %.16s cannot be rejected: there is no earlier one to go back to", e.id)
-	case m.current.hasID(e.id):
-		bad = m.current
-		m.current, m.previous, m.aside = good, nil, bad
-	case m.pending.hasID(e.id):
-		bad = m.pending
-		m.setPending(nil)
-	case m.previous.hasID(e.id): // the game is still reading from it
-		bad, m.previous = m.previous, nil
-	case m.verdicts.hasSetAside(e.id):
+	known := m.all()
+	i := slices.IndexFunc(known, func(r *revision) bool { return r.hasID(e.id) })
+	switch {
+	case m.verdicts.hasSetAside(e.id) && !m.current.hasID(e.id):
 		return nil
-	default:
+	case i < 0:
 		return fmt.Errorf("index %.16s cannot be rejected: it is neither the current nor the pending one", e.id)
+	}
+	bad := known[i]
+	if m.pending.hasID(e.id) {
+		m.setPending(nil)
+	}
+	if m.previous.hasID(e.id) { // the game may still be reading from it
+		m.previous = nil
+	}
+	if m.current.hasID(e.id) {
+		m.current, m.previous, m.aside = m.lastGood(m.now), nil, bad
+	}
+	if m.current == nil || m.baked.hasID(e.id) {
+		return fmt.Errorf("index %.16s cannot be rejected: there is no earlier one to go back to", e.id)
 	}
 	m.rule(ruling{kind: setAside, index: bad.origin.Text})
 	m.do(announce{probe.Rejected, bad}, announce{probe.SetAside, bad})

@@ -94,6 +94,9 @@ func (m *machine) rule(r ruling) {
 
 // advanceUpdate prepares the pending index, and then activates it unless the game does that.
 func (m *machine) advanceUpdate() {
+	if m.pending.sameAs(m.current) { // the game has gone back to it
+		m.setPending(nil)
+	}
 	class := transport.Bulk
 	if m.paused && m.awaited <= m.ended {
 		class = transport.Background
