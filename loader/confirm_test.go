@@ -149,3 +149,92 @@ func TestRejectingGoesBackToAnIndexForThisClientVersion(t *testing.T) {
 	w.rejectCurrent(l)
 	w.want(l, "config", []byte("baked"))
 }
+
+func TestConfirmingIsAboutTheIndexThatTheGameReads(t *testing.T) {
+	w := newWorld(t)
+	w.config.RequireConfirmation = true
+	w.publishConfig("1")
+	l := w.open()
+	for n := 2; n <= 13; n++ {
+		w.publishConfig(fmt.Sprint(n))
+		w.must(l.Refresh(w.ctx))
+		w.want(l, "config", fmt.Append(nil, n))
+		w.must(l.ConfirmIndex(w.ctx))
+	}
+	for _, unread := range []string{"14", "15"} {
+		w.publishConfig(unread)
+		w.must(errors.Join(l.Refresh(w.ctx), l.ConfirmIndex(w.ctx)))
+	}
+	w.rejectCurrent(l)
+	w.want(l, "config", []byte("13"))
+}
+
+func TestTheConfirmedIndexCanBeRejectedAfterARollbackToIt(t *testing.T) {
+	w := newWorld(t)
+	w.publishConfig("1")
+	l := w.open()
+	w.must(l.ConfirmIndex(w.ctx))
+	for _, config := range []string{"2", "1"} {
+		w.publishConfig(config)
+		w.must(l.Refresh(w.ctx))
+	}
+	w.rejectCurrent(l)
+	w.want(l, "config", []byte("2"))
+}
+
+func TestWhatWasKeptSinceTheLastGoodIndexOutlastsGoingBack(t *testing.T) {
+	for _, confirms := range []bool{false, true} {
+		w := newWorld(t)
+		w.config.RequireConfirmation = confirms
+		w.publish(edition(1))
+		l := w.open()
+		w.replace(edition(2)) // so the first one's form of it cannot be had
+		w.must(errors.Join(l.Refresh(w.ctx), l.Keep(loader.Bundles("kept")).Wait(w.ctx)))
+		w.Down()
+		w.rejectCurrent(l)
+		for range 2 {
+			_, err := l.Collect(w.ctx)
+			w.must(err)
+			w.wantAll(l, files{"kept/a": []byte("kept/a 2"), "kept/b": []byte("kept/b 2")})
+			w.must(l.Close())
+			l = w.start()
+		}
+	}
+}
+
+func TestAnotherLoaderOnTheCacheChangesNoVerdict(t *testing.T) {
+	w, other := newWorld(t), newWorld(t)
+	other.config.CacheDir = w.config.CacheDir
+	other.publishConfig("another game")
+	other.open()
+
+	w.config.RequireConfirmation = true
+	w.publishConfig("good")
+	l := w.open()
+	w.must(l.ConfirmIndex(w.ctx))
+	w.publishConfig("bad")
+	w.must(errors.Join(l.Refresh(w.ctx), l.Close()))
+	var read []string
+	for range 4 {
+		l = w.open()
+		config, err := l.Bytes(w.ctx, "config")
+		w.must(errors.Join(err, l.Close()))
+		read = append(read, string(config))
+	}
+	equalLists(t, "the runs", read, "bad", "bad", "bad", "good")
+}
+
+func TestLoadersKeepEachOthersVerdicts(t *testing.T) {
+	w := newWorld(t)
+	w.publishConfig("good")
+	first, second := w.open(), w.open()
+	w.config.Profile.ClientVersion = "2"
+	otherVersion := w.open()
+	w.publishConfig("bad")
+	w.must(errors.Join(first.Refresh(w.ctx), otherVersion.Refresh(w.ctx)))
+	w.rejectCurrent(first)
+	w.must(errors.Join(otherVersion.ConfirmIndex(w.ctx), second.Refresh(w.ctx), first.Refresh(w.ctx)))
+	w.want(first, "config", []byte("good"))
+	w.want(second, "config", []byte("good"))
+	w.want(otherVersion, "config", []byte("bad"))
+}

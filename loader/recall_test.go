@@ -1,6 +1,7 @@
 package loader_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -51,6 +52,9 @@ func TestGameProcess(t *testing.T) {
 		}
 		panic("a bad configuration")
 	}
+	if style == "quits at once" {
+		return
+	}
 	is(t, l.ConfirmIndex(t.Context()), nil)
 	if l.Refresh(t.Context()) == nil { // it plays for long enough to get an update
 		if next, ok := l.PendingIndex(); ok {
@@ -82,7 +86,7 @@ func (w *world) publishConfig(text string) {
 func (w *world) crashWithoutNews(style string, env ...string) {
 	w.Helper()
 	gate := w.Hold("live.json", -1)
-	equal(w, "the configuration", w.launch(style, env...), "bad")
+	equal(w, "the configuration", w.launch(style, env...)[:3], "bad")
 	gate.Release()
 	w.Heal()
 }
@@ -294,4 +298,37 @@ func TestAFixIsAwaitedForLongerOnceTheHostHasNamedIt(t *testing.T) {
 			equal(t, "the configuration", fmt.Sprintf("%s after %v", config, time.Since(start)), want)
 		})
 	}
+}
+
+func TestAnOptionalAssetThatDoesNotDecodeSwitchesNoManualGame(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host, store := quietTexts("a", "a1", "optional", "broken"), cache.NewMemory()
+		host.config.Activation = loader.Manual
+		is(t, host.open(t, store).Close(), nil)
+		host.putText("a", "a2", "optional", "broken")
+		for range 2 {
+			l := host.open(t, store)
+			_, err := loader.Load(l.NewScope(), "optional", text).Wait(t.Context())
+			mentions(t, err, "not a text")
+			a, err := l.Bytes(t.Context(), "a")
+			is(t, errors.Join(err, l.Close()), nil)
+			equal(t, "the content", string(a), "a1")
+		}
+	})
+}
+
+func TestAFixReachesAPlayerWhoOnceRanTheBadReleaseCleanly(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	publish := func(config string, seed uint64) []byte {
+		film := noise(seed, 3<<20)
+		w.publish(files{"satchel.toml": []byte("core = ['config', 'film']"), "config": []byte(config), "film": film})
+		return film
+	}
+	publish("bad only at the level where the player has saved", 1)
+	w.must(w.open().Close())
+	w.crashWithoutNews("never closes")
+	w.holdObject(publish("fixed", 2))
+	equal(t, "the configuration", w.launch("quits at once"), "fixed")
+	equal(t, "the configuration of the next launch", w.launch("quits at once"), "fixed")
 }
