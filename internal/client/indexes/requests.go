@@ -25,8 +25,8 @@ func (s *Set) TryView() *view.View {
 // EarlyView is like TryView, but may return a view whose index is still being read. Lookups
 // in it can block and fail. After any failure, ask [Set.View] and try again.
 func (s *Set) EarlyView() *view.View {
-	if s.early {
-		return s.view.Load()
+	if v := s.early.Load(); v != nil {
+		return v
 	}
 	return s.TryView()
 }

@@ -91,7 +91,6 @@ type Options struct {
 type Set struct {
 	owner     string
 	updatable bool
-	early     bool // requests may be answered while the index is being read
 	remote    remote
 	keeper    Keeper
 	cache     *retention.Cache
@@ -101,6 +100,7 @@ type Set struct {
 	log       *slog.Logger
 
 	view     atomic.Pointer[view.View]     // of the shown index; it changes only under mu
+	early    atomic.Pointer[view.View]     // the same, while that index is being read and may answer already
 	lastRead atomic.Pointer[view.Snapshot] // from which the game has last read
 
 	loaded, ready chan struct{}  // closed when the stored indexes have been read whole, and when requests are answered
@@ -145,9 +145,10 @@ func Open(o Options) (*Set, error) {
 	}
 	now := time.Now()
 	s.state, _ = start(f, c, o.Profile, now) // its effects wait until the indexes have proved readable
-	if s.early = s.openEarly(&f, s.state); s.early {
+	if s.openEarly(&f, s.state) {
 		s.state, _ = start(f, c, o.Profile, now)
 		s.view.Store(s.state.viewOf(s.state.current, now))
+		s.early.Store(s.view.Load())
 	}
 	s.effects = []effect{load{f, s.state, o.Baked}}
 	o.Changes.Subscribe(func(c view.Change) {
@@ -170,11 +171,14 @@ func (s *Set) dispatch(e event) (state, error) {
 	s.state = st
 	old := s.view.Load()
 	v := old
-	if st.phase != reading || s.early {
+	if st.phase != reading || old != nil {
 		v = st.viewOf(st.shown(), now, old, s.retained.Pending, s.retained.Current)
 		s.view.Store(v)
 	}
-	if st.phase != reading {
+	if st.phase == reading {
+		s.early.Store(v)
+	} else {
+		s.early.Store(nil)
 		s.retained = st.retained(now, s.retained, v)
 		s.keeper.Retain(s.retained)
 	}

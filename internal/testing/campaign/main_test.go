@@ -27,6 +27,9 @@ func TestMain(m *testing.M) {
 	if orders := os.Getenv(victimVariable); orders != "" {
 		os.Exit(runVictim(orders))
 	}
+	if launch := os.Getenv(launchVariable); launch != "" {
+		os.Exit(runLaunch(launch))
+	}
 	goleak.VerifyTestMain(m)
 }
 
