@@ -1,6 +1,7 @@
 package indexes
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -125,7 +126,7 @@ func (st state) doubtAtStart(at location, died bool) doubt {
 		return devServer
 	case died:
 		return crashed
-	case st.lagsProgram():
+	case st.isOutgrown(cmp.Or(st.pending, r)):
 		return olderThanProgram
 	case r.origin.isBaked():
 		return noDoubt

@@ -134,7 +134,7 @@ type life struct {
 	down     bool
 	game     launch
 
-	kept, wentBack bool
+	kept, wentBack, askedTooEarly bool
 }
 
 func (f *life) publish(quality string) {
@@ -150,7 +150,7 @@ func (f *life) publish(quality string) {
 }
 
 func (f *life) install() {
-	f.game.Version, f.game.Baked = fmt.Sprint(f.version), ""
+	f.game.Version, f.game.Baked, f.askedTooEarly = fmt.Sprint(f.version), "", false
 	if f.IntN(2) == 0 {
 		f.game.Baked = f.TempDir()
 		p := profile("en")
@@ -177,7 +177,10 @@ func (f *life) launch(games ...launch) (last sighting) {
 		commands[i] = exec.CommandContext(f.ctx, os.Args[0])
 		commands[i].Env, commands[i].Stdout, commands[i].Stderr = append(os.Environ(), launchVariable+"="+string(text)), &outputs[i], &logs[i]
 		f.must("launch", commands[i].Start())
-		f.wentBack = f.wentBack || g.Rejects
+		if g.Rejects {
+			// Only the last index that was rejected stands in, so a second rejection needs the host.
+			f.kept, f.wentBack = f.kept && !f.wentBack, true
+		}
 	}
 	kept := f.kept
 	for i, g := range games {
@@ -187,13 +190,15 @@ func (f *life) launch(games ...launch) (last sighting) {
 		}
 		f.Logf("%+v saw %+v\n%s", g, last, &logs[i])
 		f.wentBack = f.wentBack || g.Confirms && strings.HasSuffix(last.Config, "bad")
-		f.kept = f.kept || last.Kept
+		f.kept = f.kept || last.Kept && !f.wentBack
 		f.check(g, last, kept)
 	}
 	return last
 }
 
 func (f *life) check(g launch, seen sighting, kept bool) {
+	// Only the next refresh can tell a program of a range that has come since it last asked.
+	f.askedTooEarly = f.askedTooEarly || !f.down && !f.hostHasRangeFor(g.Version)
 	// An index that the game goes back to, or stays on, may have left the host.
 	mustWork := !f.down && !f.wentBack && !g.Manual
 	switch {
@@ -201,7 +206,7 @@ func (f *life) check(g launch, seen sighting, kept bool) {
 		f.Fatal("the game lacks content while the host answers")
 	case kept && seen.LevelErr != "" && f.down:
 		f.Fatal("kept content cannot be read offline")
-	case !f.down && !f.wentBack && seen.Config != "" && f.hostHasRangeFor(g.Version) && !strings.Contains(seen.Config, " v"+g.Version+" "):
+	case !f.down && !f.wentBack && seen.Config != "" && !f.askedTooEarly && !strings.Contains(seen.Config, " v"+g.Version+" "):
 		f.Fatal("the program runs on content from before its range")
 	case seen.Level != nil && seen.LevelErr == "" && !f.down && !f.wentBack && strings.Fields(seen.Level[0])[1] != strings.Fields(seen.Level[1])[1]:
 		f.Fatal("a scope mixes two releases")
