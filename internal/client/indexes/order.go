@@ -7,9 +7,6 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// clockError is how far a publisher's clock and a player's may disagree.
-const clockError = 24 * time.Hour
-
 // An acceptedHead is the last head that was accepted from one URL. The next must be ahead of it by its
 // number or by its date, so neither a wrong number, a wrong date nor a destination that is made anew
 // shuts out later heads. Each host numbers its own, so those of two URLs are never compared.
@@ -22,18 +19,16 @@ type acceptedHead struct {
 	Misdated uint64    `json:"misdated,omitempty"` // heads up to this number that are dated in the future are old
 }
 
-func isMisdated(h *release.Head, now time.Time) bool { return h.Published.After(now.Add(clockError)) }
-
 // admits reports whether a head may follow last, which is a's.
 func (a acceptedHead) admits(head, last *release.Head, now time.Time) bool {
-	switch misdated := isMisdated(head, now); {
+	switch misdated := release.Incredible(head.Published, now); {
 	case head.Sequence == last.Sequence && head.Published.Equal(last.Published):
 		return true
 	case !a.After.IsZero() && !head.Published.After(a.After), misdated && head.Sequence <= a.Misdated:
 		return false
 	case head.Sequence > last.Sequence:
 		return true
-	case misdated != isMisdated(last, now):
+	case misdated != release.Incredible(last.Published, now):
 		return !misdated
 	}
 	return head.Published.After(last.Published)
@@ -48,11 +43,11 @@ type acceptedHeads []acceptedHead
 // accept returns the list with a revision's head as the last from its URL.
 func (t trust) accept(all acceptedHeads, r *revision, now time.Time) acceptedHeads {
 	a, last := t.lastAccepted(all, r.origin.From, r.head.Channel)
-	wasMisdated := last != nil && isMisdated(last, now)
-	switch misdated := isMisdated(r.head, now); {
+	wasMisdated := last != nil && release.Incredible(last.Published, now)
+	switch misdated := release.Incredible(r.head.Published, now); {
 	case misdated && t.hasKeys() && (!wasMisdated || a.After.IsZero()):
 		// Its date says nothing, but what replaces it will be published after today.
-		a.After = now.Add(-clockError).UTC()
+		a.After = now.Add(-release.ClockError).UTC()
 		if last != nil && !wasMisdated && last.Published.After(a.After) {
 			a.After = last.Published
 		}

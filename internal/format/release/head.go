@@ -65,11 +65,11 @@ type Range struct {
 	Object
 }
 
+// ClockError is how far two clocks may disagree without either being wrong.
+const ClockError = 24 * time.Hour
+
 // Incredible reports whether a date lies so far ahead that it comes from a wrong clock.
-func Incredible(date, now time.Time) bool {
-	const clockError = 24 * time.Hour
-	return date.After(now.Add(clockError))
-}
+func Incredible(date, now time.Time) bool { return date.After(now.Add(ClockError)) }
 
 // IndexFor returns the index for a client version. A client that states no
 // version gets the newest.
