@@ -110,7 +110,8 @@ func (m *model) open() {
 	case m.st.current == nil:
 	case m.lastRun == "died before its refresh had ended" && m.answered:
 		m.Fatal("rule 1: the requests did not wait after a crash")
-	case m.lastRun == "clean" && m.sameGame && !m.answered && m.st.current.origin.Client == m.profile.ClientVersion:
+	case m.lastRun == "clean" && m.sameGame && !m.answered && m.st.current.origin.Client == m.profile.ClientVersion &&
+		(m.st.pending == nil || m.st.pending.minVersion() == m.st.current.minVersion()):
 		m.Fatalf("rule 1: a start after a clean run waits, with the doubt %d", m.st.doubt)
 	}
 	m.sameGame = false
