@@ -25,7 +25,7 @@ type headerClient struct{ *retryablehttp.Client }
 func newHeaderClient() headerClient {
 	c := retryablehttp.NewClient()
 	c.Logger, c.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
-	c.RetryMax, c.RetryWaitMin, c.RetryWaitMax = 3, 100*time.Millisecond, 2*time.Second
+	c.RetryMax, c.RetryWaitMin, c.RetryWaitMax = 18, 100*time.Millisecond, 5*time.Second // more than a minute in all
 	c.HTTPClient.Timeout = 30 * time.Second
 	c.HTTPClient.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
 		next.Header.Del("Referer") // it would hand a signed URL to the next host

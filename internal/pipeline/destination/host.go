@@ -13,6 +13,9 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
+// hostAttempts makes a bulk download wait more than a minute for a busy host.
+const hostAttempts = 11
+
 // A Host is a [Reader] over HTTP. It downloads with the client's own transport, so it
 // gets what players get.
 type Host struct {
@@ -25,7 +28,7 @@ type Host struct {
 func NewHost(base *url.URL) (*Host, error) {
 	h := &Host{base: *base}
 	var err error
-	h.client, err = transport.New(transport.Config{Origin: h.URL(HeadPath(DefaultChannel)).String()})
+	h.client, err = transport.New(transport.Config{Origin: h.URL(HeadPath(DefaultChannel)).String(), Attempts: hostAttempts})
 	return h, err
 }
 
@@ -40,7 +43,10 @@ func (h *Host) URL(path string) *url.URL { return h.base.JoinPath(path) }
 // Open implements [Reader].
 func (h *Host) Open(ctx context.Context, f release.File) (io.ReadCloser, error) {
 	immutable := release.IsFilePath(f.Path)
-	stream, err := h.client.Open(ctx, transport.Request{URL: h.URL(f.Path).String(), Size: f.Size, Verified: immutable, Fresh: !immutable, NoHTML: !immutable || f.Size > 0})
+	stream, err := h.client.Open(ctx, transport.Request{
+		URL: h.URL(f.Path).String(), Size: f.Size, Verified: immutable, Fresh: !immutable, NoHTML: !immutable || f.Size > 0,
+		Class: func() transport.Class { return transport.Bulk },
+	})
 	if err != nil {
 		return nil, hostError{err}
 	}
