@@ -57,7 +57,7 @@ func (r *review) checkLosses(ctx context.Context) error {
 func (r *review) loseNames(who, noun string, names []string) {
 	if len(names) > 0 {
 		r.lose(fmt.Sprintf("%s lose %s: %s", who, units.Count(len(names), noun), listNames(names)),
-			"Shipped games may ask for that: put it back, or build with a new --min-client-version")
+			"Shipped games may ask for that: put it back or, if they state their version, build with a new --min-client-version")
 	}
 }
 
