@@ -88,9 +88,7 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 				add(c.Name, v.Files()...)
 			}
 		}
-		for _, p := range s.Packs {
-			add("a pack", p.File())
-		}
+		add("a pack", s.Files()...) // all others have their owners
 	}
 
 	var mu sync.Mutex // guards done, sound and report.Problems

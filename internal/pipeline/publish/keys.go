@@ -17,10 +17,10 @@ func (r *review) checkKeys() {
 	if current == nil || current.Signatures() == 0 {
 		signed = lastSigned(r.history)
 	}
-	switch change := r.Options.Signers.After(signed); {
-	case len(r.Options.Signers) == 0 && signed != nil:
+	switch change := r.Signers.After(signed); {
+	case len(r.Signers) == 0 && signed != nil:
 		r.found(KeyChange, nameRelease(signed)+" was signed, and players with its key would refuse this unsigned one", addSign)
-	case len(r.Options.Signers) == 0 && current == nil && r.source.Signatures() > 0:
+	case len(r.Signers) == 0 && current == nil && r.source.Signatures() > 0:
 		r.found(KeyChange, "the source is signed, but a signature covers only one head, so players with its key would refuse this one", addSign)
 	case change == destination.KeysReplaced:
 		r.found(KeyChange, nameRelease(signed)+" was not signed by this key, or was altered, so players who trust only its key would refuse this one",
@@ -28,7 +28,7 @@ func (r *review) checkKeys() {
 	case change == destination.KeysDropped:
 		r.warn("%s", change.Warning())
 	}
-	if len(r.Options.Signers) == 0 || r.MustSign {
+	if len(r.Signers) == 0 || r.MustSign {
 		return // there is no signature, or Trust has the players' keys
 	}
 	if r.source != nil && (r.origin == nil || r.origin == r.To) {
@@ -48,7 +48,7 @@ func (r *review) keepsARange() bool {
 func (r *review) checkVouching(head *release.Head, earlier []destination.Record) {
 	const vouching = ", and your signature would vouch for its content"
 	switch {
-	case r.Options.Signers.After(head) == destination.KeysReplaced:
+	case r.Signers.After(head) == destination.KeysReplaced:
 		r.found(KeyChange, nameRelease(head)+" was signed by another key, or was altered"+vouching, "If that key is yours, give --public-key for it and for each key that signs")
 	case head.Signatures() > 0:
 	case lastSigned(earlier) != nil:

@@ -106,11 +106,12 @@ func (r *review) whyStale(ctx context.Context, known map[release.Tag]bool, now, 
 	var sides [3]facts
 	for i, object := range []release.Object{common, now.Object, next.Object} {
 		x, err := destination.ReadIndex(ctx, r.files, object)
-		if gone(err) && r.basedOnChannel() {
+		switch {
+		case gone(err) && r.basedOnChannel():
 			return fmt.Sprintf("it was built on release %d, and the channel has changed since", sequence), nil
-		} else if gone(err) {
+		case gone(err):
 			return "", nil
-		} else if err != nil {
+		case err != nil:
 			return "", err
 		}
 		sides[i] = factsOf(x)
