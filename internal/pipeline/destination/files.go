@@ -103,9 +103,7 @@ func (s *FileSet) takeConcept(text []byte) bool {
 	if json.Unmarshal(text, &c) != nil || len(c.Variants) == 0 {
 		return false
 	}
-	for _, v := range c.Variants {
-		s.add(v.Files())
-	}
+	s.add((&release.Index{Concepts: []release.Concept{c}}).Files())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.concepts[string(text)] = true

@@ -20,6 +20,7 @@ func randomIndex(dice *rand.Rand) *release.Index {
 		o := release.Object{SHA256: release.Sum(fmt.Append(nil, dice.IntN(40))), Size: 1}
 		if dice.IntN(4) == 0 {
 			o.Patches = []release.Patch{{Encoded: release.Encoded{Size: 1, Tag: release.Tag{byte(dice.IntN(3))}}}}
+			o.Patches[0].Pack = release.Place{SHA256: release.Digest{byte(dice.IntN(40))}, Size: 1}
 		}
 		return o
 	}

@@ -13,7 +13,7 @@ import (
 // Two builds of one source have other indexes if they follow other releases, since their patches
 // and packs differ. This file compares indexes by what a game gets from them.
 
-// contentDigest returns the digest of an index without the ways to download its objects.
+// contentDigest returns the digest of an index without the ways to make and download its objects.
 func contentDigest(ctx context.Context, files destination.Reader, index release.Object) (release.Digest, error) {
 	x, err := destination.ReadIndex(ctx, files, index)
 	if err != nil {
@@ -22,7 +22,7 @@ func contentDigest(ctx context.Context, files destination.Reader, index release.
 	x.Packs = nil
 	for _, c := range x.Concepts {
 		for i, v := range c.Variants {
-			c.Variants[i].Object = release.Object{SHA256: v.SHA256}
+			c.Variants[i] = release.Variant{When: v.When, Object: release.Object{SHA256: v.SHA256}}
 		}
 	}
 	text, err := x.Encode()
