@@ -100,9 +100,20 @@ func (w *writer) followMostAlike(ctx context.Context, newcomers []newcomer, rela
 		relative int
 		share    float64
 	}
-	// A patch must save a quarter, which one from a less alike file seldom does.
-	const leastShare = 0.15
-	best := slices.Repeat([]match{{-1, leastShare}}, len(newcomers))
+	// Even a text with no run in common shares words with its neighbours. A patch from one is
+	// worth having, since it travels with the update's other patches.
+	anyOf := map[family]int{}
+	for i, r := range relatives {
+		if j, ok := anyOf[r.family()]; !r.gone && (!ok || min(r.object.Size, wordySize) > relatives[j].object.Size) {
+			anyOf[r.family()] = i
+		}
+	}
+	best := slices.Repeat([]match{{relative: -1}}, len(newcomers))
+	for n := range best {
+		if i, ok := anyOf[newcomers[n].beside()]; ok && newcomers[n].task.object.Size <= maxMemberSize {
+			best[n].relative = i
+		}
+	}
 	var mu sync.Mutex // guards best
 	numbers := make([]int, len(relatives))
 	for i := range numbers {
@@ -155,7 +166,10 @@ func (w *writer) startOf(ctx context.Context, o release.Object) []byte {
 	return data
 }
 
-const comparedSize = 256 << 10
+const (
+	comparedSize = 256 << 10
+	wordySize    = 16 << 10 // a text of this size has most of its folder's words
+)
 
 var errEnough = errors.New("the start has been read")
 

@@ -39,6 +39,23 @@ func TestAFileThatMovesAndChangesGetsAPatch(t *testing.T) {
 	}
 }
 
+func TestNewTextsInAFolderTravelWithTheUpdatesPatches(t *testing.T) {
+	words := func(seed int) (text string) { // the same short words, and no long run in common
+		for i, n := range []byte(sample.Noise(seed, 100)) {
+			text += fmt.Sprintf("%x %d%d ", sample.Noise(int(n%64), 6), seed, i)
+		}
+		return text
+	}
+	o := Options{Source: sample.Tree(t, sample.Files{"d/old.txt": words(1)}), Out: t.TempDir()}
+	run(t, o)
+	sample.Write(t, o.Source, sample.Files{"d/a.txt": words(2), "d/z.txt": words(3), "e/far.txt": words(4)})
+	b := run(t, o)
+	a, z, far := b.object("d/a.txt").Patches, b.object("d/z.txt").Patches, b.object("e/far.txt").Patches
+	if len(a) != 1 || len(z) != 1 || !a[0].Packed() || a[0].Pack.SHA256 != z[0].Pack.SHA256 || far != nil {
+		t.Errorf("got %+v, %+v and %+v", a, z, far)
+	}
+}
+
 func TestThePatchesOfOneUpdateLieEndToEndInOnePack(t *testing.T) {
 	o, files := Options{Source: t.TempDir(), Out: t.TempDir()}, sample.Files{}
 	var b built
@@ -49,7 +66,7 @@ func TestThePatchesOfOneUpdateLieEndToEndInOnePack(t *testing.T) {
 		sample.Write(t, o.Source, files)
 		b = run(t, o)
 	}
-	text, err := b.Index.Encode()
+	text, err := b.Encode()
 	sample.Must(t, err)
 	x, err := index.Parse(text)
 	sample.Must(t, err)

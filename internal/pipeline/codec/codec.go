@@ -122,10 +122,16 @@ func Stream(w io.Writer, r io.Reader, size int64) error {
 	return e.Close()
 }
 
-// PatchLimit returns the largest patch worth publishing beside a file of this
-// size. Every player downloads a patch's entry in the index, so it must save more
-// than that costs.
-func PatchLimit(stored int64) int64 { return stored - max(stored/4, 128) }
+// PatchLimit returns the largest patch worth publishing beside a file of this size. Every player
+// downloads a patch's entry in the index, so it must save more than that costs. A small one need
+// save no more, since it also saves a request by being packed with others.
+func PatchLimit(stored int64) int64 {
+	const entry, small = 32, 16 << 10
+	if stored <= small {
+		return stored - entry
+	}
+	return stored - stored/4
+}
 
 // Patch returns one zstd frame that decodes to the bytes of to, given from as its
 // raw dictionary, or nil if it would be larger than limit.

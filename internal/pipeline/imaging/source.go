@@ -51,7 +51,10 @@ func (s *source) rows() iter.Seq2[int, int] {
 			s.err = s.readDeep(yield)
 			return
 		}
-		for y := 0; y < s.bounds.Y && yield(y, y); y++ {
+		for y := range s.bounds.Y {
+			if !yield(y, y) {
+				return
+			}
 		}
 	}
 }

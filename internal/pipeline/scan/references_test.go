@@ -10,7 +10,7 @@ import (
 func tileset(image string) string { return `<tileset><image source="` + image + `"/></tileset>` }
 
 func TestAReferenceThatWouldNotOpenAsWrittenIsRefused(t *testing.T) {
-	png := sample.PNG(2, 2)
+	png, spaced := sample.PNG(2, 2), " s.png"
 	for want, files := range map[string]sample.Files{
 		"signs/en/s.png, which is published as signs/s.png": {
 			"satchel.toml": "asset = [{ files = 'signs/{language}/*' }]", "t.tsx": tileset("signs/en/s.png"), "signs/en/s.png": png,
@@ -24,7 +24,7 @@ func TestAReferenceThatWouldNotOpenAsWrittenIsRefused(t *testing.T) {
 		},
 		"t.aseprite, which is excluded": {"satchel.toml": "exclude = '**/*.aseprite'", "t.tsx": tileset("t.aseprite"), "t.aseprite": ""},
 		"builds leave out hidden files": {"t.tsx": tileset(".art/s.png"), ".art/s.png": png},
-		"start or end with a space":     {"t.tsx": tileset(" s.png"), " s.png": png},
+		"start or end with a space":     {"t.tsx": tileset(spaced), spaced: png},
 	} {
 		sample.WantError(t, planOf(t, files).Problems.Err(), "1 problem", "t.tsx:1: ", want)
 		files["satchel.toml"] = "own-decoder = 't.tsx'\n" + files["satchel.toml"]
