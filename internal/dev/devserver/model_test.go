@@ -95,3 +95,13 @@ func TestASecretIsNotServed(t *testing.T) {
 		t.Error("it serves the object")
 	}
 }
+
+func TestATilesetStaysUnscaledWhileItsMapIsBroken(t *testing.T) {
+	r := newRig(t, sample.Files{
+		"satchel.toml": "generate = [{ files = '*.png', scale = { low = 0.5 } }]", "t.png": sample.PNG(8, 8), "m.tmx": `<map><image source="t.png"/></map>`,
+	})
+	r.save("m.tmx", "<map><ima")
+	if variants := r.awaitProblem("m.tmx", "last good version").Concept("t.png").Variants; len(variants) != 1 {
+		t.Errorf("it has the variants %+v", variants)
+	}
+}

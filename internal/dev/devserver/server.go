@@ -73,7 +73,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	}
 	s := &Server{options: o, published: map[string]release.File{}}
 	var err error
-	if s.planner, err = scan.New(scan.Options{Source: o.Source, State: o.State, Lenient: o.Base != nil}); err != nil {
+	if s.planner, err = scan.New(scan.Options{Source: o.Source, State: o.State, Lenient: o.Base != nil, Live: true}); err != nil {
 		return nil, err
 	}
 	if s.copies, err = newCopyStore(filepath.Join(o.State, "served")); err != nil {

@@ -37,6 +37,10 @@ type Options struct {
 	// may match nothing, and a dependency may be absent.
 	Lenient bool
 
+	// Live is for a caller that serves the last good version of a broken file. What that version
+	// refers to stays in the plan as it was.
+	Live bool
+
 	// Rehash reads every file, even one that seems unchanged.
 	Rehash bool
 

@@ -18,7 +18,7 @@ func (a *assembly) surveyReferences() {
 		if f.excluded {
 			continue
 		}
-		for _, ref := range f.refs {
+		for _, ref := range f.servedRefs() {
 			target := a.fileNamed(ref.target)
 			a.referred[target] = true
 			if ref.Custom || f.model {
@@ -35,6 +35,14 @@ func (a *assembly) surveyReferences() {
 			}
 		}
 	}
+}
+
+// servedRefs returns the references of the version of a file that games get.
+func (f *file) servedRefs() []reference {
+	if len(f.problems) > 0 && f.oldRefs != nil {
+		return f.oldRefs
+	}
+	return f.refs
 }
 
 // concepts returns the concepts of which a file gives variants. The file may be nil.

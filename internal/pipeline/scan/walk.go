@@ -34,10 +34,11 @@ type file struct {
 	read     bool
 	content  content
 	refs     []reference
-	level    bool // it is a map
-	model    bool // it does not address its images by pixel
-	foreign  bool // it is not in the format that its name says
-	input    bool // a generator has read it, besides its own source
+	oldRefs  []reference // of its last good version, in a live plan
+	level    bool        // it is a map
+	model    bool        // it does not address its images by pixel
+	foreign  bool        // it is not in the format that its name says
+	input    bool        // a generator has read it, besides its own source
 	broken   bool
 	problems problem.List
 }
@@ -97,6 +98,9 @@ func (p *Planner) rescan(ctx context.Context, paths []string) error {
 	var added []*file
 	for i, f := range fresh {
 		if old := p.files[f.rel]; old != nil {
+			if p.options.Live {
+				f.oldRefs = old.servedRefs()
+			}
 			*old, fresh[i] = *f, old // keeps its place in sorted
 		} else {
 			p.files[f.rel], added = f, append(added, f)
