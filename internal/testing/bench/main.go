@@ -26,7 +26,7 @@ var benchmarks = []benchmark{
 	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged}, {"releases", manyReleases},
 	{"collected", collected}, {"fleet", fleet},
 	{"large", largeFile}, {"warm", warmStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
-	{"growth", growth},
+	{"growth", growth}, {"keep", keepAndRemove}, {"handles", manyHandles},
 	{"firstbyte", firstByte}, {"stream", wholeStream},
 	{"tar", tarUpdate}, {"insertions", insertionsUpdate}, {"skipped", skippedUpdates}, {"zip", zipUpdate}, {"patchlimit", patchLimitUpdate},
 }
