@@ -1,6 +1,7 @@
 package handles
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,7 +23,7 @@ func guard(what string, f func() error) (err error) {
 }
 
 // decode runs the decoder, waits for what the decoder loaded, and then completes the value
-// or queues its finishing phase. It has a goroutine of its own.
+// or queues its finishing phase. It is a job of the pool, and starts with its slot.
 func (val *sharedValue) decode() {
 	m := val.manager
 	var decoded Decoded
@@ -56,7 +57,7 @@ func (val *sharedValue) decode() {
 // work runs the worker phase, in a slot of the pool.
 func (val *sharedValue) work() (decoded Decoded, err error) {
 	m, what := val.manager, "job"
-	if err := val.slot.Acquire(val.ctx); err != nil {
+	if err := context.Cause(val.ctx); err != nil {
 		return nil, err
 	}
 	val.setDecoding(true)
@@ -81,9 +82,6 @@ func (val *sharedValue) setDecoding(decoding bool) {
 	val.slotMu.Lock()
 	defer val.slotMu.Unlock()
 	val.decoding = decoding
-	if !decoding {
-		val.slot.Release()
-	}
 }
 
 // releaseSlot gives up the decoder's slot until resume is called. With one worker, a
@@ -124,6 +122,7 @@ func (s *Source) KnowsOnlyContent() bool {
 func (val *sharedValue) awaitChildren() error {
 	var first error
 	for _, e := range val.childEntries() {
+		val.slot.Release()
 		_, err := e.wait(val.ctx)
 		val.manager.mu.Lock()
 		if first == nil && !e.observed && e.Status().State != Released {
@@ -227,4 +226,8 @@ func (val *sharedValue) markComplete(err error, size int64) {
 		val.dispose()
 	}
 	close(val.done)
+	if completed := val.completed; completed != nil {
+		val.completed = nil
+		completed()
+	}
 }

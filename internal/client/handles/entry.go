@@ -56,7 +56,7 @@ func (e *Entry) start() {
 		s.addReplacement(l)
 	}
 	e.updateCounts()
-	s.manager.group.Go(l.run)
+	s.manager.enqueue(l)
 }
 
 // stop ends the load of an entry that has no value yet. Without an error it stays pending.

@@ -36,9 +36,27 @@ type load struct {
 
 func (e *Entry) newLoad() *load {
 	m := e.scope.manager
-	l := &load{entry: e, requests: m.locator.NewRequestSet(e.class)}
-	l.ctx, l.cancel = context.WithCancel(m.events.StartRequest(m.group.Context()))
-	return l
+	return &load{entry: e, ctx: m.events.StartRequest(m.group.Context()), cancel: func() {}, requests: m.locator.NewRequestSet(e.class)}
+}
+
+// startPreview runs a load whose value shows until that of the entry's own load does. The lock is held.
+func (e *Entry) startPreview(work func(*load) error) {
+	p := e.newLoad()
+	e.preview = p
+	p.spawn(func() { p.recordResult(work(p), anyGeneration) })
+}
+
+// spawn gives the load a goroutine, and a context that ends with the load. The lock is held.
+func (l *load) spawn(work func()) {
+	ctx, cancel := context.WithCancel(l.ctx)
+	release := l.cancel
+	l.ctx, l.cancel = ctx, cancel
+	l.entry.scope.manager.group.Go(func() {
+		defer release()
+		defer cancel()
+		defer l.requests.Cancel()
+		work()
+	})
 }
 
 // endLoad cancels a load, if there is one, and drops what it holds. The lock is held.
@@ -67,44 +85,50 @@ func (l *load) dropValue() {
 	}
 }
 
-// run is the load's goroutine. If the scope's view changes meanwhile, it checks its result
-// against the new view, and starts again if the concept has other content there.
-func (l *load) run() {
-	defer l.cancel()
-	defer l.requests.Cancel()
+// An attempt is the outcome of a load in one view.
+type attempt struct {
+	view       *view.View
+	generation int
+	err        error
+}
+
+// run is the goroutine of a load that has to wait. first is an attempt that has been made already, or
+// nil. If the scope's view changes meanwhile, it checks its result against the new view, and starts
+// again if the concept has other content there.
+func (l *load) run(first *attempt) {
 	e, m := l.entry, l.entry.scope.manager
 	if e.isJob() {
 		l.recordResult(l.acquireValue(nil, valueKey{decoder: e.decoder}, locate.Copy{}), anyGeneration)
 		return
 	}
 	var good *sharedValue
-	for {
-		v, generation, err := e.scope.awaitBinding(l.ctx)
-		if err != nil {
-			return
+	for a := first; ; a = nil {
+		if a == nil {
+			v, generation, err := e.scope.awaitBinding(l.ctx)
+			if err != nil {
+				return
+			}
+			m.mu.Lock()
+			l.view = v
+			m.mu.Unlock()
+			if good == nil || !m.isCurrent(good, v, e.concept) {
+				err = l.downloadAndDecode(v)
+			}
+			a = &attempt{v, generation, err}
 		}
-		m.mu.Lock()
-		l.view = v
-		m.mu.Unlock()
-		if good == nil || !m.isCurrent(good, v, e.concept) {
-			err = l.downloadAndDecode(v)
-		}
-		if err == nil {
-			m.views.NoteRead(v)
-		} else if e.scope.moveOn(l.ctx, v, e.concept, err, l) {
-			good = nil
+		if good = nil; a.err == nil {
+			m.views.NoteRead(a.view)
+		} else if e.scope.moveOn(l.ctx, a.view, e.concept, a.err, l) {
 			continue
 		}
-		recorded := l.recordResult(err, generation)
-		if recorded {
+		if l.recordResult(a.err, a.generation) {
 			return
 		}
-		m.mu.Lock()
-		good = l.value
-		if err != nil {
-			good = nil
+		if a.err == nil {
+			m.mu.Lock()
+			good = l.value
+			m.mu.Unlock()
 		}
-		m.mu.Unlock()
 	}
 }
 
@@ -123,7 +147,7 @@ func (l *load) downloadAndDecode(v *view.View) error {
 		}
 	}
 	if e.scope.interim && e.decoder != nil {
-		l.startPreview(v)
+		l.previewInterim(v)
 	}
 	c, err := l.getCopy(v)
 	if err == nil {
@@ -155,8 +179,8 @@ func (l *load) getCopy(v *view.View) (locate.Copy, error) {
 	return m.locator.Get(l.ctx, v, e.concept, l.requests)
 }
 
-// startPreview decodes a variant that is local, to show until the right one comes.
-func (l *load) startPreview(v *view.View) {
+// previewInterim decodes a variant that is local, to show until the right one comes.
+func (l *load) previewInterim(v *view.View) {
 	e, m := l.entry, l.entry.scope.manager
 	if state := e.Status().State; state == Ready || state == Interim {
 		return
@@ -167,11 +191,8 @@ func (l *load) startPreview(v *view.View) {
 	if !ok || l.ended || e.preview != nil {
 		return
 	}
-	p := e.newLoad()
-	e.preview = p
-	m.group.Go(func() {
-		defer p.cancel()
-		p.recordResult(p.acquireValue(v, valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder, v.ScaleOf(e.concept, c.Digest)}, c), anyGeneration)
+	e.startPreview(func(p *load) error {
+		return p.acquireValue(v, valueKey{identity{c.Digest, m.needsOf(v, e.concept)}, e.decoder, v.ScaleOf(e.concept, c.Digest)}, c)
 	})
 }
 
@@ -248,6 +269,13 @@ func (l *load) recordResult(err error, generation int) bool {
 	if generation != anyGeneration && generation != s.generation {
 		return false
 	}
+	l.record(err)
+	return true
+}
+
+// record is recordResult for an outcome that counts. The lock is held.
+func (l *load) record(err error) {
+	e, s := l.entry, l.entry.scope
 	l.done, l.err = true, err
 	if err != nil {
 		l.dropValue()
@@ -267,10 +295,9 @@ func (l *load) recordResult(err error, generation int) bool {
 	case s.owner != nil || e.decoder == nil: // the game cannot see it
 		e.deliverLocked()
 	default:
-		m.Post(&e.task, e.class)
+		s.manager.Post(&e.task, e.class)
 	}
 	e.loadEnded.Fire()
-	return true
 }
 
 // blocksSwap reports whether a replacement failed for a reason that may be temporary, so that

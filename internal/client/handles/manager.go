@@ -3,7 +3,7 @@
 //
 // A [Scope] owns entries, and a handle points at an [Entry]. An entry shows one value, and may
 // have a load under way for the next. Entries that want the same object from the same decoder
-// share the value. Loads and decoders run on goroutines, and post their results as tasks,
+// share the value. Loads and decoders run on other goroutines, and post their results as tasks,
 // which [Manager.Update] runs on the game's goroutine.
 //
 // # Locks
@@ -49,6 +49,7 @@ type Views interface {
 type Locator interface {
 	NewRequestSet(transport.Class) *download.RequestSet
 	DownloadNeeds(context.Context, *view.View, []string, *download.RequestSet) error
+	GetIfFinal(context.Context, *view.View, string) (_ locate.Copy, release func())
 	Get(context.Context, *view.View, string, *download.RequestSet) (locate.Copy, error)
 	GetStream(context.Context, *view.View, string, transport.Class) (locate.Copy, bool)
 	OpenFrom(context.Context, *view.View, string, locate.Copy) (*locate.File, error)
@@ -93,7 +94,9 @@ type Manager struct {
 
 	mu          sync.Mutex // guards the fields below; see the package comment
 	closed      bool
-	scopes      map[*Scope]struct{} // those that the game made; a decoder's scope is in sharedValue.children
+	scopes      map[*Scope]struct{}     // those that the game made; a decoder's scope is in sharedValue.children
+	fresh       [workers.Levels][]*load // that have yet to begin
+	beginning   bool                    // the goroutine that begins them is running
 	lastScope   int
 	epoch       int // counts the changes that give a concept other content within one view
 	values      map[valueKey][]*sharedValue

@@ -152,13 +152,8 @@ func (l *load) previewFrom(v *view.View) {
 	if l.previewed || e.preview != nil || e.value != nil {
 		return
 	}
-	p := e.newLoad()
-	l.previewed, e.preview = true, p
-	e.scope.manager.group.Go(func() {
-		defer p.cancel()
-		defer p.requests.Cancel()
-		p.recordResult(p.downloadAndDecode(v), anyGeneration)
-	})
+	l.previewed = true
+	e.startPreview(func(p *load) error { return p.downloadAndDecode(v) })
 }
 
 // recheck checks the entries of the following scopes, or of all, because a concept has

@@ -65,6 +65,7 @@ type sharedValue struct {
 	class        transport.Class
 	refs         int
 	complete     bool
+	completed    func() // if not nil, it is called then, with the lock
 	finishing    bool
 	unshared     bool          // no later load may share it
 	unusedAt     *list.Element // its place in Manager.unused, if it is there
@@ -99,7 +100,7 @@ func (m *Manager) newValue(key valueKey, v *view.View, l *load, c locate.Copy) *
 	if !val.unshared {
 		m.values[key] = append(m.values[key], val)
 	}
-	m.group.Go(val.decode)
+	val.slot.Start(m.group, val.decode)
 	return val
 }
 
@@ -158,6 +159,8 @@ func (val *sharedValue) unref() {
 		m.trimUnused(m.memoryBudget)
 	case val.complete || val.finishing:
 		val.dispose()
+	case val.slot.Withdraw():
+		val.markComplete(context.Canceled, 0)
 	default: // its goroutine disposes of it
 		val.stopSharing()
 		val.cancel()

@@ -12,15 +12,8 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// It costs nothing to ask a network that is down, so that is tried again soon. A host that
-// answers with errors, or a full disk, is left alone for longer.
-var (
-	quickRetry = backoff.Policy{First: 1500 * time.Millisecond, Max: 90 * time.Second}
-	slowRetry  = backoff.Policy{First: 90 * time.Second, Max: 90 * time.Minute}
-)
-
-// burstPause is how long the background downloads wait after a change of the kept list, or an edit on
-// a development server. Those come in bursts, and each start looks through all that is required.
+// burstPause is how long the background work waits after a change of the kept list, or an edit on
+// a development server. Those come in bursts, and each would start that work again.
 const burstPause = 250 * time.Millisecond
 
 // Prepare protects and downloads the core and kept content of the pending index's view, and
@@ -134,9 +127,9 @@ func (k *Keeper) downloadInBackground() {
 			workers.Sleep(ctx, burstPause, nil)
 		case err != nil:
 			k.Log.Info("background downloads failed", "error", err)
-			policy := slowRetry
+			policy := backoff.Refused
 			if failures++; errors.Is(err, transport.ErrOffline) {
-				policy = quickRetry
+				policy = backoff.Reconnect
 			}
 			workers.Sleep(ctx, policy.Wait(failures), networkBack)
 		default:

@@ -225,6 +225,7 @@ func (k *Keeper) tidyInBackground() {
 	for {
 		untidy := k.untidy.Next()
 		k.tidy()
+		workers.Sleep(ctx, burstPause, nil)
 		select {
 		case <-ctx.Done():
 			return

@@ -17,6 +17,10 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
+// maxUnheld is the size up to which a decoder's file is not held. It stays readable even if it is
+// deleted, and telling other processes of it would take longer than decoding it.
+const maxUnheld = 32 << 10
+
 // A File is an open copy that cannot be evicted, and that downloads itself again
 // if a read meets damage. A streamed one downloads itself whole if it cannot be read in
 // pieces. It is safe for concurrent use.
@@ -49,7 +53,10 @@ func (l *Locator) OpenFrom(ctx context.Context, v *view.View, concept string, c 
 	if c.stream != nil {
 		return l.openStream(ctx, v, concept, c), nil
 	}
-	f := &File{locator: l, ctx: l.group.Context(), view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: l.cache.Hold(c.Digest)}
+	f := &File{locator: l, ctx: l.group.Context(), view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: func() {}}
+	if c.Size > maxUnheld {
+		f.release = l.cache.Hold(c.Digest)
+	}
 	var err error
 	f.object, _, err = l.openCopy(c)
 	if errors.Is(err, cache.ErrMissing) {

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"context"
 	"crypto/sha256"
 	"net/url"
 	"slices"
@@ -27,6 +28,19 @@ func (l *Locator) LocalIfFinal(v *view.View, concept string) (Copy, bool) {
 		return Copy{}, false
 	}
 	return p.copy, len(p.candidates) == 0
+}
+
+// GetIfFinal is [Locator.Get] for what [Locator.LocalIfFinal] finds. The quota spares the copy until
+// release is called. If there is none, release is nil.
+func (l *Locator) GetIfFinal(ctx context.Context, v *view.View, concept string) (_ Copy, release func()) {
+	c, final := l.LocalIfFinal(v, concept)
+	if !final {
+		return c, nil
+	}
+	if release = func() {}; l.quota > 0 {
+		release = l.cache.HoldBriefly(c.Digest)
+	}
+	return l.serve(ctx, v, concept, c), release
 }
 
 // Has returns the copy of one variant, if it is local.

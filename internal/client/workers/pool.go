@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/satchel/satchel/internal/base/pace"
 )
 
 // Levels is the number of priorities. Level 0 goes first.
@@ -34,6 +36,9 @@ const (
 // resume gets one beyond the pool's limit.
 const stuckAfter = time.Second
 
+// yieldEvery keeps a run of small jobs from holding up a game that shares their core.
+const yieldEvery = 500 * time.Microsecond
+
 // DefaultWorkers returns one less than the cores that Go may use, but at least one.
 func DefaultWorkers() int { return max(1, runtime.GOMAXPROCS(0)-1) }
 
@@ -50,6 +55,8 @@ type Pool struct {
 	loadAt     time.Time
 	given      int           // counts the slots given
 	repeatTime time.Duration // how long level 0 has worked since another level last got a slot
+	ending     bool          // a started job is ending, and its goroutine can run
+	heir       *Slot         // this one
 }
 
 // NewPool returns a pool with that many slots.
@@ -95,7 +102,15 @@ func (p *Pool) grant() {
 		}
 		s := p.waiting[level].Remove(p.waiting[level].Front()).(*Slot)
 		p.give(s, turn)
-		s.granted <- struct{}{}
+		switch {
+		case !s.unstarted:
+			s.granted <- struct{}{}
+		case p.heir == nil && p.ending:
+			p.heir = s
+		default:
+			s.group.Go(func() { p.work(s) })
+		}
+		s.unstarted = false
 	}
 	p.firstLevel.Store(int32(p.firstWaiting(0)))
 }
@@ -110,7 +125,7 @@ func (p *Pool) give(s *Slot, turn time.Duration) {
 	}
 }
 
-// A Slot is one job's claim on the pool. Raise may be called from any goroutine. The other
+// A Slot is one job's claim on the pool. Raise and Withdraw may be called from any goroutine. The other
 // methods must be called one at a time.
 type Slot struct {
 	pool    *Pool
@@ -120,6 +135,11 @@ type Slot struct {
 	held    bool
 	since   time.Time     // when it was given
 	turn    time.Duration // how long it need not yield
+
+	// These are for a job that Start has queued.
+	job       func()
+	group     *Group
+	unstarted bool
 }
 
 // NewSlot returns a slot that is not yet held.
@@ -127,6 +147,51 @@ func (p *Pool) NewSlot(level int) *Slot {
 	s := &Slot{pool: p, granted: make(chan struct{}, 1)}
 	s.level.Store(int32(level))
 	return s
+}
+
+// Start queues a job, which needs no goroutine until it gets the slot. The slot is released when
+// the job ends. If the group has stopped, the job may never run.
+func (s *Slot) Start(group *Group, job func()) {
+	p := s.pool
+	p.jobs.Add(1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.job, s.group, s.unstarted, s.place = job, group, true, p.waiting[s.level.Load()].PushBack(s)
+	p.grant()
+}
+
+// Withdraw takes back a job that has not started, and reports whether it has done so.
+func (s *Slot) Withdraw() bool {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	unstarted := s.unstarted
+	if s.unstarted = false; unstarted {
+		s.release()
+	}
+	return unstarted
+}
+
+// work runs a started job, and then any that inherit its slot. For a small job, a new goroutine
+// would cost more than the job.
+func (p *Pool) work(s *Slot) {
+	defer func() {
+		if s != nil { // the job has ended its goroutine
+			s.Release()
+		}
+	}()
+	for yielded := time.Now(); s != nil; {
+		s.job()
+		p.mu.Lock()
+		p.ending = true
+		s.release()
+		s, p.heir, p.ending = p.heir, nil, false
+		now := p.loadAt
+		p.mu.Unlock()
+		if now.Sub(yielded) > yieldEvery {
+			yielded = now
+			pace.Yield()
+		}
+	}
 }
 
 // Acquire waits for the job's turn.
@@ -186,9 +251,13 @@ func (s *Slot) takeIfStuck(given int) int {
 
 // Release gives the slot up. It does nothing if the slot is neither held nor waited for.
 func (s *Slot) Release() {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	s.release()
+}
+
+func (s *Slot) release() {
 	p := s.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	switch {
 	case s.place != nil:
 		p.waiting[s.level.Load()].Remove(s.place)
