@@ -374,3 +374,35 @@ func TestCallbacksAtEveryTickDoNotStarveAFinishingPhase(t *testing.T) {
 		return value(h)
 	})
 }
+
+func TestCachedHandlesWaitForTheirDecodersWithoutGoroutines(t *testing.T) {
+	w, content := newWorld(t), files{}
+	for i := range 500 {
+		content[fmt.Sprint(i)] = fmt.Append(nil, "file ", i)
+	}
+	w.publish(content)
+	w.config.Workers = 1
+	l := w.open()
+	w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+	gate, decoded := make(chan struct{}), atomic.Int32{}
+	gated := loader.DecodeFunc(func(r io.Reader) ([]byte, error) {
+		<-gate
+		decoded.Add(1)
+		return io.ReadAll(r)
+	})
+	scope, before, handles := l.NewScope(), runtime.NumGoroutine(), map[string]loader.Handle[[]byte]{}
+	for i := range len(content) {
+		handles[fmt.Sprint(i)] = loader.Load(scope, fmt.Sprint(i), gated)
+	}
+	w.until("all wait for the pool", func() bool { return l.Stats().Jobs == len(content) })
+	atMost(t, "new goroutines", int64(runtime.NumGoroutine()-before), 100)
+	handles["250"].Release()
+	delete(handles, "250")
+	equal(t, "jobs after a release", l.Stats().Jobs, len(handles))
+	close(gate)
+	w.play(l, "all are ready", scope.Ready)
+	for name, h := range handles {
+		equal(t, name, string(value(h)), string(content[name]))
+	}
+	equal(t, "decoded", int(decoded.Load()), len(handles))
+}

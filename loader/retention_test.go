@@ -139,8 +139,11 @@ func TestPlayersWhoTakeTurnsAtACacheEachKeepTheirLanguage(t *testing.T) {
 	w.config.Offline, w.config.Profile.Language = true, "de"
 	l := w.start()
 	w.want(l, "text/intro", []byte("hallo 4"))
-	_, err := l.Remove(w.ctx, loader.Bundles("text"))
+	footprint, err := l.Footprint(w.ctx, loader.Bundles("text"))
 	w.must(err)
+	freed, err := l.Remove(w.ctx, loader.Bundles("text"))
+	w.must(err)
+	equal(t, "freed, as the footprint says", freed, footprint.Freed)
 	equal(t, "kept bytes", w.usage(l).KeptBytes, 0)
 }
 
@@ -247,4 +250,38 @@ func TestKeepAndRemoveLeaveTheRestOfTheCacheAlone(t *testing.T) {
 	w.must(l.Close())
 	w.must(w.open().Close())
 	equal(t, "listings of the cache", store.lists.Load(), lists)
+}
+
+func TestAFootprintSaysWhatRemoveWouldFree(t *testing.T) {
+	eachKind(t, func(w *world, publish func(files)) {
+		content := blocks("one/a", "one/open", "one/by-name", "two/b", "unkept/c", "unkept/d")
+		content["one/shared"] = content["two/b"]
+		publish(content)
+		l := w.open()
+		w.must(l.Keep(loader.Content{Bundles: []string{"one", "two"}, Concepts: []string{"one/by-name"}}).Wait(w.ctx))
+		w.want(l, "unkept/c", content["unkept/c"])
+		f, err := l.Open(w.ctx, "one/open")
+		w.must(err)
+		defer f.Close()
+		for _, step := range []struct {
+			content loader.Content
+			want    loader.Footprint
+		}{
+			{loader.Concepts("two/b"), loader.Footprint{Bytes: 100_000}},
+			{loader.Bundles("one"), loader.Footprint{Bytes: 400_000, Freed: 100_000}},
+			{loader.Bundles("unkept"), loader.Footprint{Bytes: 100_000, Freed: 100_000}},
+			{loader.Everything(), loader.Footprint{Bytes: 300_000, Freed: 200_000}},
+		} {
+			kept := w.keptBundles(l)
+			got, err := l.Footprint(w.ctx, step.content)
+			w.must(err)
+			equal(w, "footprint", got, step.want)
+			equalLists(w, "kept", w.keptBundles(l), kept...)
+			freed, err := l.Remove(w.ctx, step.content)
+			w.must(err)
+			equal(w, "freed", freed, got.Freed)
+		}
+		_, err = l.Footprint(w.ctx, loader.Bundles("typo"))
+		is(w, err, fs.ErrNotExist)
+	})
 }

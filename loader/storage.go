@@ -53,22 +53,45 @@ func (l *Loader) Unkeep(ctx context.Context, c Content) error {
 	return l.keeper.Unkeep(c.selection())
 }
 
-// Remove unkeeps content and deletes all its variants from the cache, and returns
+// Remove unkeeps content and deletes all its variants and versions from the cache, and returns
 // the bytes freed. It spares dependencies, and objects that are open, core, or kept
 // under another name.
 func (l *Loader) Remove(ctx context.Context, c Content) (freed int64, err error) {
-	v, err := l.viewFor(ctx, c, nil)
+	from, concepts, err := l.toRemove(ctx, c)
 	if err != nil {
 		return 0, err
+	}
+	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return l.keeper.Remove(from, concepts) })
+}
+
+// A Footprint is what some content takes in the cache.
+type Footprint struct {
+	Bytes int64 `json:"bytes"` // of all its variants and versions, without its dependencies
+	Freed int64 `json:"freed"` // the part of Bytes that [Loader.Remove] would free
+}
+
+// Footprint measures content for a storage screen. It deletes none of it.
+func (l *Loader) Footprint(ctx context.Context, c Content) (f Footprint, _ error) {
+	from, concepts, err := l.toRemove(ctx, c)
+	if err == nil {
+		f.Bytes, f.Freed, err = l.keeper.Footprint(from, concepts, c.selection())
+	}
+	return f, err
+}
+
+func (l *Loader) toRemove(ctx context.Context, c Content) (from *view.Snapshot, concepts []string, _ error) {
+	v, err := l.viewFor(ctx, c, nil)
+	if err != nil {
+		return nil, nil, err
 	}
 	// What the index has dropped may still be kept. Any other unknown name is a mistake.
 	if mistakes := c.selection().Minus(l.keeper.Kept()); v.Lacks(mistakes) {
 		_, err := v.Expand(mistakes)
-		return 0, err
+		return nil, nil, err
 	}
 	known := v.Known(c.selection())
-	concepts, _ := v.Expand(view.Selection{Bundles: known.Bundles, All: known.All}) // the names are known
-	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return l.keeper.Remove(v.Snapshot, append(concepts, known.Concepts...)) })
+	concepts, _ = v.Expand(view.Selection{Bundles: known.Bundles, All: known.All}) // the names are known
+	return v.Snapshot, append(concepts, known.Concepts...), nil
 }
 
 // unkeepAndDelete deletes first if the disk is too full even to record the unkeeping.

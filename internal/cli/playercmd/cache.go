@@ -118,8 +118,8 @@ func usageVerb() *cobra.Command {
 		if *asJSON {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(loader.Usage(u))
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "assets   %s in %s\nkept     %s of that\nindexes  %s\npartial  %s\n",
-			units.Bytes(u.Bytes), units.Count(u.Objects, "object"), units.Bytes(u.KeptBytes), units.Bytes(u.IndexBytes), units.Bytes(u.PartialBytes))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "assets   %s in %s\nkept     %s of that\nindexes  %s\npartial  %s\ndecoded  %s\n",
+			units.Bytes(u.Bytes), units.Count(u.Objects, "object"), units.Bytes(u.KeptBytes), units.Bytes(u.IndexBytes), units.Bytes(u.PartialBytes), units.Bytes(u.DerivedBytes))
 		return err
 	})
 }

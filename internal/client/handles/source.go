@@ -57,6 +57,9 @@ func (s *Source) Concept() string {
 
 // Retain keeps the file open until the value is released.
 func (s *Source) Retain() {
+	if s.File != nil {
+		s.File.Hold()
+	}
 	s.value.manager.mu.Lock()
 	defer s.value.manager.mu.Unlock()
 	s.retained, s.value.retained = true, s.File

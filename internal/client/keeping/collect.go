@@ -107,6 +107,24 @@ func (k *Keeper) Remove(from *view.Snapshot, concepts []string) (freed int64, _ 
 	return k.Cache.Remove(from.Named(slices.Values(concepts), values))
 }
 
+// Footprint returns the bytes that some concepts take in the cache, and those that Remove would
+// free after an Unkeep of names.
+func (k *Keeper) Footprint(from *view.Snapshot, concepts []string, names view.Selection) (size, freed int64, _ error) {
+	k.tidy()
+	_ = k.protect() // on a full disk, this is what a player needs most
+	values, err := k.Cache.PathVariables()
+	if err != nil {
+		return 0, 0, err
+	}
+	k.protecting.Lock()
+	defer k.protecting.Unlock()
+	after := map[*retention.Pins][]retention.PinGroup{}
+	if r := k.held(); !r.Dev {
+		after[k.keptPins], after[k.sparePins], _ = k.groupsFor(r, k.Kept().Minus(names))
+	}
+	return k.Cache.Footprint(from.Named(slices.Values(concepts), values), after)
+}
+
 // Clear is [Clear] for a running loader, which has unkept everything. Its core goes too.
 func (k *Keeper) Clear() (freed int64, _ error) {
 	k.protecting.Lock()

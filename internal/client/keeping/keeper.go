@@ -59,6 +59,8 @@ type Retained struct {
 	Others  []*view.Snapshot // such as the baked one
 	Settled bool             // the first refresh has ended
 	Dev     bool             // Current came from a development server: nothing is pinned or deleted
+
+	saved *view.View // of the index with which the next run would start; the keeper fills it in
 }
 
 // A Keeper is safe for concurrent use. Its methods wait for the disk unless they say otherwise.
@@ -81,7 +83,6 @@ type Keeper struct {
 
 	mu       sync.Mutex // guards the fields below
 	retained Retained
-	saved    *view.View             // of the index with which the next run would start
 	used     map[*view.Snapshot]int // by scopes, prefetches and file systems
 }
 
@@ -124,10 +125,10 @@ func (k *Keeper) Retain(r Retained) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	old := k.retained
-	k.retained = r
-	if k.saved == nil || r.Current != nil && k.saved.Digest == r.Current.Digest {
-		k.saved = r.Current
+	if r.saved = old.saved; r.saved == nil || r.Current != nil && r.saved.Digest == r.Current.Digest {
+		r.saved = r.Current
 	}
+	k.retained = r
 	if r.Current != old.Current || r.LastGood != old.LastGood || r.Settled != old.Settled || r.Pending == nil && old.Pending != nil {
 		k.recheck.Fire()
 	}
@@ -204,8 +205,8 @@ func expand(v *view.View, names view.Selection) []string {
 // Saved says that the state record names exactly these index objects, and agrees with the last Retain.
 func (k *Keeper) Saved(indexObjects []cache.Digest) error {
 	k.mu.Lock()
-	moved := k.saved != k.retained.Current
-	k.saved = k.retained.Current
+	moved := k.retained.saved != k.retained.Current
+	k.retained.saved = k.retained.Current
 	k.mu.Unlock()
 	defer k.untidy.Fire()
 	_, err := k.holdIndexes()

@@ -155,13 +155,24 @@ type groupKey struct {
 func (k *Keeper) protect() error {
 	k.protecting.Lock()
 	defer k.protecting.Unlock()
-	k.mu.Lock()
-	r, saved := k.retained, k.saved
-	k.mu.Unlock()
+	r, kept := k.held(), k.Kept()
 	if k.released || r.Dev || r.Current == nil {
 		return nil
 	}
-	parts, groups := partsOf(k.Kept()), map[groupKey]retention.PinGroup{}
+	var err error
+	if !kept.IsEmpty() || len(r.Current.Index.Core()) > 0 {
+		err = k.notePlayer(r.Current)
+	}
+	k.findExtraViews(r)
+	firm, spare, groups := k.groupsFor(r, kept)
+	k.groups = groups
+	return errors.Join(err, k.sparePins.Set(spare...), k.keptPins.Set(firm...))
+}
+
+// groupsFor returns what to pin for a kept list, and those groups that are worth remembering. It
+// needs k.protecting.
+func (k *Keeper) groupsFor(r Retained, kept view.Selection) (firm, spare []retention.PinGroup, groups map[groupKey]retention.PinGroup) {
+	parts, groups := partsOf(kept), map[groupKey]retention.PinGroup{}
 	groupsOf := func(views []*view.View) (all []retention.PinGroup) {
 		for _, v := range views {
 			for _, p := range parts {
@@ -177,16 +188,8 @@ func (k *Keeper) protect() error {
 		}
 		return all
 	}
-	var err error
-	if len(parts) > 1 || len(r.Current.Index.Core()) > 0 {
-		err = k.notePlayer(r.Current)
-	}
-	k.findExtraViews(r)
-	err = errors.Join(err,
-		k.sparePins.Set(groupsOf(distinct(append(k.extra.ofPlayers(), r.LastGood)...))...),
-		k.keptPins.Set(groupsOf(distinct(append(slices.Clip(k.extra.stored), r.Current, r.Pending, saved)...))...))
-	k.groups = groups
-	return err
+	return groupsOf(distinct(append(slices.Clip(k.extra.stored), r.Current, r.Pending, r.saved)...)),
+		groupsOf(distinct(append(k.extra.ofPlayers(), r.LastGood)...)), groups
 }
 
 // groupOf returns a part's objects. The group is not final while it has stand-ins.

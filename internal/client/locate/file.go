@@ -17,10 +17,6 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// maxUnheld is the size up to which a decoder's file is not held. It stays readable even if it is
-// deleted, and telling other processes of it would take longer than decoding it.
-const maxUnheld = 32 << 10
-
 // A File is an open copy that cannot be evicted, and that downloads itself again
 // if a read meets damage. A streamed one downloads itself whole if it cannot be read in
 // pieces. It is safe for concurrent use.
@@ -48,25 +44,34 @@ func (l *Locator) Open(ctx context.Context, v *view.View, concept string, a Acce
 	return &File{locator: l, ctx: l.group.Context(), view: v, concept: concept, copy: c, access: a, object: o, release: l.cache.Hold(c.Digest)}, nil
 }
 
-// OpenFrom is Open for a copy that Get or GetStream returned.
+// OpenFrom is Open for a copy that Get or GetStream returned. It leaves [File.Hold] to a caller who
+// keeps the file: an open one stays readable anyway, and a hold costs more than decoding a small one.
 func (l *Locator) OpenFrom(ctx context.Context, v *view.View, concept string, c Copy) (*File, error) {
 	if c.stream != nil {
 		return l.openStream(ctx, v, concept, c), nil
 	}
 	f := &File{locator: l, ctx: l.group.Context(), view: v, concept: concept, copy: c, access: Access{Class: transport.Urgent}, release: func() {}}
-	if c.Size > maxUnheld {
-		f.release = l.cache.Hold(c.Digest)
-	}
 	var err error
 	f.object, _, err = l.openCopy(c)
 	if errors.Is(err, cache.ErrMissing) {
 		f.object, err = f.downloadAgain(ctx, err)
 	}
 	if err != nil {
-		f.release()
 		return nil, err
 	}
 	return f, nil
+}
+
+// Hold keeps the file's content in the cache until Close.
+func (f *File) Hold() {
+	release := f.locator.cache.Hold(f.copy.Digest)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if before := f.release; f.object != nil {
+		f.release = func() { before(); release() }
+	} else {
+		release()
+	}
 }
 
 // downloadAgain downloads the file's content after a read has failed.

@@ -53,6 +53,19 @@ func (b *books) pinOf(d cache.Digest) PinKind {
 	return kind
 }
 
+// pinsOn counts the pins of any kind on an object.
+func (b *books) pinsOn(d cache.Digest) (n int) {
+	ids := append(b.urlsOf(d), ByDigest(d))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, id := range ids {
+		for _, count := range b.pins[id] {
+			n += int(count)
+		}
+	}
+	return n
+}
+
 func (b *books) urlsOf(d cache.Digest) []ID {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -41,11 +41,14 @@ func (c *Cache) Hold(digests ...cache.Digest) (release func()) {
 }
 
 // heldNow returns a test of whether any process holds an object. It asks the others once.
-func (c *Cache) heldNow() func(cache.Digest) bool {
+func (c *Cache) heldNow() func(cache.Digest) bool { return c.heldAfter(nil) }
+
+// heldAfter is heldNow as if this process had that many more holds on each object.
+func (c *Cache) heldAfter(more map[cache.Digest]int) func(cache.Digest) bool {
 	usedByOthers := sync.OnceValue(c.UsedByOthers)
 	return func(d cache.Digest) bool {
 		c.mu.Lock()
-		held := c.holds[d] > 0
+		held := c.holds[d]+more[d] > 0
 		c.mu.Unlock()
 		return held || usedByOthers()(d)
 	}

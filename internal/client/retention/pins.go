@@ -92,16 +92,13 @@ func (c *Cache) NewPins(kind PinKind, owner string) *Pins {
 // Set pins those groups, in place of all that the owner had. If they are the same as last time,
 // it only restores them, so that loaders which disagree do not keep undoing each other's work.
 func (p *Pins) Set(groups ...PinGroup) error {
-	c, old := p.cache, p.held
+	c, old, wanted := p.cache, p.held, p.byName(groups)
+	same := p.isSetTo(wanted)
 	stored, err := c.ListRecords(p.prefix)
 	surplus, aliases, wrote := setOf(stored), c.aliasChanges(), false
 	p.held = map[string]heldGroup{}
 	var ended []heldGroup
-	for _, g := range groups {
-		name := p.prefix + "/" + g.hash
-		if _, twice := p.held[name]; twice || len(g.entries) == 0 {
-			continue
-		}
+	for name, g := range wanted {
 		h, had := old[name]
 		if had && g.hashless && h.aliases != aliases {
 			ended, had = append(ended, h), false
@@ -121,7 +118,7 @@ func (p *Pins) Set(groups ...PinGroup) error {
 		}
 	}
 	// What a failed write was to replace must stay.
-	if same := old != nil && maps.EqualFunc(old, p.held, func(_, _ heldGroup) bool { return true }); !same && err == nil {
+	if !same && err == nil {
 		for name := range surplus {
 			err, wrote = errors.Join(err, c.SetRecord(name, nil)), true
 		}
@@ -136,15 +133,61 @@ func (p *Pins) Set(groups ...PinGroup) error {
 }
 
 func (p *Pins) hold(g PinGroup) (release func()) {
-	var digests []cache.Digest
-	if p.kind != SparePin {
-		for _, id := range decodePins(g.entries) {
-			if d, ok := p.cache.DigestOf(id); ok {
-				digests = append(digests, d)
+	if p.kind == SparePin {
+		return func() {}
+	}
+	return p.cache.Hold(p.cache.digestsIn(g.entries)...)
+}
+
+func (c *Cache) digestsIn(entries []byte) (digests []cache.Digest) {
+	for _, id := range decodePins(entries) {
+		if d, ok := c.DigestOf(id); ok {
+			digests = append(digests, d)
+		}
+	}
+	return digests
+}
+
+// countChanges adds up how Set would change the number of pins, and of holds, on each object.
+func (p *Pins) countChanges(groups []PinGroup, pins, holds map[cache.Digest]int) {
+	count := func(entries []byte, step int, held bool) {
+		for _, d := range p.cache.digestsIn(entries) {
+			if pins[d] += step; held && p.kind != SparePin {
+				holds[d] += step
 			}
 		}
 	}
-	return p.cache.Hold(digests...)
+	wanted := p.byName(groups)
+	if p.isSetTo(wanted) {
+		return
+	}
+	stored, _ := p.cache.ListRecords(p.prefix) // then Set would delete none
+	for _, name := range stored {
+		if _, stays := wanted[name]; !stays {
+			entries, _ := p.cache.Record(name) // an unreadable one pins nothing
+			_, held := p.held[name]
+			count(entries, -1, held)
+		}
+		delete(wanted, name)
+	}
+	for _, g := range wanted {
+		count(g.entries, +1, false)
+	}
+}
+
+// byName returns the groups that need a record.
+func (p *Pins) byName(groups []PinGroup) map[string]PinGroup {
+	named := map[string]PinGroup{}
+	for _, g := range groups {
+		if len(g.entries) > 0 {
+			named[p.prefix+"/"+g.hash] = g
+		}
+	}
+	return named
+}
+
+func (p *Pins) isSetTo(groups map[string]PinGroup) bool {
+	return p.held != nil && maps.EqualFunc(p.held, groups, func(heldGroup, PinGroup) bool { return true })
 }
 
 // Stored returns what the owner's records pin, whichever loader wrote them.

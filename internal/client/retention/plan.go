@@ -103,6 +103,14 @@ type deletion struct {
 
 func (d deletion) isEmpty() bool { return len(d.objects)+len(d.drafts) == 0 }
 
+func (d deletion) size() int64 {
+	size := totalSize(d.drafts)
+	for _, e := range d.objects {
+		size += e.Size
+	}
+	return size
+}
+
 func (d deletion) digests() []cache.Digest {
 	digests := make([]cache.Digest, len(d.objects))
 	for i, e := range d.objects {

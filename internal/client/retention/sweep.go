@@ -85,9 +85,45 @@ func (c *Cache) Collect(names func() (iter.Seq[Named], error)) (freed int64, _ e
 // Remove deletes objects, their earlier versions and all that goes with them, except what is
 // pinned or held. It returns the bytes freed. It looks at no other object.
 func (c *Cache) Remove(named iter.Seq[Named]) (freed int64, _ error) {
-	inv, err := c.takeInventory(nil, partNote, versionNote, derivedNote)
+	r, err := c.findRemoval(named)
 	if err != nil {
 		return 0, err
+	}
+	return c.carryOut(r.plan(), r.ownNotes, r.urls)
+}
+
+// Footprint returns the bytes that Remove would consider, and those that it would free once each
+// of some Pins had been set to other groups.
+func (c *Cache) Footprint(named iter.Seq[Named], after map[*Pins][]PinGroup) (size, freed int64, _ error) {
+	r, err := c.findRemoval(named)
+	if err != nil {
+		return 0, 0, err
+	}
+	pins, holds := map[cache.Digest]int{}, map[cache.Digest]int{}
+	for p, groups := range after {
+		p.countChanges(groups, pins, holds)
+	}
+	r.isHeld = c.heldAfter(holds)
+	r.pinOf = func(d cache.Digest) PinKind { return min(PinKind(c.books.pinsOn(d)+pins[d]), KeptPin) } // any kind will do
+	return deletion{r.objects, r.drafts}.size(), r.plan().size(), nil
+}
+
+// A removal is the inventory of some objects, their earlier versions and all that goes with them.
+type removal struct {
+	*inventory
+	keys     map[cache.Key]bool
+	ownNotes []note
+	urls     []ID
+}
+
+func (r removal) plan() deletion {
+	return deletion{r.garbage(func(id ID) bool { return !r.keys[id.Key] }).objects, r.drafts}
+}
+
+func (c *Cache) findRemoval(named iter.Seq[Named]) (removal, error) {
+	inv, err := c.takeInventory(nil, partNote, versionNote, derivedNote)
+	if err != nil {
+		return removal{}, err
 	}
 	versions, keys, digests := inv.versions(), map[cache.Key]bool{}, map[cache.Digest]bool{}
 	var urls []ID
@@ -110,9 +146,7 @@ func (c *Cache) Remove(named iter.Seq[Named]) (freed int64, _ error) {
 	}
 	inv.objects = c.statAll(digests)
 	inv.drafts = slices.DeleteFunc(inv.drafts, func(d cache.DraftEntry) bool { return !ownedBy(d.Key, func(k cache.Key) bool { return keys[k] }) })
-	g := inv.garbage(func(id ID) bool { return !keys[id.Key] })
-	g.drafts = inv.drafts
-	return c.carryOut(g, notes, urls)
+	return removal{inv, keys, notes, urls}, nil
 }
 
 // carryOut deletes, and then forgets those of the notes and URLs whose objects are gone.
@@ -124,18 +158,12 @@ func (c *Cache) carryOut(g deletion, notes []note, urls []ID) (freed int64, _ er
 	if err := errors.Join(err, c.Sync(), c.forgetURLs(urls), c.deleteStaleNotes(notes), c.Sync()); err != nil {
 		return 0, err
 	}
-	for e := range paced(g.objects) {
-		if !c.Has(e.Digest) {
-			freed += e.Size
-		}
-	}
 	left, _ := c.ListDrafts() // another process may be writing some
-	for _, d := range g.drafts {
-		if !slices.ContainsFunc(left, func(other cache.DraftEntry) bool { return other.Key == d.Key }) {
-			freed += d.Size
-		}
-	}
-	return freed, nil
+	g.objects = slices.DeleteFunc(g.objects, func(e cache.Entry) bool { return c.Has(e.Digest) })
+	g.drafts = slices.DeleteFunc(g.drafts, func(d cache.DraftEntry) bool {
+		return slices.ContainsFunc(left, func(other cache.DraftEntry) bool { return other.Key == d.Key })
+	})
+	return g.size(), nil
 }
 
 // deleteAll needs deleteMu.
