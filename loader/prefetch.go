@@ -20,7 +20,7 @@ type Prefetch struct {
 	class          transport.Class
 	waitForNetwork bool
 	cancel         context.CancelCauseFunc
-	batch          atomic.Pointer[locate.Batch] // once it has been planned
+	stage          atomic.Pointer[prefetchStage] // once it has been planned
 	pause          locate.PauseSwitch
 	noIndex        atomic.Bool // it waits for the network to bring one
 	done           chan struct{}
@@ -30,6 +30,12 @@ type Prefetch struct {
 	mu         sync.Mutex // guards the callbacks
 	onProgress []func(Progress)
 	onDone     []func(error)
+}
+
+// A prefetchStage is a prefetch's download from one index.
+type prefetchStage struct {
+	*locate.Batch
+	before Progress // what had arrived from earlier ones, whose other objects had left the host
 }
 
 // Prefetch starts to download content, and returns at once. An asset that fails does
@@ -97,6 +103,21 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 	if err != nil {
 		return err
 	}
+	for {
+		err := p.download(ctx, c, v, keep)
+		gone := p.stage.Load().Gone()
+		if gone == nil || ctx.Err() != nil {
+			return err
+		}
+		if v = l.indexes.Newer(ctx, v, gone.Concept, gone.Err); v == nil {
+			return err
+		}
+	}
+}
+
+// download brings content as one index has it.
+func (p *Prefetch) download(ctx context.Context, c Content, v *view.View, keep bool) error {
+	l, isFirst := p.l, p.stage.Load() == nil
 	defer l.indexes.Use(v)()
 	concepts, err := v.Expand(c.selection())
 	views := []*view.View{v}
@@ -111,14 +132,14 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 		b.Add(v, concepts)
 	}
 	// What is kept must be playable with the current index, which may not be v's any longer.
-	if now := l.indexes.TryView(); keep && now != nil && now.Snapshot != v.Snapshot {
+	if now := l.indexes.TryView(); keep && isFirst && now != nil && now.Snapshot != v.Snapshot {
 		concepts, _ := now.Expand(c.selection()) // what it does not have is not required of it
 		for _, v := range now.Upcoming() {
 			b.Add(v, concepts)
 		}
 	}
 	b.MeasureReuse(ctx, p.class)
-	p.batch.Store(b)
+	p.stage.Store(&prefetchStage{b, p.Progress()})
 	p.moved()
 	err = b.RunPausable(ctx, p.class, &p.pause)
 	if keep && ctx.Err() == nil {
@@ -146,8 +167,9 @@ func (p *Prefetch) awaitIndex(ctx context.Context, c Content) (*view.View, error
 }
 
 // Progress is how far a prefetch has come. It counts distinct objects that had to be
-// downloaded, and their bytes as they travel. Only TotalBytes can go down: by what a
-// stream brings while the prefetch is paused. It goes up if a download must take a longer way.
+// downloaded, and their bytes as they travel. What has arrived never goes down. The totals
+// change if a download must take a longer way, if a stream brings some of the bytes, or if
+// the objects have left the host and the prefetch goes on with a newer index.
 type Progress struct {
 	// Planned reports that the totals are known. Until then all counts are zero.
 	Planned bool `json:"planned"`
@@ -190,13 +212,17 @@ func (p Progress) Fraction() float64 {
 // Progress returns the counts. It neither locks nor allocates.
 func (p *Prefetch) Progress() Progress {
 	progress := Progress{Done: p.isDone(), Paused: p.pause.IsPaused(), Waiting: p.noIndex.Load()}
-	if b := p.batch.Load(); b != nil {
+	if b := p.stage.Load(); b != nil {
 		done, totals := b.Progress(), b.Totals() // in this order, so that Bytes is never above TotalBytes
-		progress.Planned, progress.Sized, progress.TotalFiles, progress.Cached = true, totals.Unsized == 0, totals.Files, totals.Present
-		progress.Files, progress.Failed, progress.Unchanged, progress.Bytes = done.Files, done.Failed, done.Unchanged, done.Bytes
-		progress.Waiting = done.Waiting
+		progress.Planned, progress.Sized, progress.Waiting = true, totals.Unsized == 0, done.Waiting
+		progress.Files, progress.TotalFiles = b.before.Files+done.Files, b.before.Files+totals.Files
+		progress.Bytes, progress.Cached = b.before.Bytes+done.Bytes, max(b.before.Cached, totals.Present-b.before.Files)
+		progress.Failed, progress.Unchanged = done.Failed, b.before.Unchanged+done.Unchanged
+		if progress.Done { // until then, a newer index may have them
+			progress.Failed += done.Gone
+		}
 		if progress.Sized {
-			progress.TotalBytes = totals.Bytes
+			progress.TotalBytes = b.before.Bytes + totals.Bytes
 		}
 	}
 	return progress

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +16,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/loader"
+	"github.com/satchel/satchel/loader/loadertest"
 )
 
 func TestOneAnswerThatIgnoresARangeDoesNotTurnPacksOff(t *testing.T) {
@@ -210,4 +214,65 @@ func TestADamagedPartCostsOnlyItsOwnBytes(t *testing.T) {
 		equal(w, "bytes counted", p.Progress().Bytes, o.Size)
 		w.want(l, "big", data)
 	})
+}
+
+func TestManySmallPatchesShareARange(t *testing.T) {
+	w, content := newWorld(t), files{}
+	for i := range uint64(200) {
+		content[fmt.Sprint("text/", i)] = prose(i, 8000)
+	}
+	w.publish(content)
+	l := w.open()
+	w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+	w.must(l.Close())
+	held, wholePacks := w.config.CacheDir, w.released("packs/[0-9a-f]*")
+	for name, data := range content {
+		content[name] = inserted(data, 1000, 20)
+	}
+	w.publish(content)
+	for fault, requests := range map[string]int64{"none": 2, "damage": 4, "no pack": 202} {
+		w.config.CacheDir = t.TempDir()
+		w.must(os.CopyFS(w.config.CacheDir, os.DirFS(held)))
+		l = w.open()
+		for _, pack := range w.released("packs/[0-9a-f]*") {
+			if f, ok := map[string]loadertest.Fault{"damage": loadertest.Flip(500), "no pack": loadertest.Status(404)}[fault]; ok && !slices.Contains(wholePacks, pack) {
+				w.Always(pack, f)
+			}
+		}
+		w.ClearLog()
+		w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+		atMost(t, fault+": requests", int64(len(w.paths("/"))), requests)
+		atMost(t, fault+": bytes sent", w.BodyBytes(loadertest.AnyPath), 200*200)
+		w.Heal()
+		l.SetOffline(true)
+		w.wantAll(l, content)
+	}
+}
+
+func TestAPrefetchWhoseObjectsHaveLeftTheHostGoesOnWithTheNewestIndex(t *testing.T) {
+	for name, start := range map[string]func(*loader.Loader, loader.Content, ...loader.Option) *loader.Prefetch{
+		"Prefetch": (*loader.Loader).Prefetch, "Keep": (*loader.Loader).Keep,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, content := newWorld(t), files{"stays": noise(1, 200_000), "changes": noise(2, 200_000)}
+			w.publish(content)
+			pruned := w.index().Concept("changes").Variants[0].File().Path
+			w.config.Baked = w.bake(false)
+			content["changes"] = noise(3, 200_000)
+			w.publish(content)
+			w.must(os.Remove(filepath.Join(w.out, pruned)))
+			head := w.Hold("live.json", -1)
+			l := w.start()
+			p := start(l, loader.Everything())
+			w.until("the old release has given what it can", func() bool { return p.Progress().Files == 1 && len(w.Requests(pruned)) > 0 })
+			equal(t, "failures so far", p.Progress().Failed, 0)
+			head.Release()
+			w.must(p.Wait(w.ctx))
+			got := p.Progress()
+			equal(t, "progress", fmt.Sprint(got.Failed, got.Fraction(), got.Bytes >= 200_000, got.Files+got.Cached), "0 1 true 2")
+			w.must(l.Refresh(w.ctx))
+			l.SetOffline(true)
+			w.wantAll(l, content)
+		})
+	}
 }

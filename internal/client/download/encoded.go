@@ -1,6 +1,7 @@
 package download
 
 import (
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -16,37 +17,53 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// newDecoder returns a decoder that starts no goroutines, and so needs no Close.
-func newDecoder(window uint64, options ...zstd.DOption) (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, append(options,
+// withDecoder lends use a decoder. With a dictionary, it is one for a patch from that content.
+func (f *fetcher) withDecoder(dictionary []byte, use func(*zstd.Decoder) error) (err error) {
+	var dec *zstd.Decoder
+	options := []zstd.DOption{ // with these it starts no goroutines, and so needs no Close
 		zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecodeBuffersBelow(0),
-		zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(math.MaxInt64), zstd.WithDecodeAllCapLimit(true))...)
-}
-
-func (f *fetcher) withDecoder(use func(*zstd.Decoder) error) error {
-	dec, ok := f.decoders.Get().(*zstd.Decoder)
-	if !ok {
-		var err error
-		if dec, err = newDecoder(release.MaxWindow); err != nil {
+		zstd.WithDecoderMaxWindow(release.MaxWindow), zstd.WithDecoderMaxMemory(math.MaxInt64), zstd.WithDecodeAllCapLimit(true),
+	}
+	if dictionary != nil {
+		options = append(options, zstd.WithDecoderMaxWindow(2*release.MaxPatchSize), zstd.WithDecoderDictRaw(0, dictionary))
+	} else {
+		dec, _ = f.decoders.Get().(*zstd.Decoder)
+	}
+	if dec == nil {
+		if dec, err = zstd.NewReader(nil, options...); err != nil {
 			return err
 		}
 	}
-	defer f.decoders.Put(dec)
-	return use(dec)
+	err = use(dec)
+	if dictionary == nil && dec.Reset(nil) == nil { // which lets go of the file
+		f.decoders.Put(dec)
+	}
+	return err
+}
+
+// openSource opens the object that a patch starts from, and sets room aside for the result. The caller must call end.
+func openSource(ctx context.Context, o *Object, p *Patch, room *retention.Reservation) (from cache.Object, end func(arrived bool), err error) {
+	endUpdate, err := room.SetAsideForUpdate(ctx, o.Size, p.Size, []cache.Digest{p.From})
+	if err == nil {
+		from, err = o.Local.Open(p.From)
+	}
+	if err != nil {
+		endUpdate(false)
+		return nil, nil, err
+	}
+	return from, func(arrived bool) {
+		_ = from.Close() // only read
+		endUpdate(arrived)
+	}, nil
 }
 
 func (d *objectFetch) fetchPatched() (err error) {
 	patch := d.way.patch
-	end, err := d.space.SetAsideForUpdate(d.ctx, d.o.Size, patch.Size, []cache.Digest{patch.From})
+	from, end, err := openSource(d.ctx, d.o, patch, d.space)
+	if err != nil {
+		return err
+	}
 	defer func() { end(err == nil) }()
-	if err != nil {
-		return err
-	}
-	from, err := d.o.Local.Open(patch.From)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
 	return d.fetchEncoded(patch.File, func(file io.Reader) error {
 		if patch.IsDelta {
 			content, err := chunks.ApplyDelta(file, from)
@@ -59,21 +76,17 @@ func (d *objectFetch) fetchPatched() (err error) {
 		if err != nil {
 			return err
 		}
-		dec, err := newDecoder(2*release.MaxPatchSize, zstd.WithDecoderDictRaw(0, dictionary))
-		if err != nil {
-			return err
-		}
-		defer dec.Close()
-		return d.decompress(dec, file)
+		return d.decompress(file, dictionary)
 	})
 }
 
-func (d *objectFetch) decompress(dec *zstd.Decoder, file io.Reader) error {
-	if err := dec.Reset(file); err != nil {
-		return err
-	}
-	defer func() { _ = dec.Reset(nil) }() // it only lets go of the file
-	return d.commitDecoded(dec)
+func (d *objectFetch) decompress(file io.Reader, dictionary []byte) error {
+	return d.withDecoder(dictionary, func(dec *zstd.Decoder) error {
+		if err := dec.Reset(file); err != nil {
+			return err
+		}
+		return d.commitDecoded(dec)
+	})
 }
 
 // fetchEncoded receives an encoded file into a draft of its own, and then decodes it. A

@@ -180,7 +180,7 @@ func (d *objectFetch) awaitOtherProcesses() (err error) {
 	}
 	key := [32]byte(o.ID.Key)
 	if o.Pack.URL != "" && d.class() != transport.Urgent {
-		key = packKey(o)
+		key = packKey(o.Pack)
 	}
 	before, _ := d.cache.DigestOf(o.ID)
 	d.lease, err = d.cache.AwaitOtherProcesses(d.ctx, lease.Request{

@@ -15,9 +15,7 @@ type Object struct {
 	Spellings  []string // URLs to try in turn if the host has nothing at that of File
 	Compressed bool
 
-	Pack       File // or zero
-	PackOffset int64
-
+	Pack    Place // where else the bytes of File lie, or zero
 	Patches []Patch
 	Chunks  *Chunks // or nil
 	Local   Local   // needed if there are patches or chunks
@@ -40,9 +38,16 @@ type File struct {
 	Size int64  // or -1
 }
 
+// A Place is an offset in a pack.
+type Place struct {
+	File
+	Offset int64
+}
+
 // A Patch leads to an object from another.
 type Patch struct {
 	File
+	Pack    Place // or zero
 	From    cache.Digest
 	IsDelta bool // it is in the format of package chunks, and not one zstd frame
 }

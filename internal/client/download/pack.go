@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/format/chunks"
 	"github.com/satchel/satchel/internal/store/lease"
@@ -30,11 +31,11 @@ type pack struct {
 }
 
 func (t *transfer) packed() bool { return t.way.Kind == ByPack }
-func (t *transfer) start() int64 { return t.object.PackOffset }
-func (t *transfer) end() int64   { return t.object.PackOffset + t.object.File.Size }
+func (t *transfer) start() int64 { return t.way.pack.Offset }
+func (t *transfer) end() int64   { return t.way.pack.Offset + t.way.Size }
 
 func (t *transfer) piece() piece {
-	return piece{chunks.Span{Offset: t.start(), Size: t.object.File.Size}, t.object.Size, t.object.Compressed}
+	return piece{stored: chunks.Span{Offset: t.start(), Size: t.way.Size}, size: t.object.Size, compressed: t.way.Form != retention.Whole}
 }
 
 func byStart(a, b *transfer) int { return cmp.Compare(a.start(), b.start()) }
@@ -44,13 +45,13 @@ func (q *Queue) countInPack(t *transfer, change int) {
 	if !t.packed() {
 		return
 	}
-	p := q.packs[t.object.Pack]
+	p := q.packs[t.way.pack.File]
 	if p == nil {
 		p = new(pack)
-		q.packs[t.object.Pack] = p
+		q.packs[t.way.pack.File] = p
 	}
 	if p.waiting += change; p.waiting == 0 {
-		delete(q.packs, t.object.Pack)
+		delete(q.packs, t.way.pack.File)
 	} else if change > 0 {
 		p.members, p.sorted = append(p.members, t), false
 	}
@@ -62,7 +63,7 @@ func (q *Queue) collectRange(t *transfer) ([]*transfer, int64) {
 	if !t.packed() {
 		return []*transfer{t}, t.way.Size
 	}
-	p := q.packs[t.object.Pack]
+	p := q.packs[t.way.pack.File]
 	if !p.sorted {
 		p.members = slices.DeleteFunc(p.members, func(m *transfer) bool { return m.place == nil || !m.packed() })
 		slices.SortFunc(p.members, byStart)
@@ -119,7 +120,7 @@ func (q *Queue) executeRange(ctx context.Context, r *task) {
 
 // packKey names the lease on a pack. Each process cuts its ranges differently, so the objects of a pack
 // have one lease together. Only an urgent one has its own, and never waits for a range.
-func packKey(o *Object) [32]byte { return sha256.Sum256([]byte(path.Base(o.Pack.URL))) }
+func packKey(p Place) [32]byte { return sha256.Sum256([]byte(path.Base(p.URL))) }
 
 // fetchRange stores each object as soon as it is complete, so a range that is cut
 // loses at most one. The error is the one that ended the request early.
@@ -162,13 +163,13 @@ func (q *Queue) fetchRange(ctx context.Context, r *task) (err error) {
 	}
 	var held *lease.Lease
 	if !allPresent() && class != transport.Urgent {
-		held, err = q.cache.AwaitOtherProcesses(ctx, lease.Request{Key: packKey(members[0].object), Arrived: allPresent})
+		held, err = q.cache.AwaitOtherProcesses(ctx, lease.Request{Key: packKey(members[0].way.pack), Arrived: allPresent})
 		defer held.Release()
 	}
 	if err != nil || allPresent() {
 		return err
 	}
-	pieces, err := q.openPieces(ctx, members[0].object.Pack, members[0].piece(), members[len(members)-1].piece(), r.currentClass, 0)
+	pieces, err := q.openPieces(ctx, members[0].way.pack.File, members[0].piece(), members[len(members)-1].piece(), r.currentClass, 0)
 	if err != nil {
 		return err
 	}
@@ -179,16 +180,31 @@ func (q *Queue) fetchRange(ctx context.Context, r *task) (err error) {
 		}
 		held.Progress()
 		if q.owns(r, t) {
-			deliver(t, func(room *retention.Reservation) error {
-				if err := room.Grow(ctx, t.object.Size); err != nil {
-					return err
-				}
-				return pieces.decode(t.piece(), func(content []byte) error {
-					_, err := q.cache.Put(content, t.object.digest())
-					return err
-				})
-			})
+			deliver(t, func(room *retention.Reservation) error { return q.storePiece(ctx, pieces, t, room) })
 		}
 	}
 	return nil
+}
+
+// storePiece commits the object whose file, or patch, has just been received.
+func (q *Queue) storePiece(ctx context.Context, pieces *pieceReader, t *transfer, room *retention.Reservation) (err error) {
+	o, p := t.object, t.piece()
+	if patch := t.way.patch; patch != nil {
+		var from cache.Object
+		var end func(bool)
+		if from, end, err = openSource(ctx, o, patch, room); err != nil {
+			return err
+		}
+		defer func() { end(err == nil) }()
+		if p.dictionary, err = from.Bytes(); err != nil {
+			return err
+		}
+	}
+	if err := room.Grow(ctx, o.Size); err != nil {
+		return err
+	}
+	return pieces.decode(p, func(content []byte) error {
+		_, err := q.cache.Put(content, o.digest())
+		return err
+	})
 }

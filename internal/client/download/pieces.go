@@ -18,6 +18,7 @@ type piece struct {
 	stored     chunks.Span
 	size       int64
 	compressed bool
+	dictionary []byte // the object that it is a patch from, or nil
 }
 
 // A pieceReader cuts one range request into pieces.
@@ -65,7 +66,7 @@ func (r *pieceReader) decode(p piece, verify func(content []byte) error) error {
 		if !p.compressed {
 			return verify(r.stored)
 		}
-		return r.withDecoder(func(dec *zstd.Decoder) error {
+		return r.withDecoder(p.dictionary, func(dec *zstd.Decoder) error {
 			r.decoded = slices.Grow(r.decoded[:0], int(p.size))
 			content, err := dec.DecodeAll(r.stored, r.decoded[:0:p.size]) // the capacity is the decoder's limit
 			if err != nil {

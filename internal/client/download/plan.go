@@ -14,7 +14,7 @@ type Kind int
 // The kinds.
 const (
 	Whole    Kind = iota // its own file
-	ByPack               // a range of its pack, which the queue takes only if neighbours wait too
+	ByPack               // that file or a patch as a range of a pack, which the queue takes only if neighbours wait too
 	ByPatch              // a patch or a delta from a local object
 	ByChunks             // ranges for the chunks that are not local
 )
@@ -25,6 +25,7 @@ type Way struct {
 	Size  int64          // the bytes on the wire, or -1. It includes what an unfinished file holds already
 	Form  retention.Form // of the draft that holds those
 	patch *Patch
+	pack  Place
 	table int64 // of Size, the chunk table that is downloaded beside the object
 
 	// unproven marks chunks that save nothing as far as is known. The tables may show otherwise.
@@ -71,10 +72,7 @@ func plan(o *Object, l local) Plan {
 		}
 		return w.Size - l.drafts[w.Form]
 	}
-	ways := Plan{whole}
-	if o.Pack.URL != "" && whole.Size > 0 {
-		ways = Plan{{Kind: ByPack, Size: whole.Size, Form: whole.Form}, whole}
-	}
+	ways := whole.orFrom(o.Pack, o)
 	if l.someChunks || l.streamed {
 		saves := l.missing == 0 || l.missing < left(whole)-whole.table || l.streamed
 		if saves || len(o.Chunks.Earlier) > 0 || !l.hasTable {
@@ -88,9 +86,19 @@ func plan(o *Object, l local) Plan {
 		if first := ways[0]; first.Kind == ByChunks && !first.unproven && first.Size <= left(way) {
 			at = 1
 		}
-		ways = slices.Insert(ways, at, way)
+		ways = slices.Insert(ways, at, way.orFrom(p.Pack, o)...)
 	}
 	return ways
+}
+
+// orFrom returns the way and, before it, the same bytes from a pack, if they are in one and decode in memory.
+func (w Way) orFrom(pack Place, o *Object) Plan {
+	if pack.URL == "" || w.Size <= 0 || o.Size > release.MaxPackedSize {
+		return Plan{w}
+	}
+	packed := w
+	packed.Kind, packed.pack = ByPack, pack
+	return Plan{packed, w}
 }
 
 // bestPatch returns the smallest usable one, or nil.

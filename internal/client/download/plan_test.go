@@ -32,6 +32,8 @@ func TestThePlanPutsTheShortestWayFirst(t *testing.T) {
 	both.Patches = patched.Patches
 	large.Size, large.Patches = release.MaxPatchSize+1, []Patch{patched.Patches[1], {File: File{Size: 200}, From: old, IsDelta: true}}
 	compressed.Compressed = true
+	allPacked := packed
+	allPacked.Patches = []Patch{{File: File{Size: 100}, From: old, Pack: packed.Pack}}
 	has := map[cache.Digest]int64{old: 1000}
 	type drafts = [3]int64
 
@@ -42,6 +44,7 @@ func TestThePlanPutsTheShortestWayFirst(t *testing.T) {
 	}{
 		"nothing is local":            {patched, local{}, "whole 1000"},
 		"in a pack":                   {packed, local{}, "pack 1000, whole 1000"},
+		"a patch in a pack":           {allPacked, local{sources: has}, "pack 100, patch 100, pack 1000, whole 1000"},
 		"of unknown size":             {Object{File: File{Size: -1}}, local{}, "whole -1"},
 		"an older version":            {patched, local{sources: map[cache.Digest]int64{older: 1}}, "patch 300, whole 1000"},
 		"two versions":                {patched, local{sources: map[cache.Digest]int64{older: 1, old: 1}}, "patch 100, whole 1000"},

@@ -142,7 +142,7 @@ func TestNeighboursInAPackShareARequestAndABadOneIsFetchedAlone(t *testing.T) {
 		r.host.Put("pack", "aaa???ccc")
 		objects := []*download.Object{r.object("aaa"), r.object("bbb"), r.object("ccc")}
 		for i, o := range objects {
-			o.Pack, o.PackOffset = download.File{URL: memhost.Root + "pack", Size: 9}, int64(3*i)
+			o.Pack = download.Place{File: download.File{URL: memhost.Root + "pack", Size: 9}, Offset: int64(3 * i)}
 		}
 		_, results := r.request(transport.Normal, objects...)
 		if err := errors.Join((<-results).Err, (<-results).Err, (<-results).Err); err != nil {

@@ -191,7 +191,7 @@ func (s *chunkSource) awaitOthers(ctx context.Context, m *chunkMap, run span) (h
 // receive makes one request for the rest of a run. Only its goroutine changes the run's progress.
 func (s *chunkSource) receive(ctx context.Context, c *chunkRun, held *lease.Lease, skipHosts int) error {
 	table, from, start := s.chunks.Load().table, s.object.Chunks, time.Now()
-	pieceAt := func(i int) piece { return piece{table.At(i).Stored, table.At(i).Size, from.Compressed} }
+	pieceAt := func(i int) piece { return piece{table.At(i).Stored, table.At(i).Size, from.Compressed, nil} }
 	pieces, err := s.queue.openPieces(ctx, from.File, pieceAt(c.next), pieceAt(c.to-1), func() transport.Class {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -153,8 +153,7 @@ func (f *fetcher) decompressDraft(ctx context.Context, plain cache.Draft, key ca
 	defer compressed.Close()
 	buf := buffers.Get().(*[pace.Slice]byte)
 	defer buffers.Put(buf)
-	err = f.withDecoder(func(dec *zstd.Decoder) error {
-		defer func() { _ = dec.Reset(nil) }() // it only lets go of the file
+	err = f.withDecoder(nil, func(dec *zstd.Decoder) error {
 		err := errors.Join(plain.Reset(""), dec.Reset(io.NewSectionReader(compressed, 0, compressed.Size())))
 		for n := len(buf); n == len(buf) && err == nil; pace.Yield() {
 			n, _ = io.ReadFull(dec, buf[:min(int64(len(buf)), maxSize-plain.Size())]) // the file breaks off somewhere

@@ -6,8 +6,6 @@ import (
 	"io"
 	"sync"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/base/units"
@@ -18,9 +16,7 @@ import (
 // fetchWhole downloads the own file of an object whose digest is known.
 func (d *objectFetch) fetchWhole() error {
 	if d.o.Compressed {
-		return d.fetchEncoded(d.o.File, func(file io.Reader) error {
-			return d.withDecoder(func(dec *zstd.Decoder) error { return d.decompress(dec, file) })
-		})
+		return d.fetchEncoded(d.o.File, func(file io.Reader) error { return d.decompress(file, nil) })
 	}
 	draft, err := d.cache.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
 	if err != nil {

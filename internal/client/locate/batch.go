@@ -14,6 +14,7 @@ import (
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/transport"
 )
 
 // A Batch downloads many concepts, and what they depend on. Add to it, then Run it, then Close it.
@@ -29,13 +30,14 @@ type Batch struct {
 	wantTables []*item // see MeasureReuse
 	added      []addition
 
-	filesDone, filesFailed, unchanged, bytesDone atomic.Int64
+	filesDone, filesFailed, filesGone, unchanged, bytesDone atomic.Int64
 
 	// unplanned is what downloads have turned out to need beyond the totals, as after a bad patch. It is
 	// negative if a stream has brought some of the bytes.
 	unplanned atomic.Int64
 
 	waiting atomic.Bool
+	gone    atomic.Pointer[view.Error]
 
 	mu       sync.Mutex
 	errs     []error
@@ -55,6 +57,7 @@ type Totals struct {
 // Progress is how far a batch has come.
 type Progress struct {
 	Files, Failed int
+	Gone          int // failures, not among Failed, for want of a file on the host
 	Unchanged     int // of Files, those for which the local copy stayed
 	Bytes         int64
 	Waiting       bool // for the network
@@ -106,7 +109,7 @@ func (b *Batch) Totals() Totals {
 func (b *Batch) Progress() Progress {
 	// Unchanged is read first, so that it is never above Files.
 	return Progress{
-		Unchanged: int(b.unchanged.Load()), Files: int(b.filesDone.Load()), Failed: int(b.filesFailed.Load()),
+		Unchanged: int(b.unchanged.Load()), Files: int(b.filesDone.Load()), Failed: int(b.filesFailed.Load()), Gone: int(b.filesGone.Load()),
 		Bytes: b.bytesDone.Load(), Waiting: b.waiting.Load(),
 	}
 }
@@ -233,7 +236,7 @@ func (t *Totals) add(size, arrived int64) {
 
 // Finished reports whether every object has arrived or failed.
 func (b *Batch) Finished() bool {
-	return b.filesDone.Load()+b.filesFailed.Load() == int64(len(b.items))
+	return b.filesDone.Load()+b.filesFailed.Load()+b.filesGone.Load() == int64(len(b.items))
 }
 
 // resize changes what an item is expected to move.
@@ -277,7 +280,12 @@ func (b *Batch) finish(it *item, c Copy, err error) {
 	if concept := it.concept; err != nil {
 		b.locator.events.Emit(probe.Event{Concept: concept, Stage: probe.Failed, Err: err, Prefetch: true})
 		b.Fail(view.ForConcept(concept, err))
-		b.filesFailed.Add(1)
+		if errors.Is(err, transport.ErrNotFound) {
+			b.gone.CompareAndSwap(nil, &view.Error{Concept: concept, Err: err})
+			b.filesGone.Add(1)
+		} else {
+			b.filesFailed.Add(1)
+		}
 	} else {
 		b.hold(c.Digest)
 		b.noteLocal(c)
@@ -294,6 +302,9 @@ func (b *Batch) finish(it *item, c Copy, err error) {
 	}
 	b.moved()
 }
+
+// Gone returns the first failure for want of a file on the host, or nil.
+func (b *Batch) Gone() *view.Error { return b.gone.Load() }
 
 // Err returns the failures so far, or nil.
 func (b *Batch) Err() error {

@@ -11,6 +11,7 @@ import (
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/table"
 )
 
@@ -112,7 +113,7 @@ func (l *Locator) describe(p *plan, c candidate) *download.Object {
 		File: download.File{URL: base.Resolve(d.Path), Size: d.Size}, Compressed: d.Compressed,
 	}
 	if d.Pack != "" {
-		o.Pack, o.PackOffset = download.File{URL: base.Resolve(d.Pack), Size: d.PackSize}, d.PackOffset
+		o.Pack = download.Place{File: fileAt(base, release.File{Path: d.Pack, Size: d.PackSize}), Offset: d.PackOffset}
 	}
 	for _, spelling := range d.Spellings {
 		o.Spellings = append(o.Spellings, base.Resolve(spelling))

@@ -26,7 +26,11 @@ func (l *Locator) offerPatches(o *download.Object, base view.Base, published rel
 		o.Patches = append(o.Patches, download.Patch{File: fileAt(base, published.DeltaFile(p)), From: cache.Digest(p.From), IsDelta: true})
 	}
 	for _, p := range published.Patches {
-		o.Patches = append(o.Patches, download.Patch{File: fileAt(base, published.PatchFile(p)), From: cache.Digest(p.From)})
+		patch := download.Patch{File: fileAt(base, published.PatchFile(p)), From: cache.Digest(p.From)}
+		if p.Packed() {
+			patch.Pack = download.Place{File: fileAt(base, p.Pack.Pack()), Offset: p.Pack.Offset}
+		}
+		o.Patches = append(o.Patches, patch)
 	}
 }
 
