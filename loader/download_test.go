@@ -30,9 +30,10 @@ func TestAnAssetIsDownloadedOnceAndThenServesOffline(t *testing.T) {
 		l := w.open()
 		w.wantAll(l, content)
 		w.ClearLog()
+		before := l.Stats().Hits
 		w.wantAll(l, content)
 		equalLists(w, "requests for cached assets", w.paths("/"))
-		equal(w, "hits", l.Stats().Hits, 4)
+		equal(w, "hits", l.Stats().Hits-before, 4)
 		w.must(l.Close())
 		w.Down()
 		w.wantAll(w.start(), content)

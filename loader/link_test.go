@@ -43,7 +43,10 @@ func (k *link) RoundTrip(r *http.Request) (*http.Response, error) {
 	k.mu.Lock()
 	k.open, k.peak, k.count.requests = k.open+1, max(k.peak, k.open+1), k.count.requests+1
 	k.mu.Unlock()
-	time.Sleep(roundTrip)
+	select {
+	case <-time.After(roundTrip):
+	case <-r.Context().Done():
+	}
 	response := k.serve(r)
 	response.Body = &linkBody{k, r.Context(), response.Body, response.ContentLength}
 	return response, nil

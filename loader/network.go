@@ -19,10 +19,10 @@ func (l *Loader) SetOffline(offline bool) {
 }
 
 // PauseBackground stops or resumes every download of [Background] priority, which
-// includes automatic bundles, and an update's core and kept content unless
+// includes reading ahead, automatic bundles, and an update's core and kept content unless
 // [Loader.Refresh] has been called for it: during a match, say, or on a metered connection.
 func (l *Loader) PauseBackground(paused bool) {
-	l.downloads.PauseBackground(paused)
+	l.locator.PauseBackground(paused)
 	l.indexes.SetPaused(paused)
 }
 

@@ -77,7 +77,7 @@ func open(c Config) (*Loader, error) {
 		Connections: c.Connections, Quota: c.Quota, Cores: cores, Mirrors: len(c.Mirrors), Volatile: l.volatile,
 	})
 	l.locator = locate.New(locate.Options{
-		Cache: l.cache, Baked: baked, Downloads: l.downloads, Client: client, Quota: c.Quota,
+		Cache: l.cache, Baked: baked, Downloads: l.downloads, Client: client, Quota: c.Quota, Volatile: l.volatile,
 		Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
 	})
 	l.keeper = keeping.New(keeping.Options{

@@ -47,7 +47,8 @@ func openStream(ctx context.Context) reader[*locate.File] {
 
 // Path returns the name of a verified file with a concept's content, or in a browser
 // a blob URL, for an engine or a video player that wants a location. It stays valid
-// until release is called or the loader closes. The file must not be changed.
+// until release is called or the loader closes. The file must not be changed. A baked file of
+// more than 1 MiB is copied into the cache for this, once, if that has room.
 func (l *Loader) Path(ctx context.Context, concept string, options ...Option) (location string, release func(), err error) {
 	f, err := blocking(ctx, l, concept, options, (*locate.Locator).Open)
 	if err != nil {

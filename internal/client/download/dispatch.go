@@ -70,7 +70,7 @@ func (q *Queue) dispatch() {
 		return
 	}
 	if q.paused {
-		q.stopBackground(len(q.tasks) * smallPerSlot)
+		q.makeWay(transport.Background, len(q.tasks)*smallPerSlot)
 	}
 	for class := transport.Urgent; class <= transport.Background; class++ {
 		waiting := q.waitingList(class)
@@ -90,23 +90,23 @@ func (q *Queue) dispatch() {
 				}
 			}
 			if class != transport.Background {
-				q.stopBackground(max(over, 1))
+				q.makeWay(class, max(over, 1))
 			}
 			return
 		}
 	}
 }
 
-// stopBackground stops background tasks, newest first, until that much weight is on
+// makeWay stops the tasks that yield to a class, newest first, until that much weight is on
 // its way out. Their objects go back into the queue, and resume later.
-func (q *Queue) stopBackground(weight int) {
+func (q *Queue) makeWay(class transport.Class, weight int) {
 	for _, r := range q.tasks {
 		if r.stopped {
 			weight -= r.weight
 		}
 	}
 	for _, r := range slices.Backward(q.tasks) {
-		if weight > 0 && !r.stopped && r.currentClass() == transport.Background {
+		if weight > 0 && !r.stopped && r.yieldsTo(class) {
 			r.stop()
 			weight -= r.weight
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
-	"github.com/satchel/satchel/internal/store/lease"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -29,7 +28,7 @@ type objectFetch struct {
 	skipHosts       int
 
 	space       *retention.Reservation
-	lease       *lease.Lease // against other processes; may be nil
+	lease       *cache.Lease // against other processes; may be nil
 	releaseHold func()       // ends the hold on a hashless object that has just been committed
 }
 
@@ -178,12 +177,12 @@ func (d *objectFetch) awaitOtherProcesses() (err error) {
 	if _, cached := d.findCached(); cached || o.Mutable && o.Known.Size > 0 {
 		return nil
 	}
-	key := [32]byte(o.ID.Key)
+	key := o.ID.Key
 	if o.Pack.URL != "" && d.class() != transport.Urgent {
 		key = packKey(o.Pack)
 	}
 	before, _ := d.cache.DigestOf(o.ID)
-	d.lease, err = d.cache.AwaitOtherProcesses(d.ctx, lease.Request{
+	d.lease, err = d.cache.Store.Lease(d.ctx, cache.LeaseRequest{
 		Key: key, Small: 0 <= o.Size && o.Size <= smallSize,
 		Arrived: func() bool {
 			digest, ok := d.cache.DigestOf(o.ID)

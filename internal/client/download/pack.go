@@ -11,7 +11,6 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/format/chunks"
-	"github.com/satchel/satchel/internal/store/lease"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -120,7 +119,7 @@ func (q *Queue) executeRange(ctx context.Context, r *task) {
 
 // packKey names the lease on a pack. Each process cuts its ranges differently, so the objects of a pack
 // have one lease together. Only an urgent one has its own, and never waits for a range.
-func packKey(p Place) [32]byte { return sha256.Sum256([]byte(path.Base(p.URL))) }
+func packKey(p Place) cache.Key { return sha256.Sum256([]byte(path.Base(p.URL))) }
 
 // fetchRange stores each object as soon as it is complete, so a range that is cut
 // loses at most one. The error is the one that ended the request early.
@@ -161,9 +160,9 @@ func (q *Queue) fetchRange(ctx context.Context, r *task) (err error) {
 		}
 		return len(members) == 0
 	}
-	var held *lease.Lease
+	var held *cache.Lease
 	if !allPresent() && class != transport.Urgent {
-		held, err = q.cache.AwaitOtherProcesses(ctx, lease.Request{Key: packKey(members[0].way.pack), Arrived: allPresent})
+		held, err = q.cache.Store.Lease(ctx, cache.LeaseRequest{Key: packKey(members[0].way.pack), Arrived: allPresent})
 		defer held.Release()
 	}
 	if err != nil || allPresent() {

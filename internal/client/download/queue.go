@@ -16,6 +16,8 @@ import (
 	"container/list"
 	"context"
 	"log/slog"
+	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,6 +83,7 @@ type Options struct {
 // A Host is where downloads come from: a [transport.Client], or something that embeds one.
 type Host interface {
 	Open(context.Context, transport.Request) (*transport.Stream, error)
+	Stats() transport.Stats
 	Close()
 }
 
@@ -180,6 +183,27 @@ func (q *Queue) Depth() (waiting, running int) {
 	return int(q.waitingCount.Load()), int(q.runningCount.Load())
 }
 
+// Received returns how many bytes have arrived from the hosts in all.
+func (q *Queue) Received() int64 { return q.host.Stats().Bytes }
+
+// Backlog returns how many bytes have yet to arrive, leaving out background transfers. If some
+// transfer is waiting for a connection, the result is as large as can be.
+func (q *Queue) Backlog() (bytes int64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if int(q.waitingCount.Load()) > q.waitingList(transport.Background).Len() {
+		return math.MaxInt64
+	}
+	for _, r := range q.tasks {
+		for _, t := range r.members {
+			if t.task == r && t.class < transport.Background {
+				bytes += max(t.total-t.done, 0)
+			}
+		}
+	}
+	return bytes
+}
+
 // A Status describes one transfer.
 type Status struct {
 	Name        string
@@ -221,6 +245,13 @@ type task struct {
 }
 
 func (r *task) currentClass() transport.Class { return transport.Class(r.class.Load()) }
+
+// yieldsTo reports whether the task gives its connection up to a transfer of a class.
+func (r *task) yieldsTo(class transport.Class) bool {
+	return r.currentClass() == transport.Background || class < transport.Bulk && !slices.ContainsFunc(r.members, func(t *transfer) bool {
+		return t.task == r && slices.ContainsFunc(t.requests, func(request *Request) bool { return !request.set.guesses })
+	})
+}
 
 func (r *task) stop() {
 	r.stopped = true

@@ -40,7 +40,8 @@ type Request struct {
 // A RequestSet is the requests of one caller. They have one priority, and are cancelled
 // together. It is safe for concurrent use.
 type RequestSet struct {
-	queue *Queue
+	queue   *Queue
+	guesses bool
 
 	// These are guarded by Queue.mu.
 	class     transport.Class
@@ -51,6 +52,12 @@ type RequestSet struct {
 // NewRequestSet returns an empty set. Its owner must Cancel it, unless every request in it is done.
 func (q *Queue) NewRequestSet(class transport.Class) *RequestSet {
 	return &RequestSet{queue: q, class: class}
+}
+
+// NewGuessSet returns a set for what nobody has asked for yet. Its transfers run as a prefetch's do, but
+// give their connections up to loads.
+func (q *Queue) NewGuessSet() *RequestSet {
+	return &RequestSet{queue: q, class: transport.Bulk, guesses: true}
 }
 
 // Fetch downloads one object, and waits for it.
@@ -112,6 +119,13 @@ func (s *RequestSet) Remove(requests ...*Request) {
 		q.withdraw(r)
 	}
 	q.dispatch()
+}
+
+// IsInRange reports whether a request's object is on its way together with others.
+func (s *RequestSet) IsInRange(r *Request) bool {
+	s.queue.mu.Lock()
+	defer s.queue.mu.Unlock()
+	return r.transfer != nil && r.transfer.task != nil && len(r.transfer.task.members) > 1
 }
 
 // withdrawIfWaiting empties a set of one request, if that has no connection yet, and reports whether it did.

@@ -33,8 +33,9 @@ type object struct {
 	file io.Closer
 	size int64
 
-	mu       sync.Mutex   // guards exported
-	exported cache.Object // a copy with a location, once Path has been called
+	mu       sync.Mutex // guards the fields below
+	location string     // of a temporary copy, once Path has been called
+	remove   func() error
 }
 
 func (o *object) Size() int64 { return o.size }
@@ -45,35 +46,21 @@ func (o *object) Bytes() ([]byte, error) {
 	return data, err
 }
 
-// Path copies the file into a temporary store, which can give it a location. The cache gets no copy.
-func (o *object) Path() (string, error) {
+// Path gives the file a location by making a temporary copy, which lasts until Close.
+func (o *object) Path() (_ string, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.exported == nil {
-		store := cache.NewMemory() // it holds nothing but memory, so it needs no Close
-		draft, err := store.Draft(cache.Key{}, o.size)
-		if err != nil {
-			return "", err
-		}
-		if _, err := io.Copy(draft, io.NewSectionReader(o, 0, o.size)); err != nil {
-			return "", err
-		}
-		digest, err := draft.Commit(cache.Digest{})
-		if err == nil {
-			o.exported, err = store.Open(digest)
-		}
-		if err != nil {
-			return "", err
-		}
+	if o.remove == nil {
+		o.location, o.remove, err = export(io.NewSectionReader(o, 0, o.size))
 	}
-	return o.exported.Path()
+	return o.location, err
 }
 
 func (o *object) Close() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.exported != nil {
-		_ = o.exported.Close()
+	if o.remove != nil {
+		_ = o.remove() // the system cleans its temporary folder too
 	}
 	return o.file.Close()
 }

@@ -13,9 +13,13 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/download"
+	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/transport"
 )
+
+// maxTemporaryCopy is the size of a baked file above which Path takes it from the cache, so that it is copied only once.
+const maxTemporaryCopy = 1 << 20
 
 // A File is an open copy that cannot be evicted, and that downloads itself again
 // if a read meets damage. A streamed one downloads itself whole if it cannot be read in
@@ -29,7 +33,8 @@ type File struct {
 	access  Access
 	release func()
 
-	failing atomic.Bool // a read has failed, and none has succeeded since
+	moveToCache sync.Once
+	failing     atomic.Bool // a read has failed, and none has succeeded since
 
 	mu     sync.Mutex
 	object cache.Object // nil once closed
@@ -166,11 +171,50 @@ func (f *File) Bytes() (data []byte, err error) {
 
 // Path returns a location that holds the content until Close.
 func (f *File) Path() (path string, err error) {
+	f.moveToCache.Do(func() {
+		if f.copy.baked != "" && f.copy.Size > maxTemporaryCopy && !f.locator.volatile {
+			f.useCachedCopy()
+		}
+	})
 	err = f.use(func(o cache.Object) error {
 		path, err = o.Path()
 		return err
 	})
 	return path, err
+}
+
+// useCachedCopy makes a baked file read from the cache, where it is copied if it is not yet. Should
+// that fail, as for want of free room, the file stays as it is.
+func (f *File) useCachedCopy() {
+	l := f.locator
+	digest, err := l.baked.Digest(f.copy.baked)
+	if err != nil {
+		return
+	}
+	release := l.cache.Hold(digest)
+	turn, err := l.cache.Lease(f.ctx, retention.ByDigest(digest), transport.Urgent)
+	if err == nil {
+		defer turn.Release()
+		room := l.cache.NewReservation(l.quota)
+		defer room.Release()
+		if !l.cache.Has(digest) && room.TakeFree(f.copy.Size) {
+			_, _, _ = l.store(io.NewSectionReader(f, 0, f.copy.Size)) // if that fails, so does Open
+		}
+	}
+	cached, err := l.cache.Open(digest)
+	if err != nil {
+		release()
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.object == nil { // it has been closed meanwhile
+		release()
+	} else {
+		earlier := f.release
+		f.object, cached, f.release = cached, f.object, func() { earlier(); release() }
+	}
+	_ = cached.Close() // whichever of the two is not in use
 }
 
 // Close releases the file. It may be called more than once.

@@ -22,6 +22,7 @@ import (
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/embedded"
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/readahead"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -34,6 +35,7 @@ type Options struct {
 	Downloads *download.Queue
 	Client    download.Host
 	Quota     int64 // of the cache, or 0
+	Volatile  bool  // the cache is in memory
 
 	Group   *workers.Group
 	Changes *view.Changes
@@ -44,16 +46,18 @@ type Options struct {
 // A Locator finds concepts' content. It is safe for concurrent use.
 type Locator struct {
 	*download.Queue
-	cache   *retention.Cache
-	baked   *embedded.Files
-	health  health.Monitor
-	quota   int64 // with one, objects may be evicted, so they are held until they are read
-	group   *workers.Group
-	changes *view.Changes
-	events  *probe.Tracer
-	log     *slog.Logger
+	cache    *retention.Cache
+	baked    *embedded.Files
+	health   health.Monitor
+	quota    int64 // with one, objects may be evicted, so they are held until they are read
+	volatile bool
+	group    *workers.Group
+	changes  *view.Changes
+	events   *probe.Tracer
+	log      *slog.Logger
 
 	hits, misses atomic.Int64
+	ahead        readahead.Reader
 	urls         urlNotes
 	overrides    overrides
 }
@@ -61,9 +65,10 @@ type Locator struct {
 // New returns a locator.
 func New(o Options) *Locator {
 	l := &Locator{
-		Queue: o.Downloads, cache: o.Cache, baked: o.Baked, health: health.Of(o.Client), quota: o.Quota,
+		Queue: o.Downloads, cache: o.Cache, baked: o.Baked, health: health.Of(o.Client), quota: o.Quota, volatile: o.Volatile,
 		group: o.Group, changes: o.Changes, events: o.Events, log: o.Log, urls: urlNotes{notes: map[cache.Key]urlNote{}},
 	}
+	l.ahead.Options = readahead.Options{Queue: o.Downloads, Cache: o.Cache, Quota: o.Quota, Group: o.Group, Describe: l.describeIfMissing}
 	o.Changes.Subscribe(func(c view.Change) {
 		if c == view.NetworkBack {
 			l.health.SetSlow(false)
@@ -71,6 +76,12 @@ func New(o Options) *Locator {
 		}
 	})
 	return l
+}
+
+// PauseBackground stops or resumes every background download, and reading ahead.
+func (l *Locator) PauseBackground(paused bool) {
+	l.ahead.SetPaused(paused)
+	l.Queue.PauseBackground(paused)
 }
 
 // Counts returns how many copies were local when they were asked for, and how many were not.
@@ -105,11 +116,14 @@ func (c Copy) AwaitsHost() bool {
 // Get returns a copy of a concept for a handle, and downloads it through requests if it must. With nil
 // requests it downloads nothing. The quota spares the copy until ctx ends.
 func (l *Locator) Get(ctx context.Context, v *view.View, concept string, requests *download.RequestSet) (Copy, error) {
-	c, err := l.get(ctx, v, concept, requests)
+	c, err := l.get(ctx, v, concept, requests, l.download)
 	return l.report(ctx, v, concept, l.preferEarlier(v, concept, c), err)
 }
 
-func (l *Locator) get(ctx context.Context, v *view.View, concept string, requests *download.RequestSet) (Copy, error) {
+// A downloader carries out a plan, and waits for it.
+type downloader func(context.Context, *plan, *download.RequestSet) (Copy, error)
+
+func (l *Locator) get(ctx context.Context, v *view.View, concept string, requests *download.RequestSet, download downloader) (Copy, error) {
 	p, err := l.plan(v, concept)
 	if err != nil {
 		return Copy{}, err
@@ -126,7 +140,7 @@ func (l *Locator) get(ctx context.Context, v *view.View, concept string, request
 	}
 	c, err := Copy{}, cache.ErrMissing
 	if requests != nil {
-		c, err = l.download(ctx, p, requests)
+		c, err = download(ctx, p, requests)
 	}
 	if err == nil || ctx.Err() != nil {
 		return c, err

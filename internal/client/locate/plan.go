@@ -48,6 +48,11 @@ func (p *plan) identity() retention.ID {
 	return retention.ByDigest(sha256.Sum256(all))
 }
 
+// isForeseeable reports whether there is a download, of which the index says exactly what it brings.
+func (p *plan) isForeseeable() bool {
+	return len(p.candidates) > 0 && !p.candidates[0].id.Hashless && p.candidates[0].variant.Size() >= 0
+}
+
 // plan works out a concept's plan, without the network.
 func (l *Locator) plan(v *view.View, concept string) (*plan, error) {
 	p := &plan{view: v, concept: concept}

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,7 @@ func access[T any](ctx context.Context, l *Locator, v *view.View, concept string
 			c = Copy{Digest: digest, Source: probe.FromCache}
 			content, c.Size, err = read(l, c)
 			if err == nil {
+				l.ahead.NoteHit(concept, digest)
 				return content, l.serve(ctx, v, concept, c), nil
 			}
 			if errors.Is(err, cache.ErrCorrupt) {
@@ -72,8 +74,12 @@ func getAndRead[T any](ctx context.Context, l *Locator, v *view.View, concept st
 		requests = l.NewRequestSet(a.Class)
 		defer requests.Cancel()
 	}
+	download := l.downloadAndReadAhead
+	if a.Class == transport.Background { // nobody is in a hurry
+		download = l.download
+	}
 	for range maxTries {
-		c, err := l.get(ctx, v, concept, requests)
+		c, err := l.get(ctx, v, concept, requests, download)
 		c, err = l.report(ctx, v, concept, c, err)
 		if err != nil && damage != nil {
 			err = errors.Join(err, damage)
@@ -88,6 +94,22 @@ func getAndRead[T any](ctx context.Context, l *Locator, v *view.View, concept st
 		damage = l.noteDamage(concept, err)
 	}
 	return none, Copy{}, damage
+}
+
+// downloadAndReadAhead is the [downloader] of a blocking read.
+func (l *Locator) downloadAndReadAhead(ctx context.Context, p *plan, requests *download.RequestSet) (c Copy, err error) {
+	if best := p.candidates[0]; p.isForeseeable() {
+		done := l.ahead.NoteMiss(ctx, p.view, best.variant.Concept(), cache.Digest(best.id.Key), best.variant.Delivery().Size)
+		defer func() { done(cmp.Or(err, c.Reason)) }()
+	}
+	return l.download(ctx, p, requests)
+}
+
+func (l *Locator) describeIfMissing(v *view.View, concept string) *download.Object {
+	if p, err := l.plan(v, concept); err == nil && p.isForeseeable() {
+		return l.describe(p, p.candidates[0])
+	}
+	return nil
 }
 
 func (l *Locator) noteDamage(concept string, err error) error {

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/satchel/satchel/internal/base/units"
 )
 
 func smallFiles(l *lab) {
@@ -27,11 +25,7 @@ func corpus(l *lab) {
 
 // coldPrefetch races to get www/files over the shaped link.
 func (l *lab) coldPrefetch() map[string]time.Duration {
-	source := filepath.Join(l.www, "files")
-	t, h := readTree(source), l.shaped()
-	l.build(source, "release")
-	writeZip(filepath.Join(l.www, "all.zip"), source)
-	fmt.Printf("%d files, %s\n", len(t.names), units.Bytes(t.bytes))
+	t, h := l.publishFiles(filepath.Join(l.www, "files"))
 	var forCurl, forAria strings.Builder
 	for _, name := range t.names {
 		address := h.url + "/files/" + (&url.URL{Path: name}).EscapedPath()

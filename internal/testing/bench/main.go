@@ -24,17 +24,18 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged}, {"releases", manyReleases},
+	{"opensprites", openSprites}, {"opencorpus", openCorpus}, {"opensmall", openSmallFiles},
 	{"collected", collected}, {"fleet", fleet},
 	{"large", largeFile}, {"warm", warmStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
-	{"growth", growth}, {"keep", keepAndRemove}, {"handles", manyHandles},
+	{"growth", growth}, {"keep", keepAndRemove}, {"handles", manyHandles}, {"bakedpath", bakedPath},
 	{"firstbyte", firstByte}, {"stream", wholeStream},
 	{"tar", tarUpdate}, {"insertions", insertionsUpdate}, {"skipped", skippedUpdates}, {"zip", zipUpdate}, {"patchlimit", patchLimitUpdate},
 }
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) > 1 && os.Args[1] == childArg {
-		if err := attempt(func() { warmChild(os.Args[2:]) }); err != nil {
+	if children := map[string]func([]string){childArg: warmChild, gameArg: gameChild, pathArg: pathChild}; len(os.Args) > 1 && children[os.Args[1]] != nil {
+		if err := attempt(func() { children[os.Args[1]](os.Args[2:]) }); err != nil {
 			log.Fatal(err)
 		}
 		return

@@ -27,7 +27,8 @@ const layers = `
 	store < cache
 	cache, index, transport < client/workers < client/probe, client/embedded, client/retention
 	client/retention < client/view, client/download, client/derived
-	client/probe, client/embedded, client/view, client/download < client/locate < client/keeping < client/indexes
+	client/view, client/download < client/readahead
+	client/probe, client/embedded, client/readahead < client/locate < client/keeping < client/indexes
 	client/locate < client/handles
 	format < client/device, client/webimage
 	client/indexes, client/handles, client/derived, client/device, client/webimage < loader

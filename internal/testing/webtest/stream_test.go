@@ -49,3 +49,17 @@ func TestABrowserStreamsAndReusesChunks(t *testing.T) {
 	streams()
 	p.fails(command{Do: "stream", Concept: "level/big"}, "offline")
 }
+
+func TestABrowserReadsAhead(t *testing.T) {
+	files := sample.Files{}
+	for i := range 200 {
+		files[fmt.Sprint("sprites/", i)] = fmt.Sprint("sprite ", i)
+	}
+	s := newSite(t, files)
+	p := s.visit(t, browser.Start(t, browser.Options{}))
+	s.ClearLog()
+	p.reads(files)
+	if n := len(s.Requests(loadertest.AnyPath)); n > len(files)/4 {
+		t.Errorf("%d requests for %d files", n, len(files))
+	}
+}
