@@ -105,6 +105,26 @@ func TestAStreamAndAKeepOfOneFileShareItsBytes(t *testing.T) {
 	}
 }
 
+func TestAKeepOutlastsABusyHostThatMakesItsStreamGiveUp(t *testing.T) {
+	w, data := newWorld(t), noise(1, 3<<20)
+	o := w.publishBig(data)
+	w.overLink("", func(w *world, k *link) {
+		l, until := w.openOver(k), time.Now().Add(15*time.Second)
+		k.answer = func(out http.ResponseWriter, r *http.Request) bool {
+			busy := time.Now().Before(until) && strings.HasSuffix(r.URL.Path, o.File().Path)
+			if busy {
+				out.WriteHeader(http.StatusServiceUnavailable)
+			}
+			return busy
+		}
+		f, p := w.stream(l), l.Keep(loader.Concepts("big"))
+		time.Sleep(time.Second)
+		mentions(w, <-readInBackground(f, 0), "503")
+		w.must(p.Wait(w.ctx))
+		w.wantRest(f, data)
+	})
+}
+
 func TestStreamsTakeTheirTurnInTheQueue(t *testing.T) {
 	w, content := newWorld(t), files{}
 	for i := range uint64(4) {

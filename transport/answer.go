@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/health"
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
@@ -36,7 +37,7 @@ func (s *Stream) accept(b *body) *failure {
 		return &failure{verdict: again, err: &StatusError{Code: code}, busy: isBusy(code), wait: retryAfter(resp.Header)}
 	case code == http.StatusForbidden && s.client.hooks.mayRenew():
 		b.drain()
-		denied := deniedError{&StatusError{Code: code}}
+		denied := markedError{&StatusError{Code: code}, health.ErrDenied}
 		if s.req.Verified { // so it should be there, and the next attempt is signed anew
 			return s.retry.doubt(denied)
 		}

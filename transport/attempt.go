@@ -95,7 +95,7 @@ func (t streamTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if b.refusal != nil {
 			return nil, b.refusal
 		}
-		b.lease, b.sent = b.host.lanes.lease(s.class()), time.Now()
+		b.pool, b.sent = b.host.lanes.poolFor(s.class()), time.Now()
 		s.client.requests.Add(1)
 		if s.retry.retrying {
 			s.retry.retrying = false
@@ -103,7 +103,7 @@ func (t streamTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 	b.watchdog.start()
-	return b.lease.pool.transport.RoundTrip(req.WithContext(b.traced())) //nolint:bodyclose,nolintlint // body.close does; in a browser the linter does not know the type
+	return b.pool.transport.RoundTrip(req.WithContext(b.traced())) //nolint:bodyclose,nolintlint // body.close does; in a browser the linter does not know the type
 }
 
 // judge returns what is wrong with the result of the current attempt, or nil.
@@ -116,8 +116,8 @@ func (s *Stream) judge(resp *http.Response, err error) *failure {
 		b.pass.settle(nil)
 		b.resp = resp
 		b.host.heard()
-		b.host.lanes.answered(resp.ProtoMajor >= 2)
 		s.client.health.multiplexed.Store(resp.ProtoMajor >= 2)
+		b.host.lanes.poolFor(s.class()) // the answer may show that the express lane would help
 		return s.accept(b)
 	case s.ctx.Err() != nil:
 		return &failure{verdict: fatal, err: context.Cause(s.ctx)}
@@ -127,10 +127,10 @@ func (s *Stream) judge(resp *http.Response, err error) *failure {
 		f := b.failure(err)
 		b.pass.settle(errStalled)
 		return f
-	case isLasting(err), errors.Is(err, ErrIntercepted):
+	case errors.Is(err, errLasting), errors.Is(err, ErrIntercepted):
 		return &failure{verdict: elsewhere, err: scrub(err)}
 	case isInterception(err):
-		return &failure{verdict: elsewhere, err: interceptedError{scrub(err)}}
+		return &failure{verdict: elsewhere, err: intercepted(scrub(err))}
 	case isDialError(err):
 		err = scrub(err)
 		if !b.redirected {
@@ -149,16 +149,6 @@ func unreachable(cause error, known bool) *failure {
 		return &failure{verdict: elsewhere, err: offline(cause)}
 	}
 	return &failure{verdict: again, err: offline(cause)}
-}
-
-// A lastingError is one that asking again will not cure.
-type lastingError struct{ error }
-
-func (e lastingError) Unwrap() error { return e.error }
-
-func isLasting(err error) bool {
-	_, lasting := errors.AsType[lastingError](err)
-	return lasting
 }
 
 func isDialError(err error) bool {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	http "github.com/satchel/satchel/internal/base/slimhttp"
@@ -20,8 +22,9 @@ type body struct {
 
 	round      int // of the host's outage
 	pass       pass
-	refusal    error  // why the request was not sent
-	lease      *lease // nil until the request is sent
+	refusal    error                    // why the request was not sent
+	pool       *pool                    // nil until the request is sent
+	conn       atomic.Pointer[net.Conn] // once it has one
 	sent       time.Time
 	redirected bool
 	resp       *http.Response
@@ -47,7 +50,7 @@ func newBody(s *Stream, h *host, round int) *body {
 // queued reports whether other answers are arriving on what may be the same connection. On a slow
 // link an HTTP/2 server, or a browser, can keep a healthy request waiting for a long time.
 func (b *body) queued() bool {
-	heard := b.lease.pool.lastHeard.Load()
+	heard := b.pool.lastHeard.Load()
 	return b.stream.client.health.Multiplexed() && heard != 0 && clock()-heard < int64(b.watchdog.limit)
 }
 
@@ -72,7 +75,7 @@ func (b *body) failure(err error) *failure {
 	if errors.Is(context.Cause(b.ctx), errStalled) {
 		err = errStalled
 		silent := b.host.quiet()
-		b.lease.stalled(silent)
+		b.host.lanes.stalled(b, silent)
 		if silent { // only now, so that no probe goes out on the old connection
 			b.host.lost()
 		}
@@ -87,9 +90,6 @@ func (b *body) close() {
 		b.resp.Body = io.NopCloser(strings.NewReader("")) // go-retryablehttp would read on, with no time limit
 	}
 	b.cancel(context.Canceled)
-	if b.lease != nil {
-		b.lease.release()
-	}
 }
 
 // maxDrain is the largest error page worth reading to keep its connection.
@@ -124,7 +124,7 @@ func (w *wire) Read(p []byte) (int, error) {
 		c.health.heard()
 		now := clock()
 		w.host.lastHeard.Store(now)
-		w.lease.pool.lastHeard.Store(now)
+		w.pool.lastHeard.Store(now)
 	}
 	if err != nil || w.received == w.resp.ContentLength {
 		// There may be no next Read, and many small files must obey the limit too.

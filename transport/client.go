@@ -38,7 +38,7 @@ type Client struct {
 	end  context.CancelFunc
 	work sync.WaitGroup // probes; added to under mu
 
-	mu      sync.Mutex // guards hosts and streams; taken after a host's
+	mu      sync.Mutex // guards hosts and streams; taken after a host's and its lanes'
 	hosts   map[string]*host
 	streams map[*Stream]struct{}
 
@@ -82,12 +82,7 @@ func (c *Client) Close() {
 	c.mu.Lock()
 	c.end()
 	c.abortStreams(errClosed)
-	hosts := c.hosts
-	c.hosts = nil
 	c.mu.Unlock()
-	for _, h := range hosts {
-		h.lanes.close()
-	}
 	c.work.Wait()
 }
 

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"regexp"
 
-	"github.com/satchel/satchel/internal/base/health"
 	http "github.com/satchel/satchel/internal/base/slimhttp"
 )
 
@@ -45,21 +44,21 @@ var (
 
 var (
 	errForcedOffline = fmt.Errorf("%w: the network is switched off", ErrOffline)
+	errLasting       = errors.New("asking again will not cure it")
 	errStalled       = errors.New("the host went silent")
-	errHTML          = interceptedError{fmt.Errorf("%w: the answer is an HTML page, as from a captive portal or a catch-all route", ErrNotFound)}
+	errHTML          = intercepted(fmt.Errorf("%w: the answer is an HTML page, as from a captive portal or a catch-all route", ErrNotFound))
 )
 
-// An interceptedError matches [ErrIntercepted] as well as its cause.
-type interceptedError struct{ error }
+// A markedError matches a mark as well as its cause, and has the cause's text.
+type markedError struct {
+	error
+	mark error
+}
 
-func (e interceptedError) Unwrap() error        { return e.error }
-func (e interceptedError) Is(target error) bool { return target == ErrIntercepted }
+func (e markedError) Unwrap() []error { return []error{e.error, e.mark} }
 
-// A deniedError matches [health.ErrDenied] as well as its status.
-type deniedError struct{ error }
-
-func (e deniedError) Unwrap() error        { return e.error }
-func (e deniedError) Is(target error) bool { return target == health.ErrDenied }
+func intercepted(cause error) error { return markedError{cause, ErrIntercepted} }
+func lasting(cause error) error     { return markedError{cause, errLasting} }
 
 // offline wraps the failure of a connection.
 func offline(cause error) error { return fmt.Errorf("%w: %w", ErrOffline, cause) }

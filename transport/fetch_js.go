@@ -20,7 +20,7 @@ type fetchTransport struct{}
 
 func (fetchTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if js.Global().Get("fetch").Type() != js.TypeFunction {
-		return nil, lastingError{errors.New("this JavaScript host has no fetch function")}
+		return nil, lasting(errors.New("this JavaScript host has no fetch function"))
 	}
 	pace.Yield() // starting a fetch can take milliseconds, and a level starts many in one frame
 	controller := js.Global().Get("AbortController").New()
@@ -32,7 +32,7 @@ func (fetchTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}}
 	answer, err := fetchOrExplain(req, controller.Get("signal"))
 	if err == nil && answer.Get("type").String() == "opaqueredirect" {
-		err = interceptedError{errors.New("refused a redirect, as the browser would send the custom headers along: use Authorization or a signed URL")}
+		err = intercepted(errors.New("refused a redirect, as the browser would send the custom headers along: use Authorization or a signed URL"))
 	}
 	if err != nil {
 		body.close()
@@ -88,7 +88,7 @@ func fetchOrExplain(req *http.Request, signal js.Value) (js.Value, error) {
 			if err == nil {
 				return answer, nil
 			}
-			return answer, interceptedError{corsError(req, page)}
+			return answer, intercepted(corsError(req, page))
 		}
 	}
 	return answer, &net.OpError{Op: "dial", Net: "fetch", Err: err}

@@ -47,21 +47,21 @@ type fileTransport struct{}
 func (fileTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	path, err := localPath(req.URL, runtime.GOOS)
 	if err != nil {
-		return nil, lastingError{err}
+		return nil, lasting(err)
 	}
 	path = filepath.FromSlash(path)
 	info, err := os.Stat(path) // before opening, which would block on a named pipe
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && !info.Mode().IsRegular() {
-		return nil, lastingError{ErrNotFound}
+		return nil, lasting(ErrNotFound)
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, lastingError{err}
+		return nil, lasting(err)
 	}
 	info, err = f.Stat() // again, as the name may have been replaced since
 	if err != nil {
 		_ = f.Close()
-		return nil, lastingError{err}
+		return nil, lasting(err)
 	}
 	size := info.Size()
 	resp := &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Request: req}

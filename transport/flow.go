@@ -35,8 +35,17 @@ type demand struct {
 
 func (f *flow) demand(c Class) *demand { return &f.classes[min(max(c, Urgent), Background)-Urgent] }
 
-func (d *demand) isActive() bool {
-	return d.open.Load() > 0 && clock()-d.last.Load() < int64(yieldWindow)
+func (d *demand) isActive() bool { return d.open.Load() > 0 && d.isRecent() }
+
+func (d *demand) isRecent() bool {
+	last := d.last.Load()
+	return last != 0 && clock()-last < int64(yieldWindow)
+}
+
+// carriesBulk reports whether a prefetch is running, allowing for the gaps between its requests.
+func (f *flow) carriesBulk() bool {
+	bulk, background := f.demand(Bulk), f.demand(Background)
+	return bulk.open.Load()+background.open.Load() > 0 || bulk.isRecent() || background.isRecent()
 }
 
 // mustYield reports whether streams of a class must wait for more urgent ones. Under a

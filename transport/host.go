@@ -47,13 +47,12 @@ type trial struct {
 
 func newTrial() *trial { return &trial{started: time.Now(), done: make(chan struct{})} }
 
-// host returns nil once the client is closed.
 func (c *Client) host(u *url.URL) *host {
 	key := site(u)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.hosts[key]
-	if h == nil && c.hosts != nil {
+	if h == nil {
 		h = &host{client: c, root: &url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/"}}
 		h.lastHeard.Store(clock() - int64(c.stallTimeout))
 		h.lanes = newLanes(h)
@@ -170,9 +169,7 @@ func (h *host) awaitProbe(ctx context.Context) error {
 }
 
 func (h *host) runProbe(probe *trial) {
-	lease := h.lanes.lease(Normal)
-	err := h.ping(lease.pool)
-	lease.release()
+	err := h.ping(h.lanes.poolFor(Normal))
 	if err != nil && h.isSilent() {
 		h.dialFailed(err, time.Since(probe.started))
 		if h.isSilent() {

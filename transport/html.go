@@ -1,12 +1,13 @@
 package transport
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // sniffLimit is how far to look for the first tag, past white space and comments.
@@ -53,38 +54,16 @@ func sniffHTML(r io.Reader, contentType, name string) (head []byte, html bool, e
 // isBinary reports a control character that text does not contain.
 func isBinary(c byte) bool { return c < ' ' && !strings.ContainsRune("\t\n\f\r\x1b", rune(c)) }
 
+// opening matches what may come before a page's first tag, and then as much of that tag's name as there is.
+var opening = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\x{FEFF}?(?:\s|<!--(?s:.*?)-->|<\?[^>]*>)*(<\s*((?i:!doctype\s+)?[^\s/>]*))?`)
+})
+
 // firstTag returns the name of the tag that text opens with, in lower case, or "" if it is not
 // markup. It reports false if more text is needed.
 func firstTag(text []byte) (tag string, known bool) {
-	const bom, space = "\xef\xbb\xbf", " \t\r\n\f"
-	if strings.HasPrefix(bom, string(text[:min(len(text), len(bom)+1)])) {
-		return "", false
-	}
-	text = bytes.TrimPrefix(text, []byte(bom))
-	for found := true; found; {
-		text = bytes.TrimLeft(text, space)
-		switch {
-		case len(text) == 0:
-			return "", false
-		case text[0] != '<':
-			return "", true
-		case bytes.HasPrefix(text, []byte("<!--")):
-			_, text, found = bytes.Cut(text, []byte("-->"))
-		case bytes.HasPrefix(text, []byte("<?")):
-			_, text, found = bytes.Cut(text, []byte(">"))
-		default:
-			inside, _, closed := bytes.Cut(text[1:], []byte(">"))
-			words := strings.Fields(strings.ToLower(strings.TrimSuffix(string(inside), "/")))
-			switch {
-			case !closed && len(words) < 3:
-				return "", false
-			case len(words) == 0:
-				return "", true
-			case words[0] == "!doctype" && len(words) > 1:
-				return words[0] + " " + words[1], true
-			}
-			return words[0], true
-		}
-	}
-	return "", false
+	match := opening().FindSubmatch(text)
+	tag = strings.ToLower(strings.Join(strings.Fields(string(match[2])), " "))
+	unfinished := strings.HasPrefix(tag, "!--") || strings.HasPrefix(tag, "?") || strings.HasPrefix("\ufeff", string(text))
+	return tag, !unfinished && len(match[0]) < len(text)
 }

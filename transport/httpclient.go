@@ -46,9 +46,9 @@ func (s *Stream) checkRedirect(next *http.Request, via []*http.Request) error {
 	from, to := via[len(via)-1].URL.Scheme, next.URL.Scheme
 	switch {
 	case len(via) > maxRedirects:
-		return interceptedError{fmt.Errorf("more than %d redirects", maxRedirects)}
+		return intercepted(fmt.Errorf("more than %d redirects", maxRedirects))
 	case to != "https" && (to != "http" || from != "http"):
-		return interceptedError{fmt.Errorf("refused a redirect from %s to %s", from, to)}
+		return intercepted(fmt.Errorf("refused a redirect from %s to %s", from, to))
 	}
 	if site(next.URL) != site(via[0].URL) {
 		next.Header = s.header()
@@ -58,7 +58,7 @@ func (s *Stream) checkRedirect(next *http.Request, via []*http.Request) error {
 		if err := check(next, via); errors.Is(err, http.ErrUseLastResponse) {
 			return err
 		} else if err != nil {
-			return lastingError{err}
+			return lasting(err)
 		}
 	}
 	return nil

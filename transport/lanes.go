@@ -5,21 +5,14 @@ package transport
 import (
 	"context"
 	"crypto/tls"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
-const (
-	// keepWarm is under the idle timeouts of common servers and load balancers, which start at 60 s.
-	keepWarm = 25 * time.Second
-
-	// bulkGap allows for the pauses between a prefetch's requests.
-	bulkGap = time.Second
-)
+// keepWarm is under the idle timeouts of common servers and load balancers, which start at 60 s.
+const keepWarm = 25 * time.Second
 
 // lanes are a host's connection pools.
 //
@@ -31,38 +24,23 @@ type lanes struct {
 	host     *host
 	template *http.Transport // cloned for each pool of ours; nil if the transport cannot be
 
-	mu          sync.Mutex // guards the fields below, and each pool's leases and stalled
-	main        *pool
-	express     *pool // nil until connected
-	pools       map[*pool]struct{}
-	multiplexed bool
-	bulk        int       // leases of Bulk and Background streams
-	lastBulk    time.Time // when one last ended
-	warming     bool
-	closed      bool
-}
-
-// A lease is one attempt's hold on a pool.
-type lease struct {
-	lanes *lanes
-	pool  *pool
-	bulk  bool
-	conn  atomic.Pointer[net.Conn] // once the request has one
+	mu            sync.Mutex // guards the fields below
+	main, express *pool
+	warming       bool
+	ready         bool // express is connected
 }
 
 func newLanes(h *host) *lanes {
-	l := &lanes{host: h, pools: map[*pool]struct{}{}}
-	given := h.client.hooks.transport
+	l, given := &lanes{host: h}, h.client.hooks.transport
 	if h.root.Scheme == "file" {
 		given = fileTransport{}
 	} else if given == nil {
 		l.template = defaultTemplate()
-	} else if t, ok := given.(*http.Transport); ok {
-		l.template = t
+	} else {
+		l.template, _ = given.(*http.Transport)
 	}
-	l.main = &pool{transport: given}
-	if given == nil {
-		l.main = l.newPool()
+	if l.main = (&pool{transport: given, close: func() {}}); given == nil {
+		l.main = newPool(h.client.life, l.template)
 	}
 	return l
 }
@@ -73,155 +51,79 @@ func (l *lanes) reportsConnections() bool { return l.template != nil }
 // traced returns the context for the requests of b, which notes their connection.
 func (b *body) traced() context.Context {
 	return httptrace.WithClientTrace(b.ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		if b.lease.conn.Swap(&info.Conn) == nil {
-			b.pass.connected()
+		if b.conn.Swap(&info.Conn) == nil {
+			b.host.reach.CompareAndSwap(int32(untried), int32(reachable))
+			b.host.reach.CompareAndSwap(int32(refusing), int32(reachable))
+			b.pass.settle(nil)
 		}
 	}})
 }
 
-func (p pass) connected() {
-	p.host.reach.CompareAndSwap(int32(untried), int32(reachable))
-	p.host.reach.CompareAndSwap(int32(refusing), int32(reachable))
-	p.settle(nil)
-}
-
-// newPool needs l.mu.
-func (l *lanes) newPool() *pool {
-	p := newPool(l.template)
-	l.pools[p] = struct{}{}
-	if l.closed {
-		p.close()
-	}
-	return p
-}
-
-func (l *lanes) lease(class Class) *lease {
-	l.mu.Lock()
-	held := &lease{lanes: l, pool: l.main, bulk: class >= Bulk}
-	if held.bulk {
-		l.bulk++
-	} else if l.express != nil && l.busy() {
-		held.pool = l.express
-	}
-	held.pool.leases++
-	l.mu.Unlock()
-	l.startWarming()
-	return held
-}
-
-// busy needs l.mu.
-func (l *lanes) busy() bool { return l.bulk > 0 || time.Since(l.lastBulk) < bulkGap }
-
-func (held *lease) release() {
-	l := held.lanes
+// poolFor returns the pool for a request. One for bulk traffic has the express lane connected, if that helps.
+func (l *lanes) poolFor(class Class) *pool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if held.bulk {
-		l.bulk--
-		l.lastBulk = time.Now()
+	c := l.host.client
+	if class >= Bulk && !l.warming && c.health.Multiplexed() && l.template != nil && l.host.root.Scheme == "https" {
+		if l.warming = true; l.express == nil {
+			l.express = newPool(c.life, l.template)
+		}
+		c.spawn(l.warm)
 	}
-	held.pool.leases--
-	l.reap(held.pool)
-}
-
-// reap closes a pool that has been replaced and is no longer in use. It needs l.mu.
-func (l *lanes) reap(p *pool) {
-	if _, ours := l.pools[p]; ours && p.leases == 0 && p != l.main && p != l.express {
-		delete(l.pools, p)
-		p.close()
+	if class < Bulk && l.ready && c.flow.carriesBulk() {
+		return l.express
 	}
-}
-
-func (l *lanes) answered(multiplexed bool) {
-	l.mu.Lock()
-	l.multiplexed = multiplexed
-	l.mu.Unlock()
-	l.startWarming()
-}
-
-func (l *lanes) startWarming() {
-	l.mu.Lock()
-	start := !l.warming && l.bulk > 0 && l.multiplexed && l.template != nil && l.host.root.Scheme == "https"
-	l.warming = l.warming || start
-	l.mu.Unlock()
-	if start {
-		l.host.client.spawn(l.warm)
-	}
+	return l.main
 }
 
 // warm keeps the express lane connected until bulk traffic has stopped.
 func (l *lanes) warm() {
-	for {
-		l.mu.Lock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for c := l.host.client; c.flow.carriesBulk() && !c.Offline() && c.life.Err() == nil; {
 		p := l.express
-		if !l.busy() || l.host.client.Offline() {
-			l.express, l.warming = nil, false
-			l.reap(p)
-			l.mu.Unlock()
-			return
-		}
-		if p == nil {
-			p = l.newPool()
-		}
-		p.leases++
 		l.mu.Unlock()
-
 		err := l.host.ping(p)
-
 		l.mu.Lock()
-		if err == nil && !p.stalled {
-			l.express = p
-		} else if l.express == p {
-			l.express = nil
-		}
+		l.ready = err == nil
 		l.mu.Unlock()
-		(&lease{lanes: l, pool: p}).release()
-		if sleep(l.host.client.life, keepWarm) != nil {
-			return
-		}
+		_ = sleep(c.life, keepWarm) // the loop's condition sees its end
+		l.mu.Lock()
 	}
+	l.warming, l.ready = false, false
 }
 
-// stalled makes sure that no retry goes out on the same connection, which may be dead without the system knowing.
+// stalled makes sure that no retry goes out on a connection that may be dead without the system knowing.
 // An HTTP/1 connection is closed with its request, but an HTTP/2 one would be used again.
-func (held *lease) stalled(hostSilent bool) {
-	l, conn := held.lanes, held.conn.Load()
+func (l *lanes) stalled(b *body, hostSilent bool) {
+	conn := b.conn.Load()
 	if conn == nil {
 		return
 	}
 	secure, ok := (*conn).(*tls.Conn)
-	multiplexed := ok && secure.ConnectionState().NegotiatedProtocol == "h2"
+	dead := ok && secure.ConnectionState().NegotiatedProtocol == "h2" && !b.queued()
 	switch {
-	case l.template != nil && (multiplexed || hostSilent):
-		l.replace(held.pool, hostSilent) // then the idle connections, and the other lane, are as dead
-	case multiplexed && hostSilent:
+	case l.template != nil && (dead || hostSilent):
+		l.replace(b.pool, hostSilent) // then the idle connections, and the other lane, are as dead
+	case dead && hostSilent:
 		_ = secure.NetConn().Close() // the only way to get it out of a transport that we cannot clone
 	}
 }
 
-// replace sends new requests to new connections. Streams that still work on p carry on.
+// replace closes the connections of a pool that is still in use, and sends requests to new ones.
 func (l *lanes) replace(p *pool, bothLanes bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.template == nil || p != l.main && p != l.express {
 		return
 	}
-	if old := l.main; old == p || bothLanes {
-		l.main = l.newPool()
+	if p == l.main || bothLanes {
 		l.host.reach.CompareAndSwap(int32(reachable), int32(untried))
-		l.reap(old)
 	}
-	if old := l.express; old != nil && (old == p || bothLanes) {
-		old.stalled, l.express = true, l.newPool()
-		l.reap(old)
-	}
-}
-
-func (l *lanes) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
-	for p := range l.pools {
-		p.close()
+	for _, lane := range []**pool{&l.main, &l.express} {
+		if *lane == p || *lane != nil && bothLanes {
+			(*lane).close()
+			*lane = newPool(l.host.client.life, l.template)
+		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 // A browser manages connections itself, so a host has one pool, and its lanes have nothing to do.
 type (
 	lanes struct{ pool *pool }
-	lease struct{ pool *pool }
 	pool  struct {
 		transport http.RoundTripper
 		lastHeard atomic.Int64 // clock at the last body byte, or zero
@@ -27,11 +26,8 @@ func newLanes(h *host) *lanes {
 	return &lanes{&pool{transport: transport}}
 }
 
-func (l *lanes) lease(Class) *lease     { return &lease{l.pool} }
+func (l *lanes) poolFor(Class) *pool    { return l.pool }
 func (*lanes) reportsConnections() bool { return false }
-func (*lanes) answered(bool)            {}
 func (*lanes) replace(*pool, bool)      {}
-func (*lanes) close()                   {}
-func (*lease) stalled(bool)             {}
-func (*lease) release()                 {}
+func (*lanes) stalled(*body, bool)      {}
 func (b *body) traced() context.Context { return b.ctx }

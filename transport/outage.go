@@ -147,9 +147,6 @@ func (s *Stream) awaitTurn() error {
 		class := s.req.class()
 		for i, src := range s.retry.sources {
 			h := s.client.host(src.url)
-			if h == nil {
-				return errClosed
-			}
 			t := turn{err: ErrNoRanges}
 			if !h.noRanges.get() || s.req.Length == 0 || s.wantsWholeFile(-1) {
 				t = h.outage.takeTurn(s, class)

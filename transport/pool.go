@@ -11,12 +11,10 @@ import (
 	"time"
 )
 
-// A pool is a set of connections. Its lanes' mutex guards leases and stalled.
+// A pool is a set of connections.
 type pool struct {
 	transport http.RoundTripper
-	close     func() // nil for the caller's own transport
-	leases    int
-	stalled   bool
+	close     func()       // leaves the caller's own transport alone
 	lastHeard atomic.Int64 // clock at the last body byte, or zero
 }
 
@@ -33,25 +31,23 @@ func defaultTemplate() *http.Transport {
 	}
 }
 
-// newPool returns a copy of template whose connections can all be closed: net/http itself closes
-// only the idle ones, and lets dials run on.
-func newPool(template *http.Transport) *pool {
+// newPool returns a copy of template whose connections all close with it, or when client ends: net/http
+// itself closes only the idle ones, and lets dials run on.
+func newPool(client context.Context, template *http.Transport) *pool {
 	t := template.Clone()
 	if t.TLSClientConfig != nil && slices.Contains(t.TLSClientConfig.NextProtos, "h2") {
 		// The clone offers HTTP/2 either way, but would not speak it; and the template's hook for
 		// it, if there is one, would put our connections into the template's pool.
 		t.ForceAttemptHTTP2, t.TLSNextProto = true, nil
 	}
-	life, end := context.WithCancel(context.Background())
+	life, end := context.WithCancel(client)
 	if t.DialContext == nil && t.Dial == nil { //nolint:staticcheck // a caller's deprecated dialler must still be used
 		t.DialContext = (&net.Dialer{Timeout: 30 * time.Second}).DialContext
 	}
 	t.DialContext = dialWithin(life, t.DialContext, true)
 	t.DialTLSContext = dialWithin(life, t.DialTLSContext, false) // net/http must see the *tls.Conn
-	return &pool{transport: t, close: func() {
-		end()
-		t.CloseIdleConnections()
-	}}
+	context.AfterFunc(life, t.CloseIdleConnections)
+	return &pool{transport: t, close: end}
 }
 
 type dialFunc = func(ctx context.Context, network, addr string) (net.Conn, error)

@@ -1,8 +1,6 @@
 package transport
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // A Request says what to fetch. Only URL is required.
 type Request struct {

@@ -127,7 +127,9 @@ func (r *chunkReader) receive(i int, need need, mayStart bool) ([]byte, error) {
 			return nil, context.Cause(r.ctx)
 		}
 	}
-	if i >= c.next {
+	if i >= c.next && isBusyHost(c.err) && c.hurried && r.shared && r.urgency() >= transport.Bulk {
+		return nil, errInterrupted // a prefetch has more patience
+	} else if i >= c.next {
 		return nil, c.err
 	}
 	return c.data[m.table.At(i).Offset-m.table.At(c.from).Offset:][:m.table.At(i).Size], nil

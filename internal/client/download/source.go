@@ -56,10 +56,11 @@ type chunkRun struct {
 	cancel   context.CancelFunc // nil until it has a connection
 	stopped  bool               // it brings no more
 
-	next  int    // the first chunk that has not arrived
-	data  []byte // the chunks before it
-	ended bool
-	err   error
+	next    int    // the first chunk that has not arrived
+	data    []byte // the chunks before it
+	ended   bool
+	hurried bool // it ended at a priority that does not wait for a busy host
+	err     error
 }
 
 // share returns the source for an object's streams. A download of it that is running
@@ -157,7 +158,7 @@ func (s *chunkSource) lend(ctx context.Context, c *chunkRun) {
 
 // end needs the lock.
 func (s *chunkSource) end(c *chunkRun, err error) {
-	c.ended, c.err, c.stopped = true, err, errors.Is(err, errInterrupted)
+	c.ended, c.err, c.stopped, c.hurried = true, err, errors.Is(err, errInterrupted), c.class() < transport.Bulk
 	s.runs = slices.DeleteFunc(s.runs, func(other *chunkRun) bool { return other == c })
 	s.changed.Fire()
 }

@@ -53,6 +53,7 @@ func (a *attempt) report(done, total int64) {
 // settleFor ends the attempt with a stand-in, because the host is slow.
 func (a *attempt) settleFor(c Copy) {
 	a.locator.log.Info("the host is slow, so a local copy stands in", "concept", a.plan.concept)
+	a.locator.health.SetSlow(true)
 	a.finish(c.because(errSlowHost), nil)
 	a.requests.Remove(a.current.Load())
 }

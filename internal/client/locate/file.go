@@ -68,8 +68,10 @@ func (l *Locator) OpenFrom(ctx context.Context, v *view.View, concept string, c 
 }
 
 // Hold keeps the file's content in the cache until Close.
-func (f *File) Hold() {
-	release := f.locator.cache.Hold(f.copy.Digest)
+func (f *File) Hold() { f.hold(f.copy.Digest) }
+
+func (f *File) hold(d cache.Digest) {
+	release := f.locator.cache.Hold(d)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if before := f.release; f.object != nil {
@@ -99,9 +101,7 @@ func (f *File) downloadAgain(ctx context.Context, cause error) (cache.Object, er
 // use runs a read, and runs it again on a new download if it meets damage.
 func (f *File) use(read func(cache.Object) error) error {
 	for try := 1; ; try++ {
-		f.mu.Lock()
-		o := f.object
-		f.mu.Unlock()
+		o := f.current()
 		if o == nil {
 			return fs.ErrClosed
 		}
@@ -109,7 +109,7 @@ func (f *File) use(read func(cache.Object) error) error {
 		if err == nil || try == maxTries {
 			return f.report(err)
 		}
-		if f.replaced(o) {
+		if f.current() != o {
 			continue
 		}
 		if !errors.Is(err, cache.ErrMissing) && !errors.Is(err, download.ErrNeedsWhole) {
@@ -119,12 +119,7 @@ func (f *File) use(read func(cache.Object) error) error {
 		if err != nil {
 			return err
 		}
-		f.mu.Lock()
-		if f.object == o {
-			f.object, replacement = replacement, o
-		}
-		f.mu.Unlock()
-		_ = replacement.Close() // whichever of the two is not in use
+		f.replace(o, replacement)
 	}
 }
 
@@ -139,10 +134,20 @@ func (f *File) report(err error) error {
 	return err
 }
 
-func (f *File) replaced(o cache.Object) bool {
+func (f *File) current() cache.Object {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.object != o
+	return f.object
+}
+
+// replace makes the file read from another object, unless it has been closed or given one meanwhile.
+func (f *File) replace(old, other cache.Object) {
+	f.mu.Lock()
+	if f.object == old && old != nil {
+		f.object, other = other, old
+	}
+	f.mu.Unlock()
+	_ = other.Close() // whichever of the two is not in use
 }
 
 // IsStream reports whether the file was opened before its content had arrived.
@@ -191,30 +196,20 @@ func (f *File) useCachedCopy() {
 	if err != nil {
 		return
 	}
-	release := l.cache.Hold(digest)
+	f.hold(digest)
 	turn, err := l.cache.Lease(f.ctx, retention.ByDigest(digest), transport.Urgent)
-	if err == nil {
-		defer turn.Release()
-		room := l.cache.NewReservation(l.quota)
-		defer room.Release()
-		if !l.cache.Has(digest) && room.TakeFree(f.copy.Size) {
-			_, _, _ = l.store(io.NewSectionReader(f, 0, f.copy.Size)) // if that fails, so does Open
-		}
-	}
-	cached, err := l.cache.Open(digest)
 	if err != nil {
-		release()
 		return
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.object == nil { // it has been closed meanwhile
-		release()
-	} else {
-		earlier := f.release
-		f.object, cached, f.release = cached, f.object, func() { earlier(); release() }
+	defer turn.Release()
+	room := l.cache.NewReservation(l.quota)
+	defer room.Release()
+	if !l.cache.Has(digest) && room.TakeFree(f.copy.Size) {
+		_, _, _ = l.store(io.NewSectionReader(f, 0, f.copy.Size)) // if that fails, so does Open
 	}
-	_ = cached.Close() // whichever of the two is not in use
+	if cached, err := l.cache.Open(digest); err == nil {
+		f.replace(f.current(), cached)
+	}
 }
 
 // Close releases the file. It may be called more than once.

@@ -3,7 +3,6 @@ package locate
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 
@@ -34,10 +33,8 @@ type batchRun struct {
 
 	mu        sync.Mutex
 	queued    int
-	optional  map[*attempt]bool // those that are under way, and have a local copy to settle for
-	stopWatch func()            // ends the watch for a silent host; nil once Run has returned
-	postponed []*item           // to be tried again, in a batch that waits for the network
-	failures  int               // in a row, for reasons that may pass
+	postponed []*item // to be tried again, in a batch that waits for the network
+	failures  int     // in a row, for reasons that may pass
 	lastErr   error
 }
 
@@ -46,8 +43,7 @@ type batchRun struct {
 func (b *Batch) Run(ctx context.Context, requests *download.RequestSet) error {
 	b.seen = nil
 	todo := slices.DeleteFunc(slices.Clone(b.items), func(it *item) bool { return it.finished.Load() })
-	r := &batchRun{Batch: b, requests: requests, wake: make(chan struct{}, 1), optional: map[*attempt]bool{}, stopWatch: func() {}}
-	defer r.watch(false)
+	r := &batchRun{Batch: b, requests: requests, wake: make(chan struct{}, 1)}
 	if b.waitForNetwork {
 		defer b.locator.changes.Subscribe(r.handleChange)()
 		defer b.waiting.Store(false)
@@ -66,13 +62,13 @@ func (b *Batch) Run(ctx context.Context, requests *download.RequestSet) error {
 		case waiting && queued == 0: // one object finds out whether the trouble has passed
 			round++
 			if workers.Sleep(ctx, backoff.Reconnect.Wait(round), r.wake) {
-				todo = r.send(todo, 1)
+				todo = r.send(ctx, todo, 1)
 			}
 		case !waiting && len(todo) > 0 && failures >= requestsAtOnce && !todo[0].hadCopy:
 			b.finish(todo[0], Copy{}, lastErr) // or each lot would wait for the host in turn
 			todo = todo[1:]
 		case !waiting && len(todo) > 0 && queued <= maxQueued-requestsAtOnce:
-			todo, round = r.send(todo, requestsAtOnce), 0
+			todo, round = r.send(ctx, todo, requestsAtOnce), 0
 			pace.Yield()
 		default:
 			select {
@@ -92,32 +88,16 @@ func (r *batchRun) handleChange(c view.Change) {
 	}
 }
 
-// watch begins anew, or ends for good, the wait after which the local copies serve if the host is silent.
-func (r *batchRun) watch(on bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.stopWatch == nil {
-		return
-	}
-	r.stopWatch()
-	r.stopWatch = nil
-	if on {
-		r.stopWatch = r.locator.health.AfterSilence(prefetchPatience, r.settle)
-	}
-}
-
-func (r *batchRun) settle() {
-	if _, running := r.locator.Depth(); running == 0 { // the game has paused the downloads
-		r.watch(true)
-		return
-	}
-	r.mu.Lock()
-	attempts := slices.Collect(maps.Keys(r.optional))
-	r.mu.Unlock()
-	for _, a := range attempts {
-		r.locator.health.SetSlow(true)
-		a.settleFor(a.plan.copy)
-	}
+// settleIfSilent lets an attempt's local copy serve if the host falls silent before ctx ends.
+func (r *batchRun) settleIfSilent(ctx context.Context, a *attempt) {
+	l := r.locator
+	context.AfterFunc(ctx, l.health.AfterSilence(prefetchPatience, func() {
+		if _, running := l.Depth(); running == 0 && !l.health.IsSlow() { // the game has paused the downloads
+			r.settleIfSilent(ctx, a)
+		} else {
+			a.settleFor(a.plan.copy)
+		}
+	}))
 }
 
 func (r *batchRun) signal() {
@@ -128,7 +108,7 @@ func (r *batchRun) signal() {
 }
 
 // send adds up to n items to the queue, and returns the rest.
-func (r *batchRun) send(todo []*item, n int) (rest []*item) {
+func (r *batchRun) send(ctx context.Context, todo []*item, n int) (rest []*item) {
 	n = min(n, len(todo))
 	r.mu.Lock()
 	r.queued += n
@@ -144,34 +124,29 @@ func (r *batchRun) send(todo []*item, n int) (rest []*item) {
 			r.leave(it, 0)
 			r.done(it, p.copy, nil)
 		default:
-			requests = append(requests, r.request(it, p))
+			requests = append(requests, r.request(ctx, it, p))
 		}
 	}
 	r.requests.Add(requests...)
-	if slices.ContainsFunc(requests, func(request *download.Request) bool { return request.Object.Optional }) {
-		r.watch(true)
-	}
 	return todo[n:]
 }
 
-func (r *batchRun) request(it *item, p *plan) *download.Request {
+func (r *batchRun) request(ctx context.Context, it *item, p *plan) *download.Request {
 	a := &attempt{locator: r.locator, plan: p, requests: r.requests, progress: func(done, total int64) { r.countProgress(it, done, total) }}
-	a.done = func(c Copy, err error) {
-		r.mu.Lock()
-		delete(r.optional, a)
-		r.mu.Unlock()
-		r.done(it, c, err)
-	}
+	a.done = func(c Copy, err error) { r.done(it, c, err) }
 	request := a.start()
+	if p.hasCopy {
+		ctx, ended := context.WithCancel(ctx)
+		a.done = func(c Copy, err error) {
+			ended()
+			r.done(it, c, err)
+		}
+		r.settleIfSilent(ctx, a)
+	}
 	if it.chunked {
 		if way := r.locator.Plan(request.Object).Expected(); way.Kind == download.ByChunks {
 			r.leave(it, way.Size)
 		}
-	}
-	if p.hasCopy {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.optional[a] = true
 	}
 	return request
 }

@@ -60,7 +60,6 @@ func (l *Locator) download(ctx context.Context, p *plan, requests *download.Requ
 	}}
 	giveUp := func() {
 		if c, ok := standIn(); ok {
-			l.health.SetSlow(true)
 			a.settleFor(c)
 		}
 	}
