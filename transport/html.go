@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // sniffLimit is how far to look for the first tag, past white space and comments.
@@ -64,6 +65,6 @@ var opening = sync.OnceValue(func() *regexp.Regexp {
 func firstTag(text []byte) (tag string, known bool) {
 	match := opening().FindSubmatch(text)
 	tag = strings.ToLower(strings.Join(strings.Fields(string(match[2])), " "))
-	unfinished := strings.HasPrefix(tag, "!--") || strings.HasPrefix(tag, "?") || strings.HasPrefix("\ufeff", string(text))
+	unfinished := strings.HasPrefix(tag, "!--") || strings.HasPrefix(tag, "?") || !utf8.FullRune(text)
 	return tag, !unfinished && len(match[0]) < len(text)
 }

@@ -32,11 +32,12 @@ type lanes struct {
 
 func newLanes(h *host) *lanes {
 	l, given := &lanes{host: h}, h.client.hooks.transport
-	if h.root.Scheme == "file" {
+	switch {
+	case h.root.Scheme == "file":
 		given = fileTransport{}
-	} else if given == nil {
+	case given == nil:
 		l.template = defaultTemplate()
-	} else {
+	default:
 		l.template, _ = given.(*http.Transport)
 	}
 	if l.main = (&pool{transport: given, close: func() {}}); given == nil {
