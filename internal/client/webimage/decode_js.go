@@ -35,7 +35,7 @@ func Decode(file File, format string, size image.Point) (*image.RGBA, error) {
 	if !jsbridge.Property("createImageBitmap").Truthy() || !canvasIsFaithful() {
 		return nil, ErrDeclined
 	}
-	parts, err := copyOut(file, WithoutExif(file, file.Size(), format))
+	parts, err := copyOut(file, AsGoSeesIt(file, file.Size(), format))
 	if err != nil {
 		return nil, err
 	}

@@ -105,6 +105,26 @@ func pngChunk(kind string, data []byte) []byte {
 	return binary.BigEndian.AppendUint32(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), body...), crc32.ChecksumIEEE(body))
 }
 
+// withHiddenDefaultImage makes an APNG of a PNG with alpha. Its only frame is another picture.
+func withHiddenDefaultImage(t *testing.T, still []byte, picture *image.RGBA) []byte {
+	const afterIHDR, sizeOfIEND = 33, 12
+	other := image.NewNRGBA(picture.Rect)
+	draw.Draw(other, other.Rect, picture, image.Point{}, draw.Src)
+	other.Pix[3] = 0 // so that it has the same colour type
+	var encoded bytes.Buffer
+	sample.Must(t, png.Encode(&encoded, other))
+	number := func(n int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(n)) }
+	pixels := number(1)
+	for rest := encoded.Bytes()[afterIHDR:]; string(rest[4:8]) == "IDAT"; {
+		size := binary.BigEndian.Uint32(rest)
+		pixels, rest = append(pixels, rest[8:8+size]...), rest[12+size:]
+	}
+	control := slices.Concat(number(0), number(other.Rect.Dx()), number(other.Rect.Dy()), make([]byte, 14))
+	end := len(still) - sizeOfIEND
+	return slices.Concat(still[:afterIHDR], pngChunk("acTL", append(number(1), number(0)...)), still[afterIHDR:end],
+		pngChunk("fcTL", control), pngChunk("fdAT", pixels), still[end:])
+}
+
 func TestTheBrowserDecodesImagesAsGoDoes(t *testing.T) {
 	// Every alpha with every value, over more than one strip.
 	picture, smooth := image.NewNRGBA(image.Rect(0, 0, 256, 601)), image.NewRGBA(image.Rect(0, 0, 256, 601))
@@ -131,6 +151,7 @@ func TestTheBrowserDecodesImagesAsGoDoes(t *testing.T) {
 		"png":            {pngFile.Bytes(), 1}, // Go rounds down, and the browser to nearest
 		"png with gamma": {slices.Insert(bytes.Clone(pngFile.Bytes()), afterIHDR, pngChunk("gAMA", []byte{0, 1, 0x86, 0xa0})...), 1},
 		"png with Exif":  {slices.Insert(bytes.Clone(pngFile.Bytes()), afterIHDR, pngChunk("eXIf", upsideDown)...), 1},
+		"apng":           {withHiddenDefaultImage(t, pngFile.Bytes(), smooth), 1},
 		"jpeg":           {jpegFile.Bytes(), 6}, // they interpolate chroma differently
 		"jpeg with Exif": {slices.Insert(bytes.Clone(jpegFile.Bytes()), 2, app1...), 6},
 		"gif":            {gifFile.Bytes(), 0},

@@ -3,17 +3,18 @@ package webimage
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 )
 
 // A Span is a run of bytes in a file.
 type Span struct{ From, To int64 }
 
-// WithoutExif returns the parts of a PNG or JPEG file that are not Exif data. A
-// browser turns an image as that says, and cannot be told not to; Go never does.
-func WithoutExif(file io.ReaderAt, size int64, format string) []Span {
+// AsGoSeesIt returns the parts of a PNG or JPEG file, less those that Go ignores and a browser cannot be
+// told to: Exif data, which turns the image, and an APNG's animation, which may leave out its default image.
+func AsGoSeesIt(file io.ReaderAt, size int64, format string) []Span {
 	var keep []Span
 	var from, at int64
-	var next func(head []byte) (length int64, exif bool)
+	var next func(head []byte) (length int64, skip bool)
 	switch format {
 	case "png":
 		at, next = 8, pngChunk
@@ -24,11 +25,11 @@ func WithoutExif(file io.ReaderAt, size int64, format string) []Span {
 		if n, _ := file.ReadAt(head, at); n < len(head) {
 			break
 		}
-		length, exif := next(head)
+		length, skip := next(head)
 		if length == 0 || at+length > size {
 			break
 		}
-		if exif {
+		if skip {
 			keep, from = append(keep, Span{from, at}), at+length
 		}
 		at += length
@@ -37,14 +38,14 @@ func WithoutExif(file io.ReaderAt, size int64, format string) []Span {
 }
 
 // pngChunk and jpegSegment give a length of zero where the pixels begin.
-func pngChunk(head []byte) (length int64, exif bool) {
+func pngChunk(head []byte) (length int64, skip bool) {
 	if string(head[4:]) == "IDAT" {
 		return 0, false
 	}
-	return 12 + int64(binary.BigEndian.Uint32(head)), string(head[4:]) == "eXIf"
+	return 12 + int64(binary.BigEndian.Uint32(head)), slices.Contains([]string{"eXIf", "acTL", "fcTL"}, string(head[4:]))
 }
 
-func jpegSegment(head []byte) (length int64, exif bool) {
+func jpegSegment(head []byte) (length int64, skip bool) {
 	const marker, app1, startOfScan = 0xff, 0xe1, 0xda
 	switch {
 	case head[0] != marker || head[1] == startOfScan:

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestOnlyExifIsLeftOut(t *testing.T) {
+func TestOnlyWhatGoIgnoresIsLeftOut(t *testing.T) {
 	const (
 		signature = "\x89PNG\r\n\x1a\n"
 		exifChunk = "\x00\x00\x00\x02eXIfMM1234"
@@ -24,7 +24,7 @@ func TestOnlyExifIsLeftOut(t *testing.T) {
 		"another format":       {"gif", start + exif, start + exif},
 	} {
 		got := ""
-		for _, span := range WithoutExif(strings.NewReader(c.file), int64(len(c.file)), c.format) {
+		for _, span := range AsGoSeesIt(strings.NewReader(c.file), int64(len(c.file)), c.format) {
 			got += c.file[span.From:span.To]
 		}
 		if got != c.want {
