@@ -2,9 +2,9 @@ package cache
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/store/webdb"
 )
 
@@ -28,7 +28,7 @@ func (s *browser) storedDrafts(key Key) (found []pieceRun) {
 			found = append(found, pieceRun{id, number(row, 0)})
 		}
 	}
-	slices.SortFunc(found, func(a, b pieceRun) int { return cmp.Compare(b.size, a.size) })
+	lean.SortFunc(found, func(a, b pieceRun) int { return cmp.Compare(b.size, a.size) })
 	return found
 }
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/base/pace"
 )
 
@@ -74,7 +74,7 @@ func (r *Report) checkObjects(ctx context.Context, s Store) error {
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return a.Used.Compare(b.Used) })
+	lean.SortFunc(entries, func(a, b Entry) int { return a.Used.Compare(b.Used) })
 	buf := make([]byte, pace.Slice)
 	for _, e := range entries {
 		switch err := checkObject(ctx, s, e.Digest, buf); {

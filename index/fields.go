@@ -8,8 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/unicode/norm"
-
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/format/jsontext"
 	"github.com/satchel/satchel/internal/format/release"
 )
@@ -27,7 +26,7 @@ func readFields(object jsontext.Value, field func(key []byte) *jsontext.Value, o
 	key := make([]byte, 0, 32)
 	for name, value := range object.Members() {
 		key = key[:0]
-		for _, c := range norm.NFKC.Bytes(name.Bytes()) { // an input method may have left it in full-width letters
+		for _, c := range lean.NFKC.Bytes(name.Bytes()) { // an input method may have left it in full-width letters
 			if 'A' <= c && c <= 'Z' {
 				c += 'a' - 'A'
 			}
@@ -57,7 +56,7 @@ func Normalize(name string) string {
 	for strings.HasPrefix(name, "/") || strings.HasPrefix(name, "./") {
 		name = name[1:]
 	}
-	return norm.NFC.String(name)
+	return lean.NFC.String(name)
 }
 
 // readText returns a string or a number as text.

@@ -3,8 +3,8 @@ package index
 import (
 	"cmp"
 	"encoding/binary"
-	"slices"
 
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/format/table"
 )
@@ -41,7 +41,7 @@ func sortFrom(offset int, keys []sortKey, concepts []table.SourceConcept) {
 		piece[pieceSize] = byte(copy(piece[:pieceSize], concepts[key.number].Name[offset:]))
 		keys[i].piece = binary.BigEndian.Uint64(piece[:])
 	}
-	slices.SortFunc(keys, func(a, b sortKey) int {
+	lean.SortFunc(keys, func(a, b sortKey) int {
 		if a.piece != b.piece {
 			return cmp.Compare(a.piece, b.piece)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/urlpath"
 )
@@ -135,6 +136,6 @@ func (x *Index) Changes(t time.Time) []time.Time {
 		changes = append(changes, opens, current.Until)
 	}
 	changes = slices.DeleteFunc(changes, func(edge time.Time) bool { return !edge.After(t) })
-	slices.SortFunc(changes, time.Time.Compare)
+	lean.SortFunc(changes, time.Time.Compare)
 	return slices.CompactFunc(changes, time.Time.Equal)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/table"
 	"github.com/satchel/satchel/internal/format/urlpath"
@@ -156,7 +157,7 @@ func (r *Resolver) ranked(c table.Concept) []Variant {
 		v := variants.At(i)
 		ranked[i] = Variant{r: r, concept: c, v: v, link: r.x.t.Link(v)}
 	}
-	slices.SortStableFunc(ranked, func(a, b Variant) int { return cmp.Compare(r.rankOf(a.v), r.rankOf(b.v)) })
+	lean.SortStableFunc(ranked, func(a, b Variant) int { return cmp.Compare(r.rankOf(a.v), r.rankOf(b.v)) })
 	return ranked
 }
 

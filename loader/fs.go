@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
@@ -243,6 +244,6 @@ func (f *conceptFS) list(v *view.View, dir string) []fs.DirEntry {
 		name, ok = f.nextFile(v, prefix, after)
 	}
 	// Where "a" and "a/b" are both concepts, the file comes first and hides the folder.
-	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	lean.SortStableFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return slices.CompactFunc(entries, func(a, b fs.DirEntry) bool { return a.Name() == b.Name() })
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/format/chunks"
 	"github.com/satchel/satchel/transport"
@@ -65,7 +66,7 @@ func (q *Queue) collectRange(t *transfer) ([]*transfer, int64) {
 	p := q.packs[t.way.pack.File]
 	if !p.sorted {
 		p.members = slices.DeleteFunc(p.members, func(m *transfer) bool { return m.place == nil || !m.packed() })
-		slices.SortFunc(p.members, byStart)
+		lean.SortFunc(p.members, byStart)
 		p.sorted = true
 	}
 	at, _ := slices.BinarySearchFunc(p.members, t, byStart)
@@ -87,7 +88,7 @@ func (q *Queue) collectRange(t *transfer) ([]*transfer, int64) {
 			}
 		}
 	}
-	slices.SortFunc(members, byStart)
+	lean.SortFunc(members, byStart)
 	return members, end - start
 }
 

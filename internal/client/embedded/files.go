@@ -13,9 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/format/release"
 )
@@ -105,7 +104,7 @@ func (f *Files) ByName(name string) (File, bool) {
 		return File{}, false
 	}
 	name = strings.TrimPrefix(path.Clean("/"+name), "/")
-	for _, name := range slices.Compact([]string{name, norm.NFC.String(name), norm.NFD.String(name)}) {
+	for _, name := range slices.Compact([]string{name, lean.NFC.String(name), lean.NFD.String(name)}) {
 		if info, err := fs.Stat(f.fsys, name); err == nil && !info.IsDir() {
 			return File{name, info.Size()}, true
 		}

@@ -22,11 +22,11 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/probe"
@@ -186,7 +186,7 @@ func (m *Manager) Handles() []probe.Handle {
 			all[i].Error = err.Error()
 		}
 	}
-	slices.SortFunc(all, func(a, b probe.Handle) int {
+	lean.SortFunc(all, func(a, b probe.Handle) int {
 		return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Concept, b.Concept), cmp.Compare(a.Type, b.Type))
 	})
 	return all

@@ -4,9 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/lean"
 )
 
 // A derived object is what a decoder has made of another object. It stays for as long as its
@@ -64,7 +64,7 @@ func (c *Cache) trimDerived(limit int64) error {
 	if c.derivedRoom >= 0 {
 		return nil
 	}
-	slices.SortFunc(entries, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
+	lean.SortFunc(entries, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
 	var oldest []cache.Digest
 	for _, e := range entries[:len(entries)-1] {
 		if c.derivedRoom < limit/8 {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/lean"
 )
 
 // A pin is a hold that is written down, so that it outlasts its process. Pins are stored in
@@ -49,7 +50,7 @@ type PinGroup struct {
 
 // NewPinGroup returns the group of those objects. It reorders ids.
 func NewPinGroup(ids []ID) (g PinGroup) {
-	slices.SortFunc(ids, func(a, b ID) int { return bytes.Compare(a.Key[:], b.Key[:]) })
+	lean.SortFunc(ids, func(a, b ID) int { return bytes.Compare(a.Key[:], b.Key[:]) })
 	for _, id := range slices.Compact(ids) {
 		var flag byte
 		if id.Hashless {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/base/pace"
 )
 
@@ -194,7 +195,7 @@ func (inv *inventory) victims() (queues [ranks][]victim, tables map[cache.Digest
 		queues[r] = append(queues[r], v)
 	}
 	for _, queue := range queues {
-		slices.SortFunc(queue, func(a, b victim) int { return a.Used.Compare(b.Used) })
+		lean.SortFunc(queue, func(a, b victim) int { return a.Used.Compare(b.Used) })
 	}
 	return queues, tables
 }

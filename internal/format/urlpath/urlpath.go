@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/satchel/satchel/internal/base/lean"
 )
 
 // A Lookup returns a variable's value, or "" if it has none.
@@ -20,7 +20,7 @@ type Lookup func(name string) string
 
 // VariableName returns the one spelling of a variable's name.
 func VariableName(name string) string {
-	switch name = strings.ToLower(strings.TrimSpace(norm.NFKC.String(name))); name {
+	switch name = strings.ToLower(strings.TrimSpace(lean.NFKC.String(name))); name {
 	case "lang", "locale":
 		return "language"
 	case "clientversion", "client_version":
@@ -130,8 +130,8 @@ func Spellings(typed string, lookup Lookup) ([]string, error) {
 			all = append(all, ref)
 		}
 	}
-	add(Expand(norm.NFC.String(typed), lookup))
-	add(Expand(norm.NFD.String(typed), lookup))
+	add(Expand(lean.NFC.String(typed), lookup))
+	add(Expand(lean.NFD.String(typed), lookup))
 	add(expand(typed, lookup, false))
 	return all, nil
 }
