@@ -29,7 +29,9 @@ const (
 	opEnd      = 0x0b
 	opBranchIf = 0x0d
 	opLocalGet = 0x20
+	opLocalSet = 0x21
 	opLocalTee = 0x22
+	opLoad     = 0x28
 	opStore    = 0x36
 	opConst    = 0x41
 	opLessThan = 0x49

@@ -3,7 +3,8 @@
 // Go's linker writes a table that leads from an address to its function. In WebAssembly that
 // table only counts upwards, yet it takes 320 bytes for each function, and the linker cuts it into
 // tens of thousands of data segments. [Compact] replaces it by a loop that runs when the
-// program is instantiated. The program then starts with exactly the same memory as before.
+// program is instantiated, and which also adds up the list of functions from differences. The
+// program then starts with exactly the same memory as before.
 package wasmdata
 
 import (
@@ -42,8 +43,13 @@ func Compact(program []byte) []byte {
 		return program
 	}
 	clear(memory[address : address+rows*rowSize])
+	code := append([]byte{1, 3, typeI32}, fillTable(address, rows)...) // it has three local variables
+	if functions, ok := findFunctions(memory); ok {
+		functions.subtract(memory)
+		code = append(code, functions.addUp()...)
+	}
 	m.find(dataSection).content = segments(memory)
-	m.addStart(fillTable(address, rows))
+	m.addStart(append(code, opEnd))
 	return m.bytes()
 }
 
@@ -62,14 +68,13 @@ func findTable(memory []byte) (address, rows int) {
 	return address, rows
 }
 
-// fillTable returns the code of a function that writes those rows:
+// fillTable returns the instructions that write those rows, with i in the first local variable:
 //
 //	for i := 0; i < rows*bucketsPerFunction; i++ {
 //		store32(address+i*bucketSize, i/bucketsPerFunction+1)
 //	}
 func fillTable(address, rows int) []byte {
 	code := []byte{
-		1, 1, typeI32, // the local variable i
 		opLoop, noResult,
 		opLocalGet, 0, opConst, bucketSize, opMul,
 		opLocalGet, 0, opConst, bucketsPerFunction, opDiv, opConst, 1, opAdd,
@@ -78,7 +83,7 @@ func fillTable(address, rows int) []byte {
 	code = appendUnsigned(code, address)
 	code = append(code, opLocalGet, 0, opConst, 1, opAdd, opLocalTee, 0, opConst)
 	code = appendSigned(code, rows*bucketsPerFunction)
-	return append(code, opLessThan, opBranchIf, 0, opEnd, opEnd)
+	return append(code, opLessThan, opBranchIf, 0, opEnd)
 }
 
 // initialMemory lays a data section out. It understands only segments at fixed addresses.

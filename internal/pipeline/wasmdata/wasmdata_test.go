@@ -60,6 +60,14 @@ func TestACompactedProgramStartsWithTheSameMemory(t *testing.T) {
 	}
 }
 
+func TestTheLinkersListOfFunctionsIsFound(t *testing.T) {
+	m, _ := parse(linked(t, nil))
+	memory, _ := initialMemory(m.find(dataSection))
+	if l, ok := findFunctions(memory); !ok || l.count < 500 {
+		t.Errorf("found %+v: %t", l, ok)
+	}
+}
+
 func TestWhatIsNotUnderstoodIsLeftAlone(t *testing.T) {
 	program := linked(t, nil)
 	for i, other := range [][]byte{nil, []byte("text"), []byte(header), program[:len(program)/2], Compact(program)} {
