@@ -7,14 +7,14 @@ addEventListener("error", () => (exitCode ??= -1));
 
 var transactions = 0;
 const transaction = IDBDatabase.prototype.transaction;
-IDBDatabase.prototype.transaction = function (...args) {
+IDBDatabase.prototype.transaction = function (/** @type {Parameters<typeof transaction>} */ ...args) {
   transactions++;
   return transaction.apply(this, args);
 };
 
 var reads = 0;
 const get = IDBObjectStore.prototype.get;
-IDBObjectStore.prototype.get = function (key) {
+IDBObjectStore.prototype.get = function (/** @type {IDBValidKey | IDBKeyRange} */ key) {
   reads++;
   return get.call(this, key);
 };
@@ -100,13 +100,16 @@ async function upgrade(name, version) {
 async function damageLast(name, store, how) {
   const db = await result(indexedDB.open(name));
   const cursor = await result(db.transaction(store, "readwrite").objectStore(store).openCursor(null, "prev"));
+  if (!cursor) {
+    throw new Error(`${store} is empty`);
+  }
   const value = cursor.value;
   const damaged = { flip: value.with(5, ~value[5]), cut: value.slice(1), text: "text" };
-  await result(how === "delete" ? cursor.delete() : cursor.update(damaged[how]));
+  await (how === "delete" ? result(cursor.delete()) : result(cursor.update(damaged[how])));
   db.close();
 }
 
-/** @typedef {Record<string, [number | string, string][]>} Dump keys and base64 values, by store */
+/** @typedef {Record<string, [IDBValidKey, string][]>} Dump keys and base64 values, by store */
 
 /**
  * @param {string} name
@@ -146,8 +149,8 @@ async function failNextGetAll() {
   const getAll = IDBObjectStore.prototype.getAll;
   IDBObjectStore.prototype.getAll = function () {
     IDBObjectStore.prototype.getAll = getAll;
-    const request = { error: new DOMException("lost", "NotReadableError") };
-    setTimeout(() => request.onerror({ type: "error" }));
+    const request = /** @type {IDBRequest} */ ({ error: new DOMException("lost", "NotReadableError") });
+    setTimeout(() => request.onerror?.(new Event("error")));
     return request;
   };
 }
