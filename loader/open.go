@@ -18,6 +18,7 @@ import (
 	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/page"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
@@ -54,10 +55,13 @@ func open(c Config) (*Loader, error) {
 		return nil, err
 	}
 	log := cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	store, dir, err := c.openStore(log)
+	store, dir, err := c.openStore(source, log)
 	if err != nil {
 		client.Close()
 		return nil, err
+	}
+	if err := keeping.CarryOver(store, source.Owners()); err != nil {
+		log.Warn("what the game stored in another folder was not carried over", "error", err)
 	}
 
 	cores := cmp.Or(c.Workers, workers.DefaultWorkers())
@@ -99,12 +103,16 @@ func open(c Config) (*Loader, error) {
 		Views: l.indexes, Locator: l.locator, Pool: l.pool, Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
 		Owner: l, MemoryBudget: c.MemoryBudget, FollowAll: c.Watch,
 	})
+	page.ShowProgress(func() (bytes int64, busy bool) {
+		s := l.Stats()
+		return s.Bytes, s.Queued+s.Downloading > 0
+	})
 	return l, nil
 }
 
 // indexSource returns where indexes come from, and the URL for a profile.
 func (c *Config) indexSource(p Profile) (s indexes.Source, url string, err error) {
-	s = indexes.Source{Credentials: fmt.Sprint(c.Header), Channel: c.Channel, Keys: make([]ed25519.PublicKey, len(c.PublicKeys))}
+	s = indexes.Source{Credentials: fmt.Sprint(c.Header), Channel: c.Channel, Page: page.Current(), Keys: make([]ed25519.PublicKey, len(c.PublicKeys))}
 	for i, text := range c.PublicKeys {
 		if s.Keys[i], err = release.ParsePublicKey(text); err != nil {
 			return s, "", err
@@ -134,14 +142,14 @@ func (c *Config) newClient(indexURL string) (*transport.Client, error) {
 }
 
 // openStore returns the store, and its folder if it has one.
-func (c *Config) openStore(log *slog.Logger) (_ cache.Store, dir string, _ error) {
+func (c *Config) openStore(source indexes.Source, log *slog.Logger) (_ cache.Store, dir string, _ error) {
 	switch {
 	case c.Store != nil:
 		return c.Store, "", nil
 	case c.CacheDir == "":
 		return cache.NewMemory(), "", nil
 	}
-	store, err := cache.Open(c.CacheDir)
+	store, err := source.Page.OpenCache(c.CacheDir, source.Owners())
 	if errors.Is(err, errors.ErrUnsupported) {
 		log.Warn("storage is not available, so the cache is in memory and will not last", "error", err)
 		return cache.NewMemory(), "", nil

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,8 @@ func Verbs() []*cobra.Command {
 		Short: "Build a game for the browser, with a page that also starts offline",
 		Long: `Build a game into a folder for any static host: the program, a page that shows
 its download, and a service worker that starts it offline. Building into the
-same folder again makes an update.
+same folder again makes an update, with patches for returning players. In a
+clean checkout, name the live site with --base.
 
 PACKAGE is the game's main package, as a folder or an import path.
 
@@ -36,6 +38,7 @@ downloading. It finds them by --content or --index, or else in DIR/content. It
 guesses the language and the quality as the loader detects them. If the game
 sets its own, name them here.`,
 		Example: `  satchel web . --out site --content dist
+  satchel web . --out site --content dist --base https://example.com/game/
   satchel web ./cmd/game --out site --index https://cdn.example.com/game/live.json`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -43,6 +46,9 @@ sets its own, name them here.`,
 	var content web.Content
 	flags := cmd.Flags()
 	flags.StringVar(&o.Out, "out", "", "write into `DIR`")
+	flags.StringVar(&o.Base, "base", "", "update the `SITE` that players have, a URL or a folder (default DIR)")
+	flags.StringVar(&o.ID, "id", "", "the `NAME` under which a browser stores the game (default the earlier build's)")
+	flags.IntVar(&o.Keep, "keep", web.DefaultKeep, "keep this `NUMBER` of releases of each channel in DIR/content")
 	along := flags.String("content", "", "copy this `RELEASE` to DIR/content, without other platforms' variants")
 	flags.StringVar(&content.URL, "index", "", "the game's IndexURL, for content that is published at this `URL`")
 	flags.StringVar(&o.Page, "page", "", "your own page: an HTML `FILE`, or a folder with an index.html")
@@ -60,6 +66,9 @@ sets its own, name them here.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if o.Out == "" {
 			return verb.Usage(errors.New("--out is missing: name the folder to write into"))
+		}
+		if o.Keep < 1 {
+			return verb.Usage(errors.New("--keep must be at least 1"))
 		}
 		var err error
 		if release := cmp.Or(*along, content.URL); release != "" {
@@ -114,15 +123,32 @@ func locate(ctx context.Context, destinations *verb.Destinations, release string
 }
 
 func report(w io.Writer, out string, r *web.Result) {
-	fmt.Fprintf(w, "Built %s, with a program of %s.\n", out, units.Bytes(r.ProgramSize))
+	fmt.Fprintf(w, "Built %s: %s, %s in all. The largest is %s, of %s.\n", out, units.Count(r.Files, "file"), units.Bytes(r.Bytes), r.Largest, units.Bytes(r.LargestSize))
+	refusals := r.Refusals()
+	for _, refusal := range refusals {
+		fmt.Fprintf(w, "That is too much for a common host: %s.\n", refusal)
+	}
+	if len(refusals) > 0 && r.ForReplaced > 0 {
+		fmt.Fprintf(w, "--keep 1 would drop up to %s of earlier releases.\n", units.Count(r.ForReplaced, "file"))
+	}
+	fmt.Fprintf(w, "The program is %s, and a download of %s.\n", units.Bytes(r.ProgramSize), units.Bytes(r.Download))
+	if len(r.Patches) > 0 {
+		fmt.Fprintf(w, "Players of %s get a patch, of %s at most.\n", units.Count(len(r.Patches), "earlier build"), units.Bytes(slices.Max(r.Patches)))
+	}
+	if r.NoBase {
+		fmt.Fprintln(w, "--base has no earlier build, so there are no patches. Unless this is the first upload, check the address.")
+	}
+	for _, err := range r.Lost {
+		fmt.Fprintf(w, "Players of an earlier build get no patch, since it cannot be read: %v\n", err)
+	}
 	if len(r.LeftOut) > 0 {
 		fmt.Fprintf(w, "Left out %s of the page, such as %q.\n", units.Count(len(r.LeftOut), "layered art source"), r.LeftOut[0])
 	}
 	if !r.Small {
 		fmt.Fprintln(w, "The game does not compile with the tag satchel_small, so it is about 1.5 MB larger. That tag removes Config.HTTPClient and Config.PrepareRequest.")
 	}
-	if r.Files > 0 {
-		fmt.Fprintf(w, "Its content is %s (%s). The game must open the IndexURL %q.\n", units.Count(r.Files, "file"), units.Bytes(r.Bytes), r.IndexURL)
+	if r.IndexURL != "" {
+		fmt.Fprintf(w, "The game must open the IndexURL %q.\n", r.IndexURL)
 	}
 	if strings.Contains(out, " ") {
 		out = `"` + out + `"` // not %q, which would double the backslashes of Windows

@@ -9,12 +9,16 @@ import (
 	"strings"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/page"
 	"github.com/satchel/satchel/internal/format/locale"
 	"github.com/satchel/satchel/internal/format/urlpath"
 )
 
 // An Address is an index's URL, which may hold variables.
-type Address struct{ template string }
+type Address struct {
+	template string
+	relative bool // to the page's folder, so it moves with the game
+}
 
 // ParseAddress reads an index's URL. One with no scheme is a local file, or in a
 // browser is relative to the page.
@@ -23,7 +27,9 @@ func ParseAddress(typed string) (Address, error) {
 	if typed == "" {
 		return Address{}, nil
 	}
+	var relative bool
 	if !strings.Contains(strings.SplitN(typed, "?", 2)[0], "://") {
+		relative = !strings.HasPrefix(typed, "/")
 		var err error
 		if typed, err = absolute(typed); err != nil {
 			return Address{}, err
@@ -33,7 +39,7 @@ func ParseAddress(typed string) (Address, error) {
 	if err != nil {
 		return Address{}, fmt.Errorf("the index URL: %w", err)
 	}
-	return Address{template}, nil
+	return Address{template, relative}, nil
 }
 
 // IsZero reports whether there is no URL.
@@ -84,8 +90,20 @@ func (a Address) locations(p index.Profile) (all []location, _ error) {
 	return all, nil
 }
 
-// owner names the records of this address.
-func (a Address) owner() string { return fingerprint(unsigned(a.template)) }
+// owners returns the name of this address's records, and then the names that they may have
+// had, the latest first. An address in the game's folder goes by the game's home, and not by that folder.
+func (a Address) owners(p page.Page) []string {
+	address := unsigned(a.template)
+	inside, ok := strings.CutPrefix(address, p.Folder)
+	if !ok || !a.relative || p.Home == "" {
+		return []string{fingerprint(address)}
+	}
+	owners := []string{fingerprint(p.Home + " " + inside), fingerprint(address)}
+	for _, folder := range slices.Backward(p.EarlierFolders) {
+		owners = append(owners, fingerprint(folder+inside))
+	}
+	return owners
+}
 
 // fingerprint is a hash because a URL may hold secrets.
 func fingerprint(text string) string {

@@ -27,6 +27,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/embedded"
 	"github.com/satchel/satchel/internal/client/keeping"
+	"github.com/satchel/satchel/internal/client/page"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -62,10 +63,14 @@ type Source struct {
 	Credentials string  // any text that changes when the request's headers do
 	Keys        []ed25519.PublicKey
 	Channel     string
+	Page        page.Page
 }
 
 // Owner stands for the index URL in the names of records.
-func (s Source) Owner() string { return cmp.Or(s.Original, s.Address).owner() }
+func (s Source) Owner() string { return s.Owners()[0] }
+
+// Owners returns the owner, and then those under which a cache may have its records.
+func (s Source) Owners() []string { return cmp.Or(s.Original, s.Address).owners(s.Page) }
 
 // Options configures a [Set].
 type Options struct {
@@ -124,7 +129,7 @@ type Set struct {
 func Open(o Options) (*Set, error) {
 	c := config{
 		activation: o.Activation, mustConfirm: o.MustConfirm, watch: o.Watch, refreshEvery: o.RefreshEvery,
-		address: o.Address, trust: trust{o.Keys, o.Channel}, builtWith: pageIndex(), jitter: mathrand.Float64(),
+		address: o.Address, trust: trust{o.Keys, o.Channel}, builtWith: o.Page.Index, jitter: mathrand.Float64(),
 	}
 	if o.Baked.IsPinned() {
 		c.activation = Pinned

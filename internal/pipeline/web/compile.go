@@ -2,12 +2,15 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/satchel/satchel/internal/pipeline/wasmdata"
@@ -16,20 +19,20 @@ import (
 // smallTag builds the loader without net/http.
 const smallTag = "satchel_small"
 
-// withoutInlining returns flags that turn inlining off in the packages that spend their time
-// waiting for the network and storage. That makes the download smaller. The packages that a game
-// calls in every tick, and those that hash, decompress and parse, are compiled as usual.
+// withoutInlining returns flags that turn inlining off in the loader, which spends most of its time waiting for
+// the network and storage. That makes the download smaller. What decodes and parses is compiled as usual.
 func withoutInlining() (flags []string) {
 	const module = "github.com/satchel/satchel/"
-	for _, name := range []string{"transport", "internal/client/indexes", "internal/client/download", "internal/client/locate", "internal/client/retention"} {
+	for _, name := range []string{"loader", "cache", "transport", "internal/store/...", "internal/client/...", "internal/format/release", "internal/format/locale"} {
 		flags = append(flags, "-gcflags="+module+name+"=-l")
 	}
-	return flags
+	return append(flags, "-gcflags="+module+"internal/client/webimage=", "-gcflags="+module+"internal/client/derived=")
 }
 
 // A program is a compiled game.
 type program struct {
 	importPath string
+	moduleDir  string
 	small      bool // it was built with smallTag
 	wasm       []byte
 	glue       []byte // the wasm_exec.js of the Go that compiled it
@@ -60,19 +63,21 @@ func compile(ctx context.Context, o Options) (*program, error) {
 	if info, err := os.Stat(target); err == nil && info.IsDir() {
 		tool.dir, target = target, "."
 	}
-	tags, err := tool.tags(ctx, o.Tags)
+	defaults, err := tool.run(ctx, "env", "GOFLAGS")
 	if err != nil {
 		return nil, err
 	}
-	list, err := tool.run(ctx, "list", "-tags="+tags, "-f", "{{.Name}} {{.ImportPath}}", "--", target)
+	tags := strings.Join(append(valuesOf("tags", defaults), o.Tags...), ",")
+	list, err := tool.run(ctx, "list", "-tags="+tags, "-f", "{{.Name}} {{.ImportPath}} {{.Root}}", "--", target)
 	if err != nil && tool.dir == "" {
 		return nil, fmt.Errorf("there is no folder %s, and as an import path: %w", target, err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	importPath, isMain := strings.CutPrefix(list, "main ")
-	if !isMain || strings.Contains(importPath, "\n") {
+	list, isMain := strings.CutPrefix(list, "main ")
+	importPath, moduleDir, _ := strings.Cut(list, " ")
+	if !isMain || strings.Contains(list, "\n") {
 		return nil, fmt.Errorf("%s is not one main package: name the folder that holds the game's func main", o.Package)
 	}
 
@@ -85,8 +90,8 @@ func compile(ctx context.Context, o Options) (*program, error) {
 	// With no paths and no commit in it, the same code gives the same program, and a
 	// returning player need not download it again.
 	build := func(tags string) error {
-		args := append([]string{"build", "-trimpath", "-buildvcs=false"}, withoutInlining()...)
-		_, err := tool.run(ctx, append(args, "-ldflags=-s -w "+o.LinkerFlags, "-tags="+tags, "-o", output, "--", target)...)
+		_, err := tool.run(ctx, slices.Concat([]string{"build", "-trimpath", "-buildvcs=false"}, withoutInlining(),
+			linkerFlags(defaults, o.LinkerFlags), []string{"-tags=" + tags, "-o", output, "--", target})...)
 		return err
 	}
 	// The tag only takes fields away, so a game that compiles with it does not need them.
@@ -102,16 +107,30 @@ func compile(ctx context.Context, o Options) (*program, error) {
 	}
 	wasm, wasmErr := os.ReadFile(output)
 	glue, glueErr := os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js"))
-	return &program{importPath, small, wasmdata.Compact(wasm), glue}, errors.Join(wasmErr, glueErr)
+	return &program{importPath, moduleDir, small, wasmdata.Compact(wasm), glue}, errors.Join(wasmErr, glueErr)
 }
 
-// tags adds the tags in GOFLAGS, which a flag on the command line would replace.
-func (g goTool) tags(ctx context.Context, tags []string) (string, error) {
-	flags, err := g.run(ctx, "env", "GOFLAGS")
-	for flag := range strings.FieldsSeq(flags) {
-		if list, ok := strings.CutPrefix(strings.TrimLeft(flag, "-"), "tags="); ok {
-			tags = append(tags, list)
+// goFlag matches one flag of GOFLAGS, which quotes may surround.
+var goFlag = regexp.MustCompile(`'([^']*)'|"([^"]*)"|(\S+)`)
+
+// valuesOf returns the values that GOFLAGS gives a flag. The same flag on the command line would replace them.
+func valuesOf(name, goFlags string) (values []string) {
+	for _, match := range goFlag.FindAllStringSubmatch(goFlags, -1) {
+		if value, ok := strings.CutPrefix(strings.TrimLeft(cmp.Or(match[1:]...), "-"), name+"="); ok {
+			values = append(values, value)
 		}
 	}
-	return strings.Join(tags, ","), err
+	return values
+}
+
+// linkerFlags adds ours to each -ldflags of GOFLAGS. The go command takes the last whose pattern matches.
+func linkerFlags(goFlags, more string) (flags []string) {
+	for _, value := range append([]string{""}, valuesOf("ldflags", goFlags)...) {
+		pattern := ""
+		if !strings.HasPrefix(value, "-") {
+			pattern = value[:strings.Index(value, "=")+1]
+		}
+		flags = append(flags, "-ldflags="+pattern+"-s -w "+value[len(pattern):]+" "+more)
+	}
+	return flags
 }

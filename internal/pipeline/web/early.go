@@ -19,7 +19,6 @@ import (
 // zstd, so the core assets are listed here.
 type earlyPlan struct {
 	Head string `json:"head"` // its URL
-	Game string `json:"game"` // tells it from other games on the origin
 
 	// Index is the digest of the index that the page is built with.
 	Index string `json:"index"`
@@ -28,6 +27,9 @@ type earlyPlan struct {
 	// the program, or empty.
 	MinVersion string `json:"minVersion"`
 	BakedIndex string `json:"bakedIndex"`
+
+	// Size is that of all the content, for the progress of a game that loads before it draws.
+	Size int64 `json:"size"`
 
 	Downloads []download `json:"downloads"`
 
@@ -71,7 +73,7 @@ func planEarly(ctx context.Context, c *openContent, program *program) (*earlyPla
 	if err != nil {
 		return nil, err
 	}
-	plan := &earlyPlan{Head: c.indexURL(), Game: program.importPath, Index: indexObject.SHA256.String(), Members: map[string]member{}, Choices: map[string]map[string][]int{}}
+	plan := &earlyPlan{Head: c.indexURL(), Index: indexObject.SHA256.String(), Members: map[string]member{}, Choices: map[string]map[string][]int{}}
 	for _, r := range c.head.Indexes {
 		if r.SHA256 == indexObject.SHA256 {
 			plan.MinVersion = r.MinVersion
@@ -80,6 +82,11 @@ func planEarly(ctx context.Context, c *openContent, program *program) (*earlyPla
 	baked := bakedObjects(program.wasm)
 	if baked[indexObject.SHA256] {
 		plan.BakedIndex = indexObject.SHA256.String()
+	}
+	for _, concept := range x.Concepts {
+		if o, err := x.Resolve(c.Profile, &concept); err == nil && !baked[o.SHA256] {
+			plan.Size += o.StoredSize()
+		}
 	}
 	core, places := x.Core(), x.Places()
 	for _, language := range languagesToPlan(core, c.Profile) {

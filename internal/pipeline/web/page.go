@@ -22,7 +22,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/secret"
 )
 
-//go:embed page
+//go:embed page/*.js page/*.html
 var sources embed.FS
 
 func source(name string) []byte {
@@ -30,13 +30,28 @@ func source(name string) []byte {
 	return data
 }
 
+var (
+	indentation  = regexp.MustCompile(`(?m)^\s+`)
+	commentLines = regexp.MustCompile(`(?m)^(//|/\*\*.*\*/$|/\*\*$|\*).*\n`)
+)
+
+// script returns a script without its layout and its lines of comment, since every update sends the
+// page again. So no string in it may span lines, and no line of code may start with an asterisk.
+func script(name string) []byte {
+	return commentLines.ReplaceAll(indentation.ReplaceAll(source(name), nil), nil)
+}
+
 // settings tell the page's script about this build. page/start.js describes them.
 type settings struct {
-	Build   string     `json:"build"`
-	Program string     `json:"program"`
-	Size    int64      `json:"size"`
-	Files   []string   `json:"files"`
-	Early   *earlyPlan `json:"early,omitempty"`
+	Build     string     `json:"build"`
+	ID        string     `json:"id"`
+	Package   string     `json:"package"`
+	Program   outline    `json:"program"`
+	PieceSize int        `json:"pieceSize"`
+	Pieces    []piece    `json:"pieces"`
+	Patches   []patch    `json:"patches,omitempty"`
+	Files     []string   `json:"files"`
+	Early     *earlyPlan `json:"early,omitempty"`
 }
 
 // A page is the HTML before the script is added, and the files that go with it.
@@ -50,8 +65,12 @@ type page struct {
 var (
 	startsGo     = regexp.MustCompile(`<script[^>]*wasm_exec|new Go\(`)
 	endOfBody    = regexp.MustCompile(`(?i)</body\s*>`)
+	titleElement = regexp.MustCompile(`(?i)<title>[^<]*`)
 	loadingPanel = regexp.MustCompile(`(?i:id)\s*=\s*["']?satchel-(loading|status|progress)\b`)
 )
+
+// title returns that of the user's page, or "".
+func (p page) title() string { return string(titleElement.Find(p.html)) }
 
 // readPage reads the user's own page, if there is one.
 func readPage(o Options) (p page, err error) {
@@ -115,7 +134,7 @@ func (p *page) readFolder(dir, out string) error {
 		case scan.IsLayeredArt(name):
 			p.leftOut = append(p.leftOut, name)
 			return nil
-		case name == "sw.js" || strings.HasPrefix(name, ContentFolder+"/"):
+		case name == "sw.js" || name == recordPath || programFile.MatchString(name) || strings.HasPrefix(name, ContentFolder+"/"):
 			return fmt.Errorf("%s has a name that satchel web needs for its own files: rename it", full)
 		case path.Ext(name) == ".go" || entry.Name() == "go.mod":
 			return fmt.Errorf("%s is source code, and all of the page's folder would be published: give --page the HTML file, or a folder that holds only the page's files", full)
@@ -152,11 +171,14 @@ func (p page) render(title string, program *program, s settings) []byte {
 	if found := endOfBody.FindAllIndex(p.html, -1); found != nil {
 		end = found[len(found)-1][0]
 	}
-	code := slices.Concat(source("program.js"), source("early.js"), source("offline.js"), source("start.js"))
+	var code []byte
+	for _, name := range []string{"screen.js", "home.js", "offline.js", "download.js", "patch.js", "program.js", "early.js", "start.js"} {
+		code = append(code, script(name)...)
+	}
 	assemble := func() []byte {
 		argument, _ := json.Marshal(s) // plain data, in which it escapes "<"
-		script := fmt.Appendf(nil, "<script>\n// Written by satchel web.\n%s\n((settings) => {\n%s})(%s);\n</script>\n", program.glue, code, argument)
-		return slices.Concat(p.html[:end], panel, script, p.html[end:])
+		element := fmt.Appendf(nil, "<script>\n// Written by satchel web.\n%s\n((settings) => {\n%s})(%s);\n</script>\n", indentation.ReplaceAll(program.glue, nil), code, argument)
+		return slices.Concat(p.html[:end], panel, element, p.html[end:])
 	}
 
 	sum := sha256.New()

@@ -3,12 +3,14 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -24,6 +26,16 @@ type Options struct {
 	// Package is the game's main package, as a folder or an import path.
 	Package string
 	Out     string
+
+	// Base is the folder or URL of the site that players have. Empty means Out.
+	Base string
+
+	// ID tells the game from others on its origin. Empty means that of the earlier build, or
+	// else one that is made from the package and the title.
+	ID string
+
+	// Keep is how many releases of each channel stay in the output. Zero means [DefaultKeep].
+	Keep int
 
 	// Tags and LinkerFlags are passed to go build, after those of our own.
 	Tags        []string
@@ -57,9 +69,20 @@ type Content struct {
 
 // A Result describes the output.
 type Result struct {
-	Program     string // the file's name
+	Folder
+
+	Program     string   // its name
+	Pieces      []string // its files
 	ProgramSize int64
-	Small       bool // the loader was built without net/http
+	Download    int64 // the size of its files
+	Small       bool  // the loader was built without net/http
+
+	// Patches has the size of each, for the latest of the earlier programs first.
+	Patches []int64
+
+	// NoBase says that Options.Base has no earlier build, and Lost why some programs could not be read.
+	NoBase bool
+	Lost   []error
 
 	// IndexURL is what the game must open, or empty if the content is not known.
 	IndexURL string
@@ -67,13 +90,12 @@ type Result struct {
 	// LeftOut lists the layered art sources in the folder of Page.
 	LeftOut []string
 
-	// These count the content that was copied.
-	Files int
-	Bytes int64
+	// ForReplaced counts the files that are there only for replaced releases.
+	ForReplaced int
 }
 
 var (
-	programName = regexp.MustCompile(`^game-[0-9a-f]{16}\.(wasm|js)$`)
+	programFile = regexp.MustCompile(`^game-[0-9a-f]{16}\.(js|wasm|wasm\.\d+\.gz|from-game-[0-9a-f]{16}\.gz)$`)
 
 	// ownMark is in each page and service worker that may be replaced.
 	ownMark = regexp.MustCompile(`// Written by satchel web\.|// The service worker that satchel web writes|game-[0-9a-f]{16}`)
@@ -95,31 +117,93 @@ func Build(ctx context.Context, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
+	past, err := readPast(ctx, o)
+	if err != nil {
+		return nil, err
+	}
 	program, err := compile(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	// A program is named after its bytes, so that no cache can mix two builds.
-	r := &Result{Program: fmt.Sprintf("game-%.8x.wasm", sha256.Sum256(program.wasm)), ProgramSize: int64(len(program.wasm)), Small: program.small, LeftOut: page.leftOut}
-	s := settings{Program: r.Program, Size: r.ProgramSize}
+	b := &builder{Options: o, program: program, past: past, record: past.record}
+	b.record.ID = cmp.Or(o.ID, past.ID, defaultID(program, cmp.Or(o.Title, page.title())))
+	b.result = Result{Small: program.small, LeftOut: page.leftOut, NoBase: o.Base != "" && len(past.Programs) == 0}
+	b.settings = settings{ID: b.record.ID, Package: program.importPath}
+	if err := b.addProgram(ctx); err != nil {
+		return nil, err
+	}
 	if content != nil {
-		r.IndexURL = content.indexURL()
-		if s.Early, err = planEarly(ctx, content, program); err != nil {
-			return nil, err
-		}
-		if content.URL == "" {
-			if r.Files, r.Bytes, err = content.copyTo(ctx, filepath.Join(o.Out, ContentFolder)); err != nil {
-				return nil, fmt.Errorf("copy the content: %w", err)
-			}
-		}
-	}
-	own := []file{{r.Program, program.wasm}, {"sw.js", source("sw.js")}, {"index.html", page.render(o.Title, program, s)}}
-	for _, f := range slices.Concat(page.files, own) {
-		if err := f.writeIn(o.Out); err != nil {
+		if err := b.addContent(ctx, content); err != nil {
 			return nil, err
 		}
 	}
-	return r, errors.Join(addGitHubFiles(o.Out), removeOtherPrograms(o.Out, r.Program))
+	return &b.result, b.write(page)
+}
+
+// A builder collects the parts of a site.
+type builder struct {
+	Options
+	program *program
+	past    *past
+
+	programFiles []file
+	settings     settings
+	record       record
+	result       Result
+}
+
+func (b *builder) addProgram(ctx context.Context) error {
+	now := outlineOf(b.program.wasm)
+	files, pieces, err := cut(ctx, now, b.program.wasm)
+	if err != nil {
+		return err
+	}
+	r := &b.result
+	r.Program, r.ProgramSize = now.Name, int64(now.Size)
+	for _, f := range files {
+		r.Pieces, r.Download = append(r.Pieces, f.path), r.Download+int64(len(f.data))
+	}
+	u, err := makePatches(ctx, b.past, b.program.wasm, int(r.Download))
+	for _, p := range u.patches {
+		r.Patches = append(r.Patches, int64(p.Size))
+	}
+	r.Lost, b.programFiles = u.lost, append(files, u.files...)
+	b.settings.Program, b.settings.PieceSize, b.settings.Pieces, b.settings.Patches = now, pieceSize, pieces, u.patches
+	b.record.Programs = append([]pastProgram{{outline: now}}, u.earlier...)
+	return err
+}
+
+// addContent copies the content, unless it stays where it is.
+func (b *builder) addContent(ctx context.Context, c *openContent) (err error) {
+	b.result.IndexURL = c.indexURL()
+	if b.settings.Early, err = planEarly(ctx, c, b.program); err != nil || c.URL != "" {
+		return err
+	}
+	plan, err := planContent(ctx, filepath.Join(b.Out, ContentFolder), c, b.past)
+	if err == nil {
+		b.record.Programs[0].Baked = plan.bakedIn(b.program.wasm)
+		plan.retain(cmp.Or(b.Keep, DefaultKeep), b.record.Programs)
+		b.record.Channels, b.record.Replaced = slices.Sorted(maps.Keys(plan.heads)), plan.replaced
+		b.result.ForReplaced, err = plan.copy(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("copy the content: %w", err)
+	}
+	return nil
+}
+
+func (b *builder) write(p page) (err error) {
+	record, _ := json.Marshal(b.record) // plain data
+	worker := append([]byte("// Written by satchel web.\n"), script("sw.js")...)
+	own := []file{{"sw.js", worker}, {recordPath, record}, {"index.html", p.render(b.Title, b.program, b.settings)}}
+	if err := writeAll(b.Out, slices.Concat(p.files, b.programFiles, own)); err != nil {
+		return err
+	}
+	if err := errors.Join(addGitHubFiles(b.Out), removeOtherPrograms(b.Out, b.programFiles)); err != nil {
+		return err
+	}
+	b.result.Folder, err = measure(b.Out)
+	return err
 }
 
 // A file has a path with slashes, relative to the output.
@@ -133,6 +217,15 @@ func (f file) writeIn(dir string) error {
 		_, err := w.Write(f.data)
 		return err
 	})
+}
+
+func writeAll(dir string, files []file) error {
+	for _, f := range files {
+		if err := f.writeIn(dir); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkOut refuses to replace what an earlier build did not write.
@@ -169,10 +262,10 @@ func addGitHubFiles(out string) error {
 	return nil
 }
 
-func removeOtherPrograms(out, keep string) error {
+func removeOtherPrograms(out string, keep []file) error {
 	entries, err := os.ReadDir(out)
 	for _, e := range entries {
-		if programName.MatchString(e.Name()) && e.Name() != keep {
+		if programFile.MatchString(e.Name()) && !slices.ContainsFunc(keep, func(f file) bool { return f.path == e.Name() }) {
 			err = errors.Join(err, os.Remove(filepath.Join(out, e.Name())))
 		}
 	}

@@ -35,7 +35,7 @@ func TestTheContentHasOnlyWhatABrowserCanAskFor(t *testing.T) {
 	source := sample.Tree(t, sample.Files{"satchel.toml": "[[asset]]\nfiles = '{platform}/*'", "web/icon": ours, "windows/icon": theirs})
 	packed := sample.Noise(6, 100)
 	sample.Write(t, source, sample.Files{"web/a": "a", "web/b": "b", "windows/a": packed, "windows/b": "c"})
-	built, o := t.TempDir(), web.Options{Package: newGame(t, ""), Out: t.TempDir()}
+	built, o := t.TempDir(), web.Options{Package: newGame(t, ""), Out: t.TempDir(), Keep: 2}
 	levels := []string{sample.Noise(3, size), sample.Noise(4, size), sample.Noise(5, size)}
 	for _, level := range append(levels, levels[2]) { // the last build changes nothing
 		sample.Write(t, source, sample.Files{"level": level})

@@ -45,11 +45,25 @@ type Browser struct {
 	close func()
 }
 
-// Start starts a browser, which closes when the test ends. Without Chromium the
-// test is skipped, as by [testenv.Program].
+// Require skips a test under -short, and without Chromium as [testenv.Program] does. Call it
+// before building anything for the browser.
+func Require(t testing.TB) {
+	t.Helper()
+	find(t, "chromium")
+}
+
+func find(t testing.TB, name string) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs a browser")
+	}
+	return testenv.Program(t, name)
+}
+
+// Start starts a browser, which closes when the test ends. It skips the test as [Require] does.
 func Start(t testing.TB, o Options) *Browser {
 	t.Helper()
-	program := testenv.Program(t, "chromium")
+	program := find(t, "chromium")
 	if o.Profile == "" {
 		o.Profile = NewProfile(t)
 	}

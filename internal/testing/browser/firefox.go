@@ -51,18 +51,20 @@ var firefoxPrefs = map[string]any{
 	"toolkit.telemetry.unified":                  false,
 }
 
-// FirefoxOutput loads a page in a headless Firefox, with a new profile and these
-// preferences. It returns the output up to the first line that holds last. Without
-// firefox-esr on PATH the test is skipped, in CI too.
-func FirefoxOutput(t testing.TB, url string, prefs map[string]any, last string) string {
+// A Firefox is a headless one that shows one page. It is heard through that page's console.
+type Firefox struct {
+	t      testing.TB
+	lines  *bufio.Scanner
+	output strings.Builder
+}
+
+// StartFirefox loads a page with a new profile and these preferences, until the test
+// ends. It skips the test as [Require] does.
+func StartFirefox(t testing.TB, url string, prefs map[string]any) *Firefox {
 	t.Helper()
-	program, err := exec.LookPath("firefox-esr")
-	if err != nil {
-		t.Skip(err)
-	}
-	profile := newFirefoxProfile(t, prefs)
+	program, profile := find(t, "firefox-esr"), newFirefoxProfile(t, prefs)
 	ctx, kill := context.WithTimeout(t.Context(), 2*Patience)
-	defer kill()
+	t.Cleanup(kill)
 	cmd := exec.CommandContext(ctx, program, "--headless", "--no-remote", "--profile", profile, url)
 	// Without the second, Firefox ignores the preference for its remote settings.
 	cmd.Env = append(os.Environ(), "HOME="+profile, "MOZ_DISABLE_NONLOCAL_CONNECTIONS=1", "MOZ_CRASHREPORTER_DISABLE=1")
@@ -70,18 +72,24 @@ func FirefoxOutput(t testing.TB, url string, prefs map[string]any, last string) 
 	sample.Must(t, err)
 	cmd.Stderr = cmd.Stdout
 	sample.Must(t, cmd.Start())
-	defer func() { kill(); _ = cmd.Wait() }() // it reports the kill
+	t.Cleanup(func() { _ = cmd.Wait() }) // it reports the kill
+	return &Firefox{t: t, lines: bufio.NewScanner(stdout)}
+}
 
-	var output strings.Builder
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		fmt.Fprintln(&output, lines.Text())
-		if strings.Contains(lines.Text(), last) {
-			return output.String()
+// AwaitConsole reads on until a line holds text.
+func (f *Firefox) AwaitConsole(text string) {
+	f.t.Helper()
+	for f.lines.Scan() {
+		fmt.Fprintln(&f.output, f.lines.Text())
+		if strings.Contains(f.lines.Text(), text) {
+			return
 		}
 	}
-	t.Fatalf("Firefox never wrote %q:\n%s", last, &output)
-	return ""
+	f.t.Fatalf("Firefox never wrote %q:\n%s", text, f.Output())
 }
+
+// Output returns what has been read.
+func (f *Firefox) Output() string { return f.output.String() }
 
 func newFirefoxProfile(t testing.TB, more map[string]any) string {
 	t.Helper()

@@ -30,6 +30,7 @@ const layers = `
 	client/view, client/download < client/readahead
 	client/probe, client/embedded, client/readahead < client/locate < client/keeping < client/indexes
 	client/locate < client/handles
+	client/keeping < client/page < client/indexes
 	format < client/device, client/webimage
 	client/indexes, client/handles, client/derived, client/device, client/webimage < loader
 	loader < loader/ebitenasset

@@ -34,26 +34,29 @@ func builtByGo(t *testing.T, game string) size {
 }
 
 func builtBySatchelWeb(t *testing.T, game string) size {
-	out := t.TempDir()
-	r, err := web.Build(t.Context(), web.Options{Package: filepath.Join("testdata", "size", game), Out: out})
+	r, err := web.Build(t.Context(), web.Options{Package: filepath.Join("testdata", "size", game), Out: t.TempDir()})
 	must(t, err)
-	return sizeOf(t, filepath.Join(out, r.Program))
+	return size{float64(r.ProgramSize) / 1e6, float64(r.Download) / 1e6}
 }
 
-// To see what keeps a function in the program, build it with -ldflags=-dumpdep.
+// Each figure is the difference between two games that were built in the same way. To see what
+// keeps a function in the program, build it with -ldflags=-dumpdep.
 func TestTheLoaderKeepsToItsSizeInABrowser(t *testing.T) {
-	bare, plain, small := builtByGo(t, "bare"), builtByGo(t, "loader"), builtBySatchelWeb(t, "loader")
-	t.Logf("MB, and gzipped: the bare game %.2f; with the loader %.2f; that by satchel web %.2f", bare, plain, small)
-	if testing.Verbose() {
-		t.Logf("the bare game by satchel web %.2f", builtBySatchelWeb(t, "bare"))
+	if testing.Short() {
+		t.Skip("it compiles Ebitengine for the browser")
 	}
-	for what, c := range map[string]struct{ added, budget float64 }{
-		"go build":             {plain.raw - bare.raw, 9.5},
-		"satchel web":          {small.raw - bare.raw, 5},
-		"satchel web, gzipped": {small.gzipped - bare.gzipped, 1.3},
+	for way, c := range map[string]struct {
+		build  func(*testing.T, string) size
+		budget size
+	}{
+		"go build":    {builtByGo, size{9.5, 2.2}},
+		"satchel web": {builtBySatchelWeb, size{6, 1.48}},
 	} {
-		if c.added > c.budget {
-			t.Errorf("%s: the loader adds %.2f MB, and its budget is %.1f", what, c.added, c.budget)
+		bare, game := c.build(t, "bare"), c.build(t, "loader")
+		added := size{game.raw - bare.raw, game.gzipped - bare.gzipped}
+		t.Logf("%s, in MB and gzipped: the bare game is %.3f, and the loader adds %.3f", way, bare, added)
+		if added.raw > c.budget.raw || added.gzipped > c.budget.gzipped {
+			t.Errorf("%s: the loader's budget is %.2f", way, c.budget)
 		}
 	}
 }

@@ -37,23 +37,20 @@ func firstScreen(b *testing.B, dir string) (names []string) {
 	return nil
 }
 
-// addSite runs satchel web into a folder of the host, and compresses the page and the
-// program as a host would. It returns the program's compressed size.
+// addSite runs satchel web into a folder of the host, and compresses the page as
+// a host would. It returns the program's compressed size.
 func (c cdn) addSite(b *testing.B, folder string, o web.Options) (gzipped float64) {
 	o.Out = filepath.Join(c.root, folder)
 	r, err := web.Build(b.Context(), o)
 	sample.Must(b, err)
-	for _, name := range []string{"index.html", r.Program} {
-		data, err := os.ReadFile(filepath.Join(o.Out, name))
-		sample.Must(b, err)
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		_, _ = w.Write(data) // a buffer never fails
-		_ = w.Close()
-		sample.Write(b, o.Out, sample.Files{name + ".gz": packed.String()})
-		gzipped = float64(packed.Len())
-	}
-	return gzipped
+	page, err := os.ReadFile(filepath.Join(o.Out, "index.html"))
+	sample.Must(b, err)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write(page) // a buffer never fails
+	_ = w.Close()
+	sample.Write(b, o.Out, sample.Files{"index.html.gz": packed.String()})
+	return float64(r.Download)
 }
 
 // sentSince returns the bytes of the answers after the first n, and whether one was for an object.
@@ -68,7 +65,7 @@ func (c cdn) sentSince(b *testing.B, n int, digest string) (total int64, sent bo
 
 // BenchmarkFirstScreen times a first visit, over 20 Mbit/s and 50 ms, until 500 kB of the
 // corpus's sprites are on the screen. The peer is the same game with the corpus in go:embed,
-// and the target for the ratio is 1/3. Then one sprite changes, and it counts all that a
+// and the target for the ratio is 0.28. Then one sprite changes, and it counts all that a
 // returning player downloads.
 func BenchmarkFirstScreen(b *testing.B) {
 	corpus, source, release := filepath.Join(testenv.Corpus(b), "game"), b.TempDir(), b.TempDir()
@@ -118,7 +115,7 @@ func BenchmarkFirstScreen(b *testing.B) {
 	sample.Must(b, err)
 	tab := visit("returning-ms", site)
 	tab.Await(fmt.Sprintf(`performance.getEntriesByType("resource").some((r) => r.name.includes(%q))`, sum(changed)))
-	tab.Await(`caches.keys().then((names) => names.length === 1)`)
+	tab.Await(`caches.keys().then((names) => names.length === 2)`)
 	sent, hasChange := host.sentSince(b, len(before), sum(changed))
 	if !hasChange {
 		b.Fatal("the returning player did not get the change")

@@ -20,7 +20,6 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/web"
 	"github.com/satchel/satchel/internal/testing/browser"
 	"github.com/satchel/satchel/internal/testing/sample"
-	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader/loadertest"
 )
 
@@ -31,7 +30,7 @@ const gamePath = "games/reader/"
 type webGame struct {
 	root, source, release string
 	key                   ed25519.PrivateKey
-	program               string            // its path on a host
+	program               []string          // the paths of its pieces on a host
 	core                  map[string]string // what a German player of low quality gets
 }
 
@@ -67,19 +66,10 @@ func (g *webGame) build(t *testing.T, page string) {
 		Content: &web.Content{Files: destination.NewFolder(g.release), Channel: "live"},
 	})
 	sample.Must(t, err)
-	g.program = gamePath + r.Program
-}
-
-// host serves the game at a new origin. It lets nothing into the browser's HTTP cache, and
-// does not know the type of WebAssembly.
-func (g *webGame) host(t *testing.T) *loadertest.Origin {
-	host := loadertest.NewOrigin()
-	t.Cleanup(host.Close)
-	host.ServeFS(os.DirFS(g.root))
-	noStore := loadertest.Header("Cache-Control", "no-store")
-	host.Always(loadertest.AnyPath, noStore)
-	host.Always(g.program, loadertest.Combine(noStore, loadertest.Header("Content-Type", "application/octet-stream")))
-	return host
+	g.program = nil
+	for _, piece := range r.Pieces {
+		g.program = append(g.program, gamePath+piece)
+	}
 }
 
 func (g *webGame) url(host *loadertest.Origin) string {
@@ -94,7 +84,7 @@ func (g *webGame) url(host *loadertest.Origin) string {
 	return host.URL(gamePath+"index.html") + "?" + query.Encode()
 }
 
-// open visits a page on a device of low quality. The page's variable fetched lists what
+// visitPage visits a page on a device of low quality. The page's variable fetched lists what
 // its scripts have asked of the browser.
 func visitPage(t *testing.T, b *browser.Browser, page string) *browser.Tab {
 	tab := b.NewTab(t)
@@ -122,22 +112,19 @@ func contentRequests(host *loadertest.Origin) (paths []string, bytes int64) {
 	return paths, bytes
 }
 
-// holdProgram stops every download of the program after n bytes.
+// holdProgram stops every download of the program's first piece after n bytes.
 func (g *webGame) holdProgram(host *loadertest.Origin, n int64) *loadertest.Gate {
 	gate := loadertest.NewGate(n)
-	host.Always(g.program, gate.Fault())
+	host.Always(g.program[0], gate.Fault())
 	return gate
 }
 
 const savedForOffline = "navigator.serviceWorker.ready.then((r) => r.active.state === 'activated')"
 
 func TestThePageOfSatchelWeb(t *testing.T) {
-	testenv.Program(t, "chromium")
-	g, b := newWebGame(t), browser.Start(t, browser.Options{Language: "de-AT"})
-	for _, c := range []struct {
-		name string
-		run  func(*testing.T, *browser.Browser)
-	}{
+	browser.Require(t)
+	g := newWebGame(t)
+	inOneChromium(t, browser.Options{Language: "de-AT"}, []browserTest{
 		{"LeavesNoRoundTripForTheFirstScreen", g.leavesNoRoundTrip},
 		{"DoesNotRepeatBadEarlyBytes", g.badEarlyBytes},
 		{"ShowsProgressAndRetriesALostDownload", g.retries},
@@ -148,9 +135,7 @@ func TestThePageOfSatchelWeb(t *testing.T) {
 		{"RunsInAnotherSitesFrame", g.inFrame},
 		{"UpdatesByTheChangeAndStartsOffline", g.updates}, // this and the next rebuild the game
 		{"ReachesAPlayerOnASlowLinkWithAnUpdate", g.slowUpdate},
-	} {
-		t.Run(c.name, func(t *testing.T) { c.run(t, b) })
-	}
+	})
 }
 
 func (g *webGame) leavesNoRoundTrip(t *testing.T, b *browser.Browser) {
@@ -167,13 +152,13 @@ func (g *webGame) leavesNoRoundTrip(t *testing.T, b *browser.Browser) {
 		}
 	}
 	for name, fault := range map[string]loadertest.Fault{"ranges": {}, "no ranges": loadertest.IgnoreRange()} {
-		host := g.host(t)
+		host := hostOf(t, g.root)
 		host.Always(loadertest.AnyPath, fault)
-		gate := g.holdProgram(host, 1<<20)
+		gate := g.holdProgram(host, 1000)
 		tab := visitPage(t, b, g.url(host))
 		tab.Await(fmt.Sprintf("fetched.some((url) => url.includes(%q))", head.Indexes[0].SHA256)) // the page's last request
 		early := browser.Eval[[]string](tab, fetchedContent)
-		if first := browser.Eval[string](tab, "fetched[0]"); !strings.HasSuffix(first, g.program) {
+		if first := browser.Eval[string](tab, "fetched[0]"); !strings.HasSuffix(first, g.program[0]) {
 			t.Errorf("the program waits for a connection behind %s", first)
 		}
 		gate.Release()
@@ -189,7 +174,7 @@ func (g *webGame) leavesNoRoundTrip(t *testing.T, b *browser.Browser) {
 
 func (g *webGame) badEarlyBytes(t *testing.T, b *browser.Browser) {
 	for _, fault := range []loadertest.Fault{loadertest.Flip(20), loadertest.Cut(3), loadertest.Status(503)} {
-		host := g.host(t)
+		host := hostOf(t, g.root)
 		for name := range sample.Read(t, g.root) {
 			if strings.Contains(name, "/packs/") || strings.Contains(name, sum(g.core["menu/big"])) {
 				host.Script(name, fault)
@@ -201,18 +186,22 @@ func (g *webGame) badEarlyBytes(t *testing.T, b *browser.Browser) {
 
 func (g *webGame) retries(t *testing.T, b *browser.Browser) {
 	const status = `document.getElementById("satchel-status").textContent`
-	info, err := os.Stat(filepath.Join(g.root, g.program))
+	info, err := os.Stat(filepath.Join(g.root, g.program[0]))
 	sample.Must(t, err)
-	host := g.host(t)
+	host := hostOf(t, g.root)
 	g.holdProgram(host, info.Size()/2+1)
+	for _, piece := range g.program[3:] {
+		host.Hold(piece, -1)
+	}
 	tab := visitPage(t, b, g.url(host))
-	tab.Await(status + ` === "Loading… 50%" && document.getElementById("satchel-progress").value.toFixed(2) == 0.5`)
+	share := 2.5 / float64(len(g.program)) // two pieces have come beside the first
+	tab.Await(fmt.Sprintf(`%s === "Loading… %d%%" && Math.abs(document.getElementById("satchel-progress").value - %f) < 0.001`, status, int(100*share), share))
 	tab.Await(`document.title === "Reader <b>" && document.querySelector("strong").textContent === document.title`)
 	saveScreenshot(t, "loading", tab.Screenshot())
 	host.Down()
 	tab.Await(status + ` === "The connection was lost. Trying again…"`)
 
-	host.Always(g.program, loadertest.HTML()) // as from a captive portal
+	host.Always(g.program[0], loadertest.HTML()) // as from a captive portal
 	host.Up()
 	tab.Await(`dispatchEvent(new Event("online")), ` + status + `.includes("something other than the game")`)
 	host.Heal()
@@ -221,8 +210,8 @@ func (g *webGame) retries(t *testing.T, b *browser.Browser) {
 }
 
 func (g *webGame) silentEarlyRequests(t *testing.T, b *browser.Browser) {
-	host, program, asset := g.host(t), loadertest.NewGate(-1), loadertest.NewGate(100)
-	host.Script(g.program, loadertest.Combine(program.Fault(), loadertest.Status(503)))
+	host, program, asset := hostOf(t, g.root), loadertest.NewGate(-1), loadertest.NewGate(100)
+	host.Script(g.program[0], loadertest.Combine(program.Fault(), loadertest.Status(503)))
 	host.Script(gamePath+"content/"+release.Object{SHA256: release.Sum([]byte(g.core["menu/big"]))}.File().Path, asset.Fault())
 	tab := visitPage(t, b, g.url(host))
 	<-asset.Reached()
@@ -238,7 +227,7 @@ func (g *webGame) silentEarlyRequests(t *testing.T, b *browser.Browser) {
 }
 
 func (g *webGame) unansweredHead(t *testing.T, b *browser.Browser) {
-	host := g.host(t)
+	host := hostOf(t, g.root)
 	host.Script(gamePath+"content/live.json", loadertest.Silence())
 	tab := b.NewTab(t)
 	// The program is kept from running, so that only the page can give the request up.
@@ -253,9 +242,12 @@ func (g *webGame) unansweredHead(t *testing.T, b *browser.Browser) {
 
 func (g *webGame) stalePage(t *testing.T, b *browser.Browser) {
 	const page, oldProgram = gamePath + "index.html", "game-0123456789abcdef.wasm"
-	host := g.host(t)
-	host.Put(page, []byte(strings.ReplaceAll(sample.Read(t, g.root)[page], filepath.Base(g.program), oldProgram)))
-	gate := host.Hold(gamePath+oldProgram, -1)
+	host := hostOf(t, g.root)
+	host.Put(page, []byte(strings.ReplaceAll(sample.Read(t, g.root)[page], strings.TrimSuffix(filepath.Base(g.program[0]), ".0.gz"), oldProgram)))
+	gate := loadertest.NewGate(-1)
+	for i := range g.program {
+		host.Always(fmt.Sprintf("%s%s.%d.gz", gamePath, oldProgram, i), gate.Fault())
+	}
 	tab := visitPage(t, b, g.url(host))
 	host.Remove(page)
 	gate.Release()
@@ -264,7 +256,7 @@ func (g *webGame) stalePage(t *testing.T, b *browser.Browser) {
 
 func (g *webGame) stops(t *testing.T, b *browser.Browser) {
 	otherKey := release.FormatPublicKey(ed25519.NewKeyFromSeed([]byte(sample.Noise(1, ed25519.SeedSize))).Public().(ed25519.PublicKey))
-	tab := visitPage(t, b, g.host(t).URL(gamePath+"index.html")+"?refresh&key="+otherKey)
+	tab := visitPage(t, b, hostOf(t, g.root).URL(gamePath+"index.html")+"?refresh&key="+otherKey)
 	tab.AwaitConsole("no trusted key")
 	tab.Await(`document.body.innerText.includes("The game has stopped")`)
 }
@@ -272,7 +264,7 @@ func (g *webGame) stops(t *testing.T, b *browser.Browser) {
 // Chromium keeps a frame of another site in another process, whose console a Tab does
 // not hear. So these frames are of another origin on the same site.
 func (g *webGame) inFrame(t *testing.T, b *browser.Browser) {
-	host, portal := g.host(t), g.host(t)
+	host, portal := hostOf(t, g.root), hostOf(t, g.root)
 	portal.Put("play.html", fmt.Appendf(nil, `<iframe src="%s" sandbox="allow-scripts allow-same-origin"></iframe>`, g.url(host)))
 	g.readsItsCore(visitPage(t, b, portal.URL("play.html")))
 
@@ -283,11 +275,11 @@ func (g *webGame) inFrame(t *testing.T, b *browser.Browser) {
 }
 
 func (g *webGame) updates(t *testing.T, b *browser.Browser) {
-	host := g.host(t)
+	host := hostOf(t, g.root)
 	tab := visitPage(t, b, g.url(host))
 	g.readsItsCore(tab)
 	tab.Await(savedForOffline)
-	if n := len(host.Requests(g.program)); n != 1 {
+	if n := len(host.Requests(g.program[0])); n != 1 {
 		t.Errorf("the program was downloaded %d times", n)
 	}
 	tab.Close()
@@ -304,12 +296,12 @@ func (g *webGame) updates(t *testing.T, b *browser.Browser) {
 	host.Script(gamePath+"help/index.html", loadertest.Redirect("index.html?moved"))
 	host.Always(gamePath+"index.html", loadertest.Combine(loadertest.Header("Cache-Control", "no-store"), loadertest.Header("Content-Type", "text/html")))
 	host.ClearLog()
-	tab = visitPage(t, b, g.url(host)+"&refresh")
+	tab = visitPage(t, b, g.url(host))
 	g.readsItsCore(tab)
-	if paths, bytes := contentRequests(host); len(paths) != 3 || bytes > 4000 || len(host.Requests(g.program)) > 0 {
-		t.Errorf("want only the head, the index and a patch; got %d bytes of %q, and %d requests for the program", bytes, paths, len(host.Requests(g.program)))
+	if paths, bytes := contentRequests(host); len(paths) != 3 || bytes > 4000 || len(host.Requests(g.program[0])) > 0 {
+		t.Errorf("want only the head, the index and a patch; got %d bytes of %q, and %d requests for the program", bytes, paths, len(host.Requests(g.program[0])))
 	}
-	tab.Await(`caches.keys().then((names) => names.length === 1 && caches.match("./")).then((page) => page && page.text()).then((html) => html && html.includes("<h1>"))`)
+	tab.Await(`caches.keys().then((names) => names.length === 2 && caches.match("./")).then((page) => page && page.text()).then((html) => html && html.includes("<h1>"))`)
 	tab.Close()
 
 	host.Down()
@@ -327,7 +319,7 @@ func (g *webGame) slowUpdate(t *testing.T, b *browser.Browser) {
 	}
 	const heading = `document.querySelector("h1").textContent + " " + script`
 	g.build(t, pageWith("old"))
-	host := g.host(t)
+	host := hostOf(t, g.root)
 	tab := visitPage(t, b, g.url(host))
 	tab.Await(savedForOffline)
 	tab.Close()

@@ -19,7 +19,6 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/testing/browser"
 	"github.com/satchel/satchel/internal/testing/sample"
-	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader/loadertest"
 )
 
@@ -33,6 +32,19 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(scratch)
 	m.Run()
+}
+
+type browserTest struct {
+	name string
+	run  func(*testing.T, *browser.Browser)
+}
+
+// inOneChromium runs tests that share a browser. Each has an origin, and so storage, of its own.
+func inOneChromium(t *testing.T, o browser.Options, tests []browserTest) {
+	b := browser.Start(t, o)
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) { test.run(t, b) })
+	}
 }
 
 // buildPage makes a folder with a page that runs what a go command builds.
@@ -64,7 +76,7 @@ var testPage = sync.OnceValues(func() (string, error) {
 // servePage serves this package's WebAssembly tests under /play/, at a new origin.
 func servePage(t testing.TB) (url string, mux *http.ServeMux) {
 	t.Helper()
-	testenv.Program(t, "chromium")
+	browser.Require(t)
 	dir, err := testPage()
 	sample.Must(t, err)
 	mux = http.NewServeMux()

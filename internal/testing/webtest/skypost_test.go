@@ -118,8 +118,7 @@ func (g gameTab) runsAndKeepsOnly(program string) {
 	if !browser.Eval[bool](g.Tab, fmt.Sprintf("document.scripts[0].text.includes(%q)", program)) {
 		g.t.Fatalf("the page does not run %s", program)
 	}
-	g.Await(savedForOffline)
-	g.Await(fmt.Sprintf(`caches.keys().then((names) => names.length === 1 && caches.match(%q))`, program))
+	g.Await(isSavedAlone)
 }
 
 // touch puts a finger on a point of the game's screen, and lifts it after held has returned.
@@ -156,7 +155,7 @@ func (g gameTab) awaitBalloon(at image.Point) {
 }
 
 func TestTheExampleGamePlaysByTouchAndOfflineAndUpdates(t *testing.T) {
-	testenv.Program(t, "chromium")
+	browser.Require(t)
 	dir, release := t.TempDir(), t.TempDir()
 	sample.Must(t, origin.Build(t.Context(), release, origin.Summer))
 	first := buildGame(t, dir, release, "first")

@@ -18,13 +18,8 @@ import (
 	"github.com/satchel/satchel/loader/loadertest"
 )
 
-// TestInChromium shares one browser. Each test has an origin, and so storage, of its own.
 func TestInChromium(t *testing.T) {
-	b := browser.Start(t, browser.Options{Language: "de-AT"})
-	for _, c := range []struct {
-		name string
-		run  func(*testing.T, *browser.Browser)
-	}{
+	inOneChromium(t, browser.Options{Language: "de-AT"}, []browserTest{
 		{"TheWebAssemblyTestsPass", webAssemblyTests},
 		{"ImagesDecodeOnAPageThatMayHaveNoWorker", withoutWorker},
 		{"AReleasedDatabaseOpensWhole", releasedDatabase},
@@ -45,9 +40,7 @@ func TestInChromium(t *testing.T) {
 		{"ALargeAssetIsReadInPieces", largeAsset},
 		{"ThePageGivesTheLanguageThePlatformAndTheBase", profile},
 		{"CallsForTheGameLoopNeverWaitForTheBrowser", gameLoop},
-	} {
-		t.Run(c.name, func(t *testing.T) { c.run(t, b) })
-	}
+	})
 }
 
 func webAssemblyTests(t *testing.T, b *browser.Browser) {

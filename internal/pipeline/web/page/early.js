@@ -6,10 +6,10 @@
  * The type earlyPlan in early.go explains the fields.
  * @typedef {object} Early
  * @property {string} head
- * @property {string} game
  * @property {string} index
  * @property {string} minVersion
  * @property {string} bakedIndex
+ * @property {number} size
  * @property {{path: string, start: number, end: number, packSize: number}[]} downloads
  * @property {Record<string, {pack: number, start: number, end: number}>} members
  * @property {Record<string, Record<string, number[]>>} choices
@@ -23,21 +23,23 @@ const answerTime = 2000;
 
 /**
  * @param {Early} early
+ * @param {boolean} returning  the player has an index and the core assets in the loader's cache
  * @returns {{handOver: () => void, dropUnfinished: () => void}} whose handOver must be called before the game starts
  */
-function fetchEarly(early) {
+function fetchEarly(early, returning) {
   const hostFetch = fetch.bind(globalThis);
   const headURL = new URL(early.head, document.baseURI).href;
   const locate = (/** @type {string} */ path) => new URL(path, headURL).href;
 
   /** @type {Map<string, {response: Promise<Response>, download: AbortController}>} */
   const files = new Map();
-  /** @type {{url: string, start: number, end: number, size: number, bytes: Promise<Uint8Array>, given: number[][]}[]} */
+  /** @type {{url: string, start: number, end: number, size: number, bytes: Promise<Bytes>, given: number[][]}[]} */
   const spans = [];
   /** @type {Set<AbortController>} */
   const unfinished = new Set();
   let started = () => {};
-  const start = new Promise((resolve) => (started = resolve));
+  /** @type {Promise<void>} */
+  const gameStart = new Promise((resolve) => (started = resolve));
 
   /**
    * @param {string} url
@@ -47,7 +49,7 @@ function fetchEarly(early) {
    */
   function request(url, options, download) {
     const response = hostFetch(url, { ...options, referrerPolicy: "no-referrer", signal: download.signal });
-    const tooLate = Promise.all([start, new Promise((resolve) => setTimeout(resolve, answerTime))]);
+    const tooLate = Promise.all([gameStart, new Promise((resolve) => setTimeout(resolve, answerTime))]);
     Promise.race([response, tooLate.then(() => undefined)]).then((answered) => answered ?? download.abort(), () => {});
     unfinished.add(download);
     return response;
@@ -86,7 +88,7 @@ function fetchEarly(early) {
   function fetchIndex(head) {
     /** @type {{minVersion?: string, sha256: string, zstd?: {tag: string}}[]} */
     const indexes = JSON.parse(new TextDecoder().decode(head)).indexes;
-    const { sha256, zstd } = indexes.find((range) => (range.minVersion ?? "") === early.minVersion) ?? indexes.at(-1);
+    const { sha256, zstd } = indexes.find((range) => (range.minVersion ?? "") === early.minVersion) ?? indexes[indexes.length - 1];
     if (sha256 !== early.bakedIndex) {
       fetchFile(locate(`objects/${sha256.slice(0, 2)}/${sha256}${zstd ? `.${zstd.tag}.zst` : ""}`), "no-store");
     }
@@ -130,14 +132,12 @@ function fetchEarly(early) {
       return undefined;
     }
     span.given.push([start, end]);
-    const headers = status === 206 ? { "Content-Range": `bytes ${start}-${end - 1}/${span.size}` } : {};
+    const headers = status === 206 ? { "Content-Range": `bytes ${start}-${end - 1}/${span.size}` } : undefined;
     return span.bytes.then((bytes) => new Response(bytes.subarray(start - span.start, end - span.start), { status, headers }));
   }
 
   const head = fetchFile(headURL, "no-cache");
-  // A returning player has an index and the core assets in the loader's cache.
-  const visitKey = `satchel web: ${early.game}`;
-  if (!attempt(() => localStorage.getItem(visitKey))) {
+  if (!returning) {
     head.then(fetchIndex).catch(() => {}); // the loader will say what is wrong
     for (const part of chooseDownloads(early)) {
       if (part.packSize) {
@@ -155,12 +155,12 @@ function fetchEarly(early) {
     },
     handOver() {
       started();
-      attempt(() => localStorage.setItem(visitKey, "visited"));
       globalThis.fetch = (url, options) => {
         const held = typeof url === "string" && options && answer(url, options);
         if (!held) {
           return hostFetch(url, options);
         }
+        /** @type {Promise<never>} */
         const aborted = new Promise((_, reject) => options.signal?.addEventListener("abort", reject));
         return Promise.race([held, aborted]).catch(() => hostFetch(url, options));
       };
@@ -182,25 +182,11 @@ function chooseDownloads({ choices, downloads }) {
   const base = tag.split("-")[0];
   const script = attempt(() => `${base}-${new Intl.Locale(tag).maximize().script}`.toLowerCase());
   const sibling = Object.keys(choices).find((language) => language.startsWith(`${base}-`));
-  const byQuality = choices[[tag, script, base, sibling].find((language) => choices[language]) ?? ""];
+  const byQuality = choices[[tag, script, base, sibling].find((language) => language && choices[language]) ?? ""];
 
   // These are the bounds of device.Quality.
   const cores = navigator.hardwareConcurrency ?? 2;
   const memory = navigator.deviceMemory ?? 0;
   const tier = cores < 2 || (memory > 0 && memory < 3) ? "low" : cores < 6 || memory < 7 ? "medium" : "high";
   return byQuality[tier].map((i) => downloads[i]);
-}
-
-/**
- * For what a browser may refuse, such as storage.
- * @template T
- * @param {() => T} action
- * @returns {T | undefined}
- */
-function attempt(action) {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
 }

@@ -1,102 +1,157 @@
-// Downloads and compiles the program, and tries again for as long as the network fails.
+// Gets the program, piece by piece: from storage, by patching a saved one, or from the host.
+// Each piece is verified, whichever way it came, and compiled while the next ones arrive.
 
-/** How long a download may stay silent, in milliseconds. */
-const stallLimit = 15_000;
+/** How many pieces are on their way at once. That keeps the link busy, and they still end in order. */
+const piecesAtOnce = 3;
 
-/** A failure of the network or the host, which may pass. */
-class Interruption extends Error {}
+/** After how long without progress a saved build starts in place of this one, in milliseconds. */
+const savedBuildAfter = 6000;
 
-/** @typedef {{module: WebAssembly.Module, saving: Promise<void>}} Program */
+/** @typedef {{module: WebAssembly.Module, saving: Promise<unknown>}} Program */
 
 /**
- * @param {Response | undefined} saved  the program, if an earlier visit has saved it
  * @param {() => void} interrupted  is called after each failure that may pass
- * @returns {Promise<Program>}
+ * @returns {Promise<{compiling: Promise<Program>}>} once the first requests are made
  */
-async function compileProgram(saved, interrupted) {
-  for (let failures = 0; ; failures++) {
-    try {
-      // A cache may have stored what failed.
-      return await (failures === 0 ? downloadProgram(saved, "default") : downloadProgram(undefined, "reload"));
-    } catch (error) {
-      if (!(error instanceof Interruption)) {
-        throw error;
-      }
-      interrupted();
-      show("retrying", `${error.message} Trying again…`);
-      await pause(Math.min(1000 * 2 ** failures, 8000));
-    }
-  }
-}
-
-/**
- * Waits that long, or until the system says that the network is back.
- * @param {number} milliseconds
- * @returns {Promise<void>}
- */
-function pause(milliseconds) {
-  return new Promise((resolve) => {
-    setTimeout(resolve, milliseconds);
-    addEventListener("online", () => resolve(), { once: true });
-  });
-}
-
-/**
- * Compiles the program while it arrives.
- * @param {Response | undefined} saved
- * @param {RequestCache} cache
- * @returns {Promise<Program>}
- */
-async function downloadProgram(saved, cache) {
-  const download = new AbortController();
-  let watchdog = 0;
+async function requestProgram(interrupted) {
+  const { program, pieces } = settings;
+  const saved = await countSaved(program);
+  let impatience = 0;
   const heard = () => {
-    clearTimeout(watchdog);
-    watchdog = setTimeout(() => download.abort(), stallLimit);
+    clearTimeout(impatience);
+    impatience = setTimeout(() => attemptAsync(startSavedBuild), savedBuildAfter);
   };
-  let received = 0;
-  try {
+  /** @type {Promise<Bytes | undefined> | undefined} */
+  let patched;
+  if (saved !== pieces.length) {
     heard();
-    const response = saved ?? (await fetch(programURL, { signal: download.signal, cache }));
-    if (!response.ok) {
-      await reloadIfReplaced();
-      throw new Interruption(`The server answered ${response.status}.`);
-    }
-    const saving = saveProgram(response.clone(), !saved);
-    saving.catch(() => {}); // reported once the game has started
-    // A new Response also gives the program the type that compiling needs and not every host sends.
-    const counted = response.body.pipeThrough(new TransformStream({
-      transform(chunk, next) {
-        heard();
-        received += chunk.length;
-        showProgress(Math.min(received, settings.size));
-        next.enqueue(chunk);
-      },
-    }));
-    const module = await WebAssembly.compileStreaming(new Response(counted, { headers: { "Content-Type": "application/wasm" } }));
-    return { module, saving };
-  } catch (error) {
-    download.abort();
-    const refused = error instanceof WebAssembly.CompileError;
-    if (error instanceof Interruption || received === settings.size || (refused && !(await canCompile()))) {
-      throw error;
-    }
-    if (refused) {
-      await reloadIfReplaced(); // some hosts answer for a missing file with a page
-    }
-    throw new Interruption(refused ? "The server sent something other than the game." : "The connection was lost.");
-  } finally {
-    clearTimeout(watchdog);
+    attemptAsync(async () => dropOtherPrograms(await otherBuilds())); // such as one whose download never ended
+    const usable = await Promise.all((settings.patches ?? []).map(async (patch) => (await isSaved(patch.from)) && patch));
+    const patch = usable.find((found) => found !== false);
+    patched = patch && patchSaved(patch, (share) => (heard(), showProgress(share)));
   }
+  const cache = attemptAsync(() => caches.open(programCache(program)));
+  /** @type {Promise<unknown>[]} */
+  const saving = [];
+  const shares = pieces.map(() => 0);
+
+  /** @param {number} number */
+  async function getPiece(number) {
+    const own = saved ? await savedPiece(program, number) : undefined;
+    if (own && (await isPiece(number, own))) {
+      shares[number] = 1;
+      return own;
+    }
+    if (own) {
+      await attemptAsync(async () => (await cache)?.delete(pieceKey(number)));
+    }
+    const made = patched && (await patched)?.subarray(number * settings.pieceSize, (number + 1) * settings.pieceSize);
+    const bytes = made && (await isPiece(number, made)) ? made : await downloadPiece(number, interrupted, (share) => {
+      heard();
+      shares[number] = share;
+      showProgress(shares.reduce((sum, each) => sum + each) / shares.length);
+    });
+    shares[number] = 1;
+    const put = cache.then((open) => open?.put(pieceKey(number), new Response(bytes)));
+    put.catch(() => {}); // reported once the game has started
+    saving.push(put);
+    return bytes;
+  }
+
+  /** @type {Promise<Bytes>[]} */
+  const arriving = [];
+  for (const number of pieces.keys()) {
+    arriving.push(number < piecesAtOnce ? getPiece(number) : arriving[number - piecesAtOnce].then(() => getPiece(number)));
+  }
+  const stream = new ReadableStream({
+    async pull(output) {
+      const next = await arriving.shift();
+      if (next) {
+        output.enqueue(next);
+      } else {
+        clearTimeout(impatience);
+        output.close();
+      }
+    },
+  });
+  const compiling = WebAssembly.compileStreaming(new Response(stream, { headers: { "Content-Type": "application/wasm" } }));
+  return { compiling: compiling.then((module) => ({ module, saving: Promise.all(saving) })) };
 }
 
 /**
- * Reports whether the page may compile at all. A Content-Security-Policy can forbid it.
+ * A page over plain HTTP cannot hash. It has no patches and saves nothing, and gzip has its own checksum.
+ * @param {number} number
+ * @param {Bytes} bytes
  * @returns {Promise<boolean>}
  */
-function canCompile() {
-  const emptyProgram = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
-  return WebAssembly.compile(emptyProgram).then(() => true, () => false);
+async function isPiece(number, bytes) {
+  if (!crypto.subtle) {
+    return bytes.length === sizeOfPiece(number);
+  }
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("") === settings.pieces[number].sha256;
+}
+
+/** @param {number} number */
+const sizeOfPiece = (number) => Math.min(settings.pieceSize, settings.program.size - number * settings.pieceSize);
+
+/**
+ * @param {Patch} patch
+ * @param {(share: number) => void} advanced
+ * @returns {Promise<Bytes | undefined>} what it makes of the saved program, unless it cannot be had
+ */
+async function patchSaved({ from, path, size }, advanced) {
+  const reading = Promise.all(Array.from({ length: pieceCount(from) }, (_, number) => savedPiece(from, number)));
+  const download = new Download(path, advanced, size, settings.program.size);
+  for (let failures = 0; failures < 2;) {
+    const before = download.most;
+    try {
+      const patch = await download.finish();
+      const old = new Uint8Array(from.size);
+      const pieces = await reading;
+      return attempt(() => {
+        pieces.forEach((piece, number) => old.set(piece ?? [], number * settings.pieceSize));
+        return applyPatch(old, patch, settings.program.size);
+      });
+    } catch {
+      if (download.most === before && ++failures < 2) {
+        await pause(1000);
+      }
+    }
+  }
+  return undefined;
+}
+
+/**
+ * Tries for as long as the network or the host fails.
+ * @param {number} number
+ * @param {() => void} interrupted
+ * @param {(share: number) => void} advanced
+ * @returns {Promise<Bytes>}
+ */
+async function downloadPiece(number, interrupted, advanced) {
+  const download = new Download(`${settings.program.name}.${number}.gz`, advanced, settings.pieces[number].size, sizeOfPiece(number));
+  for (let failures = 0; ;) {
+    const before = download.most;
+    try {
+      const bytes = await download.finish();
+      if (await isPiece(number, bytes)) {
+        return bytes;
+      }
+      throw new WrongAnswer("The server sent something other than the game.");
+    } catch (error) {
+      if (download.most > before) {
+        failures = 0;
+        continue;
+      }
+      interrupted();
+      show("retrying", `${error instanceof WrongAnswer ? error.message : "The connection was lost."} Trying again…`);
+      if (error instanceof WrongAnswer) {
+        attemptAsync(reloadIfReplaced); // some hosts answer for a missing file with a page
+      }
+      await pause(Math.min(1000 * 2 ** failures++, 8000));
+    }
+  }
 }
 
 /**
@@ -105,7 +160,8 @@ function canCompile() {
  */
 async function reloadIfReplaced() {
   const page = await (await fetch(location.href, { cache: "reload" })).text();
-  if (/game-[0-9a-f]{16}\.wasm/.test(page) && !page.includes(settings.program)) {
+  const program = /"program":\{"name":"(game-[0-9a-f]{16}\.wasm)"/.exec(page)?.[1];
+  if (program && program !== settings.program.name) {
     location.reload();
   }
 }

@@ -4,62 +4,52 @@
 /**
  * @typedef {object} Settings
  * @property {string} build  names this page with all its files
- * @property {string} program  the name of the .wasm file
- * @property {number} size  of the program, uncompressed
+ * @property {string} id  tells the game from others on the origin
+ * @property {string} package  the game's import path
+ * @property {Outline} program
+ * @property {number} pieceSize  unpacked, of all but the last
+ * @property {{sha256: string, size: number}[]} pieces  with the sizes of their files
+ * @property {Patch[]} [patches]
  * @property {string[]} files  the page's own pictures, styles and so on
  * @property {Early} [early]
  */
 
-const loading = document.getElementById("satchel-loading");
-const status = document.getElementById("satchel-status");
-const progress = /** @type {HTMLProgressElement | null} */ (document.getElementById("satchel-progress"));
-
-/**
- * @param {"loading" | "retrying" | "failed"} state
- * @param {string} text
- */
-function show(state, text) {
-  loading?.setAttribute("data-state", state);
-  status?.replaceChildren(text);
-}
-
-/** @param {number} received */
-function showProgress(received) {
-  progress?.setAttribute("value", String(received / settings.size));
-  show("loading", `Loading… ${Math.floor((100 * received) / settings.size)}%`);
-}
+/** @typedef {{name: string, size: number}} Outline */
+/** @typedef {{from: Outline, path: string, size: number}} Patch */
+/** @typedef {() => {bytes: number, busy: boolean}} LoaderProgress */
 
 async function start() {
-  if (!globalThis.WebAssembly?.compileStreaming) {
-    throw new Error("this browser has no WebAssembly, or has it turned off");
+  if (!globalThis.WebAssembly?.compileStreaming || !globalThis.DecompressionStream) {
+    throw new Error("this browser is too old, or has WebAssembly turned off");
   }
   showProgress(0);
+  await findFolder();
+  /** @type {ReturnType<typeof fetchEarly> | undefined} */
+  let early = undefined;
   // The program is requested first, or over HTTP/1.1 it would wait for a connection behind the core assets.
-  const compiling = compileProgram(await savedProgram(), () => early?.dropUnfinished());
-  const early = settings.early && fetchEarly(settings.early);
+  const { compiling } = await requestProgram(() => early?.dropUnfinished());
+  const listing = attemptAsync(() => indexedDB.databases());
+  const others = await otherBuilds();
+  early = settings.early && fetchEarly(settings.early, knownHome() !== undefined || others.length > 0);
+
   const { module, saving } = await compiling;
   const go = new Go();
-  go.exit = (/** @type {number} */ code) => {
-    if (code !== 0) {
-      fail("The game has stopped. The browser's console says why.");
-    }
-  };
   const instance = await WebAssembly.instantiate(module, go.importObject);
-  loading?.remove();
+  const databases = (await listing)?.map((database) => database.name);
+  rememberHome();
   early?.handOver();
-  globalThis.satchelIndex = settings.early?.index; // the loader never runs on an older one
-  const running = go.run(instance);
-  saving.then(savePage).catch((error) => {
-    console.warn(`The game was not saved for offline play, which needs HTTPS and storage: ${error}`);
+  // A build that fails before its first frame does not replace the saved one.
+  const { watch, exit } = awaitFirstFrame(() => {
+    Reflect.deleteProperty(satchelPage, "watch");
+    saving.then(savePage).catch((error) => {
+      console.warn(`The game was not saved for offline play, which needs HTTPS and storage: ${error}`);
+    });
   });
-  await running;
-}
-
-/** @param {string} text */
-function fail(text) {
-  show("failed", text);
-  progress?.remove();
-  document.body.append(loading ?? text);
+  // The Go package page explains these.
+  const satchelPage = { index: settings.early?.index, home: home(), folder, earlierFolders: others.map((build) => build.folder), databases, watch };
+  Object.assign(globalThis, { satchelPage });
+  go.exit = exit;
+  await go.run(instance);
 }
 
 start().catch((error) => {

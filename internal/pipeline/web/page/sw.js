@@ -1,8 +1,7 @@
-// The service worker that satchel web writes. When the host does not answer, it gives the
-// copy that the page has saved of itself. The page's own files are those of the same build.
+// The service worker that satchel web writes. When the host does not answer with the game, it gives
+// the copy that the page has saved of itself. The page's own files are those of the same build.
 
-/** @type {ServiceWorkerGlobalScope} */
-const worker = self;
+const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 
 /** How long to wait for the host when there is a copy, in milliseconds. */
 const patience = 2000;
@@ -12,8 +11,11 @@ const patienceWhenOutdated = 15_000;
 
 const folder = worker.registration.scope;
 
-/** A build's cache has an entry of this name while that is so. */
+/** While that is so, the saved build's cache holds that page under this name. */
 const outdatedMark = `${folder}?outdated`;
+
+/** A page that cannot get its program leaves this entry there, and reloads. */
+const wantedMark = `${folder}?wanted`;
 
 /**
  * The build of the page that was given out last. Once the worker has been idle it is
@@ -46,11 +48,17 @@ async function newestPage(event) {
     currentBuild = undefined;
     return fetch(event.request);
   }
-  const fresh = fetchPage(event.request);
   const saved = await readPage(copy);
-  const wait = (await caches.match(outdatedMark)) ? patienceWhenOutdated : patience;
-  event.waitUntil(fresh.then((page) => page?.build && noteHostsBuild(saved.build, page.build)));
-  const page = (await Promise.race([fresh, new Promise((resolve) => setTimeout(resolve, wait))])) ?? saved;
+  const cache = await caches.open(`${folder} ${saved.build}`);
+  let page = saved;
+  if (!(await cache.delete(wantedMark))) {
+    const wait = (await cache.match(outdatedMark, { ignoreVary: true })) ? patienceWhenOutdated : patience;
+    const fresh = fetchPage(event.request).then((hosts) => noteHostsPage(cache, saved, hosts));
+    event.waitUntil(fresh);
+    /** @type {Promise<undefined>} */
+    const tooLate = new Promise((resolve) => setTimeout(resolve, wait));
+    page = (await Promise.race([fresh, tooLate])) ?? saved;
+  }
   currentBuild = page.build;
   return page.response;
 }
@@ -68,15 +76,20 @@ async function readPage(response) {
 
 /**
  * @param {Request} request
- * @returns {Promise<Page | undefined>} undefined if the host does not give it
+ * @returns {Promise<Page | undefined>} undefined if the host gives no build of the game, as during maintenance
  */
 async function fetchPage({ url, redirect }) {
+  /** @type {RequestInit} */
+  const options = { cache: "no-cache", signal: AbortSignal.timeout(patienceWhenOutdated) };
   try {
-    const response = await fetch(url, { cache: "no-cache", redirect, signal: AbortSignal.timeout(patienceWhenOutdated) });
-    if (response.type === "opaqueredirect") {
-      return { response };
+    const response = await fetch(url, { ...options, redirect });
+    const isRedirect = response.type === "opaqueredirect";
+    const end = isRedirect ? await fetch(url, { ...options, mode: "no-cors" }) : response;
+    if (end.type === "opaque") {
+      return { response }; // the game has moved to another site
     }
-    return response.ok ? await readPage(response) : undefined;
+    const page = await readPage(end);
+    return !end.ok || !page.build ? undefined : isRedirect ? { response } : page;
   } catch {
     return undefined;
   }
@@ -84,13 +97,17 @@ async function fetchPage({ url, redirect }) {
 
 /**
  * Without this, a player whose link is always slow would never get an update.
- * @param {string | undefined} savedBuild
- * @param {string} hostsBuild
- * @returns {Promise<void>}
+ * @param {Cache} cache  of the saved page
+ * @param {Page} saved
+ * @param {Page | undefined} hosts
+ * @returns {Promise<Page | undefined>} hosts
  */
-async function noteHostsBuild(savedBuild, hostsBuild) {
-  const cache = await caches.open(`${folder} ${savedBuild}`);
-  await (hostsBuild === savedBuild ? cache.delete(outdatedMark) : cache.put(outdatedMark, new Response()));
+async function noteHostsPage(cache, saved, hosts) {
+  if (hosts?.build) {
+    const noting = hosts.build === saved.build ? cache.delete(outdatedMark) : cache.put(outdatedMark, hosts.response.clone());
+    await noting.catch(() => {}); // storage may be full
+  }
+  return hosts;
 }
 
 /**

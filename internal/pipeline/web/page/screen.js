@@ -1,0 +1,153 @@
+// Shows the loading screen, from the first byte until the game's first frame.
+
+const loading = document.getElementById("satchel-loading");
+const statusLine = document.getElementById("satchel-status");
+const progress = /** @type {HTMLProgressElement | null} */ (document.getElementById("satchel-progress"));
+
+/** How often the content's progress is shown, in milliseconds. */
+const progressInterval = 100;
+
+/** After how many of those intervals with nothing to download a program that has no canvas counts as started. */
+const quietIntervals = 5;
+
+/**
+ * @param {"loading" | "retrying" | "failed"} state
+ * @param {string} text
+ */
+function show(state, text) {
+  loading?.setAttribute("data-state", state);
+  statusLine?.replaceChildren(text);
+}
+
+/** @param {number} share  of the program, from 0 to 1 */
+function showProgress(share) {
+  progress?.setAttribute("value", String(share));
+  show("loading", `Loading… ${Math.floor(100 * share)}%`);
+}
+
+/** @param {number} bytes */
+function showContentProgress(bytes) {
+  if (settings.early?.size) {
+    progress?.setAttribute("value", String(Math.min(bytes / settings.early.size, 1)));
+  } else {
+    progress?.removeAttribute("value");
+  }
+  show("loading", `Loading the game's content… ${(bytes / 1e6).toFixed(1)} MB`);
+}
+
+/** @param {string} text */
+function fail(text) {
+  show("failed", text);
+  progress?.remove();
+  document.body.append(loading ?? text);
+}
+
+/**
+ * Keeps the loading screen up until a program that is about to start has drawn.
+ * @param {() => void} started  is called then, or when a program that does not draw has loaded or ended
+ * @returns {{watch: (loader: LoaderProgress) => void, exit: (code: number) => void}}
+ */
+function awaitFirstFrame(started) {
+  const ownCanvases = [...document.querySelectorAll("canvas")];
+  /** @type {LoaderProgress[]} */
+  const loaders = [];
+  let lacksWebGL = false;
+  let ended = false;
+  let quiet = 0;
+  let shownBytes = 0;
+
+  const timer = setInterval(() => {
+    const states = loaders.map((loader) => loader());
+    const bytes = states.reduce((sum, state) => sum + state.bytes, 0);
+    quiet = bytes > shownBytes || states.some((state) => state.busy) ? 0 : quiet + 1;
+    if (bytes > shownBytes) {
+      showContentProgress((shownBytes = bytes));
+    }
+    if (quiet >= quietIntervals && [...document.querySelectorAll("canvas")].every((canvas) => ownCanvases.includes(canvas))) {
+      finish();
+    }
+  }, progressInterval);
+
+  const unwatch = watchCanvases(finish, () => {
+    lacksWebGL = true;
+    clearInterval(timer);
+    fail("This game needs WebGL 2, which this browser lacks or has turned off. Turn on hardware acceleration in its settings, or try another browser.");
+  });
+
+  function end() {
+    ended = true;
+    clearInterval(timer);
+    unwatch();
+  }
+
+  function finish() {
+    if (!ended) {
+      end();
+      lacksWebGL = false; // it has found another way to draw
+      loading?.remove();
+      started();
+    }
+  }
+
+  show("loading", "Starting…");
+  return {
+    watch: (loader) => void loaders.push(loader),
+    exit(code) {
+      if (lacksWebGL) {
+        end();
+      } else if (code === 0) {
+        finish();
+      } else {
+        end();
+        fail("The game has stopped. The browser's console says why.");
+      }
+    },
+  };
+}
+
+/**
+ * Reports the first drawing that reaches the page. That works for any engine, and needs no code in the game.
+ * @param {() => void} drawn
+ * @param {() => void} noWebGL
+ * @returns {() => void} what stops it
+ */
+function watchCanvases(drawn, noWebGL) {
+  let watching = true;
+  /** @type {(() => void)[]} */
+  const undo = [];
+
+  /**
+   * An engine may keep the method that it has found, so that stays cheap.
+   * @param {object} object
+   * @param {string} name
+   * @param {(result: unknown, first: unknown) => void} after
+   */
+  function spy(object, name, after) {
+    const method = Reflect.get(object, name);
+    Reflect.set(object, name, /** @this {object} @param {unknown[]} args */ function (...args) {
+      const result = method.apply(this, args);
+      if (watching) {
+        after(result, args[0]);
+      }
+      return result;
+    });
+    undo.unshift(() => Reflect.set(object, name, method));
+  }
+
+  spy(HTMLCanvasElement.prototype, "getContext", (result, kind) => {
+    const context = /** @type {WebGL2RenderingContext | CanvasRenderingContext2D | null} */ (result);
+    if (!context) {
+      return void (kind === "webgl2" && noWebGL());
+    }
+    const isOnScreen = () => /** @type {HTMLCanvasElement} */ (context.canvas).isConnected && !("FRAMEBUFFER_BINDING" in context && context.getParameter(context.FRAMEBUFFER_BINDING));
+    for (const name in context) {
+      if (/^(draw(Arrays|Elements|Image)|(fill|stroke)(Rect|Text|$)|putImageData|clear$|getCurrentTexture|transferFromImageBitmap)/.test(name)) {
+        spy(context, name, () => isOnScreen() && drawn());
+      }
+    }
+  });
+  return () => {
+    watching = false;
+    undo.splice(0).forEach((step) => step());
+  };
+}
