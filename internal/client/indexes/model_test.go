@@ -360,7 +360,7 @@ func TestTheRulesHoldOverAGamesLife(t *testing.T) {
 			T: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), pruned: map[release.Digest]bool{}, ready: map[release.Digest]bool{},
 			config: config{
 				activation:  rapid.SampledFrom([]Activation{Automatic, Automatic, Manual, Ask}).Draw(t, "activation"),
-				mustConfirm: rapid.Bool().Draw(t, "must confirm"), address: Address{"https://host/live.json"},
+				mustConfirm: rapid.Bool().Draw(t, "must confirm"), address: Address{template: "https://host/live.json"},
 			},
 		}
 		if rapid.Bool().Draw(t, "has a key") {
