@@ -25,19 +25,24 @@ const (
 	noResult     = 0x40
 
 	// The arithmetic is on unsigned 32-bit integers.
-	opLoop     = 0x03
-	opEnd      = 0x0b
-	opBranchIf = 0x0d
-	opLocalGet = 0x20
-	opLocalSet = 0x21
-	opLocalTee = 0x22
-	opLoad     = 0x28
-	opStore    = 0x36
-	opConst    = 0x41
-	opLessThan = 0x49
-	opAdd      = 0x6a
-	opMul      = 0x6c
-	opDiv      = 0x6e
+	opBlock       = 0x02
+	opLoop        = 0x03
+	opIf          = 0x04
+	opEnd         = 0x0b
+	opBranch      = 0x0c
+	opBranchIf    = 0x0d
+	opBranchTable = 0x0e
+	opReturn      = 0x0f
+	opLocalGet    = 0x20
+	opLocalSet    = 0x21
+	opLocalTee    = 0x22
+	opLoad        = 0x28
+	opStore       = 0x36
+	opConst       = 0x41
+	opLessThan    = 0x49
+	opAdd         = 0x6a
+	opMul         = 0x6c
+	opDiv         = 0x6e
 )
 
 type section struct {
@@ -120,6 +125,15 @@ func (r *reader) number() int {
 	}
 	r.rest = r.rest[size:]
 	return int(n)
+}
+
+// skipNumbers passes over numbers of any size and sign.
+func (r *reader) skipNumbers(count int) {
+	for count > 0 && !r.failed {
+		if b := r.take(1); b != nil && b[0] < 0x80 {
+			count--
+		}
+	}
 }
 
 func appendUnsigned(b []byte, n int) []byte { return binary.AppendUvarint(b, uint64(n)) }

@@ -1,10 +1,10 @@
-// Package wasmdata makes the data section of a Go WebAssembly program smaller.
+// Package wasmdata makes a Go WebAssembly program smaller, without changing what it does.
 //
 // Go's linker writes a table that leads from an address to its function. In WebAssembly that
 // table only counts upwards, yet it takes 320 bytes for each function, and the linker cuts it into
 // tens of thousands of data segments. [Compact] replaces it by a loop that runs when the
 // program is instantiated, and which also adds up the list of functions from differences. The
-// program then starts with exactly the same memory as before.
+// program then starts with exactly the same memory as before. Its jumps are shortened too.
 package wasmdata
 
 import (
@@ -49,6 +49,7 @@ func Compact(program []byte) []byte {
 		code = append(code, functions.addUp()...)
 	}
 	m.find(dataSection).content = segments(memory)
+	m.find(codeSection).content = shortenJumps(m.find(codeSection).content)
 	m.addStart(append(code, opEnd))
 	return m.bytes()
 }

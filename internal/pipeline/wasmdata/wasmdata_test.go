@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/satchel/satchel/internal/testing/browser"
@@ -15,12 +17,16 @@ import (
 
 // linked returns a program that embeds some bytes.
 func linked(t *testing.T, embedded []byte) []byte {
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", "out.wasm")
-	cmd.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm")
-	cmd.Dir = sample.Tree(t, sample.Files{
-		"go.mod": "module example.com/game\ngo 1.26\n", "data": string(embedded),
+	return compile(t, sample.Files{
+		"data":    string(embedded),
 		"main.go": "package main\nimport _ \"embed\"\n//go:embed data\nvar data string\nfunc main() { println(data) }\n",
 	})
+}
+
+func compile(t *testing.T, files sample.Files) []byte {
+	files["go.mod"] = "module example.com/game\ngo 1.26\n"
+	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", "out.wasm")
+	cmd.Dir, cmd.Env = sample.Tree(t, files), append(os.Environ(), "GOOS=js", "GOARCH=wasm")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -57,6 +63,50 @@ func TestACompactedProgramStartsWithTheSameMemory(t *testing.T) {
 		if len(compacted) >= len(program) {
 			t.Errorf("%s: %d bytes became %d; has the linker's table changed?", name, len(program), len(compacted))
 		}
+	}
+}
+
+func TestACompactedProgramGivesTheSameResult(t *testing.T) {
+	b, program := browser.Start(t, browser.Options{}), compile(t, sample.Read(t, "testdata/paths"))
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	sample.Must(t, err)
+	host := loadertest.NewOrigin()
+	defer host.Close()
+	host.ServeFS(os.DirFS(filepath.Join(strings.TrimSpace(string(root)), "lib", "wasm")))
+	host.Put("index.html", []byte(`<link rel="icon" href="data:,"><script src="wasm_exec.js"></script><script type="module">
+		const go = new Go(), program = await (await fetch("program")).arrayBuffer();
+		go.run((await WebAssembly.instantiate(program, go.importObject)).instance);</script>`))
+	resultOf := func(program []byte) string {
+		host.Put("program", program)
+		tab := b.NewTab(t)
+		tab.Go(host.URL("index.html"))
+		tab.AwaitConsole("result ")
+		return tab.Console()[0]
+	}
+	host.Always("program", loadertest.Header("Cache-Control", "no-store"))
+	if before, after := resultOf(program), resultOf(Compact(program)); before != after {
+		t.Errorf("%s became %s", before, after)
+	}
+}
+
+func TestGosFunctionsHaveTheExpectedForm(t *testing.T) {
+	m, _ := parse(linked(t, nil))
+	r, shortened, returning := reader{rest: m.find(codeSection).content}, 0, 0
+	count := r.number()
+	for i := range count {
+		_, code, ok := decode(r.take(r.number()))
+		if !ok {
+			t.Fatalf("function %d has an unknown instruction", i)
+		}
+		if len(jumpDirectly(slices.Clone(code))) < len(code) {
+			shortened++
+		}
+		if len(returnInPlace(code)) > len(code) {
+			returning++
+		}
+	}
+	if shortened < count/2 || returning < count/2 {
+		t.Errorf("of %d functions, %d jump directly and %d return in place", count, shortened, returning)
 	}
 }
 

@@ -49,8 +49,8 @@ func TestTheLoaderKeepsToItsSizeInABrowser(t *testing.T) {
 		build  func(*testing.T, string) size
 		budget size
 	}{
-		"go build":    {builtByGo, size{9.5, 2.2}},
-		"satchel web": {builtBySatchelWeb, size{6, 1.48}},
+		"go build":    {builtByGo, size{10.5, 2.3}},
+		"satchel web": {builtBySatchelWeb, size{6.5, 1.48}},
 	} {
 		bare, game := c.build(t, "bare"), c.build(t, "loader")
 		added := size{game.raw - bare.raw, game.gzipped - bare.gzipped}

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/pipeline/wasmdata"
 	"github.com/satchel/satchel/internal/testing/browser"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/loader/loadertest"
@@ -56,6 +57,13 @@ func buildPage(dir, verb string, args ...string) error {
 	cmd.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
+	}
+	program, err := os.ReadFile(filepath.Join(dir, "main.wasm"))
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, "main.wasm"), wasmdata.Compact(program), 0o666) // as satchel web does
+	}
+	if err != nil {
+		return err
 	}
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	if err != nil {
