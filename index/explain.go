@@ -23,6 +23,9 @@ type Explanation struct {
 	// Needs names the concepts that this one depends on directly.
 	Needs []string `json:"needs,omitempty"`
 
+	// Override names the mod, or the console's "push", whose file a loader serves in place of the chosen variant.
+	Override string `json:"override,omitempty"`
+
 	// Choices has every variant: first the candidates, in their order, then the rest.
 	Choices []Choice `json:"choices"`
 }
@@ -113,6 +116,9 @@ func (p Profile) reads(language string) bool {
 func (e Explanation) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s for %s\n", e.Concept, cmp.Or(e.Profile, "an empty profile"))
+	if e.Override != "" {
+		fmt.Fprintf(&b, "  overridden by %s\n", e.Override)
+	}
 	if e.Template != "" {
 		fmt.Fprintf(&b, "  built from %s\n", e.Template)
 	}

@@ -47,6 +47,11 @@ type Config struct {
 	// An embed.FS of that one folder can be given as it is.
 	Baked fs.FS
 
+	// Overrides holds mods: files that replace or add the concepts of the same names, for every
+	// language and tier. The first that has a concept wins. Each is listed once, at first use, and
+	// one that does not exist is empty. Events and explanations name an os.DirFS by its folder.
+	Overrides []fs.FS
+
 	// Profile is the profile to start with.
 	Profile Profile
 

@@ -19,6 +19,7 @@ type Config struct {
 	Store               cache.Store
 	Quota               int64
 	Baked               fs.FS
+	Overrides           []fs.FS
 	Profile             Profile
 	Activation          Activation
 	RequireConfirmation bool

@@ -13,11 +13,12 @@ type Event interface{ isEvent() }
 
 // A LoadEvent says that the game has got a concept's bytes. A prefetch causes none.
 type LoadEvent struct {
-	Time    time.Time
-	Concept string
-	From    LoadSource
-	Bytes   int64
-	Wait    time.Duration // from the game's request until the bytes were there; decoding is not included
+	Time     time.Time
+	Concept  string
+	From     LoadSource
+	Override string // with FromOverride, which one: see [Config.Overrides]
+	Bytes    int64
+	Wait     time.Duration // from the game's request until the bytes were there; decoding is not included
 }
 
 // A LoadSource is where a concept's bytes came from.
@@ -28,7 +29,7 @@ const (
 	FromBaked    LoadSource = "baked"
 	FromCache    LoadSource = "cache"
 	FromNetwork  LoadSource = "network"
-	FromOverride LoadSource = "override" // a file that was pushed through the console
+	FromOverride LoadSource = "override" // a mod, or a file that was pushed through the console
 )
 
 // A FallbackEvent says that the game is getting another variant than the player's own, such as
@@ -47,7 +48,7 @@ type FailureEvent struct {
 	Err     error
 }
 
-// An IndexEvent says that an index has come into use, or gone out of it.
+// An IndexEvent says that an index has been found, has come into use, or has gone out of it.
 type IndexEvent struct {
 	Time     time.Time
 	Change   IndexChange
@@ -59,6 +60,9 @@ type IndexEvent struct {
 type IndexChange string
 
 const (
+	// IndexFound means that the host has an update, which waits for the game: see [Manual] and [Ask].
+	IndexFound IndexChange = "found"
+
 	// IndexActivated means that the index has become the current one. The one with which a run starts counts too.
 	IndexActivated IndexChange = "activated"
 
@@ -78,12 +82,12 @@ func (IndexEvent) isEvent()    {}
 func publicEvent(e probe.Event) Event {
 	switch {
 	case e.Stage == probe.Local && !e.Prefetch:
-		return LoadEvent{e.Time, e.Concept, LoadSource(e.Source), e.Bytes, e.Wait}
+		return LoadEvent{e.Time, e.Concept, LoadSource(e.Source), e.Override, e.Bytes, e.Wait}
 	case e.Stage == probe.Fallback:
 		return FallbackEvent{e.Time, e.Concept, e.When, e.Err}
 	case e.Stage == probe.Failed || e.Stage == probe.RefreshFailed:
 		return FailureEvent{e.Time, e.Concept, e.Err}
-	case e.Stage == probe.Activated || e.Stage == probe.Rejected || e.Stage == probe.SetAside:
+	case e.Stage == probe.Found || e.Stage == probe.Activated || e.Stage == probe.Rejected || e.Stage == probe.SetAside:
 		return IndexEvent{e.Time, IndexChange(e.Stage), e.Object.String(), e.Release}
 	}
 	return nil

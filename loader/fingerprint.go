@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/view"
 )
 
@@ -23,7 +22,7 @@ type Fingerprint struct {
 }
 
 // Fingerprint returns the fingerprint of content as the profile gets it, dependencies
-// included. Peers whose language or quality may differ leave such concepts out of it.
+// and overrides included. Peers whose language or quality may differ leave such concepts out of it.
 //
 // With hashes in the index it downloads nothing. Without, it reads the content.
 func (l *Loader) Fingerprint(ctx context.Context, c Content) (Fingerprint, error) {
@@ -31,15 +30,13 @@ func (l *Loader) Fingerprint(ctx context.Context, c Content) (Fingerprint, error
 	if err != nil {
 		return Fingerprint{}, err
 	}
-	var variants []index.Variant
-	v.Closure(concepts, func(variant index.Variant) { variants = append(variants, variant) })
-	f := Fingerprint{Concepts: make(map[string]string, len(variants))}
-	for _, variant := range variants {
-		digest, err := l.locator.Digest(ctx, v, variant)
+	f := Fingerprint{Concepts: map[string]string{}}
+	for _, concept := range v.WithNeeds(concepts) {
+		digest, err := l.locator.Digest(ctx, v, concept)
 		if err != nil {
-			return Fingerprint{}, view.ForConcept(variant.Concept(), err)
+			return Fingerprint{}, view.ForConcept(concept, err)
 		}
-		f.Concepts[variant.Concept()] = hex.EncodeToString(digest[:16])
+		f.Concepts[concept] = hex.EncodeToString(digest[:16])
 	}
 	sum := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(f.Concepts)) {

@@ -121,7 +121,7 @@ func (f *conceptFS) size(v *view.View, name string) (int64, error) {
 		return 0, fs.ErrNotExist
 	}
 	variant, err := v.Resolver.Resolve(name)
-	if _, overridden := f.l.locator.Overridden(name); err != nil && !overridden {
+	if overridden := v.Overrides.Has(name); err != nil && !overridden {
 		return 0, fs.ErrNotExist
 	} else if !overridden && !f.cachedOnly && variant.Size() >= 0 {
 		return variant.Size(), nil
@@ -130,6 +130,9 @@ func (f *conceptFS) size(v *view.View, name string) (int64, error) {
 		f.l.locator.JoinIfInPieces(v, name)
 	}
 	c, ok := f.l.locator.LocalOrStandIn(v, name)
+	if !ok && err != nil { // a mod's file has been deleted
+		return 0, fs.ErrNotExist
+	}
 	if !ok && f.cachedOnly {
 		return 0, notCachedError{}
 	}

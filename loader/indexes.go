@@ -110,6 +110,9 @@ func (l *Loader) Explain(ctx context.Context, concept string) (index.Explanation
 		return index.Explanation{}, err
 	}
 	e, err := v.Resolver.Explain(concept)
+	if f, ok := v.Overrides.Find(concept); ok {
+		e.Concept, e.Override, err = index.Normalize(concept), f.Layer, nil
+	}
 	if err != nil {
 		return e, err
 	}

@@ -16,7 +16,9 @@ import (
 	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/overrides"
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/realfiles"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -33,8 +35,10 @@ type Loader struct {
 	downloads *download.Queue
 	locator   *locate.Locator
 	keeper    *keeping.Keeper
+	overrides *overrides.Layers
 	indexes   *indexes.Set
 	handles   *handles.Manager
+	files     *realfiles.Area
 	derived   *derived.Results
 
 	changes view.Changes
@@ -42,7 +46,8 @@ type Loader struct {
 	log     *slog.Logger
 
 	latest     latest
-	retryLimit *rate.Limiter // of the retries that SetOffline causes
+	releases   workers.List[*func()] // of the paths and folders that the game holds
+	retryLimit *rate.Limiter         // of the retries that SetOffline causes
 	ownsStore  bool
 	volatile   bool
 	closeOnce  sync.Once
@@ -79,6 +84,9 @@ func (l *Loader) shutDown() error {
 	case <-time.After(closeTimeout):
 	}
 	l.handles.Close()
+	for _, release := range l.releases.All() {
+		(*release)()
+	}
 	if err := errors.Join(l.indexes.Close(ending), l.keeper.Close(), l.releaseStore()); err != nil {
 		return fmt.Errorf("close the loader: %w", err)
 	}

@@ -1,6 +1,10 @@
 package loader
 
-import "github.com/satchel/satchel/internal/client/view"
+import (
+	"time"
+
+	"github.com/satchel/satchel/internal/client/view"
+)
 
 // SetBandwidth limits all but urgent downloads, in bytes a second. Zero lifts the limit.
 func (l *Loader) SetBandwidth(bytesPerSecond int64) { l.client.SetRate(bytesPerSecond) }
@@ -34,6 +38,11 @@ type Stats struct {
 	Requests int64 `json:"requests"` // HTTP requests
 	Retries  int64 `json:"retries"`  // those that followed a failure
 	Bytes    int64 `json:"bytes"`    // received from the network
+	Failures int64 `json:"failures"` // reads, loads, decoders and files of a prefetch that have failed
+
+	// For a health check.
+	FailedRefreshes int64     `json:"failedRefreshes"`
+	LastRefresh     time.Time `json:"lastRefresh,omitzero"` // when one last succeeded in this run
 
 	// The state now.
 	Queued       int   `json:"queued"`       // objects waiting for a connection
@@ -49,7 +58,9 @@ func (l *Loader) Stats() Stats {
 	network := l.client.Stats()
 	hits, misses := l.locator.Counts()
 	queued, downloading := l.downloads.Depth()
+	lastRefresh, failedRefreshes := l.indexes.Health()
 	return Stats{
+		Failures: l.events.Failures(), FailedRefreshes: failedRefreshes, LastRefresh: lastRefresh,
 		Hits: hits, Misses: misses,
 		Requests: network.Requests, Retries: network.Retries, Bytes: network.Bytes,
 		Queued: queued, Downloading: downloading, Jobs: l.pool.Jobs(), DecodedBytes: l.handles.DecodedBytes(),

@@ -18,7 +18,9 @@ import (
 	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/overrides"
 	"github.com/satchel/satchel/internal/client/page"
+	"github.com/satchel/satchel/internal/client/realfiles"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
@@ -73,6 +75,10 @@ func open(c Config) (*Loader, error) {
 		l.volatile, c.Quota = true, l.cache.Quota(c.Quota)
 		log.Warn("the cache cannot be written, so downloads stay in memory and will not last", "limit", c.Quota, "error", cause)
 	}
+	if l.volatile {
+		dir = ""
+	}
+	l.overrides, l.files = overrides.New(c.Overrides, log), realfiles.NewArea(dir)
 	if c.OnEvent != nil {
 		l.deliverEvents(c.OnEvent)
 	}
@@ -90,7 +96,7 @@ func open(c Config) (*Loader, error) {
 	l.indexes, err = indexes.Open(indexes.Options{
 		Source: source, Profile: profile, Activation: indexes.Activation(c.Activation), Watch: c.Watch, RefreshEvery: c.RefreshEvery,
 		MustConfirm: c.RequireConfirmation, Events: &l.events,
-		Host: client, Locator: l.locator, Keeper: l.keeper, Cache: l.cache, Baked: baked, Group: l.group, Changes: &l.changes, Log: log,
+		Host: client, Locator: l.locator, Keeper: l.keeper, Cache: l.cache, Baked: baked, Overrides: l.overrides, Group: l.group, Changes: &l.changes, Log: log,
 	})
 	if err != nil {
 		<-l.group.Stop(ErrClosed)

@@ -12,16 +12,17 @@ func TestALargeBakedFileIsCopiedOnceForPath(t *testing.T) {
 	w, data := newWorld(t), noise(1, 3<<20)
 	w.publish(files{"big": data, "satchel.toml": []byte(`core = ["big"]`)})
 	w.config.Baked, w.config.Offline = w.bake(false), true
-	// stat returns the file at Path, and whether it outlasts its release.
+	// stat returns the file at Path, and whether the cache has it after its release.
 	stat := func(l *loader.Loader) (_ os.FileInfo, stays bool) {
 		path, release, err := l.Path(w.ctx, "big")
 		w.must(err)
 		got, err := os.ReadFile(path)
 		w.must(err)
 		equal(t, "same bytes", bytes.Equal(got, data), true)
-		release()
 		info, err := os.Stat(path)
-		return info, err == nil
+		w.must(err)
+		release()
+		return info, w.usage(l).Bytes >= int64(len(data))
 	}
 	l := w.start()
 	first, stays := stat(l)
@@ -35,6 +36,5 @@ func TestALargeBakedFileIsCopiedOnceForPath(t *testing.T) {
 		l := w.start()
 		_, stays := stat(l)
 		equal(t, "with no room in a cache on disk, the copy stays", stays, false)
-		equal(t, "bytes cached", w.usage(l).Bytes, 0)
 	}
 }

@@ -51,6 +51,22 @@ func (l *Loader) Prefetch(c Content, options ...Option) *Prefetch {
 func (l *Loader) Keep(c Content, options ...Option) *Prefetch { return l.prefetch(c, true, options) }
 
 func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
+	names, v := c.selection(), l.indexes.TryView()
+	c.Concepts, c.Bundles = names.Concepts, names.Bundles
+	return l.startPrefetch(options, func(ctx context.Context, p *Prefetch) (err error) {
+		if v != nil && v.Lacks(names) {
+			v = nil
+		}
+		if keep {
+			end := l.keeper.BeginPrefetch(names)
+			defer func() { end(err == nil) }()
+		}
+		return p.run(ctx, c, v, keep)
+	})
+}
+
+// startPrefetch returns a prefetch that ends with the result of run.
+func (l *Loader) startPrefetch(options []Option, run func(context.Context, *Prefetch) error) *Prefetch {
 	r := newRequest(Normal, options)
 	p := &Prefetch{l: l, class: r.priority.class(), waitForNetwork: r.waitForNetwork, done: make(chan struct{})}
 	if p.class == transport.Normal {
@@ -62,9 +78,6 @@ func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
 		ctx, leave = l.latest.enter(ctx, r.slot)
 	}
 	ctx, p.cancel = context.WithCancelCause(ctx)
-
-	names, v := c.selection(), l.indexes.TryView()
-	c.Concepts, c.Bundles = names.Concepts, names.Bundles
 	finish := func(err error) {
 		p.cancel(nil)
 		leave()
@@ -72,19 +85,7 @@ func (l *Loader) prefetch(c Content, keep bool, options []Option) *Prefetch {
 		close(p.done)
 		p.moved()
 	}
-	started := l.group.Go(func() {
-		if v != nil && v.Lacks(names) {
-			v = nil
-		}
-		endPrefetch := func(bool) {}
-		if keep {
-			endPrefetch = l.keeper.BeginPrefetch(names)
-		}
-		err := p.run(ctx, c, v, keep)
-		endPrefetch(err == nil)
-		finish(err)
-	})
-	if !started {
+	if !l.group.Go(func() { finish(run(ctx, p)) }) {
 		finish(ErrClosed)
 	}
 	return p
@@ -122,6 +123,7 @@ func (p *Prefetch) download(ctx context.Context, c Content, v *view.View, keep b
 	concepts, err := v.Expand(c.selection())
 	views := []*view.View{v}
 	if keep {
+		v = v.Published()                                             // it must stay playable without the mods
 		err = errors.Join(err, l.keeper.Keep(v.Known(c.selection()))) // a misspelt name is not kept for good
 		views = v.Upcoming()
 	}
@@ -132,7 +134,7 @@ func (p *Prefetch) download(ctx context.Context, c Content, v *view.View, keep b
 		b.Add(v, concepts)
 	}
 	// What is kept must be playable with the current index, which may not be v's any longer.
-	if now := l.indexes.TryView(); keep && isFirst && now != nil && now.Snapshot != v.Snapshot {
+	if now := l.indexes.TryView().Published(); keep && isFirst && now != nil && now.Snapshot != v.Snapshot {
 		concepts, _ := now.Expand(c.selection()) // what it does not have is not required of it
 		for _, v := range now.Upcoming() {
 			b.Add(v, concepts)

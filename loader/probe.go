@@ -8,6 +8,7 @@ import (
 	"github.com/satchel/satchel/internal/base/health"
 	"github.com/satchel/satchel/internal/client/handles"
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/realfiles"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -26,7 +27,7 @@ func (i loaderProbe) Closed() <-chan struct{}            { return i.l.group.Cont
 func (i loaderProbe) Observe(f func(probe.Event)) func() { return i.l.events.Subscribe(f) }
 func (i loaderProbe) Handles() []probe.Handle            { return i.l.handles.Handles() }
 func (i loaderProbe) Reload(concept string)              { i.l.handles.Reload(concept) }
-func (i loaderProbe) Overrides() []string                { return i.l.locator.Overrides() }
+func (i loaderProbe) Overrides() []string                { return i.l.overrides.Pushed() }
 func (i loaderProbe) AwaitRefresh(ctx context.Context) error {
 	return i.l.indexes.AwaitFirstRefresh(ctx)
 }
@@ -38,6 +39,10 @@ func (i loaderProbe) UsePending(use bool) bool { return i.l.indexes.ShowPending(
 
 func (i loaderProbe) Requires(concepts, bundles []string, all bool) bool {
 	return i.l.keeper.Requires(Content{Concepts: concepts, Bundles: bundles, All: all}.selection())
+}
+
+func (i loaderProbe) WithFiles(ctx context.Context, bundles []string, all bool, use func([]realfiles.File) error) error {
+	return i.l.withFiles(ctx, Content{Bundles: bundles, All: all}, use)
 }
 
 func (i loaderProbe) Resolver() (*index.Index, *index.Resolver) {
@@ -60,5 +65,5 @@ func (i loaderProbe) Override(ctx context.Context, concept string, r io.Reader) 
 	if err := i.l.usable(ctx); err != nil {
 		return err
 	}
-	return i.l.locator.Override(index.Normalize(concept), r)
+	return i.l.locator.Push(i.l.overrides, index.Normalize(concept), r)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 
+	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
 )
@@ -46,20 +47,24 @@ func openStream(ctx context.Context) reader[*locate.File] {
 }
 
 // Path returns the name of a verified file with a concept's content, or in a browser
-// a blob URL, for an engine or a video player that wants a location. It stays valid
-// until release is called or the loader closes. The file must not be changed. A baked file of
+// a blob URL, for an engine or a video player that wants a location. The name ends as the
+// concept's does, and is valid until release is called or the loader closes. The file must
+// not be changed. For a file with its neighbours, see [Loader.Folder]. A baked file of
 // more than 1 MiB is copied into the cache for this, once, if that has room.
 func (l *Loader) Path(ctx context.Context, concept string, options ...Option) (location string, release func(), err error) {
 	f, err := blocking(ctx, l, concept, options, (*locate.Locator).Open)
 	if err != nil {
 		return "", nil, err
 	}
-	release = func() { _ = f.Close() } // only read
-	if location, err = f.Path(); err != nil {
-		release()
+	var unlink func()
+	if location, err = f.Path(); err == nil {
+		location, unlink, err = l.files.Rename(location, index.Normalize(concept))
+	}
+	if err != nil {
+		_ = f.Close() // only read
 		return "", nil, view.ForConcept(concept, err)
 	}
-	return location, release, nil
+	return location, l.untilClose(func() { unlink(); _ = f.Close() }), nil
 }
 
 type reader[T any] func(*locate.Locator, context.Context, *view.View, string, locate.Access) (T, error)

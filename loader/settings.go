@@ -3,6 +3,7 @@ package loader
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/satchel/satchel/index"
 )
@@ -27,7 +28,8 @@ const (
 	// satchel bake --pin force this mode.
 	Pinned
 
-	// Ask looks for a newer index, and downloads none of its content until the game agrees.
+	// Ask looks for a newer index, and downloads none of its content until the game agrees:
+	// see [Loader.CheckForUpdate].
 	Ask
 )
 
@@ -37,6 +39,8 @@ func (c *Config) validate() error {
 		return errors.New("the configuration has neither IndexURL nor Baked")
 	case c.CacheDir != "" && c.Store != nil:
 		return errors.New("the configuration has both CacheDir and Store")
+	case slices.Contains(c.Overrides, nil):
+		return errors.New("the configuration has a nil file system among its Overrides")
 	case c.Activation < Automatic || c.Activation > Ask:
 		return fmt.Errorf("%d is not an Activation", c.Activation)
 	case min(c.Quota, c.Bandwidth, c.MemoryBudget, int64(min(c.Connections, c.Attempts, c.Workers)), int64(min(c.RefreshEvery, c.StallTimeout))) < 0:

@@ -132,6 +132,7 @@ func (l *Loader) saveIndexes() {
 func (l *Loader) Clear(ctx context.Context) (freed int64, err error) {
 	return l.unkeepAndDelete(ctx, Everything(), func() (int64, error) {
 		l.saveIndexes()
-		return l.keeper.Clear()
+		freed, err := l.keeper.Clear()
+		return freed + l.files.Sweep(0), err
 	})
 }

@@ -42,7 +42,7 @@ func present(info loader.IndexInfo, ok bool) *loader.IndexInfo {
 
 func (c *call) explain() Answer {
 	e, err := c.server.loader.Explain(c.ctx, c.Args[0])
-	return answer(protocol.Explanation{Explanation: e, Overridden: slices.Contains(c.server.probe.Overrides(), e.Concept)}, err)
+	return answer(protocol.Explanation{Explanation: e, Overridden: e.Override != ""}, err)
 }
 
 // known returns a concept's name as the index spells it, or an error that suggests another.
@@ -57,15 +57,17 @@ func (c *call) locate(concept string) (row protocol.Concept, cached bool, err er
 	if err != nil {
 		return row, false, err
 	}
-	row = protocol.Concept{Concept: concept, Size: -1, Overridden: slices.Contains(c.server.probe.Overrides(), concept)}
+	row = protocol.Concept{Concept: concept, Size: -1, Overridden: e.Override != ""}
 	for _, choice := range e.Choices {
 		if choice.Chosen {
 			row.Size, row.Variant = choice.Size, choice.When
 			return row, choice.Held != "", nil
 		}
 	}
-	row.Error = index.ErrNoVariant.Error()
-	return row, false, nil
+	if !row.Overridden {
+		row.Error = index.ErrNoVariant.Error()
+	}
+	return row, row.Overridden, nil
 }
 
 // A query selects rows of a list.

@@ -60,11 +60,7 @@ func (s *session) printExplanation(result json.RawMessage) error {
 	if err := json.Unmarshal(result, &e); err != nil {
 		return err
 	}
-	text := e.String()
-	if e.Overridden {
-		text += "  overridden: the game gets a pushed file instead, until revert\n"
-	}
-	_, err := fmt.Fprint(s.stdout, escapeLines(text))
+	_, err := fmt.Fprint(s.stdout, escapeLines(e.String()))
 	return err
 }
 

@@ -23,7 +23,7 @@ import (
 
 // Verbs returns the package's verbs.
 func Verbs() []*cobra.Command {
-	return []*cobra.Command{getVerb(), prefetchVerb(), explainVerb(), verifyVerb(), cacheVerb()}
+	return []*cobra.Command{getVerb(), prefetchVerb(), exportVerb(), explainVerb(), verifyVerb(), cacheVerb()}
 }
 
 // A player is the flags that describe one, and then its loader.
@@ -65,6 +65,20 @@ func newPlayer(cmd *cobra.Command) *player {
 	return p
 }
 
+// selectBundles makes the arguments the names of bundles for a cache, unless the flag that it returns is set.
+func (p *player) selectBundles(cmd *cobra.Command) (all *bool) {
+	all = cmd.Flags().Bool("all", false, "every concept, in a bundle or not")
+	_ = cmd.MarkFlagRequired("cache") // it exists
+	cmd.ValidArgsFunction = p.completeNames(true)
+	cmd.Args = func(_ *cobra.Command, bundles []string) error {
+		if *all == (len(bundles) > 0) {
+			return errors.New("give either --all or the names of bundles")
+		}
+		return nil
+	}
+	return all
+}
+
 // parse turns the flags that are text into the configuration.
 func (p *player) parse(cmd *cobra.Command) (err error) {
 	c := &p.config
@@ -72,6 +86,9 @@ func (p *player) parse(cmd *cobra.Command) (err error) {
 		if f := cmd.Flag(name); f.Changed && strings.TrimSpace(f.Value.String()) == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
+	}
+	if c.Connections < 0 {
+		return errors.New("--connections is negative")
 	}
 	c.Profile.Variables, c.Header = map[string]string{}, http.Header{}
 	for _, v := range p.variables {

@@ -16,7 +16,7 @@ import (
 
 type prefetcher struct {
 	*player
-	all, keep, asJSON, dryRun bool
+	keep, asJSON, dryRun bool
 
 	progress loader.Progress // at the end
 }
@@ -31,27 +31,16 @@ It resumes where an earlier run stopped. An asset that fails does not stop the o
 	}
 	p := &prefetcher{player: newPlayer(cmd)}
 	f := cmd.Flags()
-	f.BoolVar(&p.all, "all", false, "every concept, in a bundle or not")
+	all := p.selectBundles(cmd)
 	f.BoolVar(&p.keep, "keep", false, "keep the content playable offline, across updates too")
 	f.BoolVar(&p.dryRun, "dry-run", false, "only say how much is missing")
 	f.BoolVar(&p.asJSON, "json", false, `print progress to stdout as lines of JSON; the last has "done": true`)
 	f.StringVar(&p.limit, "bandwidth", "", "limit the download to a `rate`, such as 2MB or 10Mbit, a second")
 	f.IntVar(&p.config.Connections, "connections", 0, "downloads at once (default 16, and more small ones over HTTP/2)")
-	_ = cmd.MarkFlagRequired("cache") // it exists
-	cmd.ValidArgsFunction = p.completeNames(true)
-	cmd.Args = func(_ *cobra.Command, bundles []string) error {
-		if p.all == (len(bundles) > 0) {
-			return errors.New("give either --all or the names of bundles")
-		}
-		if p.config.Connections < 0 {
-			return errors.New("--connections is negative")
-		}
-		return nil
-	}
 	cmd.RunE = func(cmd *cobra.Command, bundles []string) error {
 		defer saveMemory()()
 		p.needsNewest, p.onlyLooks = true, p.dryRun
-		content, unstoredIndex := loader.Content{Bundles: bundles, All: p.all}, ""
+		content, unstoredIndex := loader.Content{Bundles: bundles, All: *all}, ""
 		err := p.run(cmd, func(ctx context.Context) error {
 			p.preferKept(content)
 			if p.dryRun {

@@ -81,6 +81,9 @@ func open(fsys fs.FS, name string) (*Files, error) {
 	return f, nil
 }
 
+// Loose returns files that have no index, such as a mod's.
+func Loose(fsys fs.FS) *Files { return &Files{fsys: fsys} }
+
 // IndexDigest returns the digest of the base index.
 func (f *Files) IndexDigest() (cache.Digest, error) {
 	if f.Head != nil {

@@ -28,7 +28,7 @@ func (m *Manager) identityOf(v *view.View, concept string) (identity, bool) {
 	} else {
 		id.needs = listingOf(v, concept)
 	}
-	if c, ok := m.locator.Overridden(concept); ok || err != nil {
+	if c, ok := v.Overrides.Find(concept); ok || err != nil {
 		id.digest = c.Digest
 		return id, true
 	}
@@ -63,7 +63,7 @@ func (m *Manager) needsOf(v *view.View, concept string) uint64 {
 	sum := xxhash.New()
 	v.Closure(variant.Needs(), func(need index.Variant) {
 		digest, _ := need.Digest()
-		if c, ok := m.locator.Overridden(need.Concept()); ok {
+		if c, ok := v.Overrides.Find(need.Concept()); ok {
 			digest = c.Digest
 		}
 		_, _ = sum.Write(digest[:]) // a hash never fails

@@ -56,7 +56,6 @@ type Locator interface {
 	Interim(*view.View, string) (locate.Copy, bool)
 	LocalIfFinal(*view.View, string) (locate.Copy, bool)
 	LocalOrStandIn(*view.View, string) (locate.Copy, bool)
-	Overridden(concept string) (locate.Copy, bool)
 }
 
 // Options configures a [Manager].

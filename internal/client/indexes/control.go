@@ -3,6 +3,7 @@ package indexes
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/view"
@@ -28,6 +29,50 @@ func (s *Set) awaitRefresh(ctx context.Context, number int) (result error) {
 		return err
 	}
 	return result
+}
+
+// Check fetches the index, and returns the one that is then pending, with its view, unless
+// that serves the game already. It does not wait for that index's content.
+func (s *Set) Check(ctx context.Context) (Info, *view.View, error) {
+	number, st := s.post(refreshRequested{}).requested, state{}
+	defer workers.ReleaseSlot(ctx)()
+	if err := s.await(ctx, func(now state, _ endRefresh) bool {
+		st = now
+		return st.fetched >= number
+	}); err != nil {
+		return Info{}, nil, err
+	}
+	if st.fetchErr != nil || st.pending == nil || st.pending == st.active() {
+		return Info{}, nil, st.fetchErr
+	}
+	info, _ := st.pending.info()
+	return info, st.viewOf(st.pending, time.Now(), s.PendingView()), nil
+}
+
+// Agree lets the pending index with that ID be prepared, and waits until it is current and durable.
+func (s *Set) Agree(ctx context.Context, id string) error {
+	st, err := s.dispatch(agreed{id})
+	if err == nil {
+		err = s.await(ctx, func(now state, _ endRefresh) bool {
+			st = now
+			return !st.pending.hasID(id) || st.stage == stalled || st.stage == prepared
+		})
+	}
+	if err == nil && st.pending.hasID(id) {
+		err = st.prepareErr
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Activate(id), s.Sync())
+}
+
+// Health returns when the last refresh that succeeded has ended, and how many have failed. It neither locks nor allocates.
+func (s *Set) Health() (lastGood time.Time, failures int64) {
+	if at := s.lastGoodRefresh.Load(); at != nil {
+		lastGood = *at
+	}
+	return lastGood, s.failedRefreshes.Load()
 }
 
 // RefreshErr returns the error of the last refresh that has ended.

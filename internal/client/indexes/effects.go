@@ -112,7 +112,7 @@ func (e prepare) run(s *Set) error {
 		s.mu.Lock()
 		v := e.viewOf(e.pending, time.Now(), s.retained.Pending)
 		s.mu.Unlock()
-		if err := s.keeper.Prepare(ctx, v, e.class); err == nil || ctx.Err() == nil {
+		if err := s.keeper.Prepare(ctx, v.Published(), e.class); err == nil || ctx.Err() == nil {
 			s.post(preparationEnded{e.job, err})
 		}
 	})
@@ -138,6 +138,11 @@ type endRefresh struct {
 }
 
 func (e endRefresh) run(s *Set) error {
+	if e.err == nil {
+		s.lastGoodRefresh.Store(new(time.Now()))
+	} else {
+		s.failedRefreshes.Add(1)
+	}
 	s.mu.Lock()
 	first := s.lastRefresh.number == 0
 	s.lastRefresh = e

@@ -124,6 +124,10 @@ func (m *machine) take(r *revision) {
 	default:
 		m.setPending(r)
 	}
+	if m.activation != Automatic && m.announced != r.origin.Text {
+		m.announced = r.origin.Text
+		m.do(announce{probe.Found, r})
+	}
 	switch {
 	case m.doubt == crashed:
 		m.unfit = crashed

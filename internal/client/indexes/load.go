@@ -147,8 +147,8 @@ func (s *Set) loadOrDrop(r *revision, files *embedded.Files) *revision {
 
 func (s *Set) compareKept(st state) (isLocal, lacks bool) {
 	now := time.Now()
-	baked := st.viewOf(st.baked, now)
+	baked := st.viewOf(st.baked, now).Published()
 	st.pending = nil
-	kept, _ := st.viewOf(st.current, now).Expand(s.keeper.Kept()) // what the index lacks cannot be lost
+	kept, _ := st.viewOf(st.current, now).Published().Expand(s.keeper.Kept()) // what the index lacks cannot be lost
 	return s.keeper.IsLocal(baked), baked.Lacks(view.Selection{Concepts: kept})
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/embedded"
 	"github.com/satchel/satchel/internal/client/keeping"
+	"github.com/satchel/satchel/internal/client/overrides"
 	"github.com/satchel/satchel/internal/client/page"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
@@ -81,15 +82,16 @@ type Options struct {
 	MustConfirm  bool // an index that is never confirmed is set aside
 	RefreshEvery time.Duration
 
-	Host    Host
-	Locator Locator
-	Keeper  Keeper
-	Cache   *retention.Cache
-	Baked   *embedded.Files // or nil
-	Group   *workers.Group
-	Changes *view.Changes
-	Events  *probe.Tracer
-	Log     *slog.Logger
+	Host      Host
+	Locator   Locator
+	Keeper    Keeper
+	Cache     *retention.Cache
+	Overrides *overrides.Layers // or nil
+	Baked     *embedded.Files   // or nil
+	Group     *workers.Group
+	Changes   *view.Changes
+	Events    *probe.Tracer
+	Log       *slog.Logger
 }
 
 // A Set is safe for concurrent use. Its methods say if they wait for the disk or the network.
@@ -107,6 +109,9 @@ type Set struct {
 	view     atomic.Pointer[view.View]     // of the shown index; it changes only under mu
 	early    atomic.Pointer[view.View]     // the same, while that index is being read and may answer already
 	lastRead atomic.Pointer[view.Snapshot] // from which the game has last read
+
+	lastGoodRefresh atomic.Pointer[time.Time]
+	failedRefreshes atomic.Int64
 
 	loaded, ready chan struct{}  // closed when the stored indexes have been read whole, and when requests are answered
 	bakedErr      error          // set before loaded is closed
@@ -129,7 +134,7 @@ type Set struct {
 func Open(o Options) (*Set, error) {
 	c := config{
 		activation: o.Activation, mustConfirm: o.MustConfirm, watch: o.Watch, refreshEvery: o.RefreshEvery,
-		address: o.Address, trust: trust{o.Keys, o.Channel}, builtWith: o.Page.Index, jitter: mathrand.Float64(),
+		address: o.Address, overrides: o.Overrides, trust: trust{o.Keys, o.Channel}, builtWith: o.Page.Index, jitter: mathrand.Float64(),
 	}
 	if o.Baked.IsPinned() {
 		c.activation = Pinned
@@ -185,7 +190,9 @@ func (s *Set) dispatch(e event) (state, error) {
 	} else {
 		s.early.Store(nil)
 		s.retained = st.retained(now, s.retained, v)
-		s.keeper.Retain(s.retained)
+		kept := s.retained // what is kept must be playable without the mods
+		kept.Current, kept.Pending, kept.LastGood = kept.Current.Published(), kept.Pending.Published(), kept.LastGood.Published()
+		s.keeper.Retain(kept)
 	}
 	var notices []notice
 	for _, e := range effects {

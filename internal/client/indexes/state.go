@@ -8,6 +8,7 @@ import (
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/keeping"
+	"github.com/satchel/satchel/internal/client/overrides"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
@@ -32,7 +33,8 @@ type config struct {
 	address            Address
 	trust              trust
 	builtWith          release.Digest // the index that a page was built with, or zero
-	jitter             float64        // from 0 to 1, so that clients that started together drift apart
+	overrides          *overrides.Layers
+	jitter             float64 // from 0 to 1, so that clients that started together drift apart
 }
 
 // updatable reports whether a release can change what the game reads.
@@ -133,6 +135,8 @@ type state struct {
 	judge    string // names this binary's verdicts
 	rulings  int    // how many this run has made
 
+	announced release.Digest // the last update of which the game has been told
+
 	phase  phase
 	doubt  doubt // why the run waits, while it does
 	opened time.Time
@@ -224,7 +228,7 @@ func (st state) viewOf(r *revision, now time.Time, known ...*view.View) *view.Vi
 	if !r.isLoaded() {
 		return nil
 	}
-	setting := view.Setting{Profile: st.profile, Earlier: st.earlier, BakedUse: st.bakedUse(r, now)}
+	setting := view.Setting{Profile: st.profile, Earlier: st.earlier, Overrides: st.overrides, BakedUse: st.bakedUse(r, now)}
 	if setting.Profile.Time.IsZero() {
 		setting.Profile.Time = now
 	}

@@ -56,23 +56,40 @@ func (k *Keeper) downloadRequired(ctx context.Context, v *view.View, class trans
 	return errors.Join(k.Locator.CopyBaked(ctx, v, expand(v, kept)), k.protect(), k.Cache.Sync())
 }
 
-// downloadForOtherPlayers brings the pending index's form of the parts that they have now. Only a
-// failure that may pass holds the update up.
+// downloadForOtherPlayers brings the pending index for them. Only a failure that may pass holds the update up.
 func (k *Keeper) downloadForOtherPlayers(ctx context.Context, class transport.Class) error {
-	for _, player := range k.extraViews().players {
-		var concepts []string
-		for _, p := range partsOf(k.Kept()) {
-			if player.pending != nil && k.Locator.AllLocal(player.current, k.conceptsOf(player.current, p)) {
-				concepts = append(concepts, k.conceptsOf(player.pending, p)...)
-			}
-		}
-		if len(concepts) > 0 {
-			if err := k.Locator.Download(ctx, class, concepts, player.pending.Upcoming()...); download.MayPass(err) {
-				return err
-			}
+	for v, concepts := range k.updatesOfOtherPlayers() {
+		if err := k.Locator.Download(ctx, class, concepts, v.Upcoming()...); download.MayPass(err) {
+			return err
 		}
 	}
 	return nil
+}
+
+// updatesOfOtherPlayers returns their views of the pending index, each with the parts that they have now.
+func (k *Keeper) updatesOfOtherPlayers() map[*view.View][]string {
+	updates := map[*view.View][]string{}
+	for _, player := range k.extraViews().players {
+		for _, p := range partsOf(k.Kept()) {
+			if player.pending != nil && k.Locator.AllLocal(player.current, k.conceptsOf(player.current, p)) {
+				updates[player.pending] = append(updates[player.pending], k.conceptsOf(player.pending, p)...)
+			}
+		}
+	}
+	return updates
+}
+
+// VisitUpdate visits what the keeper downloads by itself for the pending index's view, before and after its activation.
+func (k *Keeper) VisitUpdate(v *view.View, visit func(*view.View, []string)) {
+	_ = k.protect() // this works the other players out, whether or not it can be stored
+	updates := k.updatesOfOtherPlayers()
+	updates[v] = k.Locator.Required(v, k.Kept())
+	for v, concepts := range updates {
+		for _, v := range v.Upcoming() {
+			visit(v, concepts)
+		}
+	}
+	visit(v, automatic(v))
 }
 
 // downloadForOtherIndexes brings some kept content, and the core, of the indexes that the next run may
@@ -159,14 +176,19 @@ func (k *Keeper) downloadWanted(parent context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if auto := automatic(v); len(auto) > 0 {
+		err = errors.Join(err, k.Locator.Download(parent, transport.Background, auto, v))
+	}
+	return err
+}
+
+// automatic returns the members of the automatic bundles.
+func automatic(v *view.View) []string {
 	var auto view.Selection
 	for _, b := range v.Index.Bundles() {
 		if b.Auto {
 			auto.Bundles = append(auto.Bundles, b.Name)
 		}
 	}
-	if auto.IsEmpty() {
-		return err
-	}
-	return errors.Join(err, k.Locator.Download(parent, transport.Background, expand(v, auto), v))
+	return expand(v, auto)
 }

@@ -24,7 +24,7 @@ func (l *Locator) serve(ctx context.Context, v *view.View, concept string, c Cop
 	if when := l.conditionsOf(v, concept, c); c.Reason != nil && !c.mayBeRight || isFallback(when, v.Profile) {
 		l.events.Emit(probe.Event{Concept: concept, Stage: probe.Fallback, When: when, Err: c.Reason})
 	}
-	l.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size, Object: c.Digest, Wait: probe.Waited(ctx)})
+	l.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size, Object: c.Digest, Override: c.layer, Wait: probe.Waited(ctx)})
 	return c
 }
 

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -177,7 +176,7 @@ func (f *File) Bytes() (data []byte, err error) {
 // Path returns a location that holds the content until Close.
 func (f *File) Path() (path string, err error) {
 	f.moveToCache.Do(func() {
-		if f.copy.baked != "" && f.copy.Size > maxTemporaryCopy && !f.locator.volatile {
+		if f.copy.files != nil && f.copy.Size > maxTemporaryCopy && !f.locator.volatile {
 			f.useCachedCopy()
 		}
 	})
@@ -192,7 +191,7 @@ func (f *File) Path() (path string, err error) {
 // that fail, as for want of free room, the file stays as it is.
 func (f *File) useCachedCopy() {
 	l := f.locator
-	digest, err := l.baked.Digest(f.copy.baked)
+	digest, err := f.copy.files.Digest(f.copy.name)
 	if err != nil {
 		return
 	}
@@ -227,22 +226,26 @@ func (f *File) Close() error {
 
 // Digest returns the SHA-256 of what a concept's best variant gives. If the index
 // does not say, it reads the content.
-func (l *Locator) Digest(ctx context.Context, v *view.View, best index.Variant) (cache.Digest, error) {
-	if c, ok := l.Overridden(best.Concept()); ok {
+func (l *Locator) Digest(ctx context.Context, v *view.View, concept string) (cache.Digest, error) {
+	if c, ok := overridden(v, concept); ok {
 		return c.Digest, nil
+	}
+	best, err := v.Resolver.Resolve(concept)
+	if err != nil {
+		return cache.Digest{}, err
 	}
 	if digest, ok := best.Digest(); ok {
 		return digest, nil
 	}
-	f, err := l.Open(ctx, v, best.Concept(), Access{Class: transport.Normal})
+	f, err := l.Open(ctx, v, concept, Access{Class: transport.Normal})
 	if err != nil {
 		return cache.Digest{}, err
 	}
 	defer f.Close()
-	if f.copy.baked == "" {
+	if f.copy.files == nil {
 		return f.copy.Digest, nil
 	}
-	return l.baked.Digest(f.copy.baked)
+	return f.copy.files.Digest(f.copy.name)
 }
 
 // Scale returns the scale of the variant that the file is.

@@ -67,7 +67,7 @@ func (l *Locator) byDigest(d cache.Digest, size int64) (Copy, bool) {
 		return Copy{Digest: d, Size: e.Size, Source: probe.FromCache}, true
 	}
 	file, ok := l.baked.ByDigest(d, size)
-	return Copy{Digest: d, Size: file.Size, Source: probe.FromBaked, baked: file.Name}, ok
+	return Copy{Digest: d, Size: file.Size, Source: probe.FromBaked, files: l.baked, name: file.Name}, ok
 }
 
 // bakedByURL finds an object with no hash among baked files that are laid out as on the host.
@@ -83,7 +83,7 @@ func (l *Locator) bakedByURL(v *view.View, variant index.Variant) (Copy, bool) {
 	}
 	for _, name := range []string{strings.TrimPrefix(u.Path, base.Path), u.Path} {
 		if file, ok := l.baked.ByName(name); ok && (variant.Size() < 0 || variant.Size() == file.Size) {
-			return Copy{Digest: sha256.Sum256([]byte("baked " + file.Name)), Size: file.Size, Source: probe.FromBaked, baked: file.Name}, true
+			return Copy{Digest: sha256.Sum256([]byte("baked " + file.Name)), Size: file.Size, Source: probe.FromBaked, files: l.baked, name: file.Name}, true
 		}
 	}
 	return Copy{}, false

@@ -59,7 +59,6 @@ type Locator struct {
 	hits, misses atomic.Int64
 	ahead        readahead.Reader
 	urls         urlNotes
-	overrides    overrides
 }
 
 // New returns a locator.
@@ -87,7 +86,7 @@ func (l *Locator) PauseBackground(paused bool) {
 // Counts returns how many copies were local when they were asked for, and how many were not.
 func (l *Locator) Counts() (hits, misses int64) { return l.hits.Load(), l.misses.Load() }
 
-// A Copy is an object that is in the cache or the baked files.
+// A Copy is an object that is in the cache, the baked files or a mod.
 type Copy struct {
 	// Digest identifies the content. For a baked file with no hash, it is made from the name.
 	Digest cache.Digest
@@ -97,8 +96,10 @@ type Copy struct {
 	// Reason is nil unless the copy is a stand-in. Then it says why the host gave nothing better.
 	Reason error
 
-	mayBeRight bool        // it is the right variant, and only its revalidation failed
-	baked      string      // the file's name
+	mayBeRight bool            // it is the right variant, and only its revalidation failed
+	files      *embedded.Files // which hold it under that name, unless it is in the cache
+	name       string
+	layer      string      // the override that it is from
 	stream     *streamPlan // set if the copy is yet to arrive, from GetStream
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/satchel/satchel/internal/client/embedded"
 	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/locate"
+	"github.com/satchel/satchel/internal/client/overrides"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
@@ -164,12 +165,13 @@ func TestAnOpenFileAndAnOverrideCannotBeDeleted(t *testing.T) {
 		}
 		r.host.Put("a", "one")
 		v := r.viewOf(hashed, "en")
+		v.Overrides = overrides.New(nil, nil)
 		f, err := r.Open(r.Context(), v, "a", locate.Access{Class: transport.Normal})
 		r.must(err)
-		r.must(r.Override("a", strings.NewReader("mine")))
+		r.must(r.Push(v.Overrides, "a", strings.NewReader("mine")))
 		wantFreed(0)
 		r.read(v, "mine")
-		r.must(r.Override("a", nil))
+		r.must(r.Push(v.Overrides, "a", nil))
 		r.read(v, "one")
 		r.must(f.Close())
 		wantFreed(7)

@@ -60,7 +60,7 @@ func (l *Locator) plan(v *view.View, concept string) (*plan, error) {
 	if err == nil {
 		concept = best.Concept()
 	}
-	p.copy, p.hasCopy = l.Overridden(concept) // even if the index lacks the concept
+	p.copy, p.hasCopy = overridden(v, concept) // even if the index lacks the concept
 	if p.hasCopy {
 		return p, nil
 	}

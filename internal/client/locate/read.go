@@ -44,7 +44,7 @@ func access[T any](ctx context.Context, l *Locator, v *view.View, concept string
 		l.requestNeeds(v, variant, a.Class)
 	}
 	// Every cache hit takes this path, which asks the store once and plans nothing.
-	if err == nil && l.overrides.isEmpty() {
+	if err == nil && !v.Overrides.Has(concept) {
 		digest, known := variant.Digest()
 		if !known {
 			digest, known = v.KnownDigest(concept)
@@ -119,8 +119,8 @@ func (l *Locator) noteDamage(concept string, err error) error {
 
 // openCopy is the [copyReader] that leaves the content in storage.
 func (l *Locator) openCopy(c Copy) (o cache.Object, size int64, err error) {
-	if c.baked != "" {
-		o, err = l.baked.Open(embedded.File{Name: c.baked, Size: c.Size})
+	if c.files != nil {
+		o, err = c.files.Open(embedded.File{Name: c.name, Size: c.Size})
 	} else {
 		o, err = l.cache.Open(c.Digest)
 	}
@@ -132,7 +132,7 @@ func (l *Locator) openCopy(c Copy) (o cache.Object, size int64, err error) {
 
 // readCopy is the [copyReader] that brings the content into memory.
 func (l *Locator) readCopy(c Copy) (data []byte, size int64, err error) {
-	if c.baked == "" {
+	if c.files == nil {
 		data, err = l.cache.ReadAll(c.Digest)
 		return data, int64(len(data)), err
 	}

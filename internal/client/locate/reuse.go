@@ -8,6 +8,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/download"
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
@@ -63,7 +64,7 @@ func (l *Locator) bakedVersion(v *view.View, concept string) (none retention.Ver
 		return none, false
 	}
 	c, ok := l.Has(baked, variant)
-	if o := table.ObjectOf(variant); ok && c.baked != "" && o.HasChunks() {
+	if o := table.ObjectOf(variant); ok && c.Source == probe.FromBaked && o.HasChunks() {
 		return versionOf(o), true
 	}
 	return none, false

@@ -25,6 +25,7 @@ const (
 const (
 	Fallback      Stage = "fallback" // the Local that follows is of another variant than the player's
 	RefreshFailed Stage = "refresh failed"
+	Found         Stage = "found"
 	Activated     Stage = "activated"
 	Rejected      Stage = "rejected"
 	SetAside      Stage = "set aside"
@@ -32,7 +33,7 @@ const (
 
 // IsStep reports whether the stage is one of a request's.
 func (s Stage) IsStep() bool {
-	return !slices.Contains([]Stage{Fallback, RefreshFailed, Activated, Rejected, SetAside}, s)
+	return !slices.Contains([]Stage{Fallback, RefreshFailed, Found, Activated, Rejected, SetAside}, s)
 }
 
 // A Source is where bytes came from.
@@ -53,6 +54,7 @@ type Event struct {
 	Concept  string
 	Stage    Stage
 	Source   Source            // with Local
+	Override string            // with Local: the layer
 	Bytes    int64             // with Local
 	Error    string            // with Failed
 	Err      error             // with Failed, RefreshFailed and Fallback

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/realfiles"
 )
 
 // Of returns the probe of a *loader.Loader. Package loader sets it.
@@ -46,7 +47,7 @@ type Probe interface {
 	// loader closes. A nil r ends the override. No index's stored state changes.
 	Override(ctx context.Context, concept string, r io.Reader) error
 
-	// Overrides lists the overridden concepts.
+	// Overrides lists the concepts that Override has been given.
 	Overrides() []string
 
 	// AwaitRefresh waits for the refresh that Open started, and returns its error.
@@ -61,6 +62,9 @@ type Probe interface {
 	// UsePending makes later calls see the pending index, without activating it, or
 	// the current one again. It reports whether there is a pending index.
 	UsePending(use bool) bool
+
+	// WithFiles downloads some bundles, or everything, and calls use with the files.
+	WithFiles(ctx context.Context, bundles []string, all bool, use func([]realfiles.File) error) error
 
 	// Requires reports whether all of that content is core or kept in the current index.
 	Requires(concepts, bundles []string, all bool) bool

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/satchel/satchel/internal/client/workers"
@@ -9,10 +10,19 @@ import (
 
 // A Tracer hands events to observers. With none, an event costs one atomic load.
 // The zero value is ready for use.
-type Tracer struct{ workers.Feed[Event] }
+type Tracer struct {
+	workers.Feed[Event]
+	failures atomic.Int64
+}
+
+// Failures returns how many Failed events there have been, observed or not.
+func (t *Tracer) Failures() int64 { return t.failures.Load() }
 
 // Emit stamps an event with the time, and publishes it.
 func (t *Tracer) Emit(e Event) {
+	if e.Stage == Failed {
+		t.failures.Add(1)
+	}
 	if !t.HasSubscribers() {
 		return
 	}

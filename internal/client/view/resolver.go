@@ -104,25 +104,11 @@ func (v *View) members(bundle string) ([]string, error) {
 	return baked, nil
 }
 
-// Concepts is like [index.Index.Concepts], and includes those that the view takes from the baked index.
+// Concepts is like [index.Index.Concepts], and includes those that the view takes from the baked index or an override.
 func (v *View) Concepts(from string) iter.Seq[string] {
-	if v.Resolver.use == BakedForNothing {
-		return v.Index.Concepts(from)
+	names := v.Index.Concepts(from)
+	if v.Resolver.use != BakedForNothing {
+		names = merged(names, v.Resolver.baked().names, from)
 	}
-	return func(yield func(string) bool) {
-		baked := v.Resolver.baked().names
-		first, _ := slices.BinarySearch(baked, from)
-		baked = baked[first:]
-		for name := range v.Index.Concepts(from) {
-			for ; len(baked) > 0 && baked[0] <= name; baked = baked[1:] {
-				if baked[0] != name && !yield(baked[0]) {
-					return
-				}
-			}
-			if !yield(name) {
-				return
-			}
-		}
-		slices.Values(baked)(yield)
-	}
+	return merged(names, v.Overrides.Concepts(), from)
 }

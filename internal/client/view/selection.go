@@ -51,7 +51,7 @@ func (v *View) Known(s Selection) Selection {
 
 func (v *View) lacksConcept(name string) bool {
 	_, err := v.Resolver.Resolve(name)
-	return err != nil && !errors.Is(err, index.ErrNoVariant)
+	return err != nil && !errors.Is(err, index.ErrNoVariant) && !v.Overrides.Has(name)
 }
 
 func (v *View) lacksBundle(name string) bool {
@@ -69,7 +69,7 @@ func (v *View) Expand(s Selection) ([]string, error) {
 	var concepts []string
 	var errs []error
 	for _, name := range s.Concepts {
-		if _, err := v.Resolver.Resolve(name); err != nil {
+		if _, err := v.Resolver.Resolve(name); err != nil && !v.Overrides.Has(name) {
 			errs = append(errs, ForConcept(name, err))
 		} else {
 			concepts = append(concepts, name)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/overrides"
 	"github.com/satchel/satchel/internal/client/workers"
 )
 
@@ -25,16 +26,21 @@ type View struct {
 	digests        map[string]cache.Digest
 	needsRequested map[string]bool
 
+	published struct {
+		once sync.Once
+		view *View
+	}
 	resolvers sync.Map // language and quality to *index.Resolver
 }
 
 // A Setting is all that a view depends on, besides its snapshot.
 type Setting struct {
-	Profile  index.Profile  // valid, and with its Time set
-	Earlier  *index.Profile // the profile before the last change of language or tier, or nil
-	Baked    *Snapshot      // the index in the binary, or nil
-	BakedUse BakedUse
-	SetAside *Snapshot // the index from which the game has gone back to this one, or nil
+	Profile   index.Profile  // valid, and with its Time set
+	Earlier   *index.Profile // the profile before the last change of language or tier, or nil
+	Baked     *Snapshot      // the index in the binary, or nil
+	BakedUse  BakedUse
+	Overrides *overrides.Layers // or nil
+	SetAside  *Snapshot         // the index from which the game has gone back to this one, or nil
 }
 
 // New returns a snapshot as a player sees it.
@@ -79,7 +85,7 @@ func (v *View) OfBaked() *View {
 	case v.Snapshot:
 		return v
 	}
-	return New(v.Baked, v.Setting)
+	return New(v.Baked, v.Published().Setting)
 }
 
 // OfSetAside returns the index that has been set aside as the same profile sees it, or nil if there is none.

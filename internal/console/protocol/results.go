@@ -153,5 +153,5 @@ type DownloadState struct {
 // Explanation is the result of explain.
 type Explanation struct {
 	index.Explanation
-	Overridden bool `json:"overridden,omitempty"` // the game gets a pushed file instead
+	Overridden bool `json:"overridden,omitempty"` // the game gets a pushed file or a mod's instead
 }

@@ -26,6 +26,8 @@ const layers = `
 	base < format < index, transport, store, loader/loadertest
 	store < cache
 	cache, index, transport < client/workers < client/probe, client/embedded, client/retention
+	client/embedded < client/overrides < client/view
+	cache < client/realfiles < client/probe
 	client/retention < client/view, client/download, client/derived
 	client/view, client/download < client/readahead
 	client/probe, client/embedded, client/readahead < client/locate < client/keeping < client/indexes

@@ -1,0 +1,203 @@
+//go:build !js
+
+package realfiles
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/satchel/satchel/internal/base/atomicfile"
+	"github.com/satchel/satchel/internal/base/parallel"
+)
+
+// ledgerName is the file in which a tree lists what has been written into it.
+const ledgerName = atomicfile.TempPrefix + "files.json"
+
+// writersAtOnce lets the file system commit many syncs together.
+const writersAtOnce = 16
+
+// A stamp tells whether a file is as it was written. The zero value is for one that is about to be.
+type stamp struct {
+	Digest   string `json:"digest,omitempty"`
+	Size     int64  `json:"size,omitempty"`
+	Modified int64  `json:"modified,omitempty"`
+}
+
+// A tree is a folder of copies. All its names go through an [os.Root], so none can lead outside it.
+type tree struct {
+	root   *os.Root
+	ledger map[string]stamp // by concept; nil if the folder has none
+}
+
+func openTree(dir string) (*tree, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{root: root}
+	if data, err := root.ReadFile(ledgerName); err == nil {
+		t.ledger = map[string]stamp{}
+		_ = json.Unmarshal(data, &t.ledger) // what a damaged one leaves out is written again
+	}
+	return t, nil
+}
+
+// Changes counts what an update has done.
+type Changes struct{ Written, Removed, Unchanged int }
+
+// Export makes a folder hold the files, and none of those that an earlier call wrote there and
+// that are not among them. It leaves other files alone, and refuses a folder that has only such.
+func Export(ctx context.Context, dir string, files []File) (Changes, error) {
+	t, err := openTree(dir)
+	if err != nil {
+		return Changes{}, err
+	}
+	defer t.root.Close()
+	entries, err := fs.ReadDir(t.root.FS(), ".")
+	if err == nil && t.ledger == nil && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name()[0] != '.' && e.Name() != "lost+found" }) {
+		err = fmt.Errorf("%s has files that were not exported, and could be overwritten: give a new or an empty folder", dir)
+	}
+	if err != nil {
+		return Changes{}, err
+	}
+	return t.update(ctx, files)
+}
+
+// compare returns the files that must be written, and the concepts whose files must go.
+func (t *tree) compare(files []File) (stale []File, unwanted []string) {
+	others := maps.Clone(t.ledger)
+	for _, f := range files {
+		delete(others, f.Concept)
+		if now, err := t.stamp(f); err != nil || now != t.ledger[f.Concept] {
+			stale = append(stale, f)
+		}
+	}
+	return stale, slices.Collect(maps.Keys(others))
+}
+
+func (t *tree) stamp(f File) (stamp, error) {
+	info, err := t.root.Lstat(f.Concept)
+	if err != nil {
+		return stamp{}, err
+	}
+	return stamp{f.Digest.String(), info.Size(), info.ModTime().UnixNano()}, nil
+}
+
+func (t *tree) update(ctx context.Context, files []File) (Changes, error) {
+	for _, f := range files {
+		if _, err := filepath.Localize(f.Concept); err != nil || f.Concept == "." || strings.HasPrefix(path.Base(f.Concept), atomicfile.TempPrefix) {
+			return Changes{}, fmt.Errorf("concept %q cannot be the name of a file on this system", f.Concept)
+		}
+	}
+	stale, unwanted := t.compare(files)
+	changes := Changes{len(stale), len(unwanted), len(files) - len(stale)}
+	if len(stale)+len(unwanted) == 0 && t.ledger != nil {
+		return changes, nil
+	}
+	// The ledger names a file before that exists, so that an update which is cut off loses track of none.
+	if t.ledger == nil {
+		t.ledger = map[string]stamp{}
+	}
+	for _, f := range stale {
+		t.ledger[f.Concept] = stamp{}
+	}
+	if err := t.saveLedger(); err != nil {
+		return Changes{}, err
+	}
+	for _, concept := range unwanted { // first, since a file may become a folder
+		if err := t.remove(concept); err != nil {
+			return Changes{}, err
+		}
+		delete(t.ledger, concept)
+	}
+	err := parallel.Each(ctx, writersAtOnce, stale, func(_ context.Context, f File) error {
+		content, err := f.Open()
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		return t.write(f.Concept, content)
+	})
+	if err == nil {
+		err = t.checkDistinct(files)
+	}
+	for _, f := range stale {
+		if err == nil {
+			t.ledger[f.Concept], err = t.stamp(f)
+		}
+	}
+	if err != nil {
+		return Changes{}, err
+	}
+	return changes, t.saveLedger()
+}
+
+func (t *tree) saveLedger() error {
+	data, _ := json.Marshal(t.ledger) // plain data
+	return t.write(ledgerName, strings.NewReader(string(data)))
+}
+
+// write replaces a file at once, so that a reader gets all of the old content or all of the new.
+func (t *tree) write(name string, content io.Reader) error {
+	temp := path.Join(path.Dir(name), atomicfile.TempPrefix+rand.Text())
+	if err := t.root.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	f, err := t.root.Create(temp)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, content)
+	// Any later write then changes the time, however coarse the file system's clock is.
+	err = errors.Join(err, t.root.Chtimes(temp, time.Time{}, time.Now().Add(-2*time.Second)), f.Sync(), f.Close())
+	if err == nil {
+		err = atomicfile.Retry(func() error { return t.root.Rename(temp, name) })
+	}
+	if err != nil {
+		_ = t.root.Remove(temp) // at worst it stays
+	}
+	return err
+}
+
+// remove deletes a file, and the folders that it leaves empty.
+func (t *tree) remove(name string) error {
+	if err := t.root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for dir := path.Dir(name); dir != "." && t.root.Remove(dir) == nil; {
+		dir = path.Dir(dir)
+	}
+	return nil
+}
+
+// checkDistinct fails if the file system, by ignoring case, has made one file of two contents.
+func (t *tree) checkDistinct(files []File) error {
+	byFold := make(map[string]File, len(files))
+	for _, f := range files {
+		fold := strings.ToLower(f.Concept)
+		if other, ok := byFold[fold]; ok && other.Digest != f.Digest {
+			a, _ := t.root.Stat(f.Concept) // both have just been written or checked
+			b, _ := t.root.Stat(other.Concept)
+			if os.SameFile(a, b) {
+				return fmt.Errorf("concepts %q and %q would be one file, since this file system ignores case", other.Concept, f.Concept)
+			}
+		}
+		byFold[fold] = f
+	}
+	return nil
+}
