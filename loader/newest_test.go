@@ -191,3 +191,14 @@ func TestAHandleThatIsLoadedDuringAHeldUpSwapShowsTheOldRelease(t *testing.T) {
 		equal(t, "the state", b.State(), loader.Ready)
 	})
 }
+
+func TestAGameStartsOnWhatHasJustBeenBuiltIntoItsFolder(t *testing.T) {
+	w := newWorld(t)
+	w.config.IndexURL = filepath.Join(w.out, "live.json")
+	for n := 1; n <= 3; n++ {
+		w.publish(edition(n))
+		l := w.start()
+		w.wantAll(l, edition(n))
+		w.must(l.Close())
+	}
+}

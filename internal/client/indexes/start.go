@@ -3,6 +3,7 @@ package indexes
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/satchel/satchel/index"
@@ -128,13 +129,15 @@ func (st state) doubtAtStart(at location, died bool) doubt {
 		return crashed
 	case st.isOutgrown(cmp.Or(st.pending, r)):
 		return olderThanProgram
+	case strings.HasPrefix(at.url, "file:"): // that costs no time, and its author expects what they have just built
+		return mayBeStale
 	case r.origin.isBaked():
 		return noDoubt
 	case r.head != nil && r.origin.Client != version && st.baked == nil:
 		// The host may have a range for this version by now. A baked index would say what it needs.
 		return olderThanProgram
 	case r.origin.URL != at.id:
-		return otherPlayer
+		return mayBeStale
 	}
 	return noDoubt
 }

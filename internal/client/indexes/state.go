@@ -54,7 +54,7 @@ type doubt int
 
 const (
 	noDoubt          doubt = iota
-	otherPlayer            // it came from another URL
+	mayBeStale             // it came from another URL, or the index is a local file
 	olderThanProgram       // it was chosen for another version of the program
 	crashed                // the last run died before its refresh had ended
 	devServer              // a development server lacks its objects, or has newer ones

@@ -77,7 +77,7 @@ func openSmallFiles(l *lab) {
 	l.openEveryFile(source)
 }
 
-// openSprites times 300 of the corpus's sprites in random order, beside a zip of just those.
+// openSprites times 300 of the corpus's sprites in random order, beside a zip of the game and one of just those.
 func openSprites(l *lab) {
 	source, some := filepath.Join(findCorpus(), "game"), filepath.Join(l.dir, "some")
 	t, h := l.publishFiles(source)
@@ -85,7 +85,18 @@ func openSprites(l *lab) {
 	for _, name := range names {
 		writeFile(filepath.Join(some, name), must(os.ReadFile(filepath.Join(source, name))))
 	}
+	game := l.gameContender("300 sprites", t, h, names)
+	fmt.Println("beside all of the game, as go:embed has a player download it")
+	l.race(game, l.zipPeer(t, h), contender{name: "the next start", run: func() sample {
+		dir := l.fresh("got")
+		start := func() sample {
+			return l.exec(l.dir, must(os.Executable()), gameArg, h.url+"/release/live.json", dir, filepath.Join(l.dir, game.name))
+		}
+		start()
+		return start()
+	}})
+	fmt.Println("beside only those sprites")
 	writeZip(filepath.Join(l.www, "all.zip"), some)
-	times := l.race(l.gameContender("300 sprites", t, h, names), l.zipPeer(readTree(some), h))
+	times := l.race(game, l.zipPeer(readTree(some), h))
 	verdict("seconds", times["300 sprites"].Seconds(), 1)
 }

@@ -26,7 +26,7 @@ var benchmarks = []benchmark{
 	{"small", smallFiles}, {"corpus", corpus}, {"update", update}, {"scattered", scattered}, {"aged", aged}, {"releases", manyReleases},
 	{"opensprites", openSprites}, {"opencorpus", openCorpus}, {"opensmall", openSmallFiles},
 	{"collected", collected}, {"fleet", fleet},
-	{"large", largeFile}, {"warm", warmStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
+	{"large", largeFile}, {"warm", warmStart}, {"baked", bakedStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
 	{"growth", growth}, {"keep", keepAndRemove}, {"handles", manyHandles}, {"bakedpath", bakedPath},
 	{"firstbyte", firstByte}, {"stream", wholeStream},
 	{"tar", tarUpdate}, {"insertions", insertionsUpdate}, {"skipped", skippedUpdates}, {"zip", zipUpdate}, {"patchlimit", patchLimitUpdate},

@@ -101,8 +101,34 @@ func warmStart(l *lab) {
 	}
 }
 
+// bakedStart times how long the first Open of a binary blocks, and its first read, with a large baked index.
+func bakedStart(l *lab) {
+	n := 100_000 * l.scale
+	texts, dir := writeIndexes(l.www, n), filepath.Join(l.dir, "baked")
+	for _, data := range [][]byte{must(os.ReadFile(texts["built"])), warmAsset} {
+		writeFile(filepath.Join(dir, release.BakedPath(release.Sum(data))), data)
+	}
+	writeFile(filepath.Join(dir, release.BakedHead), must(os.ReadFile(filepath.Join(l.www, "built.json"))))
+	until := func(name string, line int) contender {
+		return contender{name: name, run: func() sample {
+			s := l.exec(l.dir, must(os.Executable()), childArg, "baked", dir, l.fresh("cache"), smallName(n/2))
+			return sample{time: must(time.ParseDuration(strings.Fields(s.output)[line]))}
+		}}
+	}
+	times := l.race(until("Open", 0), until("the first read", 1))
+	verdict("Open, in ms", times["Open"].Seconds()*1000, 20)
+}
+
 // warmChild prints how long one start, or one parse, took.
 func warmChild(args []string) {
+	if start := time.Now(); args[0] == "baked" {
+		with(loader.Config{Baked: os.DirFS(args[1]), CacheDir: args[2]}, func(l *loader.Loader) {
+			fmt.Println(time.Since(start))
+			must(l.Bytes(context.Background(), args[3]))
+			fmt.Println(time.Since(start))
+		})
+		return
+	}
 	if args[0] == "open" {
 		start := time.Now()
 		config := loader.Config{IndexURL: args[1], CacheDir: args[2], Offline: len(args) > 4, Profile: loader.Profile{Language: "en", Quality: "high"}}
