@@ -50,6 +50,7 @@ type settings struct {
 	PieceSize int        `json:"pieceSize"`
 	Pieces    []piece    `json:"pieces"`
 	Patches   []patch    `json:"patches,omitempty"`
+	WebGL     bool       `json:"webGL"`
 	Files     []string   `json:"files"`
 	Early     *earlyPlan `json:"early,omitempty"`
 }

@@ -3,6 +3,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -128,7 +129,7 @@ func Build(ctx context.Context, o Options) (*Result, error) {
 	b := &builder{Options: o, program: program, past: past, record: past.record}
 	b.record.ID = cmp.Or(o.ID, past.ID, defaultID(program, cmp.Or(o.Title, page.title())))
 	b.result = Result{Small: program.small, LeftOut: page.leftOut, NoBase: o.Base != "" && len(past.Programs) == 0}
-	b.settings = settings{ID: b.record.ID, Package: program.importPath}
+	b.settings = settings{ID: b.record.ID, Package: program.importPath, WebGL: bytes.Contains(program.wasm, []byte("webgl2"))}
 	if err := b.addProgram(ctx); err != nil {
 		return nil, err
 	}

@@ -86,7 +86,7 @@ func (g *webGame) url(host *loadertest.Origin) string {
 
 // visitPage visits a page on a device of low quality. The page's variable fetched lists what
 // its scripts have asked of the browser.
-func visitPage(t *testing.T, b *browser.Browser, page string) *browser.Tab {
+func visitPage(t testing.TB, b *browser.Browser, page string) *browser.Tab {
 	tab := b.NewTab(t)
 	tab.OnEveryPage(`Object.defineProperty(Navigator.prototype, "hardwareConcurrency", { value: 1 });
 		var fetched = [];
@@ -110,13 +110,6 @@ func contentRequests(host *loadertest.Origin) (paths []string, bytes int64) {
 		}
 	}
 	return paths, bytes
-}
-
-// holdProgram stops every download of the program's first piece after n bytes.
-func (g *webGame) holdProgram(host *loadertest.Origin, n int64) *loadertest.Gate {
-	gate := loadertest.NewGate(n)
-	host.Always(g.program[0], gate.Fault())
-	return gate
 }
 
 const savedForOffline = "navigator.serviceWorker.ready.then((r) => r.active.state === 'activated')"
@@ -154,9 +147,11 @@ func (g *webGame) leavesNoRoundTrip(t *testing.T, b *browser.Browser) {
 	for name, fault := range map[string]loadertest.Fault{"ranges": {}, "no ranges": loadertest.IgnoreRange()} {
 		host := hostOf(t, g.root)
 		host.Always(loadertest.AnyPath, fault)
-		gate := g.holdProgram(host, 1000)
+		gate := host.Hold(g.program[len(g.program)-1], 1000)
 		tab := visitPage(t, b, g.url(host))
-		tab.Await(fmt.Sprintf("fetched.some((url) => url.includes(%q))", head.Indexes[0].SHA256)) // the page's last request
+		for _, last := range []string{head.Indexes[0].SHA256.String(), sum(g.core["menu/big"])} {
+			tab.Await(fmt.Sprintf("fetched.some((url) => url.includes(%q))", last))
+		}
 		early := browser.Eval[[]string](tab, fetchedContent)
 		if first := browser.Eval[string](tab, "fetched[0]"); !strings.HasSuffix(first, g.program[0]) {
 			t.Errorf("the program waits for a connection behind %s", first)
@@ -189,7 +184,7 @@ func (g *webGame) retries(t *testing.T, b *browser.Browser) {
 	info, err := os.Stat(filepath.Join(g.root, g.program[0]))
 	sample.Must(t, err)
 	host := hostOf(t, g.root)
-	g.holdProgram(host, info.Size()/2+1)
+	host.Hold(g.program[0], info.Size()/2+1)
 	for _, piece := range g.program[3:] {
 		host.Hold(piece, -1)
 	}
@@ -211,11 +206,12 @@ func (g *webGame) retries(t *testing.T, b *browser.Browser) {
 
 func (g *webGame) silentEarlyRequests(t *testing.T, b *browser.Browser) {
 	host, program, asset := hostOf(t, g.root), loadertest.NewGate(-1), loadertest.NewGate(100)
-	host.Script(g.program[0], loadertest.Combine(program.Fault(), loadertest.Status(503)))
+	last := g.program[len(g.program)-1]
+	host.Script(last, loadertest.Combine(program.Fault(), loadertest.Status(503)))
 	host.Script(gamePath+"content/"+release.Object{SHA256: release.Sum([]byte(g.core["menu/big"]))}.File().Path, asset.Fault())
 	tab := visitPage(t, b, g.url(host))
 	<-asset.Reached()
-	retry := g.holdProgram(host, 100) // so only the page can give the request up, and not the loader
+	retry := host.Hold(last, 100) // so only the page can give the request up, and not the loader
 	program.Release()
 	select {
 	case <-asset.Abandoned():

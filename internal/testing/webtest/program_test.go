@@ -65,7 +65,7 @@ func contentOf(t *testing.T, release string, files sample.Files) *web.Content {
 }
 
 // hostOf serves a site at a new origin, and lets nothing into the browser's HTTP cache.
-func hostOf(t *testing.T, dir string) *loadertest.Origin {
+func hostOf(t testing.TB, dir string) *loadertest.Origin {
 	host := loadertest.NewOrigin()
 	t.Cleanup(host.Close)
 	host.ServeFS(os.DirFS(dir))

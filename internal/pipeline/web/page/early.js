@@ -24,9 +24,10 @@ const answerTime = 2000;
 /**
  * @param {Early} early
  * @param {boolean} returning  the player has an index and the core assets in the loader's cache
+ * @param {Promise<unknown>} turn  of the core assets, which are best left to arrive while the engine starts
  * @returns {{handOver: () => void, dropUnfinished: () => void}} whose handOver must be called before the game starts
  */
-function fetchEarly(early, returning) {
+function fetchEarly(early, returning, turn) {
   const hostFetch = fetch.bind(globalThis);
   const headURL = new URL(early.head, document.baseURI).href;
   const locate = (/** @type {string} */ path) => new URL(path, headURL).href;
@@ -139,13 +140,7 @@ function fetchEarly(early, returning) {
   const head = fetchFile(headURL, "no-cache");
   if (!returning) {
     head.then(fetchIndex).catch(() => {}); // the loader will say what is wrong
-    for (const part of chooseDownloads(early)) {
-      if (part.packSize) {
-        fetchSpan(part);
-      } else {
-        fetchFile(locate(part.path), "no-store");
-      }
-    }
+    turn.then(() => chooseDownloads(early).forEach((part) => (part.packSize ? fetchSpan(part) : fetchFile(locate(part.path), "no-store"))));
   }
 
   return {

@@ -11,7 +11,7 @@ const savedBuildAfter = 6000;
 
 /**
  * @param {() => void} interrupted  is called after each failure that may pass
- * @returns {Promise<{compiling: Promise<Program>}>} once the first requests are made
+ * @returns {Promise<{compiling: Promise<Program>, almost: Promise<unknown>}>} once the first requests are made; almost is for all but the last piece
  */
 async function requestProgram(interrupted) {
   const { program, pieces } = settings;
@@ -63,6 +63,7 @@ async function requestProgram(interrupted) {
   for (const number of pieces.keys()) {
     arriving.push(number < piecesAtOnce ? getPiece(number) : arriving[number - piecesAtOnce].then(() => getPiece(number)));
   }
+  const almost = Promise.all(arriving.slice(0, -1)).then(() => {});
   const stream = new ReadableStream({
     async pull(output) {
       const next = await arriving.shift();
@@ -75,7 +76,7 @@ async function requestProgram(interrupted) {
     },
   });
   const compiling = WebAssembly.compileStreaming(new Response(stream, { headers: { "Content-Type": "application/wasm" } }));
-  return { compiling: compiling.then((module) => ({ module, saving: Promise.all(saving) })) };
+  return { almost, compiling: compiling.then((module) => ({ module, saving: Promise.all(saving) })) };
 }
 
 /**

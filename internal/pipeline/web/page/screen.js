@@ -44,7 +44,7 @@ function fail(text) {
 
 /**
  * Keeps the loading screen up until a program that is about to start has drawn.
- * @param {() => void} started  is called then, or when a program that does not draw has loaded or ended
+ * @param {(drawn: boolean) => void} started  is called then, or when a program that does not draw has loaded or ended
  * @returns {{watch: (loader: LoaderProgress) => void, exit: (code: number) => void}}
  */
 function awaitFirstFrame(started) {
@@ -64,11 +64,11 @@ function awaitFirstFrame(started) {
       showContentProgress((shownBytes = bytes));
     }
     if (quiet >= quietIntervals && [...document.querySelectorAll("canvas")].every((canvas) => ownCanvases.includes(canvas))) {
-      finish();
+      finish(false);
     }
   }, progressInterval);
 
-  const unwatch = watchCanvases(finish, () => {
+  const unwatch = watchCanvases(() => finish(true), () => {
     lacksWebGL = true;
     clearInterval(timer);
     fail("This game needs WebGL 2, which this browser lacks or has turned off. Turn on hardware acceleration in its settings, or try another browser.");
@@ -80,12 +80,13 @@ function awaitFirstFrame(started) {
     unwatch();
   }
 
-  function finish() {
+  /** @param {boolean} drawn */
+  function finish(drawn) {
     if (!ended) {
       end();
       lacksWebGL = false; // it has found another way to draw
       loading?.remove();
-      started();
+      started(drawn);
     }
   }
 
@@ -96,7 +97,7 @@ function awaitFirstFrame(started) {
       if (lacksWebGL) {
         end();
       } else if (code === 0) {
-        finish();
+        finish(false);
       } else {
         end();
         fail("The game has stopped. The browser's console says why.");

@@ -10,6 +10,7 @@
  * @property {number} pieceSize  unpacked, of all but the last
  * @property {{sha256: string, size: number}[]} pieces  with the sizes of their files
  * @property {Patch[]} [patches]
+ * @property {boolean} webGL  the program may use WebGL 2
  * @property {string[]} files  the page's own pictures, styles and so on
  * @property {Early} [early]
  */
@@ -17,6 +18,14 @@
 /** @typedef {{name: string, size: number}} Outline */
 /** @typedef {{from: Outline, path: string, size: number}} Patch */
 /** @typedef {() => {bytes: number, busy: boolean}} LoaderProgress */
+
+/** How long after the first frame the page saves itself, in milliseconds. Until then the game needs the processor. */
+const saveAfter = 2000;
+
+/** A page's first context takes far longer to make than the next, and during the download there is time. */
+function wakeGraphics() {
+  document.createElement("canvas").getContext("webgl2");
+}
 
 async function start() {
   if (!globalThis.WebAssembly?.compileStreaming || !globalThis.DecompressionStream) {
@@ -26,11 +35,13 @@ async function start() {
   await findFolder();
   /** @type {ReturnType<typeof fetchEarly> | undefined} */
   let early = undefined;
-  // The program is requested first, or over HTTP/1.1 it would wait for a connection behind the core assets.
-  const { compiling } = await requestProgram(() => early?.dropUnfinished());
+  const { compiling, almost } = await requestProgram(() => early?.dropUnfinished());
   const listing = attemptAsync(() => indexedDB.databases());
   const others = await otherBuilds();
-  early = settings.early && fetchEarly(settings.early, knownHome() !== undefined || others.length > 0);
+  early = settings.early && fetchEarly(settings.early, knownHome() !== undefined || others.length > 0, almost);
+  if (settings.webGL) {
+    attempt(wakeGraphics);
+  }
 
   const { module, saving } = await compiling;
   const go = new Go();
@@ -39,9 +50,9 @@ async function start() {
   rememberHome();
   early?.handOver();
   // A build that fails before its first frame does not replace the saved one.
-  const { watch, exit } = awaitFirstFrame(() => {
+  const { watch, exit } = awaitFirstFrame((drawn) => {
     Reflect.deleteProperty(satchelPage, "watch");
-    saving.then(savePage).catch((error) => {
+    Promise.all([saving, drawn && pause(saveAfter)]).then(savePage).catch((error) => {
       console.warn(`The game was not saved for offline play, which needs HTTPS and storage: ${error}`);
     });
   });

@@ -5,6 +5,7 @@ declare class Go {
   argv: string[];
   importObject: WebAssembly.Imports;
   exit: (code: number) => void;
+  _resume: () => void;
   run(instance: WebAssembly.Instance): Promise<void>;
 }
 
