@@ -63,7 +63,9 @@ func TestAResultThatIsChangedWhileItWaitsIsDropped(t *testing.T) {
 	withResults(t, func(r *Results) {
 		data := []byte("result")
 		r.Add(Key{Recipe: "a"}, data, time.Second)
+		r.mu.Lock() // or the race detector reports the misuse
 		data[0]++
+		r.mu.Unlock()
 		time.Sleep(time.Minute)
 		wantStored(t, r, "a", false)
 	})
