@@ -46,7 +46,7 @@ func (l *Loader) withFiles(ctx context.Context, c Content, use func([]realfiles.
 	v, concepts, err := l.expand(ctx, c)
 	for err == nil {
 		defer l.indexes.Use(v)()
-		if err = l.locator.Download(ctx, transport.Normal, concepts, v); err == nil {
+		if err = l.locator.Download(ctx, transport.Normal, locate.BatchOptions{}, concepts, v); err == nil {
 			break
 		}
 		failed, _ := errors.AsType[*view.Error](err)

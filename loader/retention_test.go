@@ -285,3 +285,21 @@ func TestAFootprintSaysWhatRemoveWouldFree(t *testing.T) {
 		is(w, err, fs.ErrNotExist)
 	})
 }
+
+func TestRemoveFreesABundleThatIsStillArrivingInTheBackground(t *testing.T) {
+	w, content := newWorld(t), blocks("a/here", "a/late")
+	w.putPlain(content, true)
+	w.config.Quota = 1 << 20
+	l := w.open()
+	w.must(l.Prefetch(loader.Concepts("a/here")).Wait(w.ctx))
+	l.SetOffline(true)
+	is(t, l.Keep(loader.Bundles("a")).Wait(w.ctx), loader.ErrOffline)
+	gate := w.Hold(pathOf(content["a/late"]), -1)
+	l.SetOffline(false)
+	w.await(gate.Reached(), "the rest is requested")
+	footprint, err := l.Footprint(w.ctx, loader.Bundles("a"))
+	w.must(err)
+	freed, err := l.Remove(w.ctx, loader.Bundles("a"))
+	w.must(err)
+	equal(t, "foreseen and freed", [2]int64{footprint.Freed, freed}, [2]int64{100_000, 100_000})
+}

@@ -56,12 +56,12 @@ func (s *recordLog) UpdateRecord(name string, update func([]byte) []byte) error 
 // noBackground never finishes a background download, so all that a test sees is a refresh's work.
 type noBackground struct{ *locate.Locator }
 
-func (l noBackground) Download(ctx context.Context, class transport.Class, concepts []string, views ...*view.View) error {
+func (l noBackground) Download(ctx context.Context, class transport.Class, o locate.BatchOptions, concepts []string, views ...*view.View) error {
 	if class == transport.Background {
 		<-ctx.Done()
 		return context.Cause(ctx)
 	}
-	return l.Locator.Download(ctx, class, concepts, views...)
+	return l.Locator.Download(ctx, class, o, concepts, views...)
 }
 
 // withRig starts with the release "one" current.

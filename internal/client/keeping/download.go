@@ -7,6 +7,7 @@ import (
 
 	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/client/download"
+	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
@@ -50,7 +51,8 @@ func (k *Keeper) downloadRequired(ctx context.Context, v *view.View, class trans
 	if len(concepts) == 0 || err != nil {
 		return err
 	}
-	if err := k.Locator.Download(ctx, class, concepts, v.Upcoming()...); err != nil {
+	// With no holds of its own, the download does not stand in the way of a Remove.
+	if err := k.Locator.Download(ctx, class, locate.BatchOptions{Pinned: !k.held().Dev}, concepts, v.Upcoming()...); err != nil {
 		return err
 	}
 	return errors.Join(k.Locator.CopyBaked(ctx, v, expand(v, kept)), k.protect(), k.Cache.Sync())
@@ -59,7 +61,7 @@ func (k *Keeper) downloadRequired(ctx context.Context, v *view.View, class trans
 // downloadForOtherPlayers brings the pending index for them. Only a failure that may pass holds the update up.
 func (k *Keeper) downloadForOtherPlayers(ctx context.Context, class transport.Class) error {
 	for v, concepts := range k.updatesOfOtherPlayers() {
-		if err := k.Locator.Download(ctx, class, concepts, v.Upcoming()...); download.MayPass(err) {
+		if err := k.Locator.Download(ctx, class, locate.BatchOptions{}, concepts, v.Upcoming()...); download.MayPass(err) {
 			return err
 		}
 	}
@@ -96,7 +98,7 @@ func (k *Keeper) VisitUpdate(v *view.View, visit func(*view.View, []string)) {
 // start with or go back to. The host may have pruned those, so nothing fails for it.
 func (k *Keeper) downloadForOtherIndexes(ctx context.Context, class transport.Class, kept view.Selection) (mayPass error) {
 	for _, v := range distinct(append([]*view.View{k.held().LastGood}, k.extraViews().stored...)...) {
-		if err := k.Locator.Download(ctx, class, k.Locator.Required(v, kept), v.Upcoming()...); download.MayPass(err) {
+		if err := k.Locator.Download(ctx, class, locate.BatchOptions{}, k.Locator.Required(v, kept), v.Upcoming()...); download.MayPass(err) {
 			mayPass = err
 		} else if err != nil {
 			k.Log.Info("kept content of another index did not arrive", "error", err)
@@ -177,7 +179,7 @@ func (k *Keeper) downloadWanted(parent context.Context) error {
 		return context.Cause(ctx)
 	}
 	if auto := automatic(v); len(auto) > 0 {
-		err = errors.Join(err, k.Locator.Download(parent, transport.Background, auto, v))
+		err = errors.Join(err, k.Locator.Download(parent, transport.Background, locate.BatchOptions{}, auto, v))
 	}
 	return err
 }

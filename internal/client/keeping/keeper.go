@@ -17,6 +17,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -29,7 +30,7 @@ type Locator interface {
 	AllLocal(*view.View, []string) bool
 	Objects(*view.View, []string) (ids, standIns []retention.ID)
 	CopyBaked(context.Context, *view.View, []string) error
-	Download(context.Context, transport.Class, []string, ...*view.View) error
+	Download(context.Context, transport.Class, locate.BatchOptions, []string, ...*view.View) error
 }
 
 // Stored returns the indexes that any state record in a cache names.

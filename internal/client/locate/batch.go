@@ -22,6 +22,7 @@ type Batch struct {
 	locator        *Locator
 	moved          func()
 	waitForNetwork bool
+	holds          bool
 
 	// These are set by Add.
 	totals     Totals
@@ -88,6 +89,9 @@ type BatchOptions struct {
 
 	// WaitForNetwork keeps trying what fails for a reason that may pass.
 	WaitForNetwork bool
+
+	// Pinned says that the caller protects the objects from the quota, so the batch need not.
+	Pinned bool
 }
 
 // NewBatch returns an empty batch.
@@ -95,7 +99,7 @@ func (l *Locator) NewBatch(o BatchOptions) *Batch {
 	if o.Moved == nil {
 		o.Moved = func() {}
 	}
-	return &Batch{locator: l, moved: o.Moved, waitForNetwork: o.WaitForNetwork, seen: map[retention.ID]bool{}}
+	return &Batch{locator: l, moved: o.Moved, waitForNetwork: o.WaitForNetwork, holds: l.quota > 0 && !o.Pinned, seen: map[retention.ID]bool{}}
 }
 
 // Totals may be called from any goroutine, once the last Add has returned.
@@ -132,7 +136,7 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 			return
 		}
 		b.seen[id] = true
-		if p.hasCopy && b.locator.quota > 0 {
+		if p.hasCopy && b.holds {
 			present = append(present, p.copy.Digest)
 		}
 		if len(p.candidates) == 0 {
@@ -164,7 +168,7 @@ func (b *Batch) addItem(p *plan) {
 // holdAhead holds objects before they are looked for or downloaded, so that another
 // download cannot evict one just after the batch has counted it.
 func (b *Batch) holdAhead(v *view.View, concepts []string) {
-	if b.locator.quota == 0 {
+	if !b.holds {
 		return
 	}
 	var digests []cache.Digest
@@ -186,7 +190,7 @@ func (b *Batch) holdAhead(v *view.View, concepts []string) {
 func (b *Batch) hold(digests ...cache.Digest) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.locator.quota > 0 && !b.closed {
+	if b.holds && !b.closed {
 		b.releases = append(b.releases, b.locator.cache.Hold(digests...))
 	}
 }

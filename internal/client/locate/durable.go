@@ -62,8 +62,8 @@ func (b *Batch) MakeDurable(ctx context.Context, class transport.Class, pause *P
 }
 
 // Download runs a batch of concepts to its end, and makes it durable.
-func (l *Locator) Download(ctx context.Context, class transport.Class, concepts []string, views ...*view.View) error {
-	b, running := l.NewBatch(BatchOptions{}), new(PauseSwitch)
+func (l *Locator) Download(ctx context.Context, class transport.Class, o BatchOptions, concepts []string, views ...*view.View) error {
+	b, running := l.NewBatch(o), new(PauseSwitch)
 	defer b.Close()
 	for _, v := range views {
 		b.Add(v, concepts)

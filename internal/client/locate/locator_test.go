@@ -145,7 +145,7 @@ func TestOneFailureDoesNotStopADownloadOfMany(t *testing.T) {
 		r.host.Put("b", "b")
 		r.host.Put("c", "c")
 		v := r.viewOf(manifest, "en")
-		err := r.Download(r.Context(), transport.Bulk, []string{"a", "b", "c"}, v)
+		err := r.Download(r.Context(), transport.Bulk, locate.BatchOptions{}, []string{"a", "b", "c"}, v)
 		if failed, ok := errors.AsType[*view.Error](err); !ok || failed.Concept != "a" || !errors.Is(err, transport.ErrNotFound) {
 			r.Errorf("got the error %v", err)
 		}
