@@ -20,7 +20,6 @@ type body struct {
 	cancel   context.CancelCauseFunc
 	watchdog watchdog
 
-	round      int // of the host's outage
 	pass       pass
 	refusal    error                    // why the request was not sent
 	pool       *pool                    // nil until the request is sent
@@ -39,8 +38,8 @@ type body struct {
 	owed      int       // bytes read and not yet paid for under the rate limit
 }
 
-func newBody(s *Stream, h *host, round int) *body {
-	b := &body{stream: s, host: h, round: round, length: -1}
+func newBody(s *Stream, h *host) *body {
+	b := &body{stream: s, host: h, length: -1}
 	b.ctx, b.cancel = context.WithCancelCause(s.ctx)
 	b.watchdog = watchdog{limit: s.client.stallTimeout, queued: b.queued, abort: func() { b.cancel(errStalled) }}
 	b.reader = (*wire)(b)

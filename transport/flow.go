@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// recheck is how often a waiting reader looks at its class and at the limit. Classes are read
+	// recheck is how often a waiting stream looks at its class, the limit or a busy host. Classes are read
 	// through a function, so there is nothing to be woken by.
 	recheck = 10 * time.Millisecond
 

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync"
 	"time"
@@ -25,20 +24,14 @@ func isBusy(code int) bool {
 // An outage is a host's current run of busy answers, shared by all of its streams. Once the run
 // covers a few files, the host gets one request at a time, with a pause before each.
 type outage struct {
-	mu      sync.Mutex    // guards the fields below; no other lock is taken under it
-	round   int           // grows with each answer that counts; answers to earlier rounds are old news
-	changed chan struct{} // closed when round grows; nil if nobody waits
-	refusals
-}
-
-// refusals are what an outage has seen. The zero value is a healthy host.
-type refusals struct {
-	files    []refusedFile // at most filesInAnOutage
+	mu       sync.Mutex    // guards the fields below; no other lock is taken under it
+	files    []refusedFile // at most filesInAnOutage; none if the host is well
 	err      error
-	failures int // rounds refused in a row
-	began    time.Time
-	asked    time.Time // when the last refused request was sent
-	next     time.Time // when another may be
+	failures int       // in a row. Requests that were on their way together count as one
+	began    time.Time // the run
+	asked    time.Time // when the last request that counts was sent
+	counted  time.Time // and when it was answered. What was sent before that is old news
+	next     time.Time // when another may be sent
 }
 
 // A refusedFile is a file, or one range of a pack.
@@ -59,10 +52,9 @@ func (o *outage) refused(b *body, f *failure) time.Time {
 	if len(o.files) < filesInAnOutage && !slices.Contains(o.files, file) {
 		o.files = append(o.files, file)
 	}
-	if b.round == o.round || o.failures == 0 {
+	if !b.sent.Before(o.counted) || o.failures == 0 {
 		o.failures++
-		o.err, o.asked, o.next = f.err, b.sent, time.Now().Add(backoff.Attempt.Wait(o.failures))
-		o.endRound()
+		o.err, o.asked, o.counted, o.next = f.err, b.sent, time.Now(), time.Now().Add(backoff.Attempt.Wait(o.failures))
 	}
 	if f.wait > time.Until(o.next) {
 		o.next = time.Now().Add(f.wait)
@@ -74,9 +66,8 @@ func (o *outage) refused(b *body, f *failure) time.Time {
 func (o *outage) end(b *body) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.files != nil && b.round == o.round {
-		o.refusals = refusals{}
-		o.endRound()
+	if o.files != nil && !b.sent.Before(o.counted) {
+		o.files, o.next = nil, time.Time{}
 	}
 }
 
@@ -88,46 +79,25 @@ func (o *outage) restartIfIdle() {
 	}
 }
 
-// endRound needs o.mu.
-func (o *outage) endRound() {
-	o.round++
-	if o.changed != nil {
-		close(o.changed)
-		o.changed = nil
-	}
-}
-
-// A turn is an outage's reply to a stream that wants to send a request. With neither err nor
-// changed, the stream may send it.
-type turn struct {
-	round   int
-	err     error           // the stream has waited long enough
-	changed <-chan struct{} // the stream must wait for this, or for wait to pass, and ask again
-	wait    time.Duration
-}
-
-func (o *outage) takeTurn(s *Stream, class Class) turn {
+// takeTurn reports whether a stream may send a request now, or fails if it has waited long enough.
+func (o *outage) takeTurn(s *Stream, class Class) (bool, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.files) < filesInAnOutage {
-		return turn{round: o.round}
+		return true, nil
 	}
 	o.restartIfIdle()
 	// A refusal from before the file was asked for may predate the host's recovery.
 	if o.asked.After(s.retry.queued) && o.failures >= s.req.Attempts && time.Since(cmp.Or(s.retry.busySince, o.began)) >= s.patience(class) {
-		return turn{err: o.err}
+		return false, o.err
 	}
-	// Urgent streams go first, and within a class those that have been refused least.
-	place := 10*int(min(max(class, Urgent), Background)-Urgent) + min(s.retry.failures, 9)
-	wait := time.Until(o.next) + time.Duration(place)*time.Millisecond
-	if wait <= 0 {
-		o.next = time.Now().Add(backoff.Attempt.Max) // in case this request is never answered
-		return turn{round: o.round}
+	// Urgent streams go first, and within a class those that have not been refused yet.
+	place := 2*int(min(max(class, Urgent), Background)-Urgent) + min(s.retry.failures, 1)
+	if time.Since(o.next) < time.Duration(place)*recheck {
+		return false, nil
 	}
-	if o.changed == nil {
-		o.changed = make(chan struct{})
-	}
-	return turn{changed: o.changed, wait: wait}
+	o.next = time.Now().Add(backoff.Attempt.Max) // in case this request is never answered
+	return true, nil
 }
 
 // patience is how long the stream goes on asking a busy host, even with its attempts spent. Someone
@@ -143,31 +113,25 @@ func (s *Stream) patience(class Class) time.Duration {
 // starts an attempt on it.
 func (s *Stream) awaitTurn() error {
 	for {
-		var soonest turn
-		class := s.req.class()
+		var refusal error
+		waits := false
 		for i, src := range s.retry.sources {
-			h := s.client.host(src.url)
-			t := turn{err: ErrNoRanges}
+			h, now, err := s.client.host(src.url), false, ErrNoRanges
 			if !h.noRanges.get() || s.req.Length == 0 || s.wantsWholeFile(-1) {
-				t = h.outage.takeTurn(s, class)
+				now, err = h.outage.takeTurn(s, s.req.class())
 			}
-			switch {
-			case t.err == nil && t.changed == nil:
+			if now {
 				s.retry.rotate(i)
-				s.body = newBody(s, h, t.round)
+				s.body = newBody(s, h)
 				return nil
-			case soonest.changed == nil, t.changed != nil && t.wait < soonest.wait:
-				soonest = t
 			}
+			refusal, waits = err, waits || err == nil
 		}
-		if soonest.err != nil {
-			return soonest.err
+		if !waits {
+			return refusal
 		}
-		select {
-		case <-soonest.changed:
-		case <-time.After(min(soonest.wait, backoff.Attempt.Max)): // the class may have changed
-		case <-s.ctx.Done():
-			return context.Cause(s.ctx)
+		if err := sleep(s.ctx, recheck); err != nil {
+			return err
 		}
 	}
 }

@@ -57,46 +57,29 @@ func openSource(ctx context.Context, o *Object, p *Patch, room *retention.Reserv
 	}, nil
 }
 
-func (d *objectFetch) fetchPatched() (err error) {
-	patch := d.way.patch
-	from, end, err := openSource(d.ctx, d.o, patch, d.space)
-	if err != nil {
-		return err
+// fetchFile downloads the object's own file, or the way's patch. An encoded file goes into a draft of its
+// own, and is decoded afterwards. A decoder's state cannot be saved, so this is what lets the download resume.
+func (d *objectFetch) fetchFile() (err error) {
+	file, patch, from := d.o.File, d.way.patch, cache.Object(nil)
+	if patch != nil {
+		var end func(bool)
+		if from, end, err = openSource(d.ctx, d.o, patch, d.space); err != nil {
+			return err
+		}
+		defer func() { end(err == nil) }()
+		file = patch.File
 	}
-	defer func() { end(err == nil) }()
-	return d.fetchEncoded(patch.File, func(file io.Reader) error {
-		if patch.IsDelta {
-			content, err := chunks.ApplyDelta(file, from)
-			if err != nil {
-				return undecodable(err)
-			}
-			return d.commitDecoded(content)
-		}
-		dictionary, err := from.Bytes()
-		if err != nil {
-			return err
-		}
-		return d.decompress(file, dictionary)
-	})
-}
-
-func (d *objectFetch) decompress(file io.Reader, dictionary []byte) error {
-	return d.withDecoder(dictionary, func(dec *zstd.Decoder) error {
-		if err := dec.Reset(file); err != nil {
-			return err
-		}
-		return d.commitDecoded(dec)
-	})
-}
-
-// fetchEncoded receives an encoded file into a draft of its own, and then decodes it. A
-// decoder's state cannot be saved, so this is what lets the download resume.
-func (d *objectFetch) fetchEncoded(file File, decode func(io.Reader) error) error {
 	draft, err := d.cache.Draft(d.o.ID.DraftKey(d.way.Form), file.Size)
 	if err != nil {
 		return err
 	}
 	defer draft.Close()
+	if d.way.Form == retention.Whole {
+		if _, err = d.receiveAny(draft, transport.Request{Verified: true}); err == nil {
+			_, err = d.cache.Commit(draft, d.o.digest())
+		}
+		return err
+	}
 	// An object has several patches, and a file's name tells which bytes it holds.
 	if name := path.Base(file.URL); draft.Note() != name {
 		if err := draft.Reset(name); err != nil {
@@ -106,17 +89,37 @@ func (d *objectFetch) fetchEncoded(file File, decode func(io.Reader) error) erro
 	if _, err := d.receive(draft, file, transport.Request{Verified: true}, d.o.Size); err != nil {
 		return err
 	}
+	if err = d.decode(io.NewSectionReader(draft, 0, file.Size), from); err == nil || !d.isFinal(err) {
+		_ = draft.Discard() // if this fails, collection gets it
+	}
+	return err
+}
+
+// decode commits the object that a compressed file gives, or a patch from an object that is not nil.
+func (d *objectFetch) decode(file io.Reader, from cache.Object) (err error) {
 	if d.o.Size > release.MaxPackedSize {
 		if err := d.windows.Acquire(d.ctx, 1); err != nil {
 			return err
 		}
 		defer d.windows.Release(1)
 	}
-	err = decode(io.NewSectionReader(draft, 0, file.Size))
-	if err == nil || !d.isFinal(err) {
-		_ = draft.Discard() // if this fails, collection gets it
+	var dictionary []byte
+	if from != nil && d.way.patch.IsDelta {
+		if file, err = chunks.ApplyDelta(file, from); err != nil {
+			return undecodable(err)
+		}
+		return d.commitDecoded(file)
+	} else if from != nil {
+		if dictionary, err = from.Bytes(); err != nil {
+			return err
+		}
 	}
-	return err
+	return d.withDecoder(dictionary, func(dec *zstd.Decoder) error {
+		if err := dec.Reset(file); err != nil {
+			return err
+		}
+		return d.commitDecoded(dec)
+	})
 }
 
 // commitDecoded commits the object that a decoder gives. It stops at the declared size.

@@ -24,7 +24,7 @@ type objectFetch struct {
 
 	way             Way
 	arrived, wasted int64 // bytes of that way, and of those that failed
-	table           int64 // bytes of the chunk table that comes beside the object
+	table           int64 // bytes of the chunk table that comes after the object
 	skipHosts       int
 
 	space       *retention.Reservation
@@ -86,7 +86,7 @@ func (d *objectFetch) follow(ways Plan) (err error) {
 			continue
 		case ByPatch:
 			d.begin(way)
-			err = d.fetchPatched()
+			err = d.fetchFile()
 		case ByChunks:
 			d.begin(way)
 			err = d.fetchByChunks()
@@ -94,7 +94,7 @@ func (d *objectFetch) follow(ways Plan) (err error) {
 			return d.onEachHost(d.o, func(skipHosts int) error {
 				d.skipHosts = skipHosts
 				d.begin(way)
-				return d.fetchWhole()
+				return d.fetchFile()
 			})
 		}
 		if err == nil || d.isFinal(err) || d.localOnly || way.Kind == ByChunks && isBusyHost(err) {
@@ -114,16 +114,12 @@ func (d *objectFetch) followPlanAndKeepTable() error {
 		return errChunkLost
 	}
 	_ = d.cache.AddVersion(d.o.Name, version) // so that even an unfinished download is reused; it is tried again below
-	table, beside := tableOf(d.o, version, true), d.NewRequestSet(d.class())
-	defer beside.Cancel()
-	if d.table = ways.Expected().table; d.table > 0 {
-		beside.Add(&Request{Object: table, Done: func(Result) {}})
-	}
+	d.table = ways.Expected().table
 	if err := d.follow(ways); err != nil {
 		return err
 	}
 	if d.table > 0 {
-		_ = d.fetchHere(table) // in case it has found no free connection; an update asks for it again
+		_ = d.fetchHere(tableOf(d.o, version, true)) // an update asks for it again
 	}
 	if err := errors.Join(d.cache.AddVersion(d.o.Name, version), d.cache.DeleteLeftovers(version.Digest)); err != nil {
 		d.log.Warn("the records of an object's chunks were not updated", "concept", d.o.Name, "error", err)

@@ -1,15 +1,14 @@
 package download
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"path"
 	"slices"
+	"sort"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/format/chunks"
 	"github.com/satchel/satchel/transport"
@@ -23,13 +22,6 @@ const (
 	gapShare = 16
 )
 
-// A pack lists its waiting objects.
-type pack struct {
-	members []*transfer // may also hold some that no longer wait
-	waiting int
-	sorted  bool
-}
-
 func (t *transfer) packed() bool { return t.way.Kind == ByPack }
 func (t *transfer) start() int64 { return t.way.pack.Offset }
 func (t *transfer) end() int64   { return t.way.pack.Offset + t.way.Size }
@@ -38,57 +30,49 @@ func (t *transfer) piece() piece {
 	return piece{stored: chunks.Span{Offset: t.start(), Size: t.way.Size}, size: t.object.Size, compressed: t.way.Form != retention.Whole}
 }
 
-func byStart(a, b *transfer) int { return cmp.Compare(a.start(), b.start()) }
+// placeInPack returns the waiting objects of a transfer's pack, in order, and its place among them.
+func (q *Queue) placeInPack(t *transfer) (waiting []*transfer, at int) {
+	waiting = q.packs[t.way.pack.File]
+	at = sort.Search(len(waiting), func(i int) bool { return waiting[i].start() >= t.start() })
+	for at < len(waiting) && waiting[at] != t && waiting[at].start() == t.start() { // equal patches have one place
+		at++
+	}
+	return waiting, at
+}
 
-// countInPack notes that a transfer has begun to wait, or with -1 that it has stopped.
-func (q *Queue) countInPack(t *transfer, change int) {
-	if !t.packed() {
-		return
-	}
-	p := q.packs[t.way.pack.File]
-	if p == nil {
-		p = new(pack)
-		q.packs[t.way.pack.File] = p
-	}
-	if p.waiting += change; p.waiting == 0 {
+// setWaitingInPack notes that a transfer has begun to wait, or has stopped.
+func (q *Queue) setWaitingInPack(t *transfer, waits bool) {
+	switch waiting, at := q.placeInPack(t); {
+	case !t.packed():
+	case waits:
+		q.packs[t.way.pack.File] = slices.Insert(waiting, at, t)
+	case len(waiting) == 1:
 		delete(q.packs, t.way.pack.File)
-	} else if change > 0 {
-		p.members, p.sorted = append(p.members, t), false
+	case at == 0: // as it mostly is, and so moves nothing
+		q.packs[t.way.pack.File] = waiting[1:]
+	default:
+		q.packs[t.way.pack.File] = slices.Delete(waiting, at, at+1)
 	}
 }
 
 // collectRange returns t and the neighbours of its class that one request should bring
 // with it, in order, and the size of that request.
 func (q *Queue) collectRange(t *transfer) ([]*transfer, int64) {
-	if !t.packed() {
-		return []*transfer{t}, t.way.Size
-	}
-	p := q.packs[t.way.pack.File]
-	if !p.sorted {
-		p.members = slices.DeleteFunc(p.members, func(m *transfer) bool { return m.place == nil || !m.packed() })
-		lean.SortFunc(p.members, byStart)
-		p.sorted = true
-	}
-	at, _ := slices.BinarySearchFunc(p.members, t, byStart)
-	members := []*transfer{t}
-	start, end, wanted := t.start(), t.end(), t.way.Size
+	waiting, at := q.placeInPack(t)
+	members, start, end, wanted := []*transfer{t}, t.start(), t.end(), t.way.Size
 	for _, step := range []int{+1, -1} {
-		for i := at + step; i >= 0 && i < len(p.members); i += step {
-			m := p.members[i]
-			span := max(end, m.end()) - min(start, m.start())
-			if m.start() < end && m.end() > start {
-				continue // listed twice
-			}
-			if total := wanted + m.way.Size; span > maxRange || (span-total)*gapShare > total {
+		for i := at + step; i >= 0 && i < len(waiting); i += step {
+			m := waiting[i]
+			span, total := max(end, m.end())-min(start, m.start()), wanted+m.way.Size
+			if span > maxRange || (span-total)*gapShare > total {
 				break
 			}
-			if m.place != nil && m.class == t.class && m.packed() {
-				members = append(members, m)
-				start, end, wanted = min(start, m.start()), max(end, m.end()), wanted+m.way.Size
+			if m.class == t.class && (m.start() >= end || m.end() <= start) {
+				members, start, end, wanted = append(members, m), min(start, m.start()), max(end, m.end()), total
 			}
 		}
+		slices.Reverse(members) // so that the next ones are added at the right end
 	}
-	lean.SortFunc(members, byStart)
 	return members, end - start
 }
 
@@ -112,7 +96,7 @@ func (q *Queue) executeRange(ctx context.Context, r *task) {
 		}
 		q.mu.Lock()
 		if t.task == r {
-			t.way.Kind = Whole
+			t.way = Way{Size: t.way.Size}
 		}
 		q.mu.Unlock()
 	}

@@ -26,7 +26,7 @@ type Way struct {
 	Form  retention.Form // of the draft that holds those
 	patch *Patch
 	pack  Place
-	table int64 // of Size, the chunk table that is downloaded beside the object
+	table int64 // of Size, the chunk table that is downloaded after the object
 
 	// unproven marks chunks that save nothing as far as is known. The tables may show otherwise.
 	unproven bool

@@ -53,8 +53,8 @@ type Queue struct {
 	mu        sync.Mutex // guards the fields below, and every request, set, transfer and task
 	slots     slots
 	transfers map[retention.ID]*transfer
-	waiting   [classes]list.List // of *transfer
-	packs     map[File]*pack
+	waiting   [classes]list.List            // of *transfer
+	packs     map[File][]*transfer          // those that wait, in order of offset
 	sources   map[retention.ID]*chunkSource // of the objects that have a stream
 	tasks     []*task
 	paused    bool // no background transfer runs
@@ -94,7 +94,7 @@ func NewQueue(o Options) *Queue {
 			host: o.Host, cache: o.Cache, group: o.Group, log: o.Log, quota: o.Quota, maxUnsized: maxUnsizedOnDisk, mirrors: o.Mirrors,
 			cores: semaphore.NewWeighted(int64(o.Cores)), windows: semaphore.NewWeighted(2),
 		},
-		slots: newSlots(o.Connections), transfers: map[retention.ID]*transfer{}, packs: map[File]*pack{}, sources: map[retention.ID]*chunkSource{},
+		slots: newSlots(o.Connections), transfers: map[retention.ID]*transfer{}, packs: map[File][]*transfer{}, sources: map[retention.ID]*chunkSource{},
 	}
 	if o.Volatile {
 		q.maxUnsized = maxUnsizedInMemory
@@ -146,7 +146,7 @@ func (q *Queue) updateTransfer(t *transfer) {
 func (q *Queue) enqueue(t *transfer, push func(*list.List, any) *list.Element) {
 	t.place = push(q.waitingList(t.class), t)
 	q.waitingCount.Add(1)
-	q.countInPack(t, +1)
+	q.setWaitingInPack(t, true)
 	if t.work == nil {
 		q.transfers[t.object.ID] = t
 	}
@@ -156,7 +156,7 @@ func (q *Queue) dequeue(t *transfer, class transport.Class) {
 	q.waitingList(class).Remove(t.place)
 	t.place = nil
 	q.waitingCount.Add(-1)
-	q.countInPack(t, -1)
+	q.setWaitingInPack(t, false)
 }
 
 // detach takes a transfer from its task, and queues it again if it is still wanted.

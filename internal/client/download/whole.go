@@ -13,23 +13,6 @@ import (
 	"github.com/satchel/satchel/transport"
 )
 
-// fetchWhole downloads the own file of an object whose digest is known.
-func (d *objectFetch) fetchWhole() error {
-	if d.o.Compressed {
-		return d.fetchEncoded(d.o.File, func(file io.Reader) error { return d.decompress(file, nil) })
-	}
-	draft, err := d.cache.Draft(d.o.ID.DraftKey(retention.Whole), d.o.Size)
-	if err != nil {
-		return err
-	}
-	defer draft.Close()
-	if _, err := d.receiveAny(draft, transport.Request{Verified: true}); err != nil {
-		return err
-	}
-	_, err = d.cache.Commit(draft, d.o.digest())
-	return err
-}
-
 // A hashless object is found only through its alias, which a kill before the next group
 // commit would lose. Above this size, that costs more than a commit of its own.
 const syncAbove = 256 << 10

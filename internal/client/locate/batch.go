@@ -179,10 +179,7 @@ func (b *Batch) holdAhead(v *view.View, concepts []string) {
 		}
 		pacer.Step()
 	})
-	release := b.locator.cache.Hold(digests...)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.releases = append(b.releases, release)
+	b.hold(digests...)
 }
 
 // hold keeps a batch that is larger than the quota from evicting its own start,

@@ -10,6 +10,7 @@ package readahead
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,13 +47,17 @@ type Options struct {
 // A Reader watches a game's blocking reads, and fetches ahead of them. It is safe for concurrent use.
 type Reader struct {
 	Options
-	run    atomic.Pointer[run] // or nil
-	paused atomic.Bool
+	run atomic.Pointer[run] // or nil
+
+	mu     sync.Mutex // guards paused, and the start of a run
+	paused bool
 }
 
 // SetPaused stops the guesses that are on their way, and makes no more until it is undone. It never waits.
 func (r *Reader) SetPaused(paused bool) {
-	r.paused.Store(paused)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.paused = paused
 	if run := r.run.Load(); run != nil && paused {
 		run.end()
 	}
@@ -112,31 +117,26 @@ func (r *Reader) NoteMiss(ctx context.Context, v *view.View, concept string, d c
 
 // join returns the run of a view's reads, which it starts if need be, or nil if there is to be none.
 func (r *Reader) join(v *view.View) *run {
-	for !r.paused.Load() {
-		old := r.run.Load()
-		if old != nil && old.ctx.Err() == nil && old.view == v {
-			return old
-		}
-		next := &run{
-			Options: r.Options, view: v, requests: r.Queue.NewGuessSet(), wake: make(chan struct{}, 1),
-			seen: map[string]bool{}, guesses: map[cache.Digest]*guess{}, lastRead: time.Now(),
-		}
-		next.ctx, next.end = context.WithCancel(r.Group.Context())
-		if !r.run.CompareAndSwap(old, next) {
-			next.end()
-			continue
-		}
-		if old != nil {
-			old.end()
-		}
-		if r.paused.Load() { // since it was checked
-			next.end()
-		}
-		r.Group.Go(func() {
-			defer r.run.CompareAndSwap(next, nil)
-			next.keepAhead()
-		})
-		return next
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	old := r.run.Load()
+	switch {
+	case r.paused:
+		return nil
+	case old != nil && old.ctx.Err() == nil && old.view == v:
+		return old
+	case old != nil:
+		old.end()
 	}
-	return nil
+	next := &run{
+		Options: r.Options, view: v, requests: r.Queue.NewGuessSet(), wake: make(chan struct{}, 1),
+		seen: map[string]bool{}, guesses: map[cache.Digest]*guess{}, lastRead: time.Now(),
+	}
+	next.ctx, next.end = context.WithCancel(r.Group.Context())
+	r.run.Store(next)
+	r.Group.Go(func() {
+		defer r.run.CompareAndSwap(next, nil)
+		next.keepAhead()
+	})
+	return next
 }
