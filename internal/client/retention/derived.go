@@ -43,7 +43,7 @@ func (c *Cache) PutDerived(source cache.Digest, decoder string, data []byte, lim
 	if _, err := c.Put(data, n.object); err != nil {
 		return err
 	}
-	err := errors.Join(c.addNote(n, "1"), c.enqueue(derived, n))
+	err := c.noteRank(derived, n)
 	c.derivedMu.Lock()
 	defer c.derivedMu.Unlock()
 	if c.derivedRoom -= size; err != nil || c.derivedRoom >= 0 {

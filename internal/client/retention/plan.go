@@ -102,8 +102,6 @@ type deletion struct {
 	drafts  []cache.DraftEntry
 }
 
-func (d deletion) isEmpty() bool { return len(d.objects)+len(d.drafts) == 0 }
-
 func (d deletion) size() int64 {
 	size := totalSize(d.drafts)
 	for _, e := range d.objects {
@@ -160,15 +158,9 @@ const (
 	ranks
 )
 
-// A victim is an object that a quota may evict.
-type victim struct {
-	cache.Entry
-	note string // the record that gives it its rank, if any
-}
-
 // victims returns what a quota may evict, by rank, and in each the least recently used first.
 // Chunk tables are not among them, and go with their owners.
-func (inv *inventory) victims() (queues [ranks][]victim, tables map[cache.Digest]cache.Digest) {
+func (inv *inventory) victims() (queues [ranks][]cache.Entry, tables map[cache.Digest]cache.Digest) {
 	tables = map[cache.Digest]cache.Digest{}
 	notes := map[cache.Digest]note{}
 	for n := range paced(inv.notes) {
@@ -181,21 +173,21 @@ func (inv *inventory) victims() (queues [ranks][]victim, tables map[cache.Digest
 	}
 	for e := range paced(inv.objects) {
 		n, pin := notes[e.Digest], inv.pinOf(e.Digest)
-		r, v := asked, victim{Entry: e}
+		r := asked
 		switch {
 		case pin > SparePin || n.kind == versionNote || inv.isHeld(e.Digest):
 			continue
 		case pin == SparePin:
 			r = spare
 		case n.kind == derivedNote:
-			r, v.note = derived, n.name()
+			r = derived
 		case n.kind == aheadNote && e.Used.UnixNano() <= n.number:
-			r, v.note = readAhead, n.name()
+			r = readAhead
 		}
-		queues[r] = append(queues[r], v)
+		queues[r] = append(queues[r], e)
 	}
 	for _, queue := range queues {
-		lean.SortFunc(queue, func(a, b victim) int { return a.Used.Compare(b.Used) })
+		lean.SortFunc(queue, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
 	}
 	return queues, tables
 }

@@ -121,11 +121,7 @@ func TestTheOrderOfEviction(t *testing.T) {
 	}}.inventory().victims()
 	var got []string
 	for _, queue := range queues {
-		var digests []cache.Digest
-		for _, v := range queue {
-			digests = append(digests, v.Digest)
-		}
-		got = append(got, lettersOf(digests))
+		got = append(got, lettersOf(deletion{objects: queue}.digests()))
 	}
 	if !slices.Equal(got, []string{"d", "c", "ab", "s"}) || !maps.Equal(tables, map[cache.Digest]cache.Digest{object('a'): object('T')}) {
 		t.Errorf("the queues are %q, and the tables %v", got, tables)
@@ -151,7 +147,7 @@ func TestAPlanSparesWhatIsNeededAndLeavesNothingForTheNext(t *testing.T) {
 			t.Fatalf("%q go, and %q are needed", gone, needed)
 		}
 		queues, _ := s.inventory().victims()
-		if slices.ContainsFunc(slices.Concat(queues[:]...), func(v victim) bool { return strings.ContainsRune(s.kept+s.held, rune(v.Digest[0])) }) {
+		if slices.ContainsFunc(slices.Concat(queues[:]...), func(v cache.Entry) bool { return strings.ContainsRune(s.kept+s.held, rune(v.Digest[0])) }) {
 			t.Fatalf("a quota may evict %v", queues)
 		}
 		before, missing, extra := s.has, 0, 0

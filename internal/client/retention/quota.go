@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -18,7 +17,7 @@ type account struct {
 	arriving int64 // what the downloads with a reservation will add, before they delete what they replace
 
 	// queues hold what was evictable at the last count. Whatever came later is newer than all of it.
-	queues [ranks][]victim
+	queues [ranks][]cache.Entry
 	tables map[cache.Digest]cache.Digest // by owner
 	stale  bool                          // objects have come, or been used, since
 
@@ -43,38 +42,31 @@ func (a *account) remove(d cache.Digest) {
 	}
 }
 
-// enqueue puts a noted object that has just arrived in its place in the order of eviction.
-func (c *Cache) enqueue(r rank, n note) error {
+// entries returns an object and its chunk table.
+func (a *account) entries(d cache.Digest) []cache.Entry {
+	entries := []cache.Entry{{Digest: d, Size: a.sizes[d]}}
+	if table, ok := a.tables[d]; ok {
+		entries = append(entries, cache.Entry{Digest: table, Size: a.sizes[table]})
+	}
+	return entries
+}
+
+// noteRank records the rank of an object that has just arrived, and puts it in its place in the
+// order of eviction.
+func (c *Cache) noteRank(r rank, n note) error {
 	e, err := c.Stat(n.object)
+	if err != nil {
+		return err
+	}
+	if r == readAhead {
+		n.number = e.Used.UnixNano()
+	}
 	c.deleteMu.Lock()
 	defer c.deleteMu.Unlock()
-	if a := c.account; a != nil && err == nil {
-		a.queues[r] = append(a.queues[r], victim{e, n.name()})
+	if a := c.account; a != nil {
+		a.queues[r] = append(a.queues[r], e)
 	}
-	return err
-}
-
-// An eviction is what must be deleted to make room.
-type eviction struct {
-	deletion
-	notes []string
-	size  int64
-}
-
-// add adds an object and its chunk table.
-func (e *eviction) add(a *account, d cache.Digest) {
-	if table, ok := a.tables[d]; ok {
-		e.objects, e.size = append(e.objects, cache.Entry{Digest: table}), e.size+a.sizes[table]
-	}
-	e.objects, e.size = append(e.objects, cache.Entry{Digest: d}), e.size+a.sizes[d]
-}
-
-func (c *Cache) evict(e eviction) error {
-	err := c.deleteAll(e.deletion)
-	for _, name := range e.notes {
-		err = errors.Join(err, c.SetRecord(name, nil))
-	}
-	return err
+	return c.addNote(n, "1")
 }
 
 // A demand is a request for room under a quota.
@@ -88,7 +80,7 @@ type demand struct {
 
 // planEviction returns what must go for a demand to fit, and how many bytes would still not.
 // It needs deleteMu.
-func (c *Cache) planEviction(d demand) (e eviction, short int64, _ error) {
+func (c *Cache) planEviction(d demand) (e deletion, short int64, _ error) {
 	drafts, err := c.idleDrafts()
 	if err == nil && c.account == nil {
 		err = c.recount()
@@ -106,7 +98,7 @@ func (c *Cache) planEviction(d demand) (e eviction, short int64, _ error) {
 	if err == nil {
 		e, err = c.pickVictims(excess, min(d.upTo, asked), d.sources)
 	}
-	if err == nil && e.size < excess() && (pressing || time.Now().After(a.recountAt)) {
+	if err == nil && e.size() < excess() && (pressing || time.Now().After(a.recountAt)) {
 		if a.stale || a.protection != c.protectionChanges() {
 			err = c.recount()
 		}
@@ -118,7 +110,7 @@ func (c *Cache) planEviction(d demand) (e eviction, short int64, _ error) {
 		}
 	}
 	// Partial downloads go last: somebody wanted them recently.
-	short = excess() - e.size
+	short = excess() - e.size()
 	for _, draft := range drafts {
 		if short > 0 && pressing && d.others == 0 {
 			e.drafts, short = append(e.drafts, draft), short-draft.Size
@@ -156,12 +148,13 @@ func (c *Cache) recount() error {
 	}
 	a.queues, a.tables = inv.victims()
 	a.stale, a.protection, a.outside, a.recountAt = false, protection, outside, start.Add(10*time.Since(start))
+	_ = c.deleteStaleNotes(slices.DeleteFunc(inv.notes, func(n note) bool { return n.kind == versionNote })) // or the next count does
 	return nil
 }
 
 // pickVictims takes objects from the queues until they cover the excess. It drops those that have
 // gone or become wanted since the count.
-func (c *Cache) pickVictims(excess func() int64, upTo rank, sources []cache.Digest) (e eviction, _ error) {
+func (c *Cache) pickVictims(excess func() int64, upTo rank, sources []cache.Digest) (e deletion, _ error) {
 	if excess() <= 0 {
 		return e, nil
 	}
@@ -169,9 +162,9 @@ func (c *Cache) pickVictims(excess func() int64, upTo rank, sources []cache.Dige
 	if err != nil {
 		return e, err
 	}
-	a, isHeld, picked := c.account, c.heldNow(), map[cache.Digest]bool{}
+	a, isHeld, picked, size := c.account, c.heldNow(), map[cache.Digest]bool{}, int64(0)
 	for r := range upTo + 1 {
-		for i := 0; i < len(a.queues[r]) && e.size < excess(); {
+		for i := 0; i < len(a.queues[r]) && size < excess(); {
 			queue := a.queues[r]
 			v := queue[i]
 			now, err := c.Stat(v.Digest)
@@ -179,10 +172,8 @@ func (c *Cache) pickVictims(excess func() int64, upTo rank, sources []cache.Dige
 			wanted := r != derived && now.Used.After(v.Used) || pin > SparePin || pin == SparePin && r != spare ||
 				isHeld(v.Digest) || slices.Contains(sources, v.Digest)
 			if err == nil && !wanted && !picked[v.Digest] {
-				e.add(a, v.Digest)
-				if picked[v.Digest] = true; v.note != "" {
-					e.notes = append(e.notes, v.note)
-				}
+				more := deletion{objects: a.entries(v.Digest)}
+				e.objects, size, picked[v.Digest] = append(e.objects, more.objects...), size+more.size(), true
 				i++
 				continue
 			}
@@ -198,12 +189,12 @@ func (c *Cache) pickVictims(excess func() int64, upTo rank, sources []cache.Dige
 }
 
 // evictableAmong returns those of the objects that the quota may evict.
-func (c *Cache) evictableAmong(objects []cache.Digest) (e eviction) {
+func (c *Cache) evictableAmong(objects []cache.Digest) (e deletion) {
 	pinOf, err := c.pinsNow()
 	isHeld := c.heldNow()
 	for _, d := range objects {
 		if err == nil && pinOf(d) == Unpinned && !isHeld(d) {
-			e.add(c.account, d)
+			e.objects = append(e.objects, c.account.entries(d)...)
 		}
 	}
 	return e

@@ -2,7 +2,6 @@ package retention
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -98,12 +97,7 @@ func (r *Reservation) NoteReadAhead(d cache.Digest) error {
 	if r.quota <= 0 {
 		return nil
 	}
-	e, err := r.cache.Stat(d)
-	if err != nil {
-		return err
-	}
-	n := note{kind: aheadNote, owner: d, object: d, number: e.Used.UnixNano()}
-	return errors.Join(r.cache.addNote(n, "1"), r.cache.enqueue(readAhead, n))
+	return r.cache.noteRank(readAhead, note{kind: aheadNote, owner: d, object: d})
 }
 
 // SetAsideForUpdate is SetAside for an object that is made from others, which it holds until end
@@ -111,7 +105,7 @@ func (r *Reservation) NoteReadAhead(d cache.Digest) error {
 // cache is above its quota meanwhile, and end deletes them if the object has arrived.
 func (r *Reservation) SetAsideForUpdate(ctx context.Context, size, patchSize int64, sources []cache.Digest) (end func(arrived bool), err error) {
 	c, release := r.cache, func() {}
-	var replaced eviction
+	var replaced deletion
 	end = func(arrived bool) {
 		release()
 		r.replaced, r.surplus = 0, 0
@@ -127,14 +121,14 @@ func (r *Reservation) SetAsideForUpdate(ctx context.Context, size, patchSize int
 	}
 	// While this waits it holds nothing, or it would leave no room for the downloads that it waits for.
 	return end, r.await(ctx, size, func() (bool, error) {
-		replaced, r.replaced = eviction{}, 0
+		replaced, r.replaced = deletion{}, 0
 		plan, short, err := c.planEviction(demand{quota: r.quota, size: size + patchSize, others: c.ReservedByOthers(), upTo: spare, sources: sources})
 		if err != nil {
 			return false, err
 		}
-		if short > 0 || !plan.isEmpty() {
+		if short > 0 || plan.size() > 0 {
 			replaced = c.evictableAmong(sources)
-			r.replaced = replaced.size + patchSize
+			r.replaced = replaced.size() + patchSize
 		}
 		// Other downloads wait only for a reservation that is not empty.
 		r.surplus = max(r.replaced+1-size-patchSize, 0)
@@ -163,7 +157,7 @@ func (r *Reservation) take(size int64, sources []cache.Digest, upTo rank, evict 
 			r.others = c.ReservedByOthers()
 		}
 	}
-	var plan eviction
+	var plan deletion
 	for again := true; again; { // a victim may be held just before it is deleted
 		var short int64
 		var err error
@@ -173,14 +167,14 @@ func (r *Reservation) take(size int64, sources []cache.Digest, upTo rank, evict 
 			return false, err
 		}
 		if evict {
-			if err := c.evict(plan); err != nil {
+			if err := c.deleteAll(plan); err != nil {
 				return false, err
 			}
 		}
 		again = evict && slices.ContainsFunc(plan.objects, func(e cache.Entry) bool { return c.account.sizes[e.Digest] > 0 })
 	}
 	c.account.reserved += more
-	r.size, r.mustEvict = r.size+more, !evict && !plan.isEmpty()
+	r.size, r.mustEvict = r.size+more, !evict && plan.size() > 0
 	c.account.arriving += r.size + r.replaced - r.arriving
 	r.arriving = r.size + r.replaced
 	return true, nil
