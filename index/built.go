@@ -62,7 +62,7 @@ func decodeAllBut(root, skipped jsontext.Value) (*release.Index, error) {
 
 func (d *draft) setRules(x *release.Index) error {
 	d.Rules.DefaultLanguage, d.Rules.Qualities = x.DefaultLanguage, x.Qualities
-	d.Rules.Windows, d.Rules.Splits = x.Windows, x.Splits
+	d.Rules.Windows, d.Rules.Splits, d.Rules.Locks = x.Windows, x.Splits, x.Locks
 	for _, s := range x.Splits {
 		if totalWeight(s) == 0 {
 			return fmt.Errorf("split %q has no arm with a weight", s.Variable)

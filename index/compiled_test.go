@@ -121,15 +121,10 @@ func FuzzCompiled(f *testing.F) {
 	})
 }
 
-func TestACompiledIndexFromBeforeScalesOpensUnlessItHasTiers(t *testing.T) {
-	for variable, opens := range map[string]bool{"language": true, "quality": false} {
-		compiled, err := parse(t, `{"format": 1, "concepts": [{"name": "a", "variants": [{"when": {"`+variable+`": "low"}, "sha256": "`+strings.Repeat("ab", 32)+`", "size": 1}]}]}`).Compiled()
-		if err != nil {
-			t.Fatal(err)
-		}
-		compiled[8] = 2
-		if _, err := index.OpenCompiled(bytes.NewReader(compiled), int64(len(compiled))); (err == nil) != opens {
-			t.Errorf("with a %s: %v", variable, err)
-		}
+func TestACompiledIndexOfAnEarlierVersionIsRefusedSinceItMayLackLocks(t *testing.T) {
+	compiled := compile(t, built("", ""))
+	compiled[8] = 2
+	if _, err := index.OpenCompiled(bytes.NewReader(compiled), int64(len(compiled))); err == nil || !strings.Contains(err.Error(), "version 2") {
+		t.Error(err)
 	}
 }

@@ -12,6 +12,9 @@ import (
 // ErrNoVariant means that a concept exists, but not for this profile.
 var ErrNoVariant = errors.New("no variant suits the profile")
 
+// ErrLocked means that a bundle exists, but that its concepts do not until its key is given.
+var ErrLocked = errors.New("locked")
+
 // An UnknownError reports a concept or bundle that the index does not have.
 // It matches [fs.ErrNotExist].
 type UnknownError struct {

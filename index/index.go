@@ -10,6 +10,7 @@
 package index
 
 import (
+	"fmt"
 	"io"
 	"iter"
 	"sort"
@@ -19,8 +20,11 @@ import (
 
 // An Index is one snapshot of a game's content.
 type Index struct {
+	link
 	t *table.Table
 }
+
+func newIndex(t *table.Table) *Index { return &Index{t.Link(table.Variant{}), t} }
 
 // Kind tells how an index was written.
 type Kind int
@@ -90,7 +94,7 @@ type Bundle struct {
 	Auto bool // every client downloads it in the background
 }
 
-// Bundles returns the bundles in download order.
+// Bundles returns the bundles in download order, without those that are locked.
 func (x *Index) Bundles() []Bundle {
 	bundles := make([]Bundle, x.t.Bundles())
 	for i := range bundles {
@@ -100,12 +104,17 @@ func (x *Index) Bundles() []Bundle {
 }
 
 // Members returns the concepts of a bundle, without what they depend on.
-// If there is no such bundle the error is an [*UnknownError].
+// If there is no such bundle the error is an [*UnknownError], and for a locked one it matches [ErrLocked].
 func (x *Index) Members(bundle string) ([]string, error) {
 	normal := Normalize(bundle)
 	for i := range x.t.Bundles() {
 		if name, _ := x.t.Bundle(i); name == normal {
 			return names(x.t.Members(i)), x.t.Err()
+		}
+	}
+	for _, l := range x.t.Rules.Locks {
+		if l.Bundle == normal {
+			return nil, fmt.Errorf("bundle %q is %w: unlock it with its key", bundle, ErrLocked)
 		}
 	}
 	return nil, x.failed(&UnknownError{Name: bundle, Bundle: true, index: x})
@@ -141,7 +150,7 @@ func OpenCompiled(r io.ReaderAt, size int64) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Index{t}, nil
+	return newIndex(t), nil
 }
 
 // Load reads the rest of an index from [OpenCompiled], after which the index no

@@ -31,7 +31,7 @@ func Parse(data []byte) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Index{t}, nil
+	return newIndex(t), nil
 }
 
 func parseByKind(root jsontext.Value) (*table.Source, error) {

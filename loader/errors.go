@@ -8,6 +8,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -16,6 +17,12 @@ import (
 var (
 	// ErrNoVariant means that the concept exists, but not for this profile.
 	ErrNoVariant = index.ErrNoVariant
+
+	// ErrLocked means that a bundle was asked for before [Loader.Unlock] was given its key.
+	ErrLocked = index.ErrLocked
+
+	// ErrWrongKey means that [Loader.Unlock] was given a text that is no key, or that fits no locked bundle.
+	ErrWrongKey = seal.ErrWrongKey
 
 	// ErrOffline means that a download was needed and no host could be reached. Asking
 	// again is cheap, and works as soon as the network does.

@@ -55,7 +55,7 @@ func (o *Offer) Download(options ...Option) *Prefetch {
 		var b *locate.Batch
 		if v := l.indexes.PendingView(); v != nil && v.Digest.String() == o.Index.ID {
 			defer l.indexes.Use(v)()
-			b = l.planUpdate(ctx, v, locate.BatchOptions{Moved: p.moved, WaitForNetwork: p.waitForNetwork})
+			b = l.planUpdate(ctx, l.indexes.WithRememberedKeys(v), locate.BatchOptions{Moved: p.moved, WaitForNetwork: p.waitForNetwork})
 		} else {
 			b = l.locator.NewBatch(locate.BatchOptions{})
 		}

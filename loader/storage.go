@@ -84,6 +84,7 @@ func (l *Loader) toRemove(ctx context.Context, c Content) (from *view.Snapshot, 
 	if err != nil {
 		return nil, nil, err
 	}
+	v = l.indexes.WithRememberedKeys(v) // a game that has lost the key can still free the room
 	// What the index has dropped may still be kept. Any other unknown name is a mistake.
 	if mistakes := c.selection().Minus(l.keeper.Kept()); v.Lacks(mistakes) {
 		_, err := v.Expand(mistakes)

@@ -41,6 +41,7 @@ head. If nothing changed there is no new release.`,
 	flags.BoolVar(&o.WriteGenerated, "write-generated", false, "copy generated files into the manifest's folder for them, to commit")
 	base := flags.String("base", "", "continue from the release at this `URL` or folder")
 	baseOptional := flags.Bool("base-optional", false, "start afresh if nothing is published at --base yet")
+	keys := verb.BundleKeyFlag(cmd)
 	require(cmd, "out")
 	sites := verb.DestinationFlags(cmd).WithSigning(cmd).WithPublicKey(cmd, "refuse a base, or a --sign, that is not of this `KEY`")
 
@@ -50,6 +51,9 @@ head. If nothing changed there is no new release.`,
 			return verb.Usage(err)
 		}
 		if o.Signers, err = sites.Signers(); err != nil {
+			return err
+		}
+		if o.BundleKeys, err = keys.Load(); err != nil {
 			return err
 		}
 		if flags.Changed("base") {

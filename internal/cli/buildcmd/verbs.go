@@ -29,23 +29,36 @@ func require(cmd *cobra.Command, flag string) {
 }
 
 func keygenVerb() *cobra.Command {
-	return &cobra.Command{
-		Use:   "keygen KEYFILE",
-		Short: "Make a signing key, and print its public key",
+	cmd := &cobra.Command{
+		Use:   "keygen [--bundle] KEYFILE",
+		Short: "Make a signing key, or the key of a locked bundle",
 		Long: `Write a new Ed25519 signing key to KEYFILE, and print its public key on stdout.
-Give the public key to the game, and KEYFILE to --sign.`,
-		Example: "  satchel keygen release.key > release.pub",
+Give the public key to the game, and KEYFILE to --sign.
+
+With --bundle, write the key of a locked bundle. Give KEYFILE to --key, and its
+text to the games that may unlock the bundle.`,
+		Example: "  satchel keygen release.key > release.pub\n  satchel keygen --bundle crypt.key",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			public, err := destination.GenerateKey(args[0])
-			if err != nil {
-				return err
-			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote the signing key to %s. Keep it secret, and keep a copy.\n", args[0])
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), release.FormatPublicKey(public))
-			return err
-		},
 	}
+	forBundle := cmd.Flags().Bool("bundle", false, "make the key of a locked bundle")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		const wrote = "Wrote the %s key to %s. Keep it secret, and keep a copy.\n"
+		if *forBundle {
+			err := destination.GenerateBundleKey(args[0])
+			if err == nil {
+				cmd.PrintErrf(wrote, "bundle's", args[0])
+			}
+			return err
+		}
+		public, err := destination.GenerateKey(args[0])
+		if err != nil {
+			return err
+		}
+		cmd.PrintErrf(wrote, "signing", args[0])
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), release.FormatPublicKey(public))
+		return err
+	}
+	return cmd
 }
 
 func initVerb() *cobra.Command {

@@ -22,7 +22,9 @@ import (
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/dev/inspector"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/workdir"
 )
 
 const tokenVariable = "SATCHEL_CONSOLE_TOKEN"
@@ -37,6 +39,7 @@ type dev struct {
 	base, clientVersion string
 	game, token         string
 	sites               *verb.Destinations
+	secrets             map[string]seal.Secret
 	log                 *log.Logger
 }
 
@@ -47,6 +50,7 @@ func devVerb() *cobra.Command {
 		Long: `Serve a folder of assets as a private channel, and rebuild it on every save. A game
 whose loader has Watch set and this server's index URL swaps each change in as it
 runs. A broken file leaves its last good version in place. Nothing is written to SRC.
+Locked bundles in SRC are served in the open; --key opens those of a --base.
 
 The server's front page is the inspector, which shows the concepts, the problems and
 what a running game is loading.`,
@@ -63,12 +67,17 @@ what a running game is loading.`,
 	flags.StringArrayVar(&d.options.Hosts, "allow-host", nil, "serve content under this host `NAME`, besides localhost and IP addresses")
 	flags.StringVar(&d.game, "game", "", "inspect the game whose console is at this `HOST:PORT` (default those on this machine)")
 	flags.StringVar(&d.token, "token", "", "the `TOKEN` for --game (default $"+tokenVariable+")")
+	keys := verb.BundleKeyFlag(cmd)
 	d.sites = verb.DestinationFlags(cmd).WithPublicKey(cmd, "refuse a base that this `KEY` did not sign")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		d.options.Source, d.log = args[0], log.New(cmd.ErrOrStderr(), "", 0)
 		if err := d.checkFlags(); err != nil {
 			return verb.Usage(err)
+		}
+		var err error
+		if d.secrets, err = keys.Load(); err != nil {
+			return err
 		}
 		// A game that connects during the first build waits for it in the backlog.
 		listener, err := net.Listen("tcp", d.addr)
@@ -124,13 +133,13 @@ func (d *dev) run(ctx context.Context, listener net.Listener) (err error) {
 			return fmt.Errorf("--base: %w", err)
 		}
 	}
-	state, err := claimState(d.options.Source)
+	state, err := workdir.Claim("dev", d.options.Source)
 	if err != nil {
 		return err
 	}
-	defer state.release()
+	defer state.Release()
 	report := &reporter{log: d.log}
-	d.options.State, d.options.Built, d.options.Warn = state.folder, report.built, report.warn
+	d.options.State, d.options.Built, d.options.Warn = state.Path, report.built, report.warn
 	server, err := devserver.Start(ctx, d.options)
 	if err != nil {
 		return err
@@ -179,9 +188,16 @@ func (d *dev) openBase(ctx context.Context) (*devserver.Base, error) {
 		return nil, err
 	}
 	x, err := destination.ReadIndex(ctx, reader, o)
+	if err == nil {
+		err = destination.CheckKeys(d.secrets, x)
+	}
+	if err == nil {
+		x, reader, err = destination.Unlock(ctx, reader, x, d.secrets)
+	}
 	if err != nil {
 		return nil, err
 	}
+	x.Locks = nil // the server has none of their files
 	d.log.Printf("Laying %s over release %d of channel %q at %s.", d.options.Source, head.Sequence, head.Channel, reader)
 	return &devserver.Base{Site: reader, Index: x}, nil
 }

@@ -147,28 +147,3 @@ func TestBadArgumentsSayWhatToDo(t *testing.T) {
 		sample.WantError(t, cmd.ExecuteContext(context.Background()), want)
 	}
 }
-
-func TestStateIsKeptPerSourceFolderAndNeverShared(t *testing.T) {
-	isolateCache(t)
-	source := t.TempDir()
-	claim := func(source string) state {
-		s, err := claimState(source)
-		sample.Must(t, err)
-		return s
-	}
-	first, second := claim(source), claim(source)
-	first.release()
-	second.release()
-	again := claim(source)
-	again.release()
-	if second.folder == first.folder || again.folder != first.folder {
-		t.Errorf("the folders are %s, %s and %s", first.folder, second.folder, again.folder)
-	}
-	sample.Must(t, os.Remove(source))
-	claim(t.TempDir()).release()
-	for _, folder := range []string{first.folder, second.folder} {
-		if _, err := os.Stat(folder); err == nil {
-			t.Errorf("%s is left behind", folder)
-		}
-	}
-}

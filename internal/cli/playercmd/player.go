@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +33,7 @@ type player struct {
 	config             loader.Config
 	variables, headers []string
 	date, quota, limit string
+	keys               *verb.BundleKeys
 
 	*loader.Loader
 	probe probe.Probe
@@ -54,6 +57,7 @@ func newPlayer(cmd *cobra.Command) *player {
 	f.StringArrayVar(&p.variables, "var", nil, "a variable of the game's, as `NAME=VALUE`; repeatable")
 	f.StringVar(&p.date, "date", "", "judge date windows at this `date`, such as 2030-12-24")
 	f.StringArrayVar(&c.PublicKeys, "public-key", nil, "accept only a head signed by this `KEY`; repeatable")
+	p.keys = verb.BundleKeyFlag(cmd)
 	f.StringVar(&c.Channel, "channel", "", "the channel `name` that the head must have")
 	f.BoolVar(&c.Offline, "offline", false, "use only the cache")
 	f.StringArrayVar(&c.Mirrors, "mirror", nil, "`URL` of a folder to fail over to; repeatable")
@@ -132,6 +136,10 @@ func (p *player) run(cmd *cobra.Command, work func(context.Context) error) (err 
 	if err := p.parse(cmd); err != nil {
 		return verb.Usage(err)
 	}
+	secrets, err := p.keys.Load()
+	if err != nil {
+		return err
+	}
 	p.config.Workers = runtime.GOMAXPROCS(0) // there is no game to leave a core to
 	if p.Loader, err = p.open(); err != nil {
 		return err
@@ -147,6 +155,11 @@ func (p *player) run(cmd *cobra.Command, work func(context.Context) error) (err 
 	}
 	// An index that waits for its kept bundles is still the newest.
 	p.probe.UsePending(true)
+	for _, bundle := range slices.Sorted(maps.Keys(secrets)) {
+		if err := p.Unlock(cmd.Context(), secrets[bundle].Text()); err != nil {
+			return fmt.Errorf("--key %s: %w", bundle, err)
+		}
+	}
 	return cmp.Or(work(cmd.Context()), p.staleErr())
 }
 

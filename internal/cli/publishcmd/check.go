@@ -32,6 +32,7 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 	flags.StringSliceVar(&o.Platforms, "platform", nil, "the `PLATFORMS` to check (default those that the release names)")
 	flags.BoolVar(&o.Quick, "quick", false, "ask the host for each file's size, and download none")
 	flags.StringVar(&o.Origin, "origin", "", "test CORS for the web page at this `ORIGIN`")
+	keys := verb.BundleKeyFlag(cmd)
 	strict := flags.Bool("strict", false, "fail on warnings too")
 	destinations := verb.DestinationFlags(cmd).WithChannel(cmd, "the `CHANNEL` to check").WithPublicKey(cmd, "demand a signature by this `KEY`")
 
@@ -41,6 +42,9 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 		}
 		l, err := destinations.Locate(args[0])
 		if err != nil {
+			return err
+		}
+		if o.BundleKeys, err = keys.Load(); err != nil {
 			return err
 		}
 		r, head, err := destinations.ReleaseAt(cmd.Context(), l)

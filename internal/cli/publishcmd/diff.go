@@ -36,10 +36,15 @@ players have, and NEW for what the chosen ones get.`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	destinations, profile := verb.DestinationFlags(cmd), verb.ProfileFlags(cmd)
+	keys := verb.BundleKeyFlag(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		if err := profile.Validate(); err != nil {
+			return err
+		}
+		secrets, err := keys.Load()
+		if err != nil {
 			return err
 		}
 		var heads [2]*release.Head
@@ -55,6 +60,14 @@ players have, and NEW for what the chosen ones get.`,
 				return err
 			}
 			if sides[i], err = inspect.Open(ctx, r, object); err != nil {
+				return err
+			}
+		}
+		if err := destination.CheckKeys(secrets, sides[0].Index, sides[1].Index); err != nil {
+			return err
+		}
+		for i, side := range sides {
+			if sides[i], err = side.Unlocked(ctx, secrets); err != nil {
 				return err
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -45,9 +46,25 @@ type fetcher struct {
 }
 
 // open is the one place in which a stored file is read. r says which part, and how.
-func (f *fetcher) open(ctx context.Context, file File, r transport.Request) (*transport.Stream, error) {
+func (f *fetcher) open(ctx context.Context, file File, r transport.Request) (*fileStream, error) {
 	r.URL, r.Size = file.URL, max(file.Size, 0)
-	return f.host.Open(ctx, r)
+	stream, err := f.host.Open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return &fileStream{stream, file.Cipher}, nil
+}
+
+// A fileStream gives a stored file's bytes, decrypted if it is a locked bundle's.
+type fileStream struct {
+	*transport.Stream
+	cipher seal.Cipher
+}
+
+func (s *fileStream) Read(p []byte) (int, error) {
+	n, err := s.Stream.Read(p)
+	s.cipher.Apply(p[:n], s.Offset()-int64(n))
+	return n, err
 }
 
 // onEachHost repeats a download that fails verification. The bad bytes may have been an earlier

@@ -3,6 +3,7 @@ package download
 import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/format/seal"
 )
 
 // An Object is something to download.
@@ -34,8 +35,9 @@ func (o *Object) digest() cache.Digest { return cache.Digest(o.ID.Key) }
 
 // A File is a file on the host.
 type File struct {
-	URL  string // absolute
-	Size int64  // or -1
+	URL    string      // absolute
+	Size   int64       // or -1
+	Cipher seal.Cipher // zero unless it is a locked bundle's
 }
 
 // A Place is an offset in a pack.
@@ -57,7 +59,7 @@ type Chunks struct {
 	retention.Version                     // the object and its table
 	Earlier           []retention.Version // of the same concept, and at least partly local
 	Baked             cache.Digest        // the one among them that the binary holds, or zero
-	Base              string              // the URL of the release's folder, which holds the tables
+	TableFile         func(retention.Version) File
 
 	File       File // which holds the chunks
 	Compressed bool

@@ -26,7 +26,7 @@ type pieceReader struct {
 	*fetcher
 	ctx    context.Context
 	class  func() transport.Class
-	stream *transport.Stream
+	stream *fileStream
 	wire   *bufio.Reader
 
 	offset, end     int64 // in the file, of what has yet to be read

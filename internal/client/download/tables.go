@@ -20,7 +20,7 @@ import (
 func tableOf(o *Object, v retention.Version, optional bool) *Object {
 	return &Object{
 		ID: retention.ByDigest(v.Table), Name: o.Name, Size: v.TableSize, Optional: optional,
-		File:       File{o.Chunks.Base + release.Object{SHA256: release.Digest(v.Table)}.File().Path, v.TableSize},
+		File:       o.Chunks.TableFile(v),
 		AboveQuota: len(o.Chunks.Earlier) > 0, // or it might evict the very version that it is to reuse
 	}
 }

@@ -68,7 +68,7 @@ func (d *objectFetch) receiveAny(draft cache.Draft, r transport.Request) (transp
 		if !errors.Is(err, transport.ErrNotFound) {
 			break
 		}
-		if v, other := d.receive(draft, File{url, d.o.Size}, r, 0); !errors.Is(other, transport.ErrNotFound) {
+		if v, other := d.receive(draft, File{URL: url, Size: d.o.Size}, r, 0); !errors.Is(other, transport.ErrNotFound) {
 			validators, err = v, other
 		}
 	}
@@ -129,7 +129,7 @@ const (
 
 // copyToDraft copies a stream into a draft. It writes whatever has arrived at once, so that a
 // killed process loses less than a page of what it had read.
-func (d *objectFetch) copyToDraft(draft cache.Draft, stream *transport.Stream, verified bool, size int64) error {
+func (d *objectFetch) copyToDraft(draft cache.Draft, stream *fileStream, verified bool, size int64) error {
 	buf := buffers.Get().(*[pace.Slice]byte)
 	defer buffers.Put(buf)
 	for restarted, waiting := stream.Offset() == 0, 0; ; {
@@ -167,7 +167,7 @@ func (d *objectFetch) copyToDraft(draft cache.Draft, stream *transport.Stream, v
 }
 
 // restart makes a draft ready for byte 0.
-func restart(draft cache.Draft, stream *transport.Stream, verified bool) error {
+func restart(draft cache.Draft, stream *fileStream, verified bool) error {
 	note := stream.ResumeToken()
 	if verified {
 		note = draft.Note()

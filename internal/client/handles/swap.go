@@ -112,6 +112,7 @@ func (s *Scope) MoveOn(ctx context.Context, v *view.View, concept string, err er
 }
 
 // moveOn is MoveOn for a load, which may be nil. If the game has retried it, any scope moves.
+// So does any to a bundle of its own release that has been unlocked.
 func (s *Scope) moveOn(ctx context.Context, v *view.View, concept string, err error, l *load) bool {
 	m := s.manager
 	if s.owner != nil { // the failure reaches the scope that holds the owner
@@ -120,7 +121,10 @@ func (s *Scope) moveOn(ctx context.Context, v *view.View, concept string, err er
 	newer := m.views.Newer(ctx, v, concept, err)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if newer == nil || s.closed || s.delivered && !s.follow && (l == nil || !l.retried) {
+	if s.delivered && !s.follow && (l == nil || !l.retried) {
+		newer = v.UnlockedAs(newer)
+	}
+	if newer == nil || s.closed {
 		return false
 	}
 	if s.view == v {

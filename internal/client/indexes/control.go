@@ -46,7 +46,7 @@ func (s *Set) Check(ctx context.Context) (Info, *view.View, error) {
 		return Info{}, nil, st.fetchErr
 	}
 	info, _ := st.pending.info()
-	return info, st.viewOf(st.pending, time.Now(), s.PendingView()), nil
+	return info, st.wholeViewOf(st.pending, time.Now(), s.PendingView()), nil
 }
 
 // Agree lets the pending index with that ID be prepared, and waits until it is current and durable.

@@ -91,6 +91,9 @@ func (e fetch) run(s *Set) error {
 		} else if e.activation != Pinned || e.current == nil {
 			result.named, result.err = s.remote.fetch(ctx, e.state)
 		}
+		if result.err == nil && !e.address.IsZero() {
+			result.err = s.openFetched(ctx, e.state, result.named)
+		}
 		if result.err != nil {
 			result.err = fmt.Errorf("refresh the index: %w", result.err)
 		}
@@ -101,7 +104,7 @@ func (e fetch) run(s *Set) error {
 	return nil
 }
 
-// prepare downloads the pending index's core and kept content, in place of any earlier preparation.
+// prepare downloads the pending index's locked parts, and its core and kept content, in place of any earlier preparation.
 type prepare struct{ state }
 
 func (e prepare) run(s *Set) error {
@@ -109,10 +112,14 @@ func (e prepare) run(s *Set) error {
 	ctx, cancel := context.WithCancel(s.group.Context())
 	s.stopPreparing = cancel
 	s.group.Go(func() {
-		s.mu.Lock()
-		v := e.viewOf(e.pending, time.Now(), s.retained.Pending)
-		s.mu.Unlock()
-		if err := s.keeper.Prepare(ctx, v.Published(), e.class); err == nil || ctx.Err() == nil {
+		err := s.open(ctx, e.pending, s.unopened(e.pending), e.class)
+		if err == nil {
+			s.mu.Lock()
+			v := e.wholeViewOf(e.pending, time.Now(), s.retained.Pending)
+			s.mu.Unlock()
+			err = s.keeper.Prepare(ctx, v.Published(), e.class)
+		}
+		if err == nil || ctx.Err() == nil {
 			s.post(preparationEnded{e.job, err})
 		}
 	})

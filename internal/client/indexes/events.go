@@ -8,6 +8,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 )
 
 // An event is something that has happened, or that the game asks for. If it returns an
@@ -161,6 +162,25 @@ func (keptGrew) apply(m *machine) error {
 	if m.stage == preparing || m.stage == prepared {
 		m.stage = wanted
 	}
+	return nil
+}
+
+// keyGiven brings a secret that fits a locked bundle. What is kept of that bundle is required from here on.
+type keyGiven struct{ secret seal.Secret }
+
+func (e keyGiven) apply(m *machine) error {
+	if slices.Contains(m.secrets, e.secret) {
+		return nil
+	}
+	m.secrets = append(slices.Clip(m.secrets), e.secret)
+	return keptGrew{}.apply(m)
+}
+
+// partsJoined says that an index has gained the parts of some locked bundles.
+type partsJoined struct{}
+
+func (partsJoined) apply(m *machine) error {
+	m.do(save{})
 	return nil
 }
 

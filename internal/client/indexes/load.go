@@ -76,7 +76,9 @@ func (s *Set) openEarly(f *found, st state) bool {
 		if !ok {
 			return false
 		}
-		f.replace(r, opened)
+		if f.replace(r, opened); r == st.current && slices.ContainsFunc(opened.Locks(), release.Lock.IsOpen) {
+			return false // its part is read first
+		}
 	}
 	return true
 }
@@ -141,14 +143,20 @@ func (s *Set) loadOrDrop(r *revision, files *embedded.Files) *revision {
 	}
 	if err != nil {
 		s.log.Warn("an index is unusable", "error", err)
+	} else if len(loaded.Locks()) > 0 {
+		s.logFailure(s.join(loaded, nil))
 	}
 	return loaded
 }
 
 func (s *Set) compareKept(st state) (isLocal, lacks bool) {
 	now := time.Now()
-	baked := st.viewOf(st.baked, now).Published()
+	baked := st.wholeViewOf(st.baked, now).Published()
 	st.pending = nil
-	kept, _ := st.viewOf(st.current, now).Published().Expand(s.keeper.Kept()) // what the index lacks cannot be lost
-	return s.keeper.IsLocal(baked), baked.Lacks(view.Selection{Concepts: kept})
+	kept, _ := st.wholeViewOf(st.current, now).Published().Expand(s.keeper.Kept()) // what the index lacks cannot be lost
+	lacks = baked.Lacks(view.Selection{Concepts: kept})
+	if lacks && len(s.unopened(st.baked)) > 0 { // it may be in a part that only the host has
+		return false, false
+	}
+	return s.keeper.IsLocal(baked), lacks
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -49,6 +50,7 @@ type model struct {
 	preparing        *state
 	noted, trial     bool
 	answered, agreed bool
+	preparedWith     map[release.Digest]int // how many secrets there were when an index's preparation began
 	endedRefreshes   int
 }
 
@@ -104,6 +106,7 @@ func (m *model) open() {
 	var effects []effect
 	m.st, effects = start(f, m.config, m.profile, m.now)
 	m.running, m.noted, m.trial, m.answered, m.endedRefreshes = true, true, false, false, 0
+	m.preparedWith = map[release.Digest]int{}
 	m.send(loaded{m.st, effects})
 
 	switch {
@@ -205,6 +208,9 @@ func (m *model) check(before state, e event) {
 		if !m.ready[st.current.origin.Text] || st.isSetAside(st.current) {
 			m.Fatal("an index became current that was set aside, or before its kept content was local")
 		}
+		if m.preparedWith[st.current.origin.Text] != len(st.secrets) {
+			m.Fatal("an index became current that was prepared before a bundle was unlocked")
+		}
 		if _, asked := e.(activated); !asked && st.activation == Manual && before.phase == running && before.unfit == noDoubt {
 			m.Fatal("the index changed in manual mode")
 		}
@@ -249,7 +255,7 @@ func (m *model) endPreparation(err error) {
 	case m.pruned[text]:
 		err = transport.ErrNotFound
 	}
-	m.ready[text] = m.ready[text] || err == nil
+	m.ready[text], m.preparedWith[text] = m.ready[text] || err == nil, len(m.preparing.secrets)
 	_ = m.send(preparationEnded{job, err})
 }
 
@@ -339,6 +345,8 @@ func (m *model) actions() map[string]func(*rapid.T) {
 	})
 	add("refresh", 3, on, func() { _ = m.send(refreshRequested{}) })
 	add("keep", 1, on, func() { _ = m.send(keptGrew{}) })
+	add("unlock", 2, playing, func() { _ = m.send(keyGiven{seal.Secret{rapid.ByteMax(2).Draw(m.T, "key")}}) })
+	add("join parts", 1, on, func() { _ = m.send(partsJoined{}) })
 	add("pause", 1, on, func() { _ = m.send(pauseSet(!m.st.paused)) })
 	add("change the language", 1, on, func() {
 		p := m.st.profile

@@ -53,7 +53,10 @@ func (s *Set) CachedView() *view.View {
 func (s *Set) PendingView() *view.View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.retained.Pending
+	if s.retained.Pending == nil {
+		return nil
+	}
+	return s.state.viewOf(s.state.pending, time.Now(), s.retained.Pending)
 }
 
 // newestView returns a view of the index for requests that the current one cannot serve, or nil.

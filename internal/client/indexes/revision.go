@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/satchel/satchel/cache"
@@ -51,10 +52,19 @@ type content struct {
 
 	unedited *content // the index to which a development server's edits were applied, or nil
 
+	opened atomic.Pointer[opening] // nil if it has no locked bundle; it changes only under Set.turn
+
 	// These are guarded by Set.turn.
+	parts    []storedPart
 	text     []byte       // until it is stored
 	compiled cache.Digest // of the compiled form, once that is stored
 	pages    io.Closer    // the compiled form, while the index still reads from it
+}
+
+// A storedPart is the text of a locked bundle's part of an index.
+type storedPart struct {
+	digest cache.Digest
+	text   []byte // until it is stored
 }
 
 func newRevision(c *content, o origin) *revision {
@@ -96,7 +106,7 @@ func (r *revision) info() (Info, bool) {
 	if !r.isLoaded() {
 		return Info{}, false
 	}
-	return Info{r.Snapshot, r.head}, true
+	return Info{r.shown(), r.head}, true
 }
 
 // suitsVersion reports whether the revision's index is one that its head gives a client version.

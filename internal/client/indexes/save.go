@@ -40,7 +40,15 @@ func (s *Set) write(st state) error {
 		if err != nil {
 			return err
 		}
-		*stored.slots()[i] = &storedIndex{r.origin, release.Digest(r.compiled)}
+		x := &storedIndex{origin: r.origin, Compiled: release.Digest(r.compiled)}
+		for j, p := range r.parts {
+			defer s.cache.Hold(p.digest)()
+			if err := s.storeText(p.text, p.digest); err != nil {
+				return err
+			}
+			r.parts[j].text, x.Parts = nil, append(x.Parts, release.Digest(p.digest))
+		}
+		*stored.slots()[i] = x
 	}
 	record, _ := json.Marshal(stored) // plain data
 
@@ -64,10 +72,8 @@ func (s *Set) write(st state) error {
 // It holds a new compiled form until done is called.
 func (s *Set) storeObjects(r *revision) (done func(), _ error) {
 	done = func() {}
-	if text := cache.Digest(r.origin.Text); r.text != nil && !s.cache.Has(text) {
-		if _, err := s.cache.Put(r.text, text); err != nil {
-			return done, err
-		}
+	if err := s.storeText(r.text, cache.Digest(r.origin.Text)); err != nil {
+		return done, err
 	}
 	if r.isLoaded() && !s.cache.Has(r.compiled) {
 		compiled, err := r.Index.Compiled()
@@ -83,6 +89,14 @@ func (s *Set) storeObjects(r *revision) (done func(), _ error) {
 	}
 	r.text = nil
 	return done, nil
+}
+
+// storeText does nothing for nil.
+func (s *Set) storeText(text []byte, digest cache.Digest) (err error) {
+	if text != nil && !s.cache.Has(digest) {
+		_, err = s.cache.Put(text, digest)
+	}
+	return err
 }
 
 // verify reads a revision's compiled form to its end. If it is damaged, the cache forgets

@@ -34,6 +34,7 @@ import (
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -44,7 +45,7 @@ type Host interface {
 
 // A Locator is the part of a [locate.Locator] that a set needs.
 type Locator interface {
-	ReadIndex(context.Context, release.Object, view.Base, transport.Class) ([]byte, error)
+	ReadIndex(context.Context, release.Object, view.Base, transport.Class, ...seal.Files) ([]byte, error)
 }
 
 // A Keeper is the part of a [keeping.Keeper] that a set needs.

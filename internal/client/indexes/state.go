@@ -11,6 +11,7 @@ import (
 	"github.com/satchel/satchel/internal/client/overrides"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -128,6 +129,7 @@ type state struct {
 	earlier *index.Profile // before the last change of language or tier
 	paused  bool           // background downloads are
 	peeking bool           // a tool wants to see the pending index
+	secrets []seal.Secret  // with which the game has unlocked bundles
 
 	slots
 	accepted acceptedHeads
@@ -225,9 +227,19 @@ func (st state) lastGood(now time.Time) *revision {
 // viewOf returns a revision as the profile sees it now, or nil if it is not loaded. It
 // returns one of the known views, which may be nil, if that is the same.
 func (st state) viewOf(r *revision, now time.Time, known ...*view.View) *view.View {
+	return st.viewWith((*content).shown, r, now, known)
+}
+
+// wholeViewOf is viewOf for the keeper, which also sees the bundles that only earlier runs have unlocked.
+func (st state) wholeViewOf(r *revision, now time.Time, known ...*view.View) *view.View {
+	return st.viewWith((*content).whole, r, now, known)
+}
+
+func (st state) viewWith(snapshotOf func(*content) *view.Snapshot, r *revision, now time.Time, known []*view.View) *view.View {
 	if !r.isLoaded() {
 		return nil
 	}
+	snapshot := snapshotOf(r.content)
 	setting := view.Setting{Profile: st.profile, Earlier: st.earlier, Overrides: st.overrides, BakedUse: st.bakedUse(r, now)}
 	if setting.Profile.Time.IsZero() {
 		setting.Profile.Time = now
@@ -236,15 +248,15 @@ func (st state) viewOf(r *revision, now time.Time, known ...*view.View) *view.Vi
 		setting.Baked = st.baked.Snapshot
 	}
 	if st.aside != nil && r == st.current {
-		setting.SetAside = st.aside.Snapshot
+		setting.SetAside = snapshotOf(st.aside.content)
 	}
 	for _, v := range known {
-		if v != nil && v.Snapshot == r.Snapshot && v.Baked == setting.Baked && v.BakedUse == setting.BakedUse && v.SetAside == setting.SetAside &&
+		if v != nil && v.Snapshot == snapshot && v.Baked == setting.Baked && v.BakedUse == setting.BakedUse && v.SetAside == setting.SetAside &&
 			samePlayer(v.Profile, setting.Profile) && slices.EqualFunc(r.Index.Changes(v.Profile.Time), r.Index.Changes(setting.Profile.Time), time.Time.Equal) {
 			return v
 		}
 	}
-	return view.New(r.Snapshot, setting)
+	return view.New(snapshot, setting)
 }
 
 // samePlayer compares all of two profiles but the time.
@@ -275,15 +287,15 @@ func (st state) bakedUse(r *revision, now time.Time) view.BakedUse {
 // retained returns what the keeper must know. It reuses views that are still right.
 func (st state) retained(now time.Time, last keeping.Retained, shown *view.View) keeping.Retained {
 	r := keeping.Retained{
-		Current: st.viewOf(st.current, now, shown, last.Current), Pending: st.viewOf(st.pending, now, shown, last.Pending),
+		Current: st.wholeViewOf(st.current, now, shown, last.Current), Pending: st.wholeViewOf(st.pending, now, shown, last.Pending),
 		Settled: st.ended > 0, Dev: st.current.isDev(),
 	}
 	if st.unconfirmed() {
-		r.LastGood = st.viewOf(st.lastGood(now), now, last.LastGood)
+		r.LastGood = st.wholeViewOf(st.lastGood(now), now, last.LastGood)
 	}
 	for _, other := range []*revision{st.previous, st.baked, st.aside} {
 		if other.isLoaded() {
-			r.Others = append(r.Others, other.Snapshot)
+			r.Others = append(r.Others, other.whole())
 		}
 	}
 	return r

@@ -33,6 +33,9 @@ type storedState struct {
 type storedIndex struct {
 	origin
 	Compiled release.Digest `json:"compiled,omitzero"`
+
+	// Parts are the texts of its locked bundles' parts, as far as there have been keys.
+	Parts []release.Digest `json:"parts,omitempty"`
 }
 
 // readState returns the zero value if the record is lost. The next refresh brings the index again.
@@ -60,6 +63,9 @@ func (st storedState) objects() (all []cache.Digest) {
 	for _, x := range st.slots() {
 		if *x != nil {
 			all = append(all, cache.Digest((*x).Text), cache.Digest((*x).Compiled))
+			for _, part := range (*x).Parts {
+				all = append(all, cache.Digest(part))
+			}
 		}
 	}
 	return all
@@ -70,7 +76,11 @@ func (x *storedIndex) unread() *revision {
 	if x == nil {
 		return nil
 	}
-	return newRevision(&content{compiled: cache.Digest(x.Compiled)}, x.origin)
+	c := &content{compiled: cache.Digest(x.Compiled)}
+	for _, part := range x.Parts {
+		c.parts = append(c.parts, storedPart{digest: cache.Digest(part)})
+	}
+	return newRevision(c, x.origin)
 }
 
 // openCompiled returns a revision that reads the pages of its index as lookups need them, unless
@@ -134,7 +144,7 @@ func Stored(c *retention.Cache) (all []*view.Snapshot, _ error) {
 	return all, err
 }
 
-// Forget deletes the records of every index URL.
+// Forget deletes the records of every index URL, and the keys of locked bundles.
 func Forget(c *retention.Cache) error {
-	return errors.Join(c.DeleteRecords(statePrefix), c.DeleteRecords(verdictsPrefix))
+	return errors.Join(c.DeleteRecords(statePrefix), c.DeleteRecords(verdictsPrefix), c.ForgetKeys())
 }

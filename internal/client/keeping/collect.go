@@ -1,6 +1,7 @@
 package keeping
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 	"slices"
@@ -62,6 +63,11 @@ func collect(c *retention.Cache, stored Stored, own func() []*view.Snapshot) (in
 		values, valuesErr := c.PathVariables()
 		return func(yield func(retention.Named) bool) {
 			for _, s := range indexes {
+				for _, p := range s.Parts {
+					if !yield(retention.Named{ID: retention.ByDigest(p.Digest)}) {
+						return
+					}
+				}
 				for n := range s.Named(s.Index.Concepts(""), values) {
 					if !yield(n) {
 						return
@@ -72,7 +78,8 @@ func collect(c *retention.Cache, stored Stored, own func() []*view.Snapshot) (in
 	})
 }
 
-// retainedIndexes returns a loader's own indexes, the stored ones, and those that other loaders hold.
+// retainedIndexes returns a loader's own indexes, the stored ones, and those that other loaders hold,
+// each with the bundles that any run has unlocked.
 func retainedIndexes(c *retention.Cache, stored Stored, own []*view.Snapshot) (map[retention.Index]*view.Snapshot, error) {
 	others, err := stored(c)
 	all := map[retention.Index]*view.Snapshot{}
@@ -93,6 +100,10 @@ func retainedIndexes(c *retention.Cache, stored Stored, own []*view.Snapshot) (m
 		if err = errors.Join(err, readErr, parseErr); err == nil {
 			all[x] = &view.Snapshot{Index: parsed, Digest: x.Text, Base: view.BaseOf(x.Base)}
 		}
+	}
+	for x, s := range all {
+		whole, wholeErr := s.Whole(c)
+		all[x], err = cmp.Or(whole, s), errors.Join(err, wholeErr)
 	}
 	return all, err
 }

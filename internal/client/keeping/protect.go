@@ -1,6 +1,7 @@
 package keeping
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -264,7 +265,8 @@ func (k *Keeper) findExtraViews(r Retained) {
 		stored, _ := k.Stored(k.Cache) // the next run cannot start with an unreadable one
 		for _, s := range stored {
 			if slices.Contains(foreign, retention.ByDigest(s.Digest)) {
-				k.extra.stored = append(k.extra.stored, view.New(s, r.Current.Setting))
+				whole, _ := s.Whole(k.Cache) // nor with an unreadable part
+				k.extra.stored = append(k.extra.stored, view.New(cmp.Or(whole, s), r.Current.Setting))
 			}
 		}
 	}

@@ -112,19 +112,19 @@ func shouldAsk(v *view.View, c candidate, state urlState, isLocal bool) bool {
 
 // describe returns what the download queue needs to know about one of a plan's candidates.
 func (l *Locator) describe(p *plan, c candidate) *download.Object {
-	d, base := c.variant.Delivery(), p.view.Base
+	d, at := c.variant.Delivery(), siteOf(p.view)
 	o := &download.Object{
 		ID: c.id, Name: p.concept, Size: c.variant.Size(), Optional: p.hasCopy,
-		File: download.File{URL: base.Resolve(d.Path), Size: d.Size}, Compressed: d.Compressed,
+		File: at.file(release.File{Path: d.Path, Size: d.Size}), Compressed: d.Compressed,
 	}
 	if d.Pack != "" {
-		o.Pack = download.Place{File: fileAt(base, release.File{Path: d.Pack, Size: d.PackSize}), Offset: d.PackOffset}
+		o.Pack = download.Place{File: at.file(release.File{Path: d.Pack, Size: d.PackSize}), Offset: d.PackOffset}
 	}
 	for _, spelling := range d.Spellings {
-		o.Spellings = append(o.Spellings, base.Resolve(spelling))
+		o.Spellings = append(o.Spellings, at.base.Resolve(spelling))
 	}
 	published := table.ObjectOf(c.variant)
-	l.offerPatches(o, base, published)
+	l.offerPatches(o, at, published)
 	if published.HasChunks() {
 		l.offerChunks(o, p.view, published)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/transport"
 )
 
@@ -162,17 +163,17 @@ func (l *Locator) requestNeeds(v *view.View, variant index.Variant, class transp
 	})
 }
 
-// ReadIndex returns the text of the index that a head names, from the cache or the host.
-func (l *Locator) ReadIndex(ctx context.Context, o release.Object, base view.Base, class transport.Class) ([]byte, error) {
-	digest := cache.Digest(o.SHA256)
+// ReadIndex returns the text of the index that a head names, or of a locked bundle's part, from the cache or the host.
+func (l *Locator) ReadIndex(ctx context.Context, o release.Object, base view.Base, class transport.Class, sealed ...seal.Files) ([]byte, error) {
+	digest, at := cache.Digest(o.SHA256), site{base, sealed}
 	defer l.cache.Hold(digest)()
 	if text, err := l.cache.ReadAll(digest); err == nil {
 		return text, nil
 	}
 	object := &download.Object{
-		ID: retention.ByDigest(digest), Name: "(index)", Size: o.Size, AboveQuota: true, File: fileAt(base, o.File()), Compressed: o.Compressed(),
+		ID: retention.ByDigest(digest), Name: "(index)", Size: o.Size, AboveQuota: true, File: at.file(o.File()), Compressed: o.Compressed(),
 	}
-	l.offerPatches(object, base, o)
+	l.offerPatches(object, at, o)
 	if err := l.Fetch(ctx, object, class); err != nil {
 		return nil, err
 	}

@@ -12,24 +12,38 @@ import (
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/format/table"
 	"github.com/satchel/satchel/transport"
 )
 
-func fileAt(base view.Base, f release.File) download.File {
-	return download.File{URL: base.Resolve(f.Path), Size: f.Size}
+// A site says where the files of a release are.
+type site struct {
+	base   view.Base
+	sealed []seal.Files
+}
+
+func siteOf(v *view.View) site { return site{v.Base, v.Sealed} }
+
+func (s site) file(f release.File) download.File {
+	stored, cipher := seal.Find(f, s.sealed...)
+	return download.File{URL: s.base.Resolve(stored.Path), Size: f.Size, Cipher: cipher}
+}
+
+func (s site) table(v retention.Version) download.File {
+	return s.file(release.Chunks{SHA256: release.Digest(v.Table), Size: v.TableSize}.TableObject().File())
 }
 
 // offerPatches tells an object from which others it can be made.
-func (l *Locator) offerPatches(o *download.Object, base view.Base, published release.Object) {
+func (l *Locator) offerPatches(o *download.Object, at site, published release.Object) {
 	o.Local = (*localObjects)(l)
 	for _, p := range published.Deltas {
-		o.Patches = append(o.Patches, download.Patch{File: fileAt(base, published.DeltaFile(p)), From: cache.Digest(p.From), IsDelta: true})
+		o.Patches = append(o.Patches, download.Patch{File: at.file(published.DeltaFile(p)), From: cache.Digest(p.From), IsDelta: true})
 	}
 	for _, p := range published.Patches {
-		patch := download.Patch{File: fileAt(base, published.PatchFile(p)), From: cache.Digest(p.From)}
+		patch := download.Patch{File: at.file(published.PatchFile(p)), From: cache.Digest(p.From)}
 		if p.Packed() {
-			patch.Pack = download.Place{File: fileAt(base, p.Pack.Pack()), Offset: p.Pack.Offset}
+			patch.Pack = download.Place{File: at.file(p.Pack.Pack()), Offset: p.Pack.Offset}
 		}
 		o.Patches = append(o.Patches, patch)
 	}
@@ -37,15 +51,19 @@ func (l *Locator) offerPatches(o *download.Object, base view.Base, published rel
 
 // offerChunks tells an object where its chunks are, and which earlier versions may have some of them.
 func (l *Locator) offerChunks(o *download.Object, v *view.View, published release.Object) {
-	own := versionOf(published)
-	earlier := slices.DeleteFunc(l.cache.Versions(o.Name), func(e retention.Version) bool { return e.Digest == own.Digest })
+	own, at := versionOf(published), siteOf(v)
+	isSealed := func(e retention.Version) bool { return at.table(e).Cipher != seal.Cipher{} }
+	earlier := slices.DeleteFunc(l.cache.Versions(o.Name), func(e retention.Version) bool {
+		// The host has no open path for the table of a locked version, and must not be told its digest.
+		return e.Digest == own.Digest || isSealed(own) && !isSealed(e) && !l.cache.Has(e.Table)
+	})
 	baked, ok := l.bakedVersion(v, o.Name)
 	if ok {
 		earlier = append(earlier, baked)
 	}
 	o.Chunks = &download.Chunks{
 		Version: own, Earlier: earlier, Baked: baked.Digest,
-		Base: v.Base.String(), File: fileAt(v.Base, published.ChunkFile()), Compressed: published.Chunks.Zstd.Size > 0,
+		TableFile: at.table, File: at.file(published.ChunkFile()), Compressed: published.Chunks.Zstd.Size > 0,
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/format/table"
 )
 
@@ -19,6 +20,13 @@ type Snapshot struct {
 	Index  *index.Index
 	Digest cache.Digest // of the index's text
 	Base   Base
+
+	// Parts are those of the locked bundles that Index includes, and Sealed their files.
+	Parts  []*Part
+	Sealed []seal.Files
+
+	public  *Snapshot // the same index with no part, or nil if this is it
+	keyless *Snapshot // what a run has before it unlocks, if the parts change its concepts' variants
 }
 
 // Named yields the object of every variant of some concepts. It fills a path that has variables

@@ -66,13 +66,17 @@ func (v *View) At(t time.Time) *View {
 // horizon is how far ahead core and kept content is fetched for date windows.
 const horizon = 14 * 24 * time.Hour
 
-// Upcoming returns the view, and the views that date windows will soon turn it into.
+// Upcoming returns the view, and the views that date windows will soon turn it into. It includes
+// those of the next run, before that has unlocked anything.
 func (v *View) Upcoming() []*View {
 	views := []*View{v}
 	for _, t := range v.Index.Changes(v.Profile.Time) {
 		if t.Sub(v.Profile.Time) <= horizon {
 			views = append(views, v.At(t))
 		}
+	}
+	if v.keyless != nil {
+		views = append(views, New(v.keyless, v.Setting).Upcoming()...)
 	}
 	return views
 }

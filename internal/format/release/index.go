@@ -38,6 +38,14 @@ type Index struct {
 	// Bundles are in download order.
 	Bundles []Bundle `json:"bundles,omitempty"`
 
+	// Locks stand for the locked bundles, which are not among Bundles.
+	Locks []Lock `json:"locked,omitempty"`
+
+	// These are set only in a locked bundle's part. Links lists the dependencies that have an end
+	// outside the part, by the concept that needs them.
+	Links  map[string][]string `json:"links,omitempty"`
+	Sealed SealedNames         `json:"sealed,omitempty"`
+
 	// Concepts are sorted by name, bytewise.
 	Concepts []Concept `json:"concepts"`
 
@@ -144,8 +152,8 @@ func (p *Pack) SetMembers(members []int) {
 	}
 }
 
-// Files returns every file that the index names, each once: objects, patches
-// and packs.
+// Files returns every file that the index names, each once: objects, patches and packs.
+// Of a locked bundle that is only the inventory, which lists the rest.
 func (x *Index) Files() []File {
 	var files []File
 	seen := map[string]bool{}
@@ -169,6 +177,9 @@ func (x *Index) Files() []File {
 	}
 	for _, p := range x.Packs {
 		add(p.File())
+	}
+	for _, l := range x.Locks {
+		add(l.Inventory.File())
 	}
 	return files
 }

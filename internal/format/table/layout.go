@@ -37,10 +37,7 @@ import (
 
 // Version changes with the layout, and with anything that makes a parser give
 // another table for the same text.
-const Version = 3
-
-// A table of versionWithoutScales will do for an index without quality tiers. Its patches end before their packs.
-const versionWithoutScales, shortPatchSize = 2, 48
+const Version = 4
 
 // A scale is stored in millionths, and zero stands for none.
 const scaleUnit = 1e6
@@ -81,6 +78,7 @@ type Rules struct {
 	Qualities       []string         `json:",omitempty"`
 	Windows         []release.Window `json:",omitempty"`
 	Splits          []release.Split  `json:",omitempty"`
+	Locks           []release.Lock   `json:",omitempty"`
 
 	// Variables names those that appear in paths.
 	Variables []string `json:",omitempty"`

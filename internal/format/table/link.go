@@ -14,6 +14,9 @@ func (t *Table) Link(v Variant) Link { return Link{t, v} }
 
 func (l Link) self() Link { return l }
 
+// Of returns the table of an index.Index, which embeds a link to no variant in particular.
+func Of[X interface{ self() Link }](x X) *Table { return x.self().t }
+
 // ObjectOf returns a variant's object, with its chunks and deltas. It is zero unless the index is built.
 func ObjectOf[V interface{ self() Link }](variant V) (o release.Object) {
 	if l := variant.self(); l.t.Rules.Kind == Built {

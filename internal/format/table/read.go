@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -28,7 +27,6 @@ type Table struct {
 	pager atomic.Pointer[pager] // nil once the table is loaded
 
 	slots, order, bundles, packs list
-	patchSize                    uint32
 }
 
 // A list is a run of items of one size.
@@ -46,20 +44,13 @@ func (t *Table) readHeader() (*Table, error) {
 	if string(t.at(0, 8)) != magic || t.u32(12) != t.size {
 		return nil, cmp.Or(t.Err(), errMalformed)
 	}
-	version := t.u32(8)
-	if version != Version && version != versionWithoutScales {
+	if version := t.u32(8); version != Version {
 		return nil, fmt.Errorf("the compiled index has version %d, not %d", version, Version)
 	}
 	section := func(n, itemSize uint32) list { return t.items(t.u32(16+8*n)+4, t.u32(20+8*n), itemSize) }
 	t.slots, t.order, t.bundles, t.packs = section(1, slotSize), section(2, 4), section(3, bundleSize), section(4, packSize)
 	if json.Unmarshal([]byte(t.text(t.u32(16))), &t.Rules) != nil || t.Err() != nil {
 		return nil, cmp.Or(t.Err(), errMalformed)
-	}
-	hasTier := func(when map[string]string) bool { return when[release.Quality] != "" }
-	if t.patchSize = patchSize; version == versionWithoutScales {
-		if t.patchSize = shortPatchSize; slices.ContainsFunc(t.Rules.Selectors, hasTier) {
-			return nil, errors.New("the compiled index lacks the scales of its tiers")
-		}
 	}
 	return t, nil
 }
@@ -219,10 +210,10 @@ func (t *Table) Delivery(v Variant) (release.Object, Place) {
 }
 
 func (t *Table) patches(offset uint32) (patches []release.Patch) {
-	l := t.list(offset, t.patchSize)
+	l := t.list(offset, patchSize)
 	for i := range int(l.count) {
 		var p [patchSize]byte
-		copy(p[:], t.at(l.item(i), t.patchSize))
+		copy(p[:], t.at(l.item(i), patchSize))
 		place := release.Place{SHA256: release.Digest(p[48:]), Size: int64(le.Uint64(p[80:])), Offset: int64(le.Uint64(p[88:]))}
 		patches = append(patches, release.Patch{From: release.Digest(p[:]), FromTag: release.Tag(p[32:]), Encoded: encoded(p[36:]), Pack: place})
 	}

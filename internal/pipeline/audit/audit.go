@@ -14,6 +14,7 @@ import (
 
 	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
 	"github.com/satchel/satchel/internal/pipeline/problem"
@@ -26,6 +27,9 @@ type Options struct {
 	// Languages and Platforms are those that the game supports. Empty means those
 	// that the index names, and the default language.
 	Languages, Platforms []string
+
+	// BundleKeys open locked bundles, by name. Without its key, only a bundle's files are checked.
+	BundleKeys map[string]seal.Secret
 
 	// Quick asks a host only for each file's size.
 	Quick bool
@@ -62,6 +66,7 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 		}
 	}
 	opened := map[release.Digest]bool{}
+	var indexes []*release.Index
 	for i, rng := range head.AllRanges() {
 		if opened[rng.SHA256] {
 			add("the index", rng.Files()...)
@@ -80,8 +85,21 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 		}
 		opened[rng.SHA256] = true
 		add("the index", rng.Files()...)
-		report.Concepts += len(s.Concepts)
-		o.resolveAll(s, suffix, &report.Problems)
+		indexes = append(indexes, s.Index)
+		for _, l := range s.Locks {
+			inventory, err := s.Inventory(ctx, l)
+			if err != nil {
+				report.Problems.Add("", 0, "%v%s", err, suffix)
+			}
+			add("locked bundle "+l.Bundle, append(inventory.Files(), l.Inventory.File())...)
+		}
+		whole, err := s.Unlocked(ctx, o.BundleKeys)
+		if err != nil {
+			report.Problems.Add("", 0, "%v%s", err, suffix)
+			whole = s
+		}
+		report.Concepts += len(whole.Concepts)
+		o.resolveAll(whole, suffix, &report.Problems)
 		warnOfEndedWindows(s.Windows, time.Now(), suffix, &report.Problems)
 		for _, c := range s.Concepts {
 			for _, v := range c.Variants {
@@ -89,6 +107,10 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 			}
 		}
 		add("a pack", s.Files()...) // all others have their owners
+	}
+
+	if err := destination.CheckKeys(o.BundleKeys, indexes...); err != nil {
+		report.Problems.Add("", 0, "%v", err)
 	}
 
 	var mu sync.Mutex // guards done, sound and report.Problems

@@ -51,7 +51,8 @@ func hasSameContent(ctx context.Context, from destination.Reader, o release.Obje
 		return false // it has been pruned
 	}
 	other, err := release.DecodeIndex(data)
-	return err == nil && slices.EqualFunc(other.Concepts, baked.Concepts, func(a, b release.Concept) bool {
+	sameLock := func(a, b release.Lock) bool { return a.Content == b.Content && a.Key == b.Key }
+	return err == nil && slices.EqualFunc(other.Locks, baked.Locks, sameLock) && slices.EqualFunc(other.Concepts, baked.Concepts, func(a, b release.Concept) bool {
 		return a.Name == b.Name && slices.EqualFunc(a.Variants, b.Variants, func(a, b release.Variant) bool { return a.SHA256 == b.SHA256 })
 	})
 }

@@ -111,8 +111,8 @@ func (o Options) trustsBase() bool {
 
 // generatedInBase returns the build's [scan.Options.Published].
 func (o Options) generatedInBase(ctx context.Context) func(recipe string) scan.Download {
-	byRecipe := sync.OnceValue(func() map[string]release.Object {
-		objects := map[string]release.Object{}
+	byRecipe := sync.OnceValue(func() map[string]scan.Download {
+		objects := map[string]scan.Download{}
 		if !o.trustsBase() {
 			return objects
 		}
@@ -122,19 +122,19 @@ func (o Options) generatedInBase(ctx context.Context) func(recipe string) scan.D
 				continue // the writer reports it, if it matters
 			}
 			o.packed.learn(x)
+			files := destination.Reader(o.packed)
+			if whole, unsealed, err := destination.Unlock(ctx, files, x, o.BundleKeys); err == nil {
+				x, files = whole, unsealed
+			}
 			for _, c := range x.Concepts {
 				for _, v := range c.Variants {
-					objects[v.Recipe] = v.Object
+					if v.Recipe != "" {
+						objects[v.Recipe] = func(ctx context.Context, w io.Writer) error { return destination.CopyObject(ctx, w, files, v.Object) }
+					}
 				}
 			}
 		}
 		return objects
 	})
-	return func(recipe string) scan.Download {
-		object, ok := byRecipe()[recipe]
-		if !ok {
-			return nil
-		}
-		return func(ctx context.Context, w io.Writer) error { return destination.CopyObject(ctx, w, o.packed, object) }
-	}
+	return func(recipe string) scan.Download { return byRecipe()[recipe] }
 }

@@ -7,9 +7,9 @@ import (
 	"context"
 	"crypto/ed25519"
 	"fmt"
-	"path/filepath"
 
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/problem"
 	"github.com/satchel/satchel/internal/pipeline/scan"
@@ -25,6 +25,9 @@ type Options struct {
 	// Key, if set, signs the head, and so does each of Signers.
 	Key     ed25519.PrivateKey
 	Signers destination.Signers
+
+	// BundleKeys has the secret of each locked bundle, by its name.
+	BundleKeys map[string]seal.Secret
 
 	// MinClientVersion names the range of client versions to add or replace; "0" is
 	// the range with no lower end. Empty means the manifest's, or else the newest.
@@ -78,8 +81,13 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	defer done()
+	state, err := o.scanState()
+	if err != nil {
+		return nil, err
+	}
+	defer state.Release()
 	planner, err := scan.New(scan.Options{
-		Source: o.Source, State: filepath.Join(o.Out, destination.StateFolder, "build"), Skip: []string{o.Out}, Rehash: o.Rehash,
+		Source: o.Source, State: state.Path, Skip: []string{o.Out}, Rehash: o.Rehash,
 		Published: o.generatedInBase(ctx),
 	})
 	if err != nil {
@@ -112,6 +120,9 @@ func Write(ctx context.Context, p *scan.Plan, o Options) (*Result, error) {
 	if err := p.Problems.Err(); err != nil {
 		return nil, err
 	}
+	if err := o.checkBundleKeys(p.Manifest); err != nil {
+		return nil, err
+	}
 	if o.MinClientVersion = cmp.Or(o.MinClientVersion, p.Manifest.MinClientVersion); o.MinClientVersion != "" {
 		if err := release.CheckVersion(o.MinClientVersion); err != nil {
 			return nil, err
@@ -138,5 +149,8 @@ func Write(ctx context.Context, p *scan.Plan, o Options) (*Result, error) {
 		return nil, fmt.Errorf("channel %q in %s is in a rollout, which a build there would end: build into another folder, and publish that", o.Channel, o.Out)
 	}
 	w := newWriter(p, o, folder, channel)
+	if err := w.setLockedAside(); err != nil {
+		return nil, err
+	}
 	return w.write(ctx)
 }

@@ -14,7 +14,7 @@ import (
 // makeDelta adds a delta from p's source, if that still exists and the delta is clearly
 // smaller than the whole object.
 func (w *writer) makeDelta(ctx context.Context, t *task, p release.Patch) error {
-	from, err := w.out.folder.CreateTemp()
+	from, err := w.out.createTemp()
 	if err != nil {
 		return err
 	}

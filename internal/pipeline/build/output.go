@@ -1,11 +1,13 @@
 package build
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"sync"
 	"time"
 
@@ -24,7 +26,9 @@ var errLacking = errors.New("missing or damaged")
 // and fetches others from the base.
 type output struct {
 	folder   *destination.Folder
+	files    destination.Reader // those of the folder
 	base     destination.Reader // may be nil
+	sealer   *sealer            // set for a locked bundle, whose files it takes in place of the folder
 	channel  string
 	verified *statcache.Cache // the files whose content has been checked
 
@@ -34,7 +38,7 @@ type output struct {
 }
 
 func newOutput(folder *destination.Folder, o Options) *output {
-	out := &output{folder: folder, channel: o.Channel, verified: new(statcache.Cache), sound: map[string]bool{}}
+	out := &output{folder: folder, files: folder, channel: o.Channel, verified: new(statcache.Cache), sound: map[string]bool{}}
 	if o.packed != nil {
 		out.base = o.packed
 	}
@@ -70,6 +74,9 @@ func (o *output) verify(path string) bool {
 
 // has reports whether the folder holds a file, and counts it as the release's.
 func (o *output) has(f release.File) bool {
+	if o.sealer != nil {
+		return o.sealer.has(f)
+	}
 	o.mu.Lock()
 	known := o.sound[f.Path]
 	o.mu.Unlock()
@@ -85,6 +92,9 @@ func (o *output) has(f release.File) bool {
 // stage adds the file that write makes and describes, unless that has no path or
 // the folder has it.
 func (o *output) stage(write func(io.Writer) (release.File, error)) error {
+	if o.sealer != nil {
+		return o.sealer.stage(write)
+	}
 	return o.folder.Stage(func(w io.Writer) (string, error) {
 		f, err := write(w)
 		if err != nil || f.Path == "" || o.has(f) {
@@ -100,6 +110,9 @@ func (o *output) stage(write func(io.Writer) (release.File, error)) error {
 func (o *output) put(f release.File, data []byte) error {
 	if o.has(f) {
 		return nil
+	}
+	if o.sealer != nil {
+		return o.sealer.put(f, bytes.NewReader(data), release.Sum(data))
 	}
 	return o.stage(func(w io.Writer) (release.File, error) {
 		_, err := w.Write(data)
@@ -131,9 +144,16 @@ func (o *output) obtainAll(ctx context.Context, files []release.File) error {
 	return parallel.Each(ctx, downloads, files, o.obtain)
 }
 
+func (o *output) folderOrBase() destination.Reader {
+	if o.base == nil {
+		return o.files
+	}
+	return destination.Either(o.files, o.base)
+}
+
 // read tries the folder, and then the base.
 func (o *output) read(from func(destination.Reader) ([]byte, error)) ([]byte, error) {
-	data, err := from(o.folder)
+	data, err := from(o.files)
 	if err == nil {
 		return data, nil
 	}
@@ -149,9 +169,17 @@ func (o *output) readObject(ctx context.Context, object release.Object) ([]byte,
 	return o.read(func(r destination.Reader) ([]byte, error) { return destination.ReadObject(ctx, r, object) })
 }
 
-func (o *output) totals() (files int, bytes int64) {
-	for _, f := range o.written {
-		bytes += f.Size
+// createTemp returns a file for the caller to remove. A locked bundle's is not in the folder, where a kill would leave it.
+func (o *output) createTemp() (*os.File, error) {
+	if o.sealer != nil {
+		return createPrivateTemp()
 	}
-	return len(o.written), bytes
+	return o.folder.CreateTemp()
+}
+
+func (o *output) totals() (files int, size int64) {
+	for _, f := range o.written {
+		size += f.Size
+	}
+	return len(o.written), size
 }

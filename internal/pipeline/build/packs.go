@@ -179,7 +179,7 @@ func (w *writer) writePacks(ctx context.Context, x, previous *release.Index) ([]
 		}
 		var data bytes.Buffer
 		for _, o := range j.objects {
-			if err := destination.CopyFile(ctx, &data, w.out.folder, o.File()); err != nil {
+			if err := destination.CopyFile(ctx, &data, w.out.files, o.File()); err != nil {
 				return err
 			}
 		}

@@ -51,7 +51,7 @@ func (w *writer) packPatches(ctx context.Context, x *release.Index, published ma
 		n := 0
 		for ; n < len(loose) && data.Len() < maxPatchPack; n++ {
 			loose[n].Pack.Offset = int64(data.Len())
-			if err := destination.CopyFile(ctx, &data, w.out.folder, loose[n].file); err != nil {
+			if err := destination.CopyFile(ctx, &data, w.out.files, loose[n].file); err != nil {
 				return err
 			}
 		}

@@ -82,7 +82,7 @@ func (w *writer) fetchPublished(ctx context.Context, t *task) error {
 		}
 		err := w.out.obtain(ctx, f)
 		if err == nil && isObject { // its name has only four bytes of its digest
-			err = destination.CopyObject(ctx, io.Discard, w.out.folder, t.object)
+			err = destination.CopyObject(ctx, io.Discard, w.out.files, t.object)
 		}
 		if err != nil && !errors.Is(err, errLacking) {
 			return err

@@ -28,6 +28,8 @@ type writer struct {
 
 	ranges []release.Range // of the release that this one follows
 	before *release.Object // the index that this range's clients have; may be nil
+
+	locked []*lockedBundle // what has been taken out of the plan
 }
 
 func newWriter(p *scan.Plan, o Options, folder *destination.Folder, channel *destination.Channel) *writer {
@@ -60,7 +62,7 @@ func (o Options) signers() destination.Signers {
 }
 
 func (w *writer) write(ctx context.Context) (*Result, error) {
-	planned := fingerprint(w.plan.Index, w.result.MinVersion)
+	planned := w.withLocked(fingerprint(w.plan.Index, w.result.MinVersion))
 	if w.channel.Holds(destination.Change{Ranges: w.ranges, Signers: w.signers()}) && w.out.intact(ctx, receiptKey(planned, w.ranges)) {
 		w.result.Head = w.channel.Head
 		return w.result, w.out.saveVerified()
@@ -127,6 +129,11 @@ func (w *writer) writeRelease(ctx context.Context) (release.Object, error) {
 	if x.Packs, err = w.writePacks(ctx, x, previous); err != nil {
 		return release.Object{}, err
 	}
+	if w.out.sealer != nil {
+		x.Sealed = w.out.sealer.namesOf(x)
+	} else if x.Locks, err = w.writeLocked(ctx, previous); err != nil {
+		return release.Object{}, err
+	}
 	data, err := x.Encode()
 	if err != nil {
 		return release.Object{}, err
@@ -137,15 +144,20 @@ func (w *writer) writeRelease(ctx context.Context) (release.Object, error) {
 	if _, err := index.Parse(data); err != nil {
 		return release.Object{}, fmt.Errorf("clients would refuse this release: %w", err)
 	}
+	return w.storeText(ctx, data, w.before)
+}
+
+// storeText stores an object that is read whole. before is the one that it replaces, or nil.
+func (w *writer) storeText(ctx context.Context, data []byte, before *release.Object) (release.Object, error) {
 	t := &task{object: release.Object{SHA256: release.Sum(data), Size: int64(len(data))}, data: data, isIndex: true}
-	if w.before != nil {
-		if w.before.SHA256 == t.object.SHA256 {
-			t.object, t.published = *w.before, true
+	if before != nil {
+		if before.SHA256 == t.object.SHA256 {
+			t.object, t.published = *before, true
 		} else {
-			t.follow(*w.before)
+			t.follow(*before)
 		}
 	}
-	err = w.store(ctx, t)
+	err := w.store(ctx, t)
 	return t.object, err
 }
 
@@ -160,11 +172,11 @@ func (w *writer) keepOtherRanges(ctx context.Context, ranges []release.Range) (b
 		err := w.out.obtainAll(ctx, r.Files())
 		if err == nil {
 			var files []release.File
-			if files, err = destination.Files(ctx, w.out.folder, ranges[i:i+1]); err == nil {
+			if files, err = destination.Files(ctx, w.out.folderOrBase(), ranges[i:i+1]); err == nil {
 				err = w.out.obtainAll(ctx, files)
 			}
 		}
-		if errors.Is(err, errLacking) {
+		if errors.Is(err, errLacking) || lacking(err) {
 			whole = false
 			w.result.Warnings.Warn("", 0, "the release for %s is incomplete (%v): build it again from its own source, or use --base",
 				destination.DescribeRange(r.MinVersion), err)

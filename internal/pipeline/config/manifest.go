@@ -57,6 +57,9 @@ type Asset struct {
 type Bundle struct {
 	release.Bundle
 	Include []*Pattern
+
+	// A Locked bundle is published encrypted. If it is Open too, so is its key.
+	Locked, Open bool
 }
 
 // A Need makes the concepts that match From depend on those that match To.
@@ -169,6 +172,11 @@ func (r *reader) concept(n *node, files []*Pattern) string {
 func (r *reader) readBundle(t *table) {
 	b := Bundle{Include: r.patterns(t.take("include"))}
 	b.Auto = r.boolean(t.take("auto"))
+	b.Locked = r.boolean(t.take("locked"))
+	open := t.take("open")
+	if b.Open = r.boolean(open); open != nil && !b.Locked {
+		r.fail(open, "open is for a bundle that has locked = true: add that, or remove this")
+	}
 	n := t.need("name")
 	if n == nil {
 		return

@@ -59,9 +59,11 @@ func (s *FileSet) Add(ctx context.Context, r Reader, ranges []release.Range) err
 			return fmt.Errorf("read the index: %w", err)
 		}
 		rest, err := release.DecodeIndex(s.takeConcepts(text))
-		if err == nil {
-			s.add(rest.Files())
+		if err != nil {
+			return err
 		}
+		locked, err := LockedFiles(ctx, r, rest)
+		s.add(append(rest.Files(), locked...))
 		return err
 	})
 }

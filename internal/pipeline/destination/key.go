@@ -15,6 +15,7 @@ import (
 	"regexp"
 
 	"github.com/satchel/satchel/internal/base/textfile"
+	"github.com/satchel/satchel/internal/format/seal"
 )
 
 // GenerateKey writes a new signing key, as PKCS #8 in PEM, that only its owner can
@@ -28,21 +29,54 @@ func GenerateKey(path string) (ed25519.PublicKey, error) {
 	if err != nil {
 		return nil, err
 	}
+	return public, createKeyFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+}
+
+// GenerateBundleKey is like [GenerateKey], for a locked bundle.
+func GenerateBundleKey(path string) error {
+	return createKeyFile(path, []byte(seal.NewSecret().Text()))
+}
+
+func createKeyFile(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+		return err
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s already exists, and a lost key cannot be recovered: choose another name", path)
+		return fmt.Errorf("%s already exists, and a lost key cannot be recovered: choose another name", path)
 	}
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+func readKeyFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(pem.Encode(f, &pem.Block{Type: "PRIVATE KEY", Bytes: der}), f.Sync(), f.Close()); err != nil {
-		_ = os.Remove(path)
-		return nil, err
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, 64<<10))
+}
+
+// LoadBundleKey reads a key that GenerateBundleKey wrote.
+func LoadBundleKey(path string) (s seal.Secret, _ error) {
+	data, err := readKeyFile(path)
+	if err == nil {
+		data, err = textfile.Decode(data)
 	}
-	return public, nil
+	if err == nil {
+		s, err = seal.ParseSecret(string(data))
+	}
+	if err != nil {
+		return s, fmt.Errorf("read the bundle's key from %s: %w", path, err)
+	}
+	return s, nil
 }
 
 // LoadKey reads a key that GenerateKey wrote. An empty path gives no key.
@@ -50,12 +84,7 @@ func LoadKey(path string) (ed25519.PrivateKey, error) {
 	if path == "" {
 		return nil, nil
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("read the signing key: %w", err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, 64<<10))
+	data, err := readKeyFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the signing key: %w", err)
 	}

@@ -160,3 +160,22 @@ func (e either) Open(ctx context.Context, f release.File) (io.ReadCloser, error)
 	}
 	return body, err
 }
+
+// ContentDigest returns the digest of an index without the ways to make and download its objects.
+func ContentDigest(x *release.Index) (release.Digest, error) {
+	bare := *x
+	bare.Packs, bare.Sealed, bare.Locks, bare.Concepts = nil, nil, nil, nil
+	for _, l := range x.Locks {
+		bare.Locks = append(bare.Locks, release.Lock{Bundle: l.Bundle, Place: l.Place, Key: l.Key, Content: l.Content})
+	}
+	for _, c := range x.Concepts {
+		variants := make([]release.Variant, len(c.Variants))
+		for i, v := range c.Variants {
+			variants[i] = release.Variant{When: v.When, Object: release.Object{SHA256: v.SHA256}}
+		}
+		c.Variants = variants
+		bare.Concepts = append(bare.Concepts, c)
+	}
+	text, err := bare.Encode()
+	return release.Sum(text), err
+}

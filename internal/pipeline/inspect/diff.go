@@ -147,6 +147,17 @@ func (r *Difference) compareSettings(old, next *Index) {
 	note("date windows", reflect.DeepEqual(old.Windows, next.Windows))
 	note("A/B splits", reflect.DeepEqual(old.Splits, next.Splits))
 	note("bundles", slices.Equal(old.Bundles, next.Bundles))
+	contents := [2]map[string]release.Digest{{}, {}}
+	for i, x := range []*Index{old, next} {
+		for _, l := range x.Locks {
+			contents[i][l.Bundle] = l.Content
+		}
+	}
+	either := maps.Clone(contents[0])
+	maps.Copy(either, contents[1])
+	for _, name := range slices.Sorted(maps.Keys(either)) {
+		note("locked bundle "+name, contents[0][name] == contents[1][name])
+	}
 	for _, c := range next.Concepts {
 		if was := old.Concept(c.Name); was != nil {
 			note("whether "+c.Name+" is core", was.Core == c.Core)

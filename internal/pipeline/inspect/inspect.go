@@ -11,6 +11,7 @@ import (
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
 
@@ -41,6 +42,25 @@ func Open(ctx context.Context, r destination.Reader, o release.Object) (*Index, 
 		return nil, fmt.Errorf("read the index: %w", err)
 	}
 	return x, nil
+}
+
+// Unlocked returns the index with the locked bundles that are open, or whose secrets are given by name.
+func (x *Index) Unlocked(ctx context.Context, secrets map[string]seal.Secret) (*Index, error) {
+	whole, files, err := destination.Unlock(ctx, x.files, x.Index, secrets)
+	if err != nil || whole == x.Index {
+		return x, err
+	}
+	text, err := whole.Encode()
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := index.Parse(text)
+	return &Index{whole, x.Object, files, parsed, map[string]*index.Resolver{}}, err
+}
+
+// Inventory returns what a locked bundle shows without its key.
+func (x *Index) Inventory(ctx context.Context, l release.Lock) (release.Inventory, error) {
+	return destination.ReadInventory(ctx, x.files, l)
 }
 
 // Concept returns the concept of a name, or nil.

@@ -13,20 +13,12 @@ import (
 // Two builds of one source have other indexes if they follow other releases, since their patches
 // and packs differ. This file compares indexes by what a game gets from them.
 
-// contentDigest returns the digest of an index without the ways to make and download its objects.
 func contentDigest(ctx context.Context, files destination.Reader, index release.Object) (release.Digest, error) {
 	x, err := destination.ReadIndex(ctx, files, index)
 	if err != nil {
 		return release.Digest{}, err
 	}
-	x.Packs = nil
-	for _, c := range x.Concepts {
-		for i, v := range c.Variants {
-			c.Variants[i] = release.Variant{When: v.When, Object: release.Object{SHA256: v.SHA256}}
-		}
-	}
-	text, err := x.Encode()
-	return release.Sum(text), err
+	return destination.ContentDigest(x)
 }
 
 // facts has the value of each variant and setting of an index, by the name that messages give it.
@@ -36,6 +28,9 @@ func factsOf(x *release.Index) facts {
 	f := facts{
 		"the default language": x.DefaultLanguage, "the quality tiers": fmt.Sprint(x.Qualities),
 		"the date windows": fmt.Sprint(x.Windows), "the A/B splits": fmt.Sprint(x.Splits), "the list of bundles": fmt.Sprint(x.Bundles),
+	}
+	for _, l := range x.Locks {
+		f["the locked bundle "+l.Bundle] = fmt.Sprint(l.Content, l.IsOpen())
 	}
 	for _, c := range x.Concepts {
 		if c.Core || len(c.Bundles)+len(c.Needs) > 0 {

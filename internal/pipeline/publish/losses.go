@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -47,9 +48,61 @@ func (r *review) checkLosses(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		loss := audit.Losses(had, gets, time.Now())
-		r.loseNames(who, "concept", loss.Concepts)
-		r.loseNames(who, "bundle", loss.Bundles)
+		if err := r.compareIndexes(ctx, who, had, gets); gone(err) {
+			r.warn("cannot tell what %s lose: %v", who, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *review) compareIndexes(ctx context.Context, who string, had, gets *inspect.Index) error {
+	hadOpen, hadErr := had.Unlocked(ctx, nil)
+	getsOpen, getsErr := gets.Unlocked(ctx, nil)
+	if err := errors.Join(hadErr, getsErr); err != nil {
+		return err
+	}
+	loss := audit.Losses(hadOpen, getsOpen, time.Now())
+	r.loseNames(who, "concept", loss.Concepts)
+	r.loseNames(who, "bundle", loss.Bundles)
+	for _, was := range hadOpen.Locks {
+		if err := r.compareLocks(ctx, who, was, had, gets); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compareLocks looks for what the holders of a key lose. It has no key, so it can only count concepts.
+func (r *review) compareLocks(ctx context.Context, who string, was release.Lock, had, gets *inspect.Index) error {
+	i := slices.IndexFunc(gets.Locks, func(l release.Lock) bool { return l.Bundle == was.Bundle })
+	switch {
+	case i < 0 && slices.ContainsFunc(gets.Bundles, func(b release.Bundle) bool { return b.Name == was.Bundle }):
+		if r.origin != nil {
+			r.found(Loss, fmt.Sprintf("bundle %s loses its lock for %s, so anyone can read it", was.Bundle, who),
+				"Keep locked = true and, to open it with a small publish, add open = true")
+		}
+		return nil
+	case i < 0:
+		r.loseNames(who, "locked bundle", []string{was.Bundle})
+		return nil
+	case gets.Locks[i].KeyID != was.KeyID:
+		r.lose(fmt.Sprintf("%s lose locked bundle %s, which has another key", who, was.Bundle), "Build with the key that players have")
+		return nil
+	}
+	before, beforeErr := had.Inventory(ctx, was)
+	after, afterErr := gets.Inventory(ctx, gets.Locks[i])
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return err
+	}
+	lost := slices.DeleteFunc(before.Concepts, func(mark string) bool {
+		_, stays := slices.BinarySearch(after.Concepts, mark)
+		return stays
+	})
+	if len(lost) > 0 {
+		r.lose(fmt.Sprintf("locked bundle %s loses %s for %s", was.Bundle, units.Count(len(lost), "concept"), who),
+			"Shipped games may ask for that: satchel diff with --key lists it")
 	}
 	return nil
 }

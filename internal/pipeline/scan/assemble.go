@@ -40,6 +40,7 @@ func newAssembly(p *Planner) *assembly {
 		plan: &Plan{
 			Manifest: m,
 			Files:    map[string][]VariantFile{},
+			Locked:   map[string][]LockedVariant{},
 			Sources:  make(map[release.Digest]string, len(p.sorted)),
 			Index: &release.Index{
 				Format: release.Format, DefaultLanguage: m.DefaultLanguage, Qualities: m.Qualities, Windows: m.Windows, Splits: m.Splits,
@@ -200,6 +201,9 @@ func (a *assembly) conceptOf(outputs []*output) release.Concept {
 			c.Core = c.Core || a.core[s]
 			if i, ok := a.bundleOf[s]; ok {
 				bundles = append(bundles, i)
+				if b := a.manifest.Bundles[i]; b.Locked {
+					a.plan.Locked[c.Name] = append(a.plan.Locked[c.Name], LockedVariant{b.Name, o.when})
+				}
 			}
 		}
 	}

@@ -84,6 +84,9 @@ type Plan struct {
 	// the tree, and so not in Index.
 	Absent map[string][]string
 
+	// Locked lists, by concept, the variants that locked bundles have selected. Index has them in the open.
+	Locked map[string][]LockedVariant
+
 	// Manifest is empty, not nil, if the folder has none.
 	Manifest *config.Manifest
 }
@@ -92,6 +95,12 @@ type Plan struct {
 type VariantFile struct {
 	When map[string]string
 	Name string
+}
+
+// A LockedVariant is one whose file or concept a locked bundle includes.
+type LockedVariant struct {
+	Bundle string
+	When   map[string]string
 }
 
 // A Broken concept is in the index only if it has a sound variant too.

@@ -11,6 +11,7 @@ import (
 // What a file can hold.
 const (
 	privateKey  = "a private key"
+	bundleKey   = "the key of a locked bundle"
 	keyStore    = "a store of keys or passwords"
 	credentials = "the credentials of an account"
 )

@@ -32,6 +32,7 @@ var rules = []rule{
 	{privateKey, "LS0T", `LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFURS|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZBVEU)`},
 	{privateKey, "PUTT", `PuTTY-User-Key-File-\d: `},
 	{privateKey, "AGE-", `AGE-SECRET-KEY-1[A-Z0-9]{58}`},
+	{bundleKey, "SATC", `satchel-bundle-key-[0-9a-fA-F]{64}`},
 	{privateKey, "<INV", `<InverseQ>` + keyBytes},                                          // .NET
 	{privateKey, `"KTY`, `"kty"\s*:[^{}]*"d"\s*:\s*"[\w-]{40}`},                            // JWK
 	{privateKey, `"D":`, `"d":\s*"[\w-]{40,}"[^{}]*"kty"\s*:`},                             // JWK, sorted

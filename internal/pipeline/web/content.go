@@ -52,8 +52,12 @@ func webFiles(ctx context.Context, r destination.Reader, ranges []release.Range)
 		if err != nil {
 			return nil, err
 		}
+		locked, err := destination.LockedFiles(ctx, r, x)
+		if err != nil {
+			return nil, err
+		}
 		dropOtherPlatforms(x)
-		for _, f := range append(x.Files(), indexObject.Files()...) {
+		for _, f := range slices.Concat(x.Files(), indexObject.Files(), locked) {
 			files[f.Path] = f
 		}
 	}

@@ -28,6 +28,7 @@ var benchmarks = []benchmark{
 	{"collected", collected}, {"fleet", fleet},
 	{"large", largeFile}, {"warm", warmStart}, {"baked", bakedStart}, {"hit", cacheHit}, {"frames", frames}, {"urgent", urgent}, {"size", binarySize},
 	{"growth", growth}, {"keep", keepAndRemove}, {"handles", manyHandles}, {"bakedpath", bakedPath},
+	{"locked", lockedBundle},
 	{"firstbyte", firstByte}, {"stream", wholeStream},
 	{"tar", tarUpdate}, {"insertions", insertionsUpdate}, {"skipped", skippedUpdates}, {"zip", zipUpdate}, {"patchlimit", patchLimitUpdate},
 }

@@ -19,6 +19,7 @@ import (
 	"testing/fstest"
 
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
@@ -28,12 +29,25 @@ import (
 type kind string
 
 const (
-	built    kind = "built" // and signed
+	built    kind = "built"  // and signed
+	locked   kind = "locked" // built, with every bundle locked
 	hashed   kind = "hashed"
 	large    kind = "large" // hashed, and long enough for the cache to give it files of its own
 	sized    kind = "sized" // with no hashes
 	hashless kind = "hashless"
 )
+
+func (k kind) isBuilt() bool { return k == built || k == locked }
+
+var bundleSecret = seal.Secret{1}
+
+// unlock does what a game does at its start, if its bundles are locked.
+func (k kind) unlock(ctx context.Context, l *loader.Loader) error {
+	if k != locked {
+		return nil
+	}
+	return l.Unlock(ctx, bundleSecret.Text())
+}
 
 const indexPath = "live.json"
 
@@ -51,18 +65,20 @@ var theSite = sync.OnceValues(func() (*site, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	s, out := &site{fstest.MapFS{}, map[kind][][]byte{}}, filepath.Join(dir, "out")
+	s := &site{fstest.MapFS{}, map[kind][][]byte{}}
 	for n := 1; n <= releases; n++ {
-		head, err := buildRelease(n, filepath.Join(dir, fmt.Sprint(n)), out)
-		if err != nil {
-			return nil, err
+		for _, k := range []kind{built, locked} {
+			head, err := buildRelease(k, n, filepath.Join(dir, fmt.Sprint(k, n)), filepath.Join(dir, string(k)))
+			if err != nil {
+				return nil, err
+			}
+			s.indexes[k] = append(s.indexes[k], head)
 		}
-		s.indexes[built] = append(s.indexes[built], head)
 		for _, k := range []kind{hashed, large, sized, hashless} {
 			s.indexes[k] = append(s.indexes[k], s.addPlain(k, n))
 		}
 	}
-	return s, s.addFolder(out)
+	return s, errors.Join(s.addFolder(filepath.Join(dir, string(built))), s.addFolder(filepath.Join(dir, string(locked))))
 })
 
 // addFolder adds the files of a build's output.
@@ -77,10 +93,14 @@ func (s *site) addFolder(out string) error {
 	})
 }
 
-func buildRelease(n int, source, out string) (head []byte, err error) {
+func buildRelease(k kind, n int, source, out string) (head []byte, err error) {
+	o := build.Options{Source: source, Out: out, Key: signingKey, BundleKeys: map[string]seal.Secret{}}
 	files := map[string][]byte{"satchel.toml": []byte("[[asset]]\nfiles = 'menu/{language}/greeting'\n")}
 	for _, bundle := range bundles {
-		files["satchel.toml"] = fmt.Appendf(files["satchel.toml"], "[[bundle]]\nname = %q\n", bundle)
+		files["satchel.toml"] = fmt.Appendf(files["satchel.toml"], "[[bundle]]\nname = %q\nlocked = %t\n", bundle, k == locked)
+		if k == locked {
+			o.BundleKeys[bundle] = bundleSecret
+		}
 	}
 	for _, language := range languages {
 		files["menu/"+language+"/greeting"] = content(greeting, n, language)
@@ -94,7 +114,7 @@ func buildRelease(n int, source, out string) (head []byte, err error) {
 			return nil, err
 		}
 	}
-	if _, err := build.Run(context.Background(), build.Options{Source: source, Out: out, Key: signingKey}); err != nil {
+	if _, err := build.Run(context.Background(), o); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(filepath.Join(out, indexPath))
@@ -151,7 +171,7 @@ func (h *host) publish(k kind, release int) { h.Put(indexPath, h.indexes[k][rele
 // configure returns a player's configuration. An empty dir means a cache in memory.
 func configure(url string, k kind, dir string) loader.Config {
 	c := loader.Config{IndexURL: url, CacheDir: dir, Profile: profile("en")}
-	if k == built {
+	if k.isBuilt() {
 		c.PublicKeys = []string{release.FormatPublicKey(signingKey.Public().(ed25519.PublicKey))}
 	}
 	return c

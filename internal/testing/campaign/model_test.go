@@ -20,6 +20,7 @@ import (
 type model struct {
 	l       *loader.Loader
 	host    *host
+	kind    kind
 	factory *factory
 
 	ending, closing atomic.Bool
@@ -55,11 +56,13 @@ func TestConcurrentUseAgreesWithTheModel(t *testing.T) {
 }
 
 func playModel(r *round, h *host, seen *tally) {
-	c := h.config(built, pick(r, "", "", r.TempDir()))
+	k := pick(r, built, locked)
+	c := h.config(k, pick(r, "", "", r.TempDir()))
 	c.Quota, c.MemoryBudget = pick[int64](r, 0, tightQuota*3/2), pick[int64](r, 0, 200_000)
 	c.Workers, c.Connections = 1+r.IntN(3), pick(r, 0, 2)
-	h.publish(built, 1)
-	m := &model{l: r.open(c), host: h, factory: newFactory(), release: 1, language: "en"}
+	h.publish(k, 1)
+	m := &model{l: r.open(c), host: h, kind: k, factory: newFactory(), release: 1, language: "en"}
+	r.must("unlock", k.unlock(r.ctx, m.l))
 	m.reached.Store(uint32(world(1, "en") | world(1, "de")))
 
 	var wg sync.WaitGroup
@@ -108,7 +111,7 @@ func (m *model) operate(r *round) {
 	case roll == 0 && m.release < releases:
 		m.release++
 		m.reached.Or(uint32(world(m.release, "en") | world(m.release, "de")))
-		m.host.publish(built, m.release)
+		m.host.publish(m.kind, m.release)
 		fallthrough
 	case roll < 4:
 		m.excuse(r, "refresh", m.l.Refresh(r.ctx))

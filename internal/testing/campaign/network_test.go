@@ -65,12 +65,12 @@ func TestRandomNetworkFaultsEndInTheExactBytes(t *testing.T) {
 	}
 	wg.Wait()
 	seen.report(t, "requests for a pack", "requests for a patch", "requests for a compressed object",
-		"requests for a plain object", "requests for the index", "outages", "steps that failed until the host healed")
+		"requests for a plain object", "requests for an encrypted file", "requests for the index", "outages", "steps that failed until the host healed")
 }
 
 // playSchedule installs one release and updates to the next, both under faults.
 func playSchedule(r *round, h *host, seen *tally) {
-	k, first, bundle := pick(r, built, built, built, hashed, sized, hashless), 1+r.IntN(releases-1), pick(r, bundles...)
+	k, first, bundle := pick(r, built, built, built, locked, locked, hashed, sized, hashless), 1+r.IntN(releases-1), pick(r, bundles...)
 	c := h.config(k, "")
 	c.StallTimeout, c.Attempts, c.Connections = 250*time.Millisecond, 2+r.IntN(4), pick(r, 0, 1, 4)
 	var l *loader.Loader
@@ -84,7 +84,7 @@ func playSchedule(r *round, h *host, seen *tally) {
 		}
 		how := r.IntN(3)
 		step := func() (err error) {
-			err = l.Refresh(r.ctx)
+			err = errors.Join(l.Refresh(r.ctx), k.unlock(r.ctx, l))
 			switch how {
 			case 0:
 				err = errors.Join(err, l.Prefetch(loader.Bundles(bundle)).Wait(r.ctx))
@@ -126,6 +126,8 @@ func formOf(name string) string {
 		return "a pack"
 	case strings.Contains(name, "patch"):
 		return "a patch"
+	case path.Ext(name) == ".locked":
+		return "an encrypted file"
 	case path.Ext(name) == ".zst":
 		return "a compressed object"
 	}
@@ -150,9 +152,9 @@ func (h *host) scriptFaults(r *round, k kind, sizes ...int64) {
 		}
 		return faults
 	}
-	h.Script(indexPath, script(r.IntN(4), 500, k == built, k == built)...)
+	h.Script(indexPath, script(r.IntN(4), 500, k.isBuilt(), k.isBuilt())...)
 	h.Script(indexPath, make([]loadertest.Fault, 100)...) // so that the assets' faults never reach it
-	h.Script(loadertest.AnyPath, script(r.IntN(16), pick(r, sizes...), k == built || k == hashed, k != hashless)...)
+	h.Script(loadertest.AnyPath, script(r.IntN(16), pick(r, sizes...), k.isBuilt() || k == hashed, k != hashless)...)
 }
 
 // maybeGoDown sometimes takes the host down for a moment, soon. wait returns once it is up.

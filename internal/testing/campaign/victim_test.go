@@ -23,6 +23,7 @@ type orders struct {
 	URL, Dir string
 	Kind     kind
 	Quota    int64
+	Keyless  bool     // it only refreshes, and does not unlock
 	Streams  []string // concepts to read as streams, before the prefetches
 	Bundles  []string // to prefetch in turn, after a refresh
 	Keep     string   // the one of them to keep, if not keptBundle; the victim then ends by printing the bytes received
@@ -34,6 +35,13 @@ func (o orders) config() loader.Config {
 	c := configure(o.URL, o.Kind, o.Dir)
 	c.Quota = o.Quota
 	return c
+}
+
+func (o orders) unlock(ctx context.Context, l *loader.Loader) error {
+	if o.Keyless {
+		return nil
+	}
+	return o.Kind.unlock(ctx, l)
 }
 
 // A victim prints these lines, the second and third followed by a bundle's name.
@@ -66,7 +74,7 @@ func (o orders) carryOut() error {
 	if err != nil {
 		return err
 	}
-	if err := l.Refresh(ctx); err != nil {
+	if err := errors.Join(l.Refresh(ctx), o.unlock(ctx, l)); err != nil {
 		return err
 	}
 	for _, concept := range o.Streams {

@@ -96,6 +96,8 @@ func (g *game) do(ctx context.Context, c command, r *reply) (err error) {
 		r.Text, _, err = g.Path(ctx, c.Concept)
 	case "prefetch":
 		err = g.Prefetch(loader.Everything()).Wait(ctx)
+	case "unlock":
+		err = g.Unlock(ctx, c.Key)
 	case "keep":
 		err = g.Keep(loader.Everything()).Wait(ctx)
 	case "unkeep":

@@ -4,6 +4,7 @@ package webtest
 type command struct {
 	Do      string
 	Index   string // for "open"
+	Key     string // for "unlock"
 	Concept string
 	Offset  int64 // for "read"
 }

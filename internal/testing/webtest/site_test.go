@@ -16,6 +16,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/pipeline/wasmdata"
 	"github.com/satchel/satchel/internal/testing/browser"
@@ -100,6 +101,7 @@ type site struct {
 	page, source, out string
 	mux               *http.ServeMux
 	files             sample.Files
+	keys              map[string]seal.Secret
 }
 
 func someAssets() sample.Files {
@@ -126,7 +128,7 @@ func (s *site) publish(t *testing.T, changed sample.Files) {
 		s.files[name] = content
 	}
 	sample.Write(t, s.source, changed)
-	_, err := build.Run(t.Context(), build.Options{Source: s.source, Out: s.out, Rehash: true})
+	_, err := build.Run(t.Context(), build.Options{Source: s.source, Out: s.out, Rehash: true, BundleKeys: s.keys})
 	sample.Must(t, err)
 }
 

@@ -1,4 +1,5 @@
-package devcmd
+// Package workdir gives a command a private folder for what it works out from a source folder.
+package workdir
 
 import (
 	"cmp"
@@ -13,55 +14,55 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// The files that mark a state folder.
+// The files that mark such a folder.
 const (
 	lockFile   = "lock"
 	sourceFile = "source" // holds the path of the source folder
 )
 
-// A state is a folder that one server has to itself.
-type state struct {
-	folder  string
-	release func()
+// A Dir is a folder that one process has to itself, until it calls Release.
+type Dir struct {
+	Path    string
+	Release func()
 }
 
-// claimState takes the source folder's place in the user's cache, so that the next run
+// Claim takes the source folder's place in the user's cache, so that the next run of the verb
 // need not hash and generate everything again. If it cannot, it takes a temporary folder.
-func claimState(source string) (state, error) {
-	if s, err := claimCached(source); err == nil {
+func Claim(verb, source string) (Dir, error) {
+	if s, err := claimCached(verb, source); err == nil {
 		return s, nil
 	}
-	folder, err := os.MkdirTemp("", "satchel-dev-")
+	folder, err := os.MkdirTemp("", "satchel-"+verb+"-")
 	if err != nil {
-		return state{}, fmt.Errorf("make a folder for the server's own files: %w", err)
+		return Dir{}, fmt.Errorf("make a folder for the command's own files: %w", err)
 	}
-	return state{folder, func() { _ = os.RemoveAll(folder) }}, nil
+	return Dir{folder, func() { _ = os.RemoveAll(folder) }}, nil
 }
 
-func claimCached(source string) (state, error) {
+func claimCached(verb, source string) (Dir, error) {
 	cache, cacheErr := os.UserCacheDir()
 	source, absErr := filepath.Abs(source)
 	_, statErr := os.Stat(source)
 	if err := errors.Join(cacheErr, absErr, statErr); err != nil {
-		return state{}, err
+		return Dir{}, err
 	}
 	if rel, err := filepath.Rel(source, cache); err == nil && filepath.IsLocal(rel) {
-		return state{}, errors.New("the cache is in the source folder")
+		return Dir{}, errors.New("the cache is in the source folder")
 	}
-	parent := filepath.Join(cache, "satchel-dev", "v1")
+	parent := filepath.Join(cache, "satchel-"+verb, "v1")
 	removeOrphans(parent)
 	folder := filepath.Join(parent, release.Sum([]byte(source)).String()[:16])
 	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return state{}, err
+		return Dir{}, err
 	}
 	lock := flock.New(filepath.Join(folder, lockFile))
 	if locked, err := lock.TryLock(); !locked {
-		return state{}, cmp.Or(err, errors.New("another server is using the folder"))
+		return Dir{}, cmp.Or(err, errors.New("another process is using the folder"))
 	}
 	if err := os.WriteFile(filepath.Join(folder, sourceFile), []byte(source), 0o600); err != nil {
-		return state{}, errors.Join(err, lock.Unlock())
+		return Dir{}, errors.Join(err, lock.Unlock())
 	}
-	return state{folder, func() { _ = lock.Unlock() }}, nil
+	return Dir{folder, func() { _ = lock.Unlock() }}, nil
 }
 
 // removeOrphans deletes the state of source folders that no longer exist.
