@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/satchel/satchel/loader"
@@ -148,4 +149,24 @@ func TestNoNameInAnIndexWritesOutsideAFolder(t *testing.T) {
 			return nil
 		}))
 	}
+}
+
+func TestCallsAtOnceShareOneFolder(t *testing.T) {
+	w := newWorld(t)
+	content := files{}
+	for i := range uint64(20) {
+		content[fmt.Sprint("a/", i)] = noise(i, 100_000)
+	}
+	w.publish(content)
+	l := w.open()
+	w.wantAll(l, content)
+	dirs, errs := make([]string, 100), make([]error, 100)
+	var callers sync.WaitGroup
+	for i := range dirs {
+		callers.Go(func() { dirs[i], _, errs[i] = l.Folder(w.ctx, loader.Bundles("a")) })
+	}
+	callers.Wait()
+	w.must(errors.Join(errs...))
+	equal(t, "the number of folders", len(slices.Compact(dirs)), 1)
+	w.wantFolder(dirs[0], content)
 }

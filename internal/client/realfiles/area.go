@@ -28,7 +28,7 @@ const (
 	unusedFor = 30 * 24 * time.Hour
 
 	// maxFolders bounds the folders for one choice of content. There is more than one only while
-	// an earlier one is in use with other files, or is being written.
+	// an earlier one is in use with other files.
 	maxFolders = 64
 )
 
@@ -68,8 +68,14 @@ func (a *Area) Folder(ctx context.Context, key string, files []File) (dir string
 	if err := a.prepare(); err != nil {
 		return "", nil, err
 	}
+	stem := filepath.Join(a.dir, fmt.Sprintf("%.8x", sha256.Sum256([]byte(key))))
+	turn, err := awaitTurn(ctx, stem) // or else each of many callers would write a folder of its own
+	if err != nil {
+		return "", nil, err
+	}
+	defer turn.Remove()
 	for n := range maxFolders {
-		dir = filepath.Join(a.dir, fmt.Sprintf("%.8x-%d", sha256.Sum256([]byte(key)), n))
+		dir = fmt.Sprint(stem, "-", n)
 		if release, err = use(ctx, dir, files); !errors.Is(err, diskfs.ErrLocked) {
 			break
 		}

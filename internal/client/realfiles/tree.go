@@ -20,6 +20,8 @@ import (
 
 	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/base/parallel"
+	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
 // ledgerName is the file in which a tree lists what has been written into it.
@@ -62,7 +64,16 @@ type Changes struct{ Written, Removed, Unchanged int }
 
 // Export makes a folder hold the files, and none of those that an earlier call wrote there and
 // that are not among them. It leaves other files alone, and refuses a folder that has only such.
+// Calls for one folder take turns.
 func Export(ctx context.Context, dir string, files []File) (Changes, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return Changes{}, err
+	}
+	turn, err := awaitTurn(ctx, filepath.Join(dir, ledgerName))
+	if err != nil {
+		return Changes{}, err
+	}
+	defer turn.Remove()
 	t, err := openTree(dir)
 	if err != nil {
 		return Changes{}, err
@@ -76,6 +87,19 @@ func Export(ctx context.Context, dir string, files []File) (Changes, error) {
 		return Changes{}, err
 	}
 	return t.update(ctx, files)
+}
+
+// awaitTurn waits until no other goroutine or process is working on what has that name. The
+// lock is nil where the file system has none.
+func awaitTurn(ctx context.Context, name string) (*diskfs.Lock, error) {
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		if lock, err := diskfs.TryLock(name + ".turn"); !errors.Is(err, diskfs.ErrLocked) {
+			return lock, nil
+		}
+		if !workers.Sleep(ctx, pause, nil) {
+			return nil, context.Cause(ctx)
+		}
+	}
 }
 
 // compare returns the files that must be written, and the concepts whose files must go.
@@ -109,6 +133,12 @@ func (t *tree) update(ctx context.Context, files []File) (Changes, error) {
 	if len(stale)+len(unwanted) == 0 && t.ledger != nil {
 		return changes, nil
 	}
+	for _, concept := range unwanted { // first, since a file may become a folder
+		if err := t.remove(concept); err != nil {
+			return Changes{}, err
+		}
+		delete(t.ledger, concept)
+	}
 	// The ledger names a file before that exists, so that an update which is cut off loses track of none.
 	if t.ledger == nil {
 		t.ledger = map[string]stamp{}
@@ -118,12 +148,6 @@ func (t *tree) update(ctx context.Context, files []File) (Changes, error) {
 	}
 	if err := t.saveLedger(); err != nil {
 		return Changes{}, err
-	}
-	for _, concept := range unwanted { // first, since a file may become a folder
-		if err := t.remove(concept); err != nil {
-			return Changes{}, err
-		}
-		delete(t.ledger, concept)
 	}
 	err := parallel.Each(ctx, writersAtOnce, stale, func(_ context.Context, f File) error {
 		content, err := f.Open()

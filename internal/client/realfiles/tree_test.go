@@ -1,0 +1,71 @@
+//go:build !js
+
+package realfiles
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/satchel/satchel/internal/testing/sample"
+)
+
+// file returns a file that calls opened, which may be nil, before it gives its content.
+func file(concept, content string, opened func() error) File {
+	return File{concept, sha256.Sum256([]byte(content)), func() (_ io.ReadCloser, err error) {
+		if opened != nil {
+			err = opened()
+		}
+		return io.NopCloser(strings.NewReader(content)), err
+	}}
+}
+
+func wantExported(t *testing.T, dir, concept, content string) {
+	t.Helper()
+	_, err := Export(t.Context(), dir, []File{file(concept, content, nil)})
+	sample.Must(t, err)
+	if got, err := os.ReadFile(filepath.Join(dir, concept)); string(got) != content {
+		t.Errorf("%s is %q, %v; want %q", concept, got, err, content)
+	}
+}
+
+func TestAnExportThatFailsWhileAFileBecomesAFolderCanBeRepeated(t *testing.T) {
+	for _, names := range [][2]string{{"a", "a/b"}, {"a/b", "a"}} {
+		synctest.Test(t, func(t *testing.T) {
+			dir, failure := t.TempDir(), errors.New("cut off")
+			wantExported(t, dir, names[0], "old")
+			late := func() error { time.Sleep(time.Second); return failure }
+			if _, err := Export(t.Context(), dir, []File{file(names[1], "new", nil), file("z", "z", late)}); !errors.Is(err, failure) {
+				t.Fatal(err)
+			}
+			wantExported(t, dir, names[1], "new")
+		})
+	}
+}
+
+func TestExportsAtOnceTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, first := t.TempDir(), make(chan error)
+		slow := file("z", "z", func() error { time.Sleep(time.Minute); return nil })
+		go func() {
+			_, err := Export(t.Context(), dir, []File{file("a", "one", nil), slow})
+			first <- err
+		}()
+		synctest.Wait()
+		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := Export(impatient, dir, nil); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("an export did not wait for its turn: %v", err)
+		}
+		_, err := Export(t.Context(), dir, []File{file("a", "two", nil)})
+		sample.Must(t, errors.Join(err, <-first))
+		wantExported(t, dir, "a", "one")
+	})
+}
