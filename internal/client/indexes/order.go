@@ -17,6 +17,10 @@ type acceptedHead struct {
 	// When the numbers begin again, the old heads are ahead by number. These keep them from being replayed.
 	After    time.Time `json:"after,omitzero"`     // no head has an earlier date
 	Misdated uint64    `json:"misdated,omitempty"` // heads up to this number that are dated in the future are old
+
+	// Doubtful is like After, but lay in the future: the publisher's clock was wrong, or this one is. While it
+	// still does, it holds only for heads that do too.
+	Doubtful time.Time `json:"doubtful,omitzero"`
 }
 
 // admits reports whether a head may follow last, which is a's.
@@ -25,6 +29,8 @@ func (a acceptedHead) admits(head, last *release.Head, now time.Time) bool {
 	case head.Sequence == last.Sequence && head.Published.Equal(last.Published):
 		return true
 	case !a.After.IsZero() && !head.Published.After(a.After), misdated && head.Sequence <= a.Misdated:
+		return false
+	case !a.Doubtful.IsZero() && !head.Published.After(a.Doubtful) && (misdated || !release.Incredible(a.Doubtful, now)):
 		return false
 	case head.Sequence > last.Sequence:
 		return true
@@ -54,6 +60,8 @@ func (t trust) accept(all acceptedHeads, r *revision, now time.Time) acceptedHea
 	case last == nil || r.head.Sequence >= last.Sequence:
 	case wasMisdated && !misdated:
 		a.Misdated = last.Sequence
+	case wasMisdated:
+		a.Doubtful = last.Published
 	case r.head.Published.After(last.Published):
 		a.After = last.Published
 	}

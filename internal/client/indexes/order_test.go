@@ -20,7 +20,7 @@ func TestNoHeadShutsOutLaterOnesAndNoneIsReplayed(t *testing.T) {
 	heads := map[string]release.Head{
 		"1": head(1, -30), "2": head(2, -20), "3": head(3, -10), "4": head(4, 0),
 		"wrong": head(1_000_000, 25_000), "late": head(3, 25_000), "huge": head(1_000_000, -5),
-		"new1": head(1, -2), "new2": head(2, -1), "newer1": head(1, 0),
+		"new1": head(1, -2), "new2": head(2, -1), "newer1": head(1, 0), "later1": head(1, 25_001),
 	}
 	// The host serves these heads in turn, and one that starts with "!" must be refused.
 	for story, c := range map[string]struct {
@@ -31,6 +31,7 @@ func TestNoHeadShutsOutLaterOnesAndNoneIsReplayed(t *testing.T) {
 		"a wrong number and date":        {"1 2 wrong !2 !1 4 !wrong !3", now},
 		"the same as the first head":     {"wrong !1 4", now},
 		"a wrong date":                   {"2 late !2 4 !late", now},
+		"two wrong dates":                {"2 late later1 !2 4", now},
 		"a wrong number":                 {"2 huge !3 4 !huge", now},
 		"a destination made anew":        {"2 3 new1 !3 !2 new2 !new1", now},
 		"and made anew again":            {"3 new1 new2 newer1 !3 !new2", now},
