@@ -176,10 +176,11 @@ func (p *player) open() (*loader.Loader, error) {
 	if !p.onlyLooks {
 		return loader.Open(c)
 	}
-	c.Activation, c.Offline = loader.Ask, true // until the background is paused
+	c.Activation, c.Offline = loader.Ask, true // until the start is over, at which even Ask may take an update
 	l, err := loader.Open(c)
 	if err == nil {
 		l.PauseBackground(true)
+		_ = probe.Of(l).AwaitRefresh(context.Background()) // it fails at once
 		l.SetOffline(p.config.Offline)
 	}
 	return l, err
