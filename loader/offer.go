@@ -59,11 +59,11 @@ func (o *Offer) Download(options ...Option) *Prefetch {
 		} else {
 			b = l.locator.NewBatch(locate.BatchOptions{})
 		}
-		defer b.Close()
 		p.stage.Store(&prefetchStage{Batch: b})
 		p.moved()
-		// An automatic bundle that cannot be had must not keep the update out for good.
-		if err = b.RunPausable(ctx, p.class, &p.pause); ctx.Err() != nil || download.MayPass(err) {
+		// An automatic bundle must not keep the update out for good, by failing or by holding its room.
+		err = b.RunPausable(ctx, p.class, &p.pause)
+		if b.Close(); ctx.Err() != nil || download.MayPass(err) {
 			return errors.Join(err, l.indexes.Sync())
 		}
 		return l.indexes.Agree(ctx, o.Index.ID)

@@ -128,3 +128,56 @@ func TestStatsTellOfRefreshes(t *testing.T) {
 	equal(t, "the failures", fmt.Sprint(good.FailedRefreshes, good.Failures, after.FailedRefreshes, after.Failures), "0 0 1 1")
 	equal(t, "the last good refresh has stayed", !good.LastRefresh.IsZero() && after.LastRefresh.Equal(good.LastRefresh), true)
 }
+
+func TestKeepDownloadsNothingOfAnUpdateThatIsOnlyOffered(t *testing.T) {
+	w := newWorld(t)
+	w.config.Activation = loader.Ask
+	w.publish(files{"kept/film": noise(1, 1<<20)})
+	w.must(w.open().Close())
+	w.publish(files{"kept/film": noise(2, 1<<20)})
+	w.must(w.open().Close())
+	l := w.open()
+	w.must(l.Keep(loader.Bundles("kept")).Wait(w.ctx))
+	equal(t, "the update is cached", w.cached(l, loader.Content{All: true, Pending: true}), false)
+}
+
+func TestAnAutomaticBundleLeavesAnUpdateItsRoom(t *testing.T) {
+	w := newWorld(t)
+	w.config.Activation, w.config.Quota, w.config.Connections = loader.Ask, 4<<20, 1
+	content := files{"satchel.toml": []byte("core = ['menu']\n[[bundle]]\nname = 'menu'\n[[bundle]]\nname = 'extra'\nauto = true\n")}
+	content["menu/film"], content["extra/0"] = []byte("small"), []byte("small")
+	w.publish(content)
+	l := w.open()
+	content["menu/film"] = noise(100, 2<<20)
+	for i := range uint64(20) {
+		content[fmt.Sprint("extra/", i)] = noise(i, 300_000)
+	}
+	w.publish(content)
+	w.must(l.Refresh(w.ctx))
+	w.must(l.Prefetch(loader.Content{Concepts: []string{"extra/0", "extra/1", "extra/2", "extra/3", "extra/4", "extra/5", "extra/6", "extra/7", "extra/8"}, Pending: true}).Wait(w.ctx))
+	offer, err := l.CheckForUpdate(w.ctx)
+	w.must(err)
+	w.must(offer.Download().Wait(w.ctx))
+	w.Down()
+	w.want(l, "menu/film", content["menu/film"])
+}
+
+func TestAnOfferEndsWhileTheBackgroundIsPaused(t *testing.T) {
+	for _, onHost := range []bool{true, false} {
+		w := newWorld(t)
+		w.config.Activation = loader.Ask
+		core := func(n uint64) files { return files{"satchel.toml": []byte("core = ['film']"), "film": noise(n, 2<<20)} }
+		w.publish(core(1))
+		l := w.open()
+		l.PauseBackground(true)
+		w.publish(core(2))
+		offer, err := l.CheckForUpdate(w.ctx)
+		w.must(err)
+		var want error
+		if !onHost {
+			w.replace(core(3))
+			want = loader.ErrNotOnHost
+		}
+		is(t, offer.Download().Wait(w.ctx), want)
+	}
+}

@@ -147,7 +147,7 @@ func (e preparationEnded) apply(m *machine) error {
 	if m.stage != preparing || e.job != m.job {
 		return nil
 	}
-	m.stage, m.prepareErr = prepared, nil
+	m.stage, m.prepareErr, m.agreed = prepared, nil, false
 	if e.err != nil {
 		m.stage, m.prepareErr = stalled, fmt.Errorf("the new index waits for its core assets and kept bundles: %w", e.err)
 		m.fail(m.prepareErr)
@@ -245,8 +245,8 @@ func (e agreed) apply(m *machine) error {
 	case m.current.hasID(e.id):
 	case !m.pending.hasID(e.id):
 		return fmt.Errorf("index %.16s has been withdrawn: check for an update again", e.id)
-	case m.stage == offered || m.stage == stalled:
-		m.stage = wanted
+	case m.stage != prepared:
+		m.stage, m.agreed = wanted, true
 	}
 	return nil
 }

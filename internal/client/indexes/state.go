@@ -165,6 +165,7 @@ type refreshes struct {
 type update struct {
 	stage      updateStage
 	unfit      doubt // why the current index cannot serve until the pending one is ready
+	agreed     bool  // the game waits for this preparation, so no pause holds it back
 	job        int   // the last preparation that was begun
 	class      transport.Class
 	prepareErr error

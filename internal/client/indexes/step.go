@@ -64,7 +64,7 @@ func step(before state, e event, now time.Time) (state, []effect, error) {
 
 // setPending begins the update to an index, or with nil ends it.
 func (m *machine) setPending(r *revision) {
-	m.pending, m.prepareErr = r, nil
+	m.pending, m.prepareErr, m.agreed = r, nil, false
 	switch {
 	case r == nil:
 		m.stage, m.unfit = noUpdate, noDoubt
@@ -98,7 +98,7 @@ func (m *machine) advanceUpdate() {
 		m.setPending(nil)
 	}
 	class := transport.Bulk
-	if m.paused && m.awaited <= m.ended {
+	if m.paused && m.awaited <= m.ended && !m.agreed {
 		class = transport.Background
 	}
 	if m.stage == offered && m.unfit != noDoubt || m.stage == preparing && m.class != class {
