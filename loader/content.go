@@ -61,6 +61,19 @@ func (l *Loader) viewFor(ctx context.Context, c Content, current *view.View) (v 
 	return v.At(c.At), nil
 }
 
+// afterPrune returns the view in which to go on with content after a batch has found that
+// an object of v has left the host, or nil.
+func (l *Loader) afterPrune(ctx context.Context, c Content, v *view.View, err error) *view.View {
+	newer := l.indexes.AfterPrune(ctx, v, v.Known(c.selection()), err)
+	if newer == nil {
+		return nil
+	}
+	if newer, _ = l.viewFor(ctx, c, newer); newer.Digest == v.Digest { // given a view, it cannot fail
+		return nil
+	}
+	return newer
+}
+
 // expand returns the concepts of some content, and the view that they are in.
 func (l *Loader) expand(ctx context.Context, c Content) (*view.View, []string, error) {
 	v, err := l.viewFor(ctx, c, nil)

@@ -2,7 +2,6 @@ package loader
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -46,14 +45,11 @@ func (l *Loader) withFiles(ctx context.Context, c Content, use func([]realfiles.
 	v, concepts, err := l.expand(ctx, c)
 	for err == nil {
 		defer l.indexes.Use(v)()
+		concepts = v.WithNeeds(append(concepts, v.Overrides.Neighbours(v.WithNeeds(concepts))...))
 		if err = l.locator.Download(ctx, transport.Normal, locate.BatchOptions{}, concepts, v); err == nil {
 			break
 		}
-		failed, _ := errors.AsType[*view.Error](err)
-		if failed == nil {
-			return err
-		}
-		if v = l.indexes.Newer(ctx, v, failed.Concept, err); v != nil {
+		if v = l.afterPrune(ctx, c, v, err); v != nil {
 			concepts, err = v.Expand(c.selection())
 		}
 	}
@@ -62,17 +58,14 @@ func (l *Loader) withFiles(ctx context.Context, c Content, use func([]realfiles.
 	}
 	l.indexes.NoteRead(v)
 	var files []realfiles.File
-	for _, concept := range v.WithNeeds(concepts) {
+	for _, concept := range concepts {
 		digest, err := l.locator.Digest(ctx, v, concept)
 		if err != nil {
 			return view.ForConcept(concept, err)
 		}
 		files = append(files, realfiles.File{Concept: concept, Digest: digest, Open: func() (io.ReadCloser, error) {
-			f, err := l.locator.Open(ctx, v, concept, locate.Access{Class: transport.Normal})
-			if err != nil {
-				return nil, view.ForConcept(concept, err)
-			}
-			return newFile(concept, f), nil
+			f, err := openWhole(l.locator, ctx, v, concept, locate.Access{Class: transport.Normal})
+			return f, view.ForConcept(concept, err)
 		}})
 	}
 	return use(files)

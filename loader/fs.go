@@ -176,15 +176,15 @@ func (f *conceptFS) access() locate.Access {
 
 func (f *conceptFS) Open(name string) (fs.File, error) {
 	return use(f, "open", name, func(v *view.View, _ int64) (fs.File, error) {
-		open := (*locate.Locator).Open
+		open := openWhole
 		if f.stream {
-			open = openStream(f.context())
+			open = f.l.openStream(f.context())
 		}
 		file, err := open(f.l.locator, f.l.events.StartRequest(f.context()), v, name, f.access())
 		if err != nil {
 			return nil, err
 		}
-		return newFile(name, file), nil
+		return file, nil
 	}, func(v *view.View) (fs.File, error) {
 		return &dirFile{name: name, list: func() []fs.DirEntry { return f.list(v, name) }}, nil
 	})

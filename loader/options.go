@@ -30,6 +30,7 @@ func newRequest(byDefault Priority, options []Option) request {
 // content. Each read then waits only for its own bytes, which are verified first. Sequential
 // reads fetch ahead, and what has been read stays cached. A read of what is missing fails with
 // [ErrOffline] while there is no network, and works later. Other calls ignore the option.
+// If a newer release may have replaced the file, Open gives the host up to 2 s to say that it is gone.
 //
 // It takes a file of more than 1 MiB in a built release, and a host that serves ranges.
 // Otherwise the content is downloaded whole before any of it is read.

@@ -139,3 +139,36 @@ func TestKeptContentIsPlayableOfflineWithoutItsMods(t *testing.T) {
 	kept, err := l.Kept(w.ctx)
 	equal(t, "what is kept", fmt.Sprint(kept.Concepts, kept.Bundles, err), "[] [kept] <nil>")
 }
+
+func TestAFileThatAModAddsIsInTheBundleOfItsFolder(t *testing.T) {
+	w := newWorld(t)
+	w.publish(edition(1))
+	theirs, err := w.open().Fingerprint(w.ctx, loader.Bundles("kept"))
+	w.must(err)
+	w.config.Overrides = []fs.FS{fstest.MapFS{"kept/added": {Data: []byte("added")}, "keptnot/other": {Data: []byte("other")}}}
+	l := w.open()
+	mine, err := l.Fingerprint(w.ctx, loader.Bundles("kept"))
+	w.must(err)
+	equalLists(t, "the difference", mine.Diff(theirs), "kept/added")
+	dir, _ := w.folder(l, loader.Bundles("kept"))
+	w.wantFolder(dir, files{"kept/a": []byte("kept/a 1"), "kept/added": []byte("added"), "kept/b": []byte("kept/b 1")})
+}
+
+func TestAFolderHasWhatAModsFileMayNeed(t *testing.T) {
+	w := newWorld(t)
+	w.publish(files{"models/ship.gltf": []byte(`{"asset": {"version": "2.0"}}`), "models/other": []byte("other")})
+	ship := []byte(`{"asset": {"version": "2.0"}, "buffers": [{"uri": "data/hull.bin", "byteLength": 4}]}`)
+	w.config.Overrides = []fs.FS{fstest.MapFS{"models/ship.gltf": {Data: ship}, "models/data/hull.bin": {Data: []byte("hull")}, "tune": {}}}
+	dir, _ := w.folder(w.open(), loader.Concepts("models/ship.gltf"))
+	w.wantFolder(dir, files{"models/ship.gltf": ship, "models/data/hull.bin": []byte("hull")})
+}
+
+func TestWhatIsNoFileInAModIsNoContent(t *testing.T) {
+	w, dir := modded(t)
+	l := w.open()
+	w.want(l, "new/café", []byte("added"))
+	w.must(os.RemoveAll(filepath.Join(dir, "new")))
+	f, err := l.Fingerprint(w.ctx, loader.Everything())
+	w.must(err)
+	equal(t, "the concepts", len(f.Concepts), 3)
+}

@@ -110,7 +110,7 @@ func (p *Prefetch) run(ctx context.Context, c Content, current *view.View, keep 
 		if gone == nil || ctx.Err() != nil {
 			return err
 		}
-		if v = l.indexes.Newer(ctx, v, gone.Concept, gone.Err); v == nil {
+		if v = l.afterPrune(ctx, c, v, gone); v == nil {
 			return err
 		}
 	}

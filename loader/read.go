@@ -6,10 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"time"
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
+	"github.com/satchel/satchel/internal/client/workers"
+	"github.com/satchel/satchel/transport"
 )
 
 // Bytes returns a concept's verified content, in a slice that the caller owns. It
@@ -25,11 +28,15 @@ func (l *Loader) Bytes(ctx context.Context, concept string, options ...Option) (
 // With [Stream] it returns without waiting for the content, and ctx also governs the
 // file's reads: once it has ended, those that need the network fail.
 func (l *Loader) Open(ctx context.Context, concept string, options ...Option) (*File, error) {
-	open := (*locate.Locator).Open
+	open := openWhole
 	if newRequest(Urgent, options).stream {
-		open = openStream(ctx)
+		open = l.openStream(ctx)
 	}
-	f, err := blocking(ctx, l, concept, options, open)
+	return blocking(ctx, l, concept, options, open)
+}
+
+var openWhole reader[*File] = func(l *locate.Locator, ctx context.Context, v *view.View, concept string, a locate.Access) (*File, error) {
+	f, err := l.Open(ctx, v, concept, a)
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +44,38 @@ func (l *Loader) Open(ctx context.Context, concept string, options ...Option) (*
 }
 
 // openStream returns a reader whose files stream until ctx ends, which may be long after the call.
-func openStream(ctx context.Context) reader[*locate.File] {
-	return func(l *locate.Locator, call context.Context, v *view.View, concept string, a locate.Access) (*locate.File, error) {
-		if f, ok := l.OpenStream(ctx, v, concept, a.Class); ok {
-			return f, nil
+func (l *Loader) openStream(ctx context.Context) reader[*File] {
+	return func(locator *locate.Locator, call context.Context, v *view.View, concept string, a locate.Access) (*File, error) {
+		stream, ok := locator.OpenStream(ctx, v, concept, a.Class)
+		if !ok {
+			return openWhole(locator, call, v, concept, a)
 		}
-		return l.Open(call, v, concept, a)
+		f := newFile(concept, stream)
+		// An open file cannot move to a newer index, which gives it another size. It fails here if it is to fail.
+		if l.indexes.MayBePruned(v, concept) {
+			if err := l.tryRead(call, stream); errors.Is(err, transport.ErrNotFound) {
+				_ = f.Close() // only read
+				return nil, err
+			}
+		}
+		f.failed = func(err error) { l.indexes.AfterPrune(ctx, v, view.Selection{}, err) } // for the next one
+		return f, nil
 	}
+}
+
+// refusalTime is ample for a host to say that it lacks a file.
+const refusalTime = 2 * time.Second
+
+// tryRead returns the error of a stream's first read, if that comes soon.
+func (l *Loader) tryRead(ctx context.Context, stream *locate.File) error {
+	ctx, done := context.WithCancelCause(ctx)
+	defer done(nil)
+	l.group.Go(func() {
+		_, err := stream.ReadAt(make([]byte, 1), 0)
+		done(err)
+	})
+	workers.Sleep(ctx, refusalTime, nil)
+	return context.Cause(ctx)
 }
 
 // Path returns the name of a verified file with a concept's content, or in a browser
@@ -117,10 +149,11 @@ type File struct {
 	name    string
 	file    *locate.File
 	section *io.SectionReader
+	failed  func(error) // hears of a read that has
 }
 
 func newFile(name string, f *locate.File) *File {
-	return &File{name, f, io.NewSectionReader(f, 0, f.Size())}
+	return &File{name, f, io.NewSectionReader(f, 0, f.Size()), func(error) {}}
 }
 
 // Read implements [io.Reader].
@@ -156,5 +189,6 @@ func (f *File) blame(err error) error {
 	if err == nil || errors.Is(err, io.EOF) {
 		return err
 	}
+	f.failed(err)
 	return &fs.PathError{Op: "read", Path: f.name, Err: err}
 }

@@ -21,6 +21,7 @@ type Scope struct {
 	closed      bool
 	delivered   bool       // the game has had content from it
 	view        *view.View // nil until first use
+	onRetry     *view.View // a newer one, for want of which its file system has failed
 	releaseView func()
 	entries     map[entryKey]*Entry
 	repeats     []*Repeat
@@ -107,7 +108,7 @@ func (s *Scope) setView(v *view.View) {
 	if s.releaseView != nil {
 		s.releaseView()
 	}
-	s.view, s.releaseView = v, s.manager.views.Use(v)
+	s.view, s.onRetry, s.releaseView = v, nil, s.manager.views.Use(v)
 }
 
 // View returns the scope's view, and binds it if this is its first use. It fails
@@ -188,10 +189,14 @@ func (s *Scope) Focus(now, soon []string) {
 	}
 }
 
-// Retry starts again every entry that has failed. If one needs a newer index, the scope moves to that.
+// Retry starts again every entry that has failed. If one needs a newer index, or
+// the scope's file system does, the scope moves to that.
 func (s *Scope) Retry() {
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()
+	if s.onRetry != nil && s.view != nil {
+		s.moveTo(s.onRetry)
+	}
 	for e := range s.failing {
 		if e.load == nil || e.load.done {
 			e.start()
@@ -250,7 +255,7 @@ func (s *Scope) close() {
 	if s.releaseView != nil {
 		s.releaseView()
 	}
-	s.view, s.waiting = nil, nil
+	s.view, s.onRetry, s.waiting = nil, nil, nil
 	s.manager.withdraw(&s.commitTask)
 	delete(s.manager.scopes, s)
 }

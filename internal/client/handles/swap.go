@@ -1,6 +1,7 @@
 package handles
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -122,6 +123,9 @@ func (s *Scope) moveOn(ctx context.Context, v *view.View, concept string, err er
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if s.delivered && !s.follow && (l == nil || !l.retried) {
+		if l == nil && s.view == v {
+			s.onRetry = cmp.Or(newer, s.onRetry)
+		}
 		newer = v.UnlockedAs(newer)
 	}
 	if newer == nil || s.closed {
@@ -240,7 +244,7 @@ func (s *Scope) recheckEntry(e *Entry, v *view.View, generation int) bool {
 	m.mu.Unlock()
 
 	if working != nil {
-		skip = skip || sameObject(working, v, e.concept)
+		skip = skip || working.SameObject(v, e.concept)
 	} else if val != nil {
 		skip = skip || m.isCurrent(val, v, e.concept)
 	}
@@ -254,10 +258,4 @@ func (s *Scope) recheckEntry(e *Entry, v *view.View, generation int) bool {
 		e.start()
 	}
 	return true
-}
-
-func sameObject(a, b *view.View, concept string) bool {
-	first, firstErr := a.Resolver.Resolve(concept)
-	second, secondErr := b.Resolver.Resolve(concept)
-	return firstErr == nil && secondErr == nil && a.ID(first) == b.ID(second)
 }

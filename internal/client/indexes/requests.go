@@ -119,23 +119,37 @@ func (s *Set) awaitNews(ctx context.Context) error {
 
 // Newer is for a request for a concept that has failed with err in a view. If the view lacks the
 // concept, or its object has left the host, Newer waits for a refresh, and returns a view of the
-// newest index if that may do better. Otherwise it returns nil.
+// newest index if that may do better. Otherwise it returns nil. The concept may be a folder.
 func (s *Set) Newer(ctx context.Context, v *view.View, concept string, err error) *view.View {
 	if err == nil || s.wait(ctx, s.ready) != nil {
 		return nil
 	}
+	names := view.Selection{Concepts: []string{concept}}
+	if !v.Lacks(names) {
+		return s.AfterPrune(ctx, v, names, err)
+	}
 	defer workers.ReleaseSlot(ctx)()
-	if names := (view.Selection{Concepts: []string{concept}}); v.Lacks(names) {
-		if newest, err := s.View(ctx, names); err == nil && !newest.Lacks(names) {
-			return newest
-		}
+	newest, err := s.View(ctx, names)
+	if err != nil {
 		return nil
 	}
+	if !newest.Lacks(names) {
+		return newest
+	}
+	if newest = s.newestView(); newest.HasFolder(concept) && !v.HasFolder(concept) {
+		return newest
+	}
+	return nil
+}
+
+// AfterPrune is Newer for any names that the view has.
+func (s *Set) AfterPrune(ctx context.Context, v *view.View, names view.Selection, err error) *view.View {
 	if !errors.Is(err, transport.ErrNotFound) || errors.Is(err, transport.ErrIntercepted) {
 		return nil
 	}
+	defer workers.ReleaseSlot(ctx)()
 	newer := func() *view.View {
-		if newest := s.newestView(); newest != nil && newest.Digest != v.Digest && !newest.Lacks(view.Selection{Concepts: []string{concept}}) {
+		if newest := s.newestView(); newest != nil && newest.Digest != v.Digest && !newest.Lacks(names) {
 			return newest
 		}
 		return nil
@@ -151,6 +165,16 @@ func (s *Set) Newer(ctx context.Context, v *view.View, concept string, err error
 		return nil
 	}
 	return newer()
+}
+
+// MayBePruned reports whether Newer may have another object for a concept than a view has: the
+// newest index has, or the host has yet to name that index. It never waits for the network.
+func (s *Set) MayBePruned(v *view.View, concept string) bool {
+	if st := s.copyOfState(); st.fetched == 0 {
+		return s.updatable && st.activation == Automatic
+	}
+	newest := s.newestView()
+	return newest != nil && newest.Digest != v.Digest && !v.SameObject(newest, concept)
 }
 
 // NoteRead says that the game is reading from a view. It never waits.

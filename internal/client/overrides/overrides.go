@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -147,6 +148,31 @@ func (l *Layers) restack() *stack {
 
 // Concepts returns the overridden concepts, sorted. The caller must not change the list.
 func (l *Layers) Concepts() []string { return l.current().concepts }
+
+// Under returns the overridden concepts in a folder and below. The root is ".".
+func (l *Layers) Under(folder string) []string {
+	all := l.Concepts()
+	if folder != "." {
+		folder = index.Normalize(folder)
+		from, _ := slices.BinarySearch(all, folder+"/")
+		to, _ := slices.BinarySearch(all, folder+"0") // the byte after the slash
+		all = all[from:to]
+	}
+	return slices.Clone(all)
+}
+
+// Neighbours returns the overridden concepts beside and below those of some concepts that are
+// overridden. No build has seen what a mod's file depends on, and those are what it is likely to.
+func (l *Layers) Neighbours(concepts []string) (all []string) {
+	seen := map[string]bool{}
+	for _, concept := range concepts {
+		if folder := path.Dir(concept); !seen[folder] && l.Has(concept) {
+			seen[folder] = true
+			all = append(all, l.Under(folder)...)
+		}
+	}
+	return all
+}
 
 // Has reports whether a layer lists a concept. It reads no file.
 func (l *Layers) Has(concept string) bool {

@@ -25,12 +25,17 @@ func (v *View) Published() *View {
 func (v *View) WithNeeds(concepts []string) (all []string) {
 	v.Closure(concepts, func(variant index.Variant) { all = append(all, variant.Concept()) })
 	for _, name := range concepts {
-		if v.Overrides.Has(name) {
+		if _, ok := v.Overrides.Find(name); ok {
 			all = append(all, index.Normalize(name))
 		}
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// addedUnder returns the concepts in a folder and below that only an override has.
+func (v *View) addedUnder(folder string) []string {
+	return slices.DeleteFunc(v.Overrides.Under(folder), func(name string) bool { return !v.Published().lacksConcept(name) })
 }
 
 // merged returns the names of a sorted sequence and, from one on, those of a sorted list.

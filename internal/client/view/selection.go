@@ -3,6 +3,7 @@ package view
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/satchel/satchel/index"
 )
@@ -44,6 +45,22 @@ func (v *View) Lacks(s Selection) bool {
 	return slices.ContainsFunc(s.Concepts, v.lacksConcept) || slices.ContainsFunc(s.Bundles, v.lacksBundle)
 }
 
+// HasFolder reports whether the name of some concept lies under a folder's.
+func (v *View) HasFolder(name string) bool {
+	prefix := index.Normalize(name) + "/"
+	for first := range v.Concepts(prefix) {
+		return strings.HasPrefix(first, prefix)
+	}
+	return false
+}
+
+// SameObject reports whether two views both have a concept, and give it the same object.
+func (v *View) SameObject(other *View, concept string) bool {
+	first, firstErr := v.Resolver.Resolve(concept)
+	second, secondErr := other.Resolver.Resolve(concept)
+	return firstErr == nil && secondErr == nil && v.ID(first) == other.ID(second)
+}
+
 // Known returns a selection without the names that the view lacks.
 func (v *View) Known(s Selection) Selection {
 	return Selection{slices.DeleteFunc(slices.Clone(s.Concepts), v.lacksConcept), slices.DeleteFunc(slices.Clone(s.Bundles), v.lacksBundle), s.All}
@@ -65,6 +82,7 @@ func (v *View) lacksBundle(name string) bool {
 //
 // A bundle holds content for every player, so a member with no variant for this
 // player is not an error. A concept that is named by itself and has none is one.
+// What mods add to a folder is in the bundle of that name.
 func (v *View) Expand(s Selection) ([]string, error) {
 	var concepts []string
 	var errs []error
@@ -84,7 +102,7 @@ func (v *View) Expand(s Selection) ([]string, error) {
 	}
 	for _, name := range bundles {
 		members, err := v.members(name)
-		concepts, errs = append(concepts, members...), append(errs, err)
+		concepts, errs = append(append(concepts, members...), v.addedUnder(name)...), append(errs, err)
 	}
 	if s.All {
 		concepts = slices.AppendSeq(concepts, v.Concepts(""))
