@@ -4,7 +4,7 @@ package realfiles
 
 import (
 	"context"
-	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -176,9 +176,14 @@ func (t *tree) saveLedger() error {
 	return t.write(ledgerName, strings.NewReader(string(data)))
 }
 
+// tempName is the same in every run, so that what a killed one leaves is found again.
+func tempName(name string) string {
+	return path.Join(path.Dir(name), fmt.Sprintf("%s%.12x", atomicfile.TempPrefix, sha256.Sum256([]byte(name))))
+}
+
 // write replaces a file at once, so that a reader gets all of the old content or all of the new.
 func (t *tree) write(name string, content io.Reader) error {
-	temp := path.Join(path.Dir(name), atomicfile.TempPrefix+rand.Text())
+	temp := tempName(name)
 	if err := t.root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
@@ -200,6 +205,7 @@ func (t *tree) write(name string, content io.Reader) error {
 
 // remove deletes a file, and the folders that it leaves empty.
 func (t *tree) remove(name string) error {
+	_ = t.root.Remove(tempName(name)) // there seldom is one
 	if err := t.root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -69,3 +69,20 @@ func TestExportsAtOnceTakeTurns(t *testing.T) {
 		wantExported(t, dir, "a", "one")
 	})
 }
+
+func TestAnExportClearsAwayWhatAKilledOneWasWriting(t *testing.T) {
+	for _, next := range []string{"sub/a", "b"} {
+		dir, killed := t.TempDir(), t.TempDir()
+		content, feed := io.Pipe()
+		go func() {
+			_, _ = feed.Write([]byte("half"))
+			feed.CloseWithError(os.CopyFS(killed, os.DirFS(dir)))
+		}()
+		_, err := Export(t.Context(), dir, []File{{Concept: "sub/a", Open: func() (io.ReadCloser, error) { return content, nil }}})
+		sample.Must(t, err)
+		wantExported(t, killed, next, "whole")
+		if left, _ := filepath.Glob(filepath.Join(killed, "sub", ".*")); len(left) > 0 {
+			t.Errorf("%q is left after an export of %s", left, next)
+		}
+	}
+}
