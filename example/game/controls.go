@@ -2,18 +2,16 @@ package main
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"image"
 	"image/color"
 	"strings"
 
 	"github.com/hajimehoshi/ebiten/v2"
-
-	"github.com/satchel/satchel/loader"
 )
 
 // The bar along the bottom of the screen shows the keys and the settings.
-const barTop, barMiddle, barTextSize = screenHeight - 34, screenHeight - 17, 12
+const barRowHeight, barTextSize = 34, 13
 
 // A control is one entry of the bar. A tap on it does what its key does.
 type control struct {
@@ -25,12 +23,12 @@ type control struct {
 	area    image.Rectangle
 }
 
-// controls returns the bar's entries, laid out.
+// controls returns the bar's entries, laid out in as many rows as they need.
 func (g *game) controls() []control {
 	ui := g.ui
 	all := []control{
 		switching(ebiten.KeyL, ui.say("language"), ui.say(g.shownLanguage()), ui.say(g.wantedLanguage())),
-		switching(ebiten.KeyQ, ui.say("quality"), ui.say(g.shownQuality()), ui.say(g.settings.Quality)),
+		switching(ebiten.KeyQ, ui.say("quality"), ui.say(g.shownQuality()), ui.say(g.wantedQuality())),
 		{key: ebiten.KeyN, keyName: "N", name: ui.say("network"), state: ui.say(g.network()), color: cream},
 	}
 	if g.network() != "on" {
@@ -42,13 +40,30 @@ func (g *game) controls() []control {
 	all = append(all,
 		control{key: ebiten.KeyO, keyName: "O", name: ui.say("overlay")},
 		control{key: ebiten.KeyEscape, keyName: "Esc", name: ui.say("menu")})
-	x := 7
+	if u := g.updates; u.download != nil || u.offer != nil {
+		all = append(all, control{key: ebiten.KeyU, keyName: "U", name: ui.say("update"), state: u.question(ui), color: gold})
+	}
+	x, y := 0, 0
 	for i, c := range all {
 		width := int(keyCapWidth(c.keyName)+ui.measure(c.name+" "+c.state, barTextSize)) + 24
-		all[i].area = image.Rect(x, barTop, x+width, screenHeight)
+		if x+width > g.width {
+			x, y = 0, y+barRowHeight
+		}
+		all[i].area = image.Rect(x, y, x+width, y+barRowHeight)
 		x += width
 	}
+	for i := range all {
+		all[i].area = all[i].area.Add(image.Pt(0, g.barTop(y+barRowHeight)))
+	}
 	return all
+}
+
+// question returns what the bar says of an update that is offered or on its way.
+func (u updates) question(ui *uiAssets) string {
+	if u.download != nil {
+		return fmt.Sprintf("%.0f%%", 100*u.download.Progress().Fraction())
+	}
+	return ui.sayNumber("download", int(u.offer.Bytes+999)/1000)
 }
 
 // switching returns the control of a setting. A switch takes as long as its downloads, and
@@ -63,12 +78,13 @@ func switching(key ebiten.Key, name, shown, wanted string) control {
 }
 
 func (g *game) drawControls(dst *ebiten.Image) {
-	fillRect(dst, 0, barTop, screenWidth, screenHeight-barTop, shade)
-	for _, c := range g.controls() {
-		x := float64(c.area.Min.X + 9)
-		x += g.ui.drawKeyCap(dst, c.keyName, x, barMiddle) + 6
-		x += g.ui.write(dst, c.name+" ", x, barMiddle, style{size: barTextSize, color: dim})
-		g.ui.write(dst, c.state, x, barMiddle, style{size: barTextSize, color: c.color})
+	all := g.controls()
+	fillRect(dst, 0, float64(all[0].area.Min.Y), float64(g.width), float64(g.height), shade)
+	for _, c := range all {
+		x, y := float64(c.area.Min.X+12), float64(c.area.Min.Y+barRowHeight/2)
+		x += g.ui.drawKeyCap(dst, c.keyName, x, y) + 6
+		x += g.ui.write(dst, c.name+" ", x, y, style{size: barTextSize, color: dim})
+		g.ui.write(dst, c.state, x, y, style{size: barTextSize, color: c.color})
 	}
 }
 
@@ -86,21 +102,27 @@ func (g *game) wantedLanguage() string {
 	return languages[0]
 }
 
-// shownQuality looks at the sky, which fills the screen only in high quality.
-func (g *game) shownQuality() string {
-	if current(g.scenery().sky).Bounds().Dx() < screenWidth {
+func (g *game) wantedQuality() string {
+	if strings.EqualFold(g.loader.Profile().Quality, "low") {
 		return "low"
 	}
 	return "high"
 }
 
-// network returns the phrase for the network's state. Stats.Offline is only the player's
-// switch: a host that cannot be reached shows in the errors of what needs it.
+// shownQuality asks several pictures, since one that a mod has replaced has no quality.
+func (g *game) shownQuality() string {
+	if s := g.scenery(); min(s.sky.Scale(), s.far.Scale(), s.mid.Scale(), s.near.Scale()) < 1 {
+		return "low"
+	}
+	return "high"
+}
+
+// network returns the phrase for the network's state. Stats.Offline is only the player's switch.
 func (g *game) network() string {
 	switch {
 	case g.loader.Stats().Offline:
 		return "off"
-	case errors.Is(errors.Join(g.ui.scope.Err(), g.level.scope.Err(), g.downloads.err()), loader.ErrOffline):
+	case g.updates.err != nil:
 		return "unreachable"
 	}
 	return "on"

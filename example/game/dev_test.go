@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"image"
 	"image/color"
-	"image/png"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -41,25 +40,20 @@ func TestSavedFilesShowInTheGameAndToolsCanDriveIt(t *testing.T) {
 		}
 	}
 
-	green, inSky := color.RGBA{0, 200, 0, 255}, image.Pt(900, 150)
-	var sky bytes.Buffer
-	if err := png.Encode(&sky, image.NewPaletted(image.Rect(0, 0, 8, 8), color.Palette{green})); err != nil {
-		t.Fatal(err)
-	}
-	isGreen := func(c color.RGBA) bool { return c == green }
-	save("menu/sky.png", sky.Bytes())
+	sky := plainPNG(green)
+	save("menu/sky.png", sky)
 	s.expectPixel("the saved sky", inSky, isGreen)
 
 	// The build finds the first mistake, and the game's decoder the second.
 	halo := must(os.ReadFile(filepath.Join(source, "ui/halo.kage")))
-	save("menu/sky.png", sky.Bytes()[:40])
+	save("menu/sky.png", sky[:40])
 	s.expect("menu/sky.png")
 	save("ui/halo.kage", bytes.Replace(halo, []byte("2*Time"), []byte("2*Tim"), 1))
 	s.expect("compiling a Kage shader")
 	s.expectPixel("the problems", image.Pt(4, 4), func(c color.RGBA) bool { return c.R > 100 && c.G < 60 })
 	s.expectPixel("the last good sky", inSky, isGreen)
 	save("ui/halo.kage", halo)
-	save("menu/sky.png", sky.Bytes())
+	save("menu/sky.png", sky)
 	s.expect("problems: none")
 
 	tool := must(ctl.Dial(t.Context(), address, ctl.Options{Patience: time.Minute}))
@@ -72,6 +66,11 @@ func TestSavedFilesShowInTheGameAndToolsCanDriveIt(t *testing.T) {
 	if got := must(tool.Do(t.Context(), ctl.Request{Name: "read", Args: []string{"object", "player"}})); !bytes.Contains(got, []byte(`"screen":"playing level 2"`)) {
 		t.Errorf("the player is %s", got)
 	}
+
+	s.mark()
+	must(tool.Do(t.Context(), ctl.Request{Name: "profile", Args: []string{"quality=low"}}))
+	s.expect("Q: low\n")
+	s.press("l", "L: Deutsch\n", "Q: niedrig\n")
 
 	save("level2/route.json", []byte("\ufeff"+`{"speed": 100, "length": 1}`))
 	s.expect("level 2 finished")

@@ -1,87 +1,76 @@
 package main
 
 import (
-	"errors"
+	"context"
+	"io/fs"
 	"log"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/satchel/satchel/loader"
 )
 
-// retryAfter is how long a failed round of downloads rests.
+// retryAfter is how long something that has failed rests.
 const retryAfter = 3 * time.Second
 
-// downloads brings the levels into the cache, one after another, ahead of the player.
-//
-// It uses Keep, and not Prefetch, because a level that shows as ready must stay playable. A
-// new release then takes over only once its form of every kept level has arrived. After a
-// mere prefetch it would take over at once, and a changed level would need the network again.
-type downloads struct {
-	loader *loader.Loader
-	levels [levelCount]download
-
-	indexID string
-	active  *loader.Prefetch // nil between rounds
-	next    int              // the place in levels of the one that is active, or comes next
-	retryAt time.Time        // zero unless a level failed
-}
-
-// A download is what the screen shows of a level's way to the player.
+// A download is a level's way to the player. It is safe for concurrent use.
 type download struct {
-	fraction float64
-	arrived  bool
-	err      error
+	number  int
+	ready   atomic.Bool                     // the level plays without a network
+	attempt atomic.Pointer[loader.Prefetch] // the latest, or nil
 }
 
-// restart checks every level again. What is cached already costs no request.
-func (d *downloads) restart() {
-	if d.active != nil {
-		d.active.Cancel()
+// keepLevels brings levels into the cache, one after another, and returns when all are there.
+//
+// It uses Keep, and not Prefetch, so a level that is ready stays ready: the loader gives up
+// its files only once those of a new release, language or quality have arrived.
+func keepLevels(ctx context.Context, l *loader.Loader, levels []*download) {
+	for _, d := range levels {
+		if isLocal(l, levelName(d.number)) && isLocal(l, "play") {
+			d.setReady()
+		}
 	}
-	d.active, d.next, d.retryAt = nil, 0, time.Time{}
+	for missing := slices.Clone(levels); ; {
+		missing = slices.DeleteFunc(missing, func(d *download) bool { return d.keep(ctx, l) == nil })
+		if len(missing) == 0 {
+			return
+		}
+		select {
+		case <-time.After(retryAfter):
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
-func (d *downloads) update() {
-	// A prefetch stays with the index that it began on, so a new release needs new ones.
-	if info, ok := d.loader.Index(); ok && info.ID != d.indexID {
-		d.indexID, d.levels = info.ID, [levelCount]download{}
-		d.restart()
-	}
-	switch {
-	case d.active != nil:
-		d.poll()
-	case d.next < levelCount:
-		d.active = d.loader.Keep(loader.Bundles(levelName(d.next+1)), loader.Background)
-	case !d.retryAt.IsZero() && time.Now().After(d.retryAt):
-		d.restart()
-	}
+// isLocal reports whether a folder's concepts can be read offline, if only in another quality.
+func isLocal(l *loader.Loader, folder string) bool {
+	all, _ := fs.ReadDir(l.FS(), folder) // an error gives none
+	cached, _ := fs.ReadDir(l.CachedFS(), folder)
+	return len(all) > 0 && len(cached) == len(all)
 }
 
-// err returns why levels have failed in their last attempt.
-func (d *downloads) err() (err error) {
-	for _, level := range d.levels {
-		err = errors.Join(err, level.err)
+func (d *download) keep(ctx context.Context, l *loader.Loader) error {
+	p := l.Keep(loader.Bundles(levelName(d.number)), loader.Background)
+	d.attempt.Store(p)
+	err := p.Wait(ctx)
+	if err == nil {
+		d.setReady()
 	}
 	return err
 }
 
-func (d *downloads) poll() {
-	level, progress := &d.levels[d.next], d.active.Progress()
-	if progress.Fraction() > level.fraction {
-		level.fraction, level.err = progress.Fraction(), nil
+func (d *download) setReady() {
+	if !d.ready.Swap(true) {
+		log.Printf("level %d ready", d.number)
 	}
-	select {
-	case <-d.active.Done():
-	default:
-		return
+}
+
+// progress returns how far the latest attempt has come, and why it has failed.
+func (d *download) progress() (fraction float64, err error) {
+	if p := d.attempt.Load(); p != nil {
+		return p.Progress().Fraction(), p.Err()
 	}
-	level.err = d.active.Err()
-	if level.err != nil {
-		level.fraction, d.retryAt = 0, time.Now().Add(retryAfter)
-	} else if !level.arrived {
-		level.arrived = true
-		log.Printf("level %d ready", d.next+1)
-	}
-	d.active = nil
-	d.next++
+	return 0, nil
 }

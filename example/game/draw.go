@@ -1,7 +1,6 @@
 package main
 
 import (
-	"image"
 	"image/color"
 	"math"
 	"strconv"
@@ -44,8 +43,10 @@ type style struct {
 	shadow bool
 }
 
-// write draws a line of text whose middle is at y, and returns its width.
+// write draws a line of text whose middle is at y, and returns its width. One that is too
+// long for the screen gets smaller.
 func (ui *uiAssets) write(dst *ebiten.Image, line string, x, y float64, s style) float64 {
+	s.size *= min(1, float64(dst.Bounds().Dx()-48)/ui.measure(line, s.size))
 	if s.shadow {
 		ui.write(dst, line, x, y+math.Ceil(s.size/20), style{size: s.size, color: color.NRGBA{24, 16, 56, 120}, align: s.align})
 	}
@@ -73,12 +74,14 @@ func (ui *uiAssets) drawKeyCap(dst *ebiten.Image, key string, x, y float64) floa
 	return width
 }
 
-// button is where a screen's one button is. Enter, Space, a click or a tap presses it.
-var button = image.Rect(screenWidth/2-130, 250, screenWidth/2+130, 306)
+// drawPanel draws the back of a message, in the middle of the screen.
+func (g *game) drawPanel(dst *ebiten.Image, top, width, height float64) {
+	width = min(width, float64(g.width-16))
+	fillRounded(dst, g.middle()-width/2, top, width, height, 20, shade)
+}
 
-func (ui *uiAssets) drawButton(dst *ebiten.Image, label string, lit bool) {
-	const x = screenWidth / 2
-	y := float64(button.Min.Y + 28)
+func (g *game) drawButton(dst *ebiten.Image, label string, lit bool) {
+	ui, x, y := g.ui, g.middle(), float64(g.button().Min.Y+28)
 	if !lit {
 		fillRounded(dst, x-130, y-28, 260, 56, 28, color.NRGBA{18, 15, 42, 150})
 		ui.write(dst, label, x, y, style{size: 22, color: color.NRGBA{255, 255, 255, 130}, align: text.AlignCenter})

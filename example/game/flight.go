@@ -22,6 +22,7 @@ type spot struct {
 
 // A flight is a level being played. It holds no asset, so any of them can change under it.
 type flight struct {
+	width             float64 // of the screen
 	seconds, distance float64
 	balloon, velocity spot             // on the screen
 	caught            map[spot]float64 // when each letter was
@@ -30,7 +31,10 @@ type flight struct {
 	landed            bool
 }
 
-func newFlight() *flight { return &flight{balloon: spot{200, 240}, caught: map[spot]float64{}} }
+func newFlight(l layout) *flight {
+	width := float64(l.width)
+	return &flight{width: width, balloon: spot{width / 5, 240}, caught: map[spot]float64{}}
+}
 
 func (f *flight) state(g *game) string {
 	if f.landed {
@@ -41,9 +45,10 @@ func (f *flight) state(g *game) string {
 
 func (f *flight) update(g *game) {
 	level := g.level
+	f.width = float64(g.width) // a phone may be turned
 	g.speaker.playMusic(current(level.music))
 	push := spot{axis(ebiten.KeyLeft, ebiten.KeyRight), axis(ebiten.KeyUp, ebiten.KeyDown)}
-	if at, down := held(); down && at.Y < barTop {
+	if at, down := held(); down && at.Y < g.controls()[0].area.Min.Y {
 		push = f.towards(spot{float64(at.X), float64(at.Y)})
 	}
 	caught, struck := f.step(current(level.route), push)
@@ -53,7 +58,7 @@ func (f *flight) update(g *game) {
 	if struck {
 		g.speaker.play(current(level.thunder))
 	}
-	if f.landed && confirmed() {
+	if f.landed && g.confirmed() {
 		if level.number < levelCount {
 			g.startLevel(level.number + 1)
 		} else {
@@ -87,8 +92,8 @@ func (f *flight) step(r route, push spot) (caught, struck bool) {
 	f.shaken = max(0, f.shaken-tickSeconds)
 	f.velocity.X += (thrust*push.X - drag*f.velocity.X) * tickSeconds
 	f.velocity.Y += (thrust*push.Y - drag*f.velocity.Y) * tickSeconds
-	f.balloon.X = min(max(f.balloon.X+f.velocity.X*tickSeconds, 50), screenWidth-50)
-	f.balloon.Y = min(max(f.balloon.Y+f.velocity.Y*tickSeconds, 70), screenHeight-120)
+	f.balloon.X = min(max(f.balloon.X+f.velocity.X*tickSeconds, 50), f.width-50)
+	f.balloon.Y = min(max(f.balloon.Y+f.velocity.Y*tickSeconds, 70), worldHeight-120)
 	if f.landed = f.landed || f.distance >= r.Length; f.landed {
 		return false, false
 	}

@@ -10,7 +10,7 @@ import (
 
 func (f *flight) draw(g *game, dst *ebiten.Image) {
 	ui, r := g.ui, current(g.level.route)
-	visible := func(x float64) bool { return x > -100 && x < screenWidth+100 }
+	visible := func(x float64) bool { return x > -100 && x < f.width+100 }
 	g.level.scenery.draw(dst, f.distance)
 	for _, storm := range r.Storms {
 		if x := storm.X - f.distance; visible(x) {
@@ -34,30 +34,31 @@ func (f *flight) draw(g *game, dst *ebiten.Image) {
 
 func (f *flight) drawScore(g *game, dst *ebiten.Image, r route) {
 	ui, number := g.ui, g.level.number
-	fillRounded(dst, 16, 16, 400, 38, 19, shade)
+	fillRounded(dst, 16, 16, 388, 38, 19, shade)
 	drawSprite(dst, ui.letter, 46, 35, 28, 0)
 	ui.write(dst, fmt.Sprintf("%d / %d", f.letters, len(r.Letters)), 68, 35, style{size: 16, color: gold})
 	ui.write(dst, ui.say(levelName(number)), 146, 35, style{size: 15, color: cream})
-	drawBar(dst, 272, 35, 126, f.distance/max(r.Length, 1), cream)
+	drawBar(dst, 272, 35, 114, f.distance/max(r.Length, 1), cream)
 
-	// The later levels, as they arrive.
-	x := float64(screenWidth)
-	for n := levelCount; n > number; n-- {
-		x -= 176
-		phrase, fraction, c := g.downloads.levels[n-1].status()
-		fillRounded(dst, x, 16, 164, 38, 12, shade)
-		ui.write(dst, ui.sayNumber("level", n), x+12, 30, style{size: 11, color: cream})
-		ui.write(dst, ui.say(phrase), x+152, 30, style{size: 11, color: c, align: text.AlignEnd})
-		drawBar(dst, x+12, 44, 140, fraction, c)
+	if number == levelCount {
+		return
 	}
+	x, y := f.width-212, 16.0
+	if g.layout == upright {
+		y += 46
+	}
+	phrase, fraction, c := g.downloads[number].status() // of the next level
+	fillRounded(dst, x, y, 196, 38, 12, shade)
+	ui.write(dst, ui.sayNumber("level", number+1), x+12, y+14, style{size: 13, color: cream})
+	ui.write(dst, ui.say(phrase), x+184, y+14, style{size: 13, color: c, align: text.AlignEnd})
+	drawBar(dst, x+12, y+29, 172, fraction, c)
 }
 
 func (f *flight) drawMessage(g *game, dst *ebiten.Image) {
-	const middle = screenWidth / 2
-	ui := g.ui
+	ui, middle := g.ui, g.middle()
 	if !f.landed {
 		if f.seconds < 3 {
-			ui.write(dst, ui.say("steer"), middle, 100, style{size: 22, color: cream, align: text.AlignCenter, shadow: true})
+			ui.write(dst, ui.say("steer"), middle, 130, style{size: 22, color: cream, align: text.AlignCenter, shadow: true})
 		}
 		return
 	}
@@ -65,8 +66,8 @@ func (f *flight) drawMessage(g *game, dst *ebiten.Image) {
 	if g.level.number == levelCount {
 		heading, next = "finished", "menu"
 	}
-	fillRounded(dst, middle-240, 120, 480, 220, 20, shade)
+	g.drawPanel(dst, 120, 480, 220)
 	ui.write(dst, ui.say(heading), middle, 168, style{size: 28, color: cream, align: text.AlignCenter})
 	ui.write(dst, ui.sayNumber("delivered", f.letters), middle, 210, style{size: 18, color: gold, align: text.AlignCenter})
-	ui.drawButton(dst, ui.say(next), true)
+	g.drawButton(dst, ui.say(next), true)
 }

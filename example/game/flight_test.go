@@ -3,7 +3,7 @@ package main
 import "testing"
 
 func fly(r route, push spot) *flight {
-	f := newFlight()
+	f := newFlight(wide)
 	for !f.landed {
 		f.step(r, push)
 	}
@@ -24,7 +24,7 @@ func TestALetterCountsOnceAndAStormBlowsTwoAway(t *testing.T) {
 func TestTheBalloonStaysOnTheScreen(t *testing.T) {
 	for _, push := range []spot{{-1, -1}, {1, 1}} {
 		at := fly(route{Speed: 100, Length: 1000}, push).balloon
-		if at == newFlight().balloon || at.X < 0 || at.X > screenWidth || at.Y < 0 || at.Y > screenHeight {
+		if at == newFlight(wide).balloon || at.X < 0 || at.X > worldWidth || at.Y < 0 || at.Y > worldHeight {
 			t.Errorf("pushed by %v, it is at %v", push, at)
 		}
 	}

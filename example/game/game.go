@@ -3,14 +3,14 @@
 //	go run ./example/game
 //
 // The menu is baked into the binary, and the levels arrive while it shows. To see how a
-// game uses the loader, read this file, then assets.go and downloads.go. Package origin
-// stands in for the build machine and the CDN, and is no part of the game.
+// game uses the loader, read this file, then assets.go, downloads.go and updates.go. Package
+// origin stands in for the build machine and the CDN, and is no part of the game.
 package main
 
 import (
 	"context"
 	"embed"
-	"image"
+	"slices"
 	"time"
 
 	"github.com/hajimehoshi/ebiten/v2"
@@ -25,8 +25,7 @@ import (
 var baked embed.FS
 
 const (
-	screenWidth, screenHeight = 960, 540
-	levelCount                = 3
+	levelCount = 3
 
 	// tickSeconds is the game time that one Update stands for.
 	tickSeconds = 1.0 / ebiten.DefaultTPS
@@ -42,14 +41,13 @@ func loaderConfig(indexURL, cacheDir string, s settings) loader.Config {
 		CacheDir:     cacheDir,
 		Baked:        baked,
 		Profile:      s.profile(),
-		RefreshEvery: time.Minute,
+		Activation:   loader.Ask,
 		MemoryBudget: 32 << 20, // so that going back to the last level decodes nothing
 	}
 }
 
 // options are what the game starts with.
 type options struct {
-	settings     settings
 	mute         bool
 	showProblems bool // of builds and loads, for whoever edits the assets
 
@@ -66,12 +64,14 @@ type screen interface {
 
 type game struct {
 	options
+	layout
 	ctx    context.Context // the game quits when it ends
 	loader *loader.Loader
 
 	ui        *uiAssets
 	level     *levelAssets // the one being played, or the one that Play would start
-	downloads *downloads
+	downloads []*download  // one for each level
+	updates   updates
 	speaker   *speaker
 	snow      snow
 	overlay   *ebitenasset.Overlay
@@ -85,14 +85,18 @@ type game struct {
 
 func newGame(ctx context.Context, l *loader.Loader, o options) *game {
 	g := &game{
-		options: o, ctx: ctx, loader: l,
+		options: o, layout: wide, ctx: ctx, loader: l,
 		ui:        loadUI(l),
-		downloads: &downloads{loader: l},
+		updates:   updates{loader: l, jobs: l.NewScope()},
 		speaker:   newSpeaker(o.mute),
 		overlay:   ebitenasset.NewOverlay(l),
 		announced: announcements{},
 	}
-	g.overlay.Hidden, g.overlay.Position = true, image.Pt(screenWidth-256-16, 64)
+	g.overlay.Hidden = true
+	for i := range levelCount {
+		g.downloads = append(g.downloads, &download{number: i + 1})
+	}
+	go keepLevels(ctx, l, g.downloads)
 	g.showMenu()
 	return g
 }
@@ -100,7 +104,7 @@ func newGame(ctx context.Context, l *loader.Loader, o options) *game {
 // run opens the window, and returns when it has closed.
 func (g *game) run() error {
 	ebiten.SetWindowTitle("Sky Post")
-	ebiten.SetWindowSize(screenWidth, screenHeight)
+	ebiten.SetWindowSize(worldWidth, worldHeight)
 	ebiten.SetWindowResizingMode(ebiten.WindowResizingModeEnabled)
 	return ebiten.RunGame(g)
 }
@@ -110,7 +114,7 @@ func (g *game) Update() error {
 		return ebiten.Termination
 	}
 	g.loader.Update(loadBudget)
-	g.downloads.update()
+	g.updates.update(g.failing())
 	if !g.ui.scope.Ready() {
 		return nil
 	}
@@ -124,6 +128,7 @@ func (g *game) Update() error {
 
 func (g *game) Draw(dst *ebiten.Image) {
 	if g.ui.scope.Ready() {
+		dst.Fill(night)
 		g.screen.draw(g, dst)
 		g.drawControls(dst)
 	}
@@ -131,7 +136,13 @@ func (g *game) Draw(dst *ebiten.Image) {
 	g.overlay.Draw(dst)
 }
 
-func (g *game) Layout(_, _ int) (width, height int) { return screenWidth, screenHeight }
+// failing reports whether something that the game wants does not arrive.
+func (g *game) failing() bool {
+	return g.ui.scope.Err() != nil || g.level.scope.Err() != nil || slices.ContainsFunc(g.downloads, func(d *download) bool {
+		_, err := d.progress()
+		return err != nil
+	})
+}
 
 func (g *game) showMenu() {
 	g.prepareLevel(1)

@@ -11,9 +11,20 @@ import (
 // after returns the choice that follows one, round and round.
 func after(one string, all []string) string { return all[(slices.Index(all, one)+1)%len(all)] }
 
+// justPressed returns the keys that have just gone down, unless they are a shortcut of the
+// browser or the system.
+func justPressed() []ebiten.Key {
+	if slices.ContainsFunc([]ebiten.Key{ebiten.KeyControl, ebiten.KeyAlt, ebiten.KeyMeta}, func(key ebiten.Key) bool {
+		return ebiten.IsKeyPressed(key) || inpututil.IsKeyJustReleased(key)
+	}) {
+		return nil
+	}
+	return inpututil.AppendJustPressedKeys(nil)
+}
+
 // readKeys handles the keys that work on every screen, and taps on their controls.
 func (g *game) readKeys() {
-	keys := inpututil.AppendJustPressedKeys(nil)
+	keys := justPressed()
 	for _, c := range g.controls() {
 		if tapped(c.area) {
 			keys = append(keys, c.key)
@@ -22,13 +33,14 @@ func (g *game) readKeys() {
 	for _, key := range keys {
 		switch key {
 		case ebiten.KeyL:
-			g.settings.Language = after(g.wantedLanguage(), languages)
-			g.applySettings()
+			g.choose(settings{Language: after(g.wantedLanguage(), languages)})
 		case ebiten.KeyQ:
-			g.settings.Quality = after(g.settings.Quality, qualities)
-			g.applySettings()
+			g.choose(settings{Quality: after(g.wantedQuality(), qualities)})
 		case ebiten.KeyN:
-			g.switchNetwork()
+			g.loader.SetOffline(!g.loader.Stats().Offline)
+			g.updates.checkNow()
+		case ebiten.KeyU:
+			g.updates.agree()
 		case ebiten.KeyT:
 			g.switchTheme()
 		case ebiten.KeyO:
@@ -46,17 +58,8 @@ func (g *game) readKeys() {
 			g.wantTheme = ""
 			log.Printf("publishing: %v", err)
 		}
-		g.refresh()
+		g.updates.checkNow()
 	default:
-	}
-}
-
-func (g *game) switchNetwork() {
-	offline := !g.loader.Stats().Offline
-	g.loader.SetOffline(offline)
-	if !offline {
-		g.downloads.restart()
-		g.refresh()
 	}
 }
 
@@ -68,9 +71,4 @@ func (g *game) switchTheme() {
 	name, done := after(g.scenery().theme().Name, []string{"summer", "winter"}), make(chan error, 1)
 	g.wantTheme, g.published = name, done
 	go func() { done <- g.publish(name) }()
-}
-
-// refresh looks for a new release now, rather than within the minute.
-func (g *game) refresh() {
-	go func() { _ = g.loader.Refresh(g.ctx) }() // after a failure the last good index stays
 }

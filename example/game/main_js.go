@@ -8,13 +8,12 @@ import (
 )
 
 func main() {
-	o := options{settings: loadSettings()}
 	// The index is relative to the page, and the cache is a name in the browser's storage.
-	l, err := loader.Open(loaderConfig("content/live.json", "skypost", o.settings))
+	l, err := loader.Open(loaderConfig("content/live.json", "skypost", loadSettings()))
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := newGame(context.Background(), l, o).run(); err != nil {
+	if err := newGame(context.Background(), l, options{}).run(); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"os/signal"
@@ -22,6 +23,7 @@ var (
 	sourceDir = flag.String("write-source", "", "write the assets into a new folder `DIR`, for satchel dev, and exit")
 	cacheDir  = flag.String("cache", "", "keep the cache in `DIR` (default: a new one in each run, so that levels are seen to arrive)")
 	bandwidth = flag.Int64("bandwidth", 200_000, "the built-in origin's `BYTES` a second, or 0 for no limit")
+	modsDir   = flag.String("mods", "mods", "files in `DIR` replace the assets of the same names")
 	mute      = flag.Bool("mute", false, "play no sound")
 )
 
@@ -45,8 +47,9 @@ func main() {
 func play() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	o := options{settings: loadSettings(), mute: *mute}
-	config := loaderConfig(*indexURL, *cacheDir, o.settings)
+	o := options{mute: *mute}
+	config := loaderConfig(*indexURL, *cacheDir, loadSettings())
+	config.Overrides = []fs.FS{os.DirFS(*modsDir)}
 	if !o.mute && !hasSoundDevice(ctx) {
 		log.Print("no sound device: playing without sound")
 		o.mute = true
@@ -65,7 +68,7 @@ func play() (err error) {
 		if config.IndexURL, err = devIndexURL(*devURL); err != nil {
 			return err
 		}
-		config.Watch, o.showProblems = true, true
+		config.Watch, config.Activation, o.showProblems = true, loader.Automatic, true
 	case *indexURL == "":
 		server, err := origin.Start(*bandwidth, func(err error) { log.Printf("building the content: %v", err) })
 		if err != nil {

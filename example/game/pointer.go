@@ -27,6 +27,7 @@ func held() (at image.Point, down bool) {
 }
 
 // confirmed reports whether the screen's one button has just been pressed.
-func confirmed() bool {
-	return tapped(button) || inpututil.IsKeyJustPressed(ebiten.KeyEnter) || inpututil.IsKeyJustPressed(ebiten.KeySpace)
+func (g *game) confirmed() bool {
+	keys := justPressed()
+	return tapped(g.button()) || slices.Contains(keys, ebiten.KeyEnter) || slices.Contains(keys, ebiten.KeySpace)
 }

@@ -59,10 +59,10 @@ func (g *game) problems() []string {
 var plainFont = text.NewGoXFace(basicfont.Face7x13)
 
 func (g *game) drawProblems(dst *ebiten.Image) {
-	const columns, maxLines, lineHeight = 132, 12, 16
-	lines := wrap(strings.Join(g.problems(), "\n"), columns, maxLines)
+	const letterWidth, maxLines, lineHeight = 7, 12, 16
+	lines := wrap(strings.Join(g.problems(), "\n"), (g.width-32)/letterWidth, maxLines)
 	if len(lines) > 0 {
-		fillRect(dst, 0, 0, screenWidth, float64(lineHeight*len(lines)+16), alarm)
+		fillRect(dst, 0, 0, float64(g.width), float64(lineHeight*len(lines)+16), alarm)
 		var op text.DrawOptions
 		op.LineSpacing = lineHeight
 		op.GeoM.Translate(16, 9)

@@ -35,7 +35,7 @@ func loadScenery(s *loader.Scope, folder string) scenery {
 func (s *scenery) theme() theme { return current(s.look) }
 
 func (s *scenery) draw(dst *ebiten.Image, distance float64) {
-	drawLayer(dst, current(s.sky), screenWidth, screenHeight, 0)
+	drawLayer(dst, current(s.sky), worldWidth, worldHeight, 0)
 	drawLayer(dst, current(s.far), 1440, 340, 0.08*distance)
 	drawLayer(dst, current(s.mid), 1440, 220, 0.3*distance)
 	drawLayer(dst, current(s.near), 1440, 200, 0.8*distance)
@@ -44,10 +44,10 @@ func (s *scenery) draw(dst *ebiten.Image, distance float64) {
 // drawLayer repeats a picture along the bottom of the screen. The size is given, since
 // the picture's own depends on the quality.
 func drawLayer(dst, img *ebiten.Image, width, height, scroll float64) {
-	for x := -math.Round(math.Mod(scroll, width)); x < screenWidth; x += width {
+	for x := -math.Round(math.Mod(scroll, width)); x < worldWidth; x += width {
 		var op ebiten.DrawImageOptions
 		op.GeoM.Scale(width/float64(img.Bounds().Dx()), height/float64(img.Bounds().Dy()))
-		op.GeoM.Translate(x, screenHeight-height)
+		op.GeoM.Translate(x, worldHeight-height)
 		dst.DrawImage(img, &op)
 	}
 }

@@ -147,6 +147,11 @@ func (s *session) input(args ...string) {
 	}
 }
 
+// turnUpright gives the window the shape of a phone, at the left edge of the display.
+func (s *session) turnUpright() {
+	s.input("search", "--name", "Sky Post", "windowsize", "302", "540", "windowmove", "0", "0")
+}
+
 func (s *session) press(key string, expected ...string) {
 	s.t.Helper()
 	s.input("key", key)

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"log"
 	"slices"
 
@@ -38,14 +40,20 @@ func (s settings) profile() loader.Profile {
 	return loader.Profile{Language: s.Language, Quality: s.Quality}
 }
 
-// applySettings is all it takes: the scopes follow, and swap once the new variants are ready.
-func (g *game) applySettings() {
-	if err := g.loader.SetProfile(g.settings.profile()); err != nil {
-		log.Print(err)
+// choose makes one choice, and is all that it takes: the scopes follow, and swap once the new
+// variants are ready. The game keeps no copy of the settings, since the console may change the
+// profile, and another window or tab what is stored.
+func (g *game) choose(choice settings) {
+	p := g.loader.Profile()
+	p.Language, p.Quality = cmp.Or(choice.Language, p.Language), cmp.Or(choice.Quality, p.Quality)
+	if err := errors.Join(g.loader.SetProfile(p), saveChoice(choice)); err != nil {
+		log.Printf("changing the settings: %v", err)
 	}
-	g.downloads.restart()
-	data, _ := json.Marshal(g.settings) // two strings cannot fail
-	if err := writeSettings(data); err != nil {
-		log.Printf("saving the settings: %v", err)
-	}
+}
+
+// saveChoice stores the fields that are set, and leaves the others as they are stored.
+func saveChoice(choice settings) error {
+	s := loadSettings()
+	data, _ := json.Marshal(settings{cmp.Or(choice.Language, s.Language), cmp.Or(choice.Quality, s.Quality)}) // two strings cannot fail
+	return writeSettings(data)
 }

@@ -54,17 +54,17 @@ func (f *flurry) follow(last *flurry, wanted int) {
 	f.seconds, f.flakes = last.seconds+tickSeconds, f.flakes[:0]
 	for _, k := range last.flakes {
 		wind := -30 + 22*math.Sin(0.6*f.seconds+k.y/90) + 14*math.Sin(2*f.seconds+40*k.nearness)
-		k.x = math.Mod(k.x+wind*(0.5+k.nearness)*tickSeconds+screenWidth, screenWidth)
-		if k.y += (40 + 90*k.nearness) * tickSeconds; k.y < screenHeight {
+		k.x = math.Mod(k.x+wind*(0.5+k.nearness)*tickSeconds+worldWidth, worldWidth)
+		if k.y += (40 + 90*k.nearness) * tickSeconds; k.y < worldHeight {
 			f.flakes = append(f.flakes, k)
 		}
 	}
 	missing, depth := min(wanted-len(f.flakes), 1+wanted/300), 0.0
 	if len(last.flakes) == 0 {
-		missing, depth = wanted, screenHeight
+		missing, depth = wanted, worldHeight
 	}
 	for range missing {
-		f.flakes = append(f.flakes, flake{rand.Float64() * screenWidth, rand.Float64()*depth - 6, rand.Float64() * rand.Float64()})
+		f.flakes = append(f.flakes, flake{rand.Float64() * worldWidth, rand.Float64()*depth - 6, rand.Float64() * rand.Float64()})
 	}
 }
 

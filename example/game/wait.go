@@ -28,20 +28,19 @@ func (w *wait) update(g *game) {
 	w.ticks++
 	switch scope := g.level.scope; {
 	case scope.Ready():
-		g.screen = newFlight()
+		g.screen = newFlight(g.layout)
 	case scope.Err() != nil && w.ticks%(3*ebiten.DefaultTPS) == 0:
 		scope.Retry() // for the other failures, such as a host that is being repaired
 	}
 }
 
 func (w *wait) draw(g *game, dst *ebiten.Image) {
-	const middle = screenWidth / 2
-	ui, number := g.ui, g.level.number
+	ui, number, middle := g.ui, g.level.number, g.middle()
 	g.drawBackdrop(dst)
 	if w.ticks < 10 {
 		return // a cached level is about to start
 	}
-	fillRounded(dst, middle-290, 170, 580, 150, 20, shade)
+	g.drawPanel(dst, 170, 580, 150)
 	heading, detail := style{size: 26, color: cream, align: text.AlignCenter}, style{size: 16, color: dim, align: text.AlignCenter}
 	switch err := g.level.scope.Err(); {
 	case errors.Is(err, loader.ErrOffline):
