@@ -36,7 +36,18 @@ func (k *Keeper) ownIndexes() []*view.Snapshot {
 // Usage measures the cache, once any collection that is due has ended.
 func (k *Keeper) Usage() (retention.Usage, error) {
 	k.tidy()
-	return k.Cache.Usage()
+	u, err := k.Cache.Usage()
+	if r := k.held(); r.Dev && r.Current != nil { // its content is kept without pins
+		u.KeptBytes = 0
+		ids, standIns := k.Locator.Objects(r.Current, k.Locator.Required(r.Current, k.Kept()))
+		counted := map[retention.ID]bool{}
+		for _, id := range append(ids, standIns...) {
+			if e, err := k.Cache.Stat(cache.Digest(id.Key)); err == nil && !counted[id] {
+				u.KeptBytes, counted[id] = u.KeptBytes+e.Size, true
+			}
+		}
+	}
+	return u, err
 }
 
 // Collect is [Collect] for a running loader.

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/satchel/satchel/index"
@@ -22,7 +23,7 @@ func (l *Locator) serve(ctx context.Context, v *view.View, concept string, c Cop
 		return c
 	}
 	if when := l.conditionsOf(v, concept, c); c.Reason != nil && !c.mayBeRight || isFallback(when, v.Profile) {
-		l.events.Emit(probe.Event{Concept: concept, Stage: probe.Fallback, When: when, Err: c.Reason})
+		l.events.Emit(probe.Event{Concept: concept, Stage: probe.Fallback, When: when, Err: c.Reason, Awaited: errors.Is(c.Reason, errSlowHost)})
 	}
 	l.events.Emit(probe.Event{Concept: concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size, Object: c.Digest, Override: c.layer, Wait: probe.Waited(ctx)})
 	return c

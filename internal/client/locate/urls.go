@@ -1,12 +1,14 @@
 package locate
 
 import (
+	"cmp"
 	"maps"
 	"sync"
 	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/backoff"
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/transport"
 )
@@ -97,6 +99,11 @@ func (l *Locator) improveInBackground(p *plan) {
 	a := &attempt{locator: l, plan: p, requests: l.NewRequestSet(transport.Background), done: func(c Copy, err error) {
 		if state, _ := l.urls.state(key); state == askingInBackground { // the host gave no answer
 			l.urls.setState(key, notAsked)
+		}
+		if failure := cmp.Or(err, c.Reason); failure == nil {
+			l.events.Emit(probe.Event{Concept: p.concept, Stage: probe.Local, Source: c.Source, Bytes: c.Size, Object: c.Digest, Prefetch: true})
+		} else if l.group.Context().Err() == nil {
+			l.events.Emit(probe.Event{Concept: p.concept, Stage: probe.Failed, Err: failure, Prefetch: true})
 		}
 		if err == nil && c.Digest != p.copy.Digest {
 			l.changes.Publish(view.Improved)

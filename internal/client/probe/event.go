@@ -63,4 +63,5 @@ type Event struct {
 	Object   cache.Digest      // with Local, and of an index
 	Release  uint64            // of an index
 	When     map[string]string // with Fallback
+	Awaited  bool              // with Fallback: the host is slow, and has not failed
 }
