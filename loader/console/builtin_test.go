@@ -230,10 +230,10 @@ func TestTheManualNamesEveryCommand(t *testing.T) {
 	}
 }
 
-func TestTheManualNamesEveryFieldOfAResult(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/reference/console.md")
+func TestTheSpecificationNamesEveryFieldOfAResult(t *testing.T) {
+	manual, err := os.ReadFile("../../internal/console/protocol/README.md")
 	check(t, err)
-	_, results, _ := strings.Cut(string(manual), "### Results")
+	_, results, _ := strings.Cut(string(manual), "## Results")
 	words := strings.FieldsFunc(results, func(r rune) bool { return !unicode.IsLetter(r) })
 	var visit func(reflect.Type)
 	visit = func(typ reflect.Type) {
@@ -244,7 +244,7 @@ func TestTheManualNamesEveryFieldOfAResult(t *testing.T) {
 			for field := range typ.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 				if name != "" && name != "-" && !slices.Contains(words, name) {
-					t.Errorf("docs/reference/console.md lacks the field %q of %v", name, typ)
+					t.Errorf("the protocol's README lacks the field %q of %v", name, typ)
 				}
 				if field.IsExported() {
 					visit(field.Type)

@@ -111,7 +111,7 @@ func newServer(l *loader.Loader, c Config) (_ *Server, err error) {
 	s := &Server{
 		name: cmp.Or(c.Name, programName()), log: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
 		loader: l, probe: probe.Of(l), helloTime: 5 * time.Second, stallTime: 30 * time.Second,
-		events: eventLog{fallbacks: map[string]map[string]string{}}, play: playThrough{uses: map[string]use{}},
+		events: eventLog{fallbacks: map[string]probe.Event{}}, play: playThrough{uses: map[string]use{}},
 		stopped: make(chan struct{}),
 	}
 	select {
@@ -143,9 +143,14 @@ func (s *Server) start() {
 	s.updates.post = s.probe.Post
 	s.loads.scope = s.loader.NewScope(loader.Follow)
 	unobserve := s.probe.Observe(func(e probe.Event) {
-		s.events.add(e)
-		s.play.add(e)
+		if e.Concept != "" { // a job is no request
+			s.events.add(e)
+			s.play.add(e)
+		}
 	})
+	for _, h := range s.probe.Handles() {
+		s.play.note(h.Concept, use{})
+	}
 	s.stop = sync.OnceValue(func() error {
 		s.cancel()
 		unobserve()

@@ -27,7 +27,7 @@ type eventLog struct {
 	mu        sync.Mutex // guards the fields below
 	count     uint64     // of all events so far
 	ring      [eventLogSize]loggedEvent
-	fallbacks map[string]map[string]string // by concept, until the event of its bytes
+	fallbacks map[string]probe.Event // by concept, until the event of its bytes
 }
 
 type loggedEvent struct {
@@ -44,9 +44,13 @@ func (j *eventLog) add(e probe.Event) {
 	defer j.mu.Unlock()
 	switch {
 	case e.Stage == probe.Fallback:
-		j.fallbacks[e.Concept] = e.When
+		j.fallbacks[e.Concept] = e
 	case e.Stage == probe.Local && !e.Prefetch:
-		logged.Fallback = j.fallbacks[e.Concept]
+		fallback := j.fallbacks[e.Concept]
+		logged.Fallback, logged.Awaited = fallback.When, fallback.Awaited
+		if fallback.Err != nil {
+			logged.Error = shorten(fallback.Err.Error(), maxEventText)
+		}
 		delete(j.fallbacks, e.Concept)
 	}
 	if e.Stage.IsStep() {
@@ -54,6 +58,10 @@ func (j *eventLog) add(e probe.Event) {
 		j.ring[j.count%eventLogSize] = logged
 		j.count++
 	}
+}
+
+func milliseconds(d time.Duration) float64 {
+	return float64(d.Round(100*time.Microsecond).Microseconds()) / 1000
 }
 
 // arrivedSinceQueued reports whether an event's object has already come from the network

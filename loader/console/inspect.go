@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	listKinds    = "concepts, loaded, bundles, downloads, overrides, objects, held, first-screen or unused"
+	listKinds    = "concepts, loaded, bundles, downloads, overrides, objects, held, used or unused"
 	defaultLimit = 1000
 	maxLimit     = 100_000
 )
@@ -113,8 +113,8 @@ func (c *call) list() Answer {
 		return c.listConcepts(q, func(string) bool { return true })
 	case "unused":
 		return c.listUnused(q)
-	case "first-screen":
-		return c.listFirstScreen(q)
+	case "used":
+		return c.listUsed(q)
 	case "bundles":
 		return c.listBundles(q)
 	case "loaded":

@@ -13,31 +13,33 @@ import (
 	"github.com/satchel/satchel/internal/console/protocol"
 )
 
-// screenGap is how long a game must wait for nothing before its first screen counts as shown.
-const screenGap = time.Second
-
 // A playThrough is the first use of each concept since the console started. A load that fails
-// counts, and a prefetch does not.
+// or is cancelled counts, and a prefetch does not.
+//
+// It does not say where the first screen ends. Only the game knows what it draws without: a
+// menu may load the first level ahead, in the same way as it loads its own pictures.
 type playThrough struct {
 	mu   sync.Mutex // guards uses
 	uses map[string]use
 }
 
 type use struct {
-	protocol.Use
-	asked, ended time.Time
+	asked time.Time
+	baked bool
 }
 
 func (p *playThrough) add(e probe.Event) {
-	if e.Prefetch || e.Stage != probe.Local && e.Stage != probe.Failed {
-		return
+	if !e.Prefetch && (e.Stage == probe.Local || e.Stage == probe.Failed || e.Stage == probe.Cancelled) {
+		p.note(e.Concept, use{e.Time.Add(-e.Wait), e.Source == probe.FromBaked})
 	}
-	concept := index.Normalize(e.Concept)
+}
+
+func (p *playThrough) note(concept string, u use) {
+	concept = index.Normalize(concept)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if _, used := p.uses[concept]; !used {
-		concept = strings.Clone(concept) // it may be a part of an index's memory
-		p.uses[concept] = use{protocol.Use{Concept: concept, Size: e.Bytes, Source: e.Source, WaitMS: milliseconds(e.Wait)}, e.Time.Add(-e.Wait), e.Time}
+		p.uses[strings.Clone(concept)] = u // it may be a part of an index's memory
 	}
 }
 
@@ -47,59 +49,50 @@ func (p *playThrough) copyOfUses() map[string]use {
 	return maps.Clone(p.uses)
 }
 
-// firstScreen returns what the game asked for before its first gap, in that order.
-func (p *playThrough) firstScreen() (rows []protocol.Use) {
-	var end time.Time
-	for _, u := range slices.SortedFunc(maps.Values(p.copyOfUses()), func(a, b use) int {
-		return cmp.Or(a.asked.Compare(b.asked), cmp.Compare(a.Concept, b.Concept))
-	}) {
-		if rows != nil && u.asked.Sub(end) > screenGap {
-			break
-		}
-		rows = append(rows, u.Use)
-		if u.ended.After(end) {
-			end = u.ended
-		}
-	}
-	return rows
-}
-
-func milliseconds(d time.Duration) float64 {
-	return float64(d.Round(100*time.Microsecond).Microseconds()) / 1000
-}
-
-// listFirstScreen lists what a new player's first screen would download.
-func (c *call) listFirstScreen(q query) Answer {
+// listUsed lists what a new player would download to get as far, in the order of the game's requests.
+func (c *call) listUsed(q query) Answer {
 	x, resolver := c.server.probe.Resolver()
 	if x == nil {
 		return Failed(errNoIndex)
 	}
-	core := coreAndItsNeeds(x, resolver)
-	rows := slices.DeleteFunc(c.server.play.firstScreen(), func(u protocol.Use) bool {
-		// A load that failed has no source. Only a built index marks concepts as core: with
-		// another kind, what is baked counts.
-		return u.Source == "" || core[u.Concept] || x.Kind() != index.Built && u.Source == probe.FromBaked
-	})
-	return selectRows(q, rows, func(u protocol.Use) string { return u.Concept })
+	uses := c.server.play.copyOfUses()
+	core := withNeeds(x.Core(), resolver.Candidates)
+	var rows []protocol.Concept
+	for _, concept := range slices.SortedFunc(maps.Keys(uses), func(a, b string) int {
+		return cmp.Or(uses[a].asked.Compare(uses[b].asked), cmp.Compare(a, b))
+	}) {
+		// Only a built index marks concepts as core: with another kind, what is baked counts.
+		isCore := core[concept] || x.Kind() != index.Built && uses[concept].baked
+		if v, err := resolver.Resolve(concept); err == nil && !isCore {
+			rows = append(rows, protocol.Concept{Concept: concept, Size: v.Size(), Variant: v.When()})
+		}
+	}
+	return selectRows(q, rows, func(row protocol.Concept) string { return row.Concept })
 }
 
-func coreAndItsNeeds(x *index.Index, resolver *index.Resolver) map[string]bool {
-	core := map[string]bool{}
-	for stack := x.Core(); len(stack) > 0; {
+// listUnused leaves out what any variant of a used concept needs, since a build fails without it.
+func (c *call) listUnused(q query) Answer {
+	x, resolver := c.server.probe.Resolver()
+	if x == nil {
+		return Failed(errNoIndex)
+	}
+	used := withNeeds(slices.Collect(maps.Keys(c.server.play.copyOfUses())), resolver.Variants)
+	return c.listConcepts(q, func(concept string) bool { return !used[concept] })
+}
+
+// withNeeds returns some concepts and all that their variants depend on.
+func withNeeds(stack []string, variantsOf func(concept string) ([]index.Variant, error)) map[string]bool {
+	all := map[string]bool{}
+	for len(stack) > 0 {
 		name := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		if v, err := resolver.Resolve(name); err == nil && !core[name] {
+		if stack = stack[:len(stack)-1]; all[name] {
+			continue
+		}
+		all[name] = true
+		variants, _ := variantsOf(name) // an unknown concept has none
+		for _, v := range variants {
 			stack = append(stack, v.Needs()...)
 		}
-		core[name] = true
 	}
-	return core
-}
-
-func (c *call) listUnused(q query) Answer {
-	uses := c.server.play.copyOfUses()
-	return c.listConcepts(q, func(concept string) bool {
-		_, used := uses[concept]
-		return !used
-	})
+	return all
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/satchel/satchel/loader"
 )
 
-func TestTheFirstScreenEndsAtTheFirstGap(t *testing.T) {
+func TestWhatIsUsedIsInTheOrderOfAskingHoweverLongItTook(t *testing.T) {
 	g, start := newGame(t, Config{}), time.Now()
 	g.publish(map[string]string{
 		"satchel.toml": "core = 'logo'\nneeds = { logo = 'font' }",
@@ -25,16 +25,16 @@ func TestTheFirstScreenEndsAtTheFirstGap(t *testing.T) {
 	const ms = time.Millisecond
 	load("logo", 0, ms)
 	load("font", 0, ms)
-	load("title", 2000*ms, 2001*ms) // while the music is still awaited
+	load("title", 2000*ms, 2001*ms)
 	load("music", 5*ms, 3005*ms)
 	load("button", 4000*ms, 4002*ms)
 	load("level", 5010*ms, 5011*ms)
 	load("title", 6000*ms, 6100*ms)
-	equal(t, result[protocol.List[protocol.Use]](g.dial(), "list first-screen").Rows, []protocol.Use{
-		{Concept: "music", Size: 1, Source: probe.FromCache, WaitMS: 3000},
-		{Concept: "title", Size: 1, Source: probe.FromCache, WaitMS: 1},
-		{Concept: "button", Size: 1, Source: probe.FromCache, WaitMS: 2},
-	})
+	var got []string
+	for _, row := range result[protocol.List[protocol.Concept]](g.dial(), "list used").Rows {
+		got = append(got, row.Concept)
+	}
+	equal(t, got, []string{"music", "title", "button", "level"})
 }
 
 func TestALoadThatFailsIsAUse(t *testing.T) {
@@ -51,6 +51,5 @@ func TestAPrefetchIsNoUse(t *testing.T) {
 	g.text("forest/tree")
 	c := g.dial()
 	equal(t, c.run("list unused forest/"), `{"rows":[{"concept":"forest/rock","size":7}]}`)
-	rows := result[protocol.List[protocol.Use]](c, "list first-screen").Rows
-	equal(t, len(rows) == 1 && rows[0].Concept == "forest/tree" && rows[0].Source == probe.FromCache, true)
+	equal(t, c.run("list used"), `{"rows":[{"concept":"forest/tree","size":3}]}`)
 }

@@ -98,7 +98,7 @@ func TestEventsStartWithTheBacklogAndLeaveTheClientFree(t *testing.T) {
 }
 
 func TestEachDownloadIsReportedOnceAndAFallbackIsNamed(t *testing.T) {
-	log := eventLog{fallbacks: map[string]map[string]string{}}
+	log := eventLog{fallbacks: map[string]probe.Event{}}
 	queue := func(concept string) { log.add(probe.Event{Concept: concept, Stage: probe.Queued}) }
 	arrive := func(concept string, object byte) {
 		log.add(probe.Event{Concept: concept, Stage: probe.Local, Source: probe.FromNetwork, Object: cache.Digest{object}})

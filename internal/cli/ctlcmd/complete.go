@@ -24,7 +24,7 @@ func (s *session) choices(ctx context.Context, before []string, prefix string) [
 	case "", "help":
 		return s.commandNames(ctx)
 	case "list":
-		return []string{"concepts", "loaded", "bundles", "downloads", "overrides", "objects", "held", "first-screen", "unused"}
+		return []string{"concepts", "loaded", "bundles", "downloads", "overrides", "objects", "held", "used", "unused"}
 	case "hold", "read", "watch":
 		return []string{"concept", "download", "object"}
 	case "offline":

@@ -1,5 +1,5 @@
 // Package protocol is the protocol between a tool and a game's console: packets, the
-// messages in them, and the results of the built-in commands. docs/reference/console.md specifies it.
+// messages in them, and the results of the built-in commands. README.md specifies it.
 package protocol
 
 import (

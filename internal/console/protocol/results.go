@@ -55,17 +55,10 @@ type Event struct {
 	WaitMS   float64           `json:"waitMs,omitempty"`
 	Shared   bool              `json:"shared,omitempty"`  // an earlier event has reported the same download
 	Fallback map[string]string `json:"fallback,omitzero"` // the variant that serves, if it is not the player's own
+	Awaited  bool              `json:"awaited,omitempty"` // the player's own is only slow
 
 	Prefetch bool   `json:"prefetch,omitempty"` // with [probe.Local] and [probe.Failed]
-	Error    string `json:"error,omitempty"`    // with [probe.Failed]
-}
-
-// A Use is a row of list first-screen: the game's first load of a concept.
-type Use struct {
-	Concept string       `json:"concept"`
-	Size    int64        `json:"size"`
-	Source  probe.Source `json:"source"`
-	WaitMS  float64      `json:"waitMs"`
+	Error    string `json:"error,omitempty"`    // with [probe.Failed], or why a fallback serves
 }
 
 // A List is the result of list.
@@ -74,7 +67,7 @@ type List[Row any] struct {
 	More bool  `json:"more,omitempty"` // the limit left some out
 }
 
-// A Concept is a row of list concepts and of list unused.
+// A Concept is a row of list concepts, used and unused.
 type Concept struct {
 	Concept    string            `json:"concept"`
 	Size       int64             `json:"size"` // -1 if unknown

@@ -155,8 +155,8 @@ func (in *inspector) streamGame(w http.ResponseWriter, r *http.Request) {
 }
 
 type playThrough struct {
-	FirstScreen protocol.List[protocol.Use]     `json:"firstScreen"`
-	Unused      protocol.List[protocol.Concept] `json:"unused"`
+	Used   protocol.List[protocol.Concept] `json:"used"`
+	Unused protocol.List[protocol.Concept] `json:"unused"`
 }
 
 func (in *inspector) servePlayThrough(w http.ResponseWriter, r *http.Request) {
@@ -164,13 +164,13 @@ func (in *inspector) servePlayThrough(w http.ResponseWriter, r *http.Request) {
 	c, err := in.dial(r.Context(), r.FormValue("address"))
 	if err == nil {
 		defer c.Close()
-		report.FirstScreen, err = ctl.Call[protocol.List[protocol.Use]](r.Context(), c, "list", "first-screen")
+		report.Used, err = ctl.Call[protocol.List[protocol.Concept]](r.Context(), c, "list", "used")
 	}
 	if err == nil {
 		report.Unused, err = ctl.Call[protocol.List[protocol.Concept]](r.Context(), c, "list", "unused")
 	}
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Code == protocol.Usage {
-		err = errors.New("this game was built with a version of Satchel that does not record a play-through: update it")
+		err = errors.New("this game was built with a version of Satchel whose play-through this page cannot read: update it")
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)

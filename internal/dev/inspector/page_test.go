@@ -6,12 +6,15 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/dev/inspector"
@@ -129,7 +132,7 @@ func TestAnotherPageReadsContentButCannotDriveTheInspector(t *testing.T) {
 	l, con := play(t, url, loader.Config{}, console.Config{})
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") }))
 	defer other.Close()
-	tab := browser.Start(t, browser.Options{}).NewTab(t)
+	tab := newTab(t)
 	tab.Go(other.URL)
 	body, err := json.Marshal(map[string]string{"address": con.Addr(), "switch": "offline", "value": "on"})
 	sample.Must(t, err)
@@ -171,10 +174,19 @@ func TestASwitchOfQualityListsEachDownloadOnce(t *testing.T) {
 	}
 }
 
-func TestAPlayThroughNamesWhatShouldBeCoreAndWhatIsUnused(t *testing.T) {
-	files := sample.Files{"satchel.toml": "core = 'logo'", "logo": "1", "title": "22", "spare": "333", "level": "4444"}
+func TestAPlayThroughListsWhatIsUsedInOrderAndNoDependencyAsUnused(t *testing.T) {
+	files := sample.Files{
+		"satchel.toml": "core = 'logo'\nneeds = { title = 'font' }",
+		"logo":         "1", "title": "22", "font": "f", "spare": "333", "level": "4444", "early": "5",
+	}
 	url := serve(t, devserver.Options{Source: sample.Tree(t, files)}, inspector.Options{})
-	l, _ := play(t, url, loader.Config{}, console.Config{})
+	l, first := play(t, url, loader.Config{}, console.Config{})
+	sample.Must(t, first.Close())
+	_, err := loader.Load(l.NewScope(), "early", text).Wait(t.Context()) // before the console is open
+	sample.Must(t, err)
+	con, err := console.Listen(l, console.Config{})
+	sample.Must(t, err)
+	defer con.Close()
 	read := func(concept string) {
 		_, err := l.Bytes(t.Context(), concept)
 		sample.Must(t, err)
@@ -185,9 +197,59 @@ func TestAPlayThroughNamesWhatShouldBeCoreAndWhatIsUnused(t *testing.T) {
 	tab := open(t, url)
 	tab.Await(`!one('#game').hidden`)
 	click(tab, "#show-play-through")
-	tab.Await(`texts('.first-screen .path').join() == 'title' && texts('.unused .path').join() == 'level,spare' && one('.unused h3 .number').textContent == '2 concepts, 7 B'`)
+	tab.Await(`texts('.used .path').join() == 'early,title' && texts('.unused .path').join() == 'level,spare' && one('.unused h3 .number').textContent == '2 concepts, 7 B'`)
 	read("level")
-	tab.Await(`texts('.unused .path').join() == 'spare'`)
+	tab.Await(`texts('.used .path').join() == 'early,title,level' && texts('.unused .path').join() == 'spare'`)
+	saveScreenshot(t, tab)
+}
+
+func TestTheCacheCountsWhatTheGameKeeps(t *testing.T) {
+	url := serve(t, devserver.Options{Source: sample.Tree(t, sample.Files{"level/a": "333", "level/b": "4444", "level/twin": "4444", "other": "1"})}, inspector.Options{})
+	l, _ := play(t, url, loader.Config{CacheDir: t.TempDir()}, console.Config{})
+	sample.Must(t, l.Keep(loader.Bundles("level")).Wait(t.Context()))
+	sample.Must(t, l.Prefetch(loader.Everything()).Wait(t.Context()))
+	open(t, url).Await(`one('#counters small')?.textContent == '3 objects, 7 B kept'`)
+}
+
+func TestNamesKeepTheirOrderAndShowWhereTheyAreCut(t *testing.T) {
+	const hebrew = "שלום_עולם_גדול_ויפה.txt"
+	long := "some/deep/folder/" + strings.Repeat("very_long_", 20) + ".txt"
+	files := sample.Files{"אחת/שתיים/" + hebrew: "", long: "", "a/" + strings.Repeat("مرحبا_", 20) + ".txt": ""}
+	tab := open(t, serve(t, devserver.Options{Source: sample.Tree(t, files)}, inspector.Options{}))
+	tab.Await(`texts('.row .path').length == 3`)
+	saveScreenshot(t, tab)
+	// Each letter of a right-to-left name lies to the left of the one before.
+	lefts := browser.Eval[[]float64](tab, `(() => {
+		const lefts = [], range = new Range();
+		for (const {firstChild: node} of one('.row:last-child').querySelectorAll('.start, .end')) {
+			for (const {index} of node?.data.matchAll(/\p{Script=Hebrew}/gu) ?? []) {
+				range.setStart(node, index);
+				range.setEnd(node, index + 1);
+				lefts.unshift(range.getBoundingClientRect().left);
+			}
+		}
+		return lefts;
+	})()`)
+	if len(lefts) != 16 || !slices.IsSorted(lefts) {
+		t.Errorf("from the last to the first, the letters are at %v", lefts)
+	}
+	if width := browser.Eval[float64](tab, `one('.row:nth-child(2) .folder').clientWidth`); width < 16 {
+		t.Errorf("a long name's folder has %v px, too few for an ellipsis", width)
+	}
+}
+
+func TestArrowKeysGoOnFromTheChosenRowAfterRowsAreDeleted(t *testing.T) {
+	source := sample.Tree(t, sample.Files{"a": "", "b": "", "c": "", "d": "", "e": ""})
+	tab := open(t, serve(t, devserver.Options{Source: source}, inspector.Options{}))
+	click(tab, ".row:nth-child(2)")
+	for _, step := range []struct{ deleted, rows, next string }{{"a", "b,c,d,e", "c"}, {"c", "b,d,e", "d"}} {
+		sample.Must(t, os.Remove(filepath.Join(source, step.deleted)))
+		tab.Await(fmt.Sprintf(`texts('.row .path').join() == %q`, step.rows))
+		browser.Run(tab, chromedp.SendKeys(chromedp.CSS("#search"), kb.ArrowDown))
+		if got := browser.Eval[string](tab, `texts('.row[aria-selected=true] .path').join()`); got != step.next {
+			t.Errorf("without %s, Arrow Down chose %q, want %s", step.deleted, got, step.next)
+		}
+	}
 }
 
 func TestThePageSaysWhoseGameItShows(t *testing.T) {

@@ -2,8 +2,10 @@ package inspector_test
 
 import (
 	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -25,6 +27,11 @@ var text = loader.DecodeFunc(func(r io.Reader) (string, error) {
 
 // serve starts an inspector that can find no game but the test's own, and returns its URL.
 func serve(t testing.TB, o devserver.Options, page inspector.Options) string {
+	return serveThrough(t, o, page, func(http.ResponseWriter, *http.Request) bool { return true })
+}
+
+// serveThrough shows each request to pass first, which may delay it, or answer it and return false.
+func serveThrough(t testing.TB, o devserver.Options, page inspector.Options, pass func(http.ResponseWriter, *http.Request) bool) string {
 	sockets, err := os.MkdirTemp("", "games") // a socket's path must be short
 	sample.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
@@ -33,7 +40,12 @@ func serve(t testing.TB, o devserver.Options, page inspector.Options) string {
 	o.State = t.TempDir()
 	page.Server, err = devserver.Start(t.Context(), o)
 	sample.Must(t, err)
-	web := httptest.NewServer(inspector.New(page))
+	handler := inspector.New(page)
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if pass(w, r) {
+			handler.ServeHTTP(w, r)
+		}
+	}))
 	t.Cleanup(func() {
 		web.CloseClientConnections()
 		web.Close()
@@ -58,9 +70,33 @@ func play(t testing.TB, url string, c loader.Config, con console.Config) (*loade
 	return l, server
 }
 
+// chromium is the browser that the tests share. The first that needs it starts it.
+var chromium *browser.Browser
+
+func TestMain(m *testing.M) {
+	m.Run()
+	for _, f := range slices.Backward(atExit) {
+		f()
+	}
+}
+
+var atExit []func()
+
+// outliving is a test whose clean-ups wait until all tests have ended.
+type outliving struct{ testing.TB }
+
+func (outliving) Cleanup(f func()) { atExit = append(atExit, f) }
+
+func newTab(t testing.TB) *browser.Tab {
+	if chromium == nil {
+		chromium = browser.Start(outliving{t}, browser.Options{})
+	}
+	return chromium.NewTab(t)
+}
+
 // open shows the inspector, with helpers for the tests' expressions.
 func open(t testing.TB, url string) *browser.Tab {
-	tab := browser.Start(t, browser.Options{}).NewTab(t)
+	tab := newTab(t)
 	browser.Run(tab, chromedp.EmulateViewport(1360, 760))
 	tab.OnEveryPage(`
 		window.one = (selector) => document.querySelector(selector);

@@ -22,6 +22,14 @@ import (
 
 var screenshot = flag.String("screenshot", "", "write a picture of the inspector, for the manual, to this file")
 
+var screenshots = flag.String("screenshots", "", "save the other tests' screenshots in this `folder`")
+
+func saveScreenshot(t *testing.T, tab *browser.Tab) {
+	if *screenshots != "" {
+		sample.Must(t, os.WriteFile(filepath.Join(*screenshots, filepath.Base(t.Name())+".png"), tab.Screenshot(), 0o666))
+	}
+}
+
 func TestThePictureForTheManual(t *testing.T) {
 	if *screenshot == "" {
 		t.Skip("it only draws docs/images/inspector.png: give -screenshot")

@@ -17,7 +17,7 @@
 /** @typedef {'queued'|'downloading'|'local'|'decoding'|'ready'|'failed'|'cancelled'} Stage */
 /**
  * @typedef {{time: string, concept: string, stage: Stage, source?: string, bytes?: number, shared?: boolean,
- *   fallback?: Record<string, string>, prefetch?: boolean, error?: string}} RequestEvent
+ *   fallback?: Record<string, string>, awaited?: boolean, prefetch?: boolean, error?: string}} RequestEvent
  */
 /**
  * @typedef {{profile: {language: string, quality: string, qualities?: string[]}, index: ?{sequence?: number},

@@ -42,16 +42,23 @@ export function find(id, type) {
 /** How many characters at the end of a name always show: enough for a number and an extension. */
 const KEPT_END = 9;
 
+/** The blocks of the scripts that are written from right to left. */
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+
 /**
  * Shows a name with its folder dimmed. Where room is short, it loses the start of its folder
  * first, and then the middle of its last part, since like names mostly differ at the end.
+ * A last part with right-to-left letters stays in one piece: two would show in the wrong order.
  * @param {string} name
  */
 export function path(name) {
-  const cut = name.lastIndexOf('/') + 1;
-  const letters = Array.from(graphemes.segment(name.slice(cut)), (part) => part.segment);
-  const element = make('span', 'path', make('span', 'folder', make('bdi', '', name.slice(0, cut))),
-    make('span', 'start', letters.slice(0, -KEPT_END).join('')), make('span', 'end', letters.slice(-KEPT_END).join('')));
+  const folders = name.split('/');
+  const last = folders.pop() ?? '';
+  const letters = Array.from(graphemes.segment(last), (part) => part.segment);
+  const cut = RIGHT_TO_LEFT.test(last) ? letters.length : -KEPT_END;
+  const folder = make('span', 'folder', make('bdi', '', ...folders.flatMap((part) => [make('bdi', '', part), '/'])));
+  folder.classList.toggle('long', name.length - last.length > 3);
+  const element = make('span', 'path', folder, make('span', 'start', letters.slice(0, cut).join('')), make('span', 'end', letters.slice(cut).join('')));
   element.title = name;
   return element;
 }

@@ -24,7 +24,7 @@ const elements = new WeakMap();
 let requests = new AbortController();
 let bundle = '';
 let total = 0;
-let cursor = -1;
+let cursor = {row: -1, name: ''}; // the row that was last chosen, as far as it is known
 
 /**
  * Lists a bundle's concepts afresh, or with an empty name all of them.
@@ -43,7 +43,7 @@ function reload(fromTop) {
   pages = new Map();
   if (fromTop) {
     list.scrollTop = 0;
-    cursor = -1;
+    cursor = {row: -1, name: ''};
   }
   load(Math.floor(position() / PAGE_SIZE));
 }
@@ -57,6 +57,8 @@ async function load(page) {
   const answer = await ask(address('concepts', query), {signal: requests.signal}).catch(() => null);
   if (!answer || into !== pages) return; // the header tells of a server that has gone, and its return reloads
   pages.set(page, answer.rows);
+  const moved = answer.rows.findIndex((concept) => concept.name === cursor.name);
+  if (moved >= 0) cursor.row = page * PAGE_SIZE + moved;
   for (const old of [...pages.keys()].slice(0, -KEPT_PAGES)) pages.delete(old);
   total = answer.total;
   find('found', HTMLElement).textContent = count(total, 'concept');
@@ -127,7 +129,7 @@ function row(concept, i) {
 function choose(i) {
   const concept = conceptAt(i);
   if (!concept) return;
-  cursor = i;
+  cursor = {row: i, name: concept.name};
   detail.show(concept);
   const lowest = i + 1 - list.clientHeight / ROW_HEIGHT;
   list.scrollTop = Math.max(lowest, Math.min(position(), i)) * ROW_HEIGHT / speed();
@@ -140,7 +142,8 @@ search.addEventListener('input', () => reload(true));
 document.addEventListener('keydown', (event) => {
   const step = {ArrowDown: 1, ArrowUp: -1}[event.key];
   if (step && (event.target === search || event.target === list)) {
-    choose(cursor + step);
+    const replaced = (conceptAt(cursor.row)?.name ?? cursor.name) !== cursor.name; // it is gone, and the next has moved up
+    choose(cursor.row + (replaced && step > 0 ? 0 : step));
   } else if (event.key === '/' && event.target !== search) {
     search.select();
   } else {

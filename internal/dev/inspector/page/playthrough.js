@@ -1,10 +1,10 @@
 // @ts-check
-// What the game's run so far says about its content: what should be core, and what is never used.
+// What the game's run so far says about its content: what it has used, and what not.
 import {address, ask} from './api.js';
-import {button, count, duration, find, make, path, size} from './dom.js';
+import {button, count, find, make, path, size} from './dom.js';
 import * as detail from './detail.js';
 
-/** @typedef {{concept: string, size: number, waitMs?: number}} Row */
+/** @typedef {{concept: string, size: number}} Row */
 /** @typedef {{rows: Row[], more?: boolean}} List */
 
 const element = find('play-through', HTMLElement);
@@ -16,7 +16,7 @@ let shown = '';
  */
 export async function refresh(game) {
   if (element.hidden) return;
-  /** @type {?{firstScreen: List, unused: List}|string} */
+  /** @type {?{used: List, unused: List}|string} */
   const report = await ask(address('play-through', {address: game})).catch((/** @type {Error} */ error) => error.message);
   const text = JSON.stringify(report);
   if (!report || text === shown) return; // drawing again would undo a selection
@@ -26,11 +26,12 @@ export async function refresh(game) {
     return;
   }
   element.replaceChildren(
-    section('first-screen', 'Needed by the first screen, but not core', report.firstScreen,
-      'A new player downloads these before seeing anything. To bake them, list them under core in satchel.toml.',
-      'Nothing: all that the first screen has used is core.'),
-    section('unused', 'Never used', report.unused,
-      'The game has not loaded these in this run. A prefetch does not count.', 'Nothing: the game has used every concept.'));
+    section('used', 'Used, but not core', report.used,
+      'In the order that the game asked for them. If its first screen cannot show without one, list that under core in satchel.toml.',
+      'Nothing: all that the game has used is core.'),
+    section('unused', 'Not used in this run', report.unused,
+      'Nothing that the game has loaded needs these. Another level, language, platform or date may.',
+      'Nothing: the game has used every concept.'));
 }
 
 /**
@@ -47,5 +48,5 @@ function section(className, title, {rows, more}, note, ifEmpty) {
     make('h3', '', make('span', '', title), make('span', 'number', rows.length ? total : '')),
     make('p', 'muted', rows.length ? note : ifEmpty),
     ...rows.map((row) => button('use', () => detail.open(row.concept), path(row.concept),
-      make('span', 'number', row.waitMs === undefined ? '' : duration(row.waitMs)), make('span', 'number', row.size < 0 ? '' : size(row.size)))));
+      make('span', 'number', row.size < 0 ? '' : size(row.size)))));
 }

@@ -9,8 +9,10 @@ import * as detail from './detail.js';
 /** @typedef {{stage: Stage, at: number}} Step */
 /**
  * One row. callers counts the loads of the concept that have their bytes and are not ready yet.
+ * own is for a request that a fallback has answered: the row goes on with the player's own variant,
+ * which is missing, or has arrived and is yet to be shown.
  * @typedef {{concept: string, steps: Step[], source: string, bytes: number, error: string, fallback: string,
- *   callers: number, burst: Burst}} Request
+ *   callers: number, own?: 'missing'|'arrived', burst: Burst}} Request
  */
 /** @typedef {{start: number, end: number, total: number, requests: Request[], element: ?HTMLElement}} Burst */
 
@@ -63,6 +65,11 @@ function isActive(request) {
   return latest.get(request.concept) === request && ['queued', 'downloading', 'decoding'].includes(lastStep(request).stage);
 }
 
+/** @param {Request} request */
+function isFetching(request) {
+  return ORDER[lastStep(request).stage] < ORDER.local;
+}
+
 /**
  * Reports whether an event that repeats a step is that of another caller of the same request.
  * @param {RequestEvent} event
@@ -75,39 +82,96 @@ function sharesWork({stage, shared}, request) {
 
 /** @param {RequestEvent} event */
 function record(event) {
-  const {time, concept, stage, source, bytes, shared, fallback, prefetch, error} = event;
+  const {time, concept, stage, prefetch} = event;
   const at = Date.parse(time) + Number(`0.${/\.\d{3}(\d+)/.exec(time)?.[1] ?? 0}`); // Date drops microseconds
   lag = Math.min(lag, Date.now() - at);
   let earlier = latest.get(concept);
-  if (earlier && !isActive(earlier) && at - lastStep(earlier).at > 10 * BURST_GAP) earlier = undefined;
-  const isNextStep = earlier && ORDER[stage] > ORDER[lastStep(earlier).stage];
-  const request = earlier && (isNextStep || sharesWork(event, earlier)) ? earlier : begin(concept, at);
-  request.callers = Math.max(0, (earlier?.callers ?? 0) + Number(stage === 'local' && !prefetch) - Number(stage === 'ready'));
-  if (request === earlier && !isNextStep) return;
-  request.steps.push({stage, at});
+  if (earlier && earlier.own !== 'missing' && !isActive(earlier) && at - lastStep(earlier).at > 10 * BURST_GAP) earlier = undefined;
+  if (stage === 'local' && event.error) {
+    noteStandIn(earlier && (earlier.own || earlier.error || isFetching(earlier)) ? earlier : begin(concept, {stage: 'failed', at}), event, at);
+  } else if (earlier?.own) {
+    followOwn(earlier, event, at);
+  } else if (earlier && isFetching(earlier) && (stage === 'decoding' || stage === 'ready')) {
+    // That is of another variant, which shows meanwhile.
+  } else if (earlier && stage === 'queued' && !earlier.source && lastStep(earlier).stage === 'decoding') {
+    earlier.steps = [{stage, at}]; // and so was that
+  } else {
+    const isNextStep = earlier && ORDER[stage] > ORDER[lastStep(earlier).stage];
+    const request = earlier && (isNextStep || sharesWork(event, earlier)) ? earlier : begin(concept, {stage, at});
+    request.callers = Math.max(0, (earlier?.callers ?? 0) + Number(stage === 'local' && !prefetch) - Number(stage === 'ready'));
+    if (request !== earlier || isNextStep) advance(request, event, at);
+  }
+}
+
+/**
+ * @param {Request} request
+ * @param {RequestEvent} event
+ * @param {number} at
+ */
+function advance(request, {stage, source, bytes, shared, fallback, error}, at) {
+  if (lastStep(request).stage !== stage) request.steps.push({stage, at});
   request.source = shared ? 'shared' : source ?? request.source;
   request.bytes = bytes ?? request.bytes;
   request.error = error ?? '';
-  if (fallback) request.fallback = Object.entries(fallback).map((pair) => pair.join(' ')).join(', ') || 'everyone';
+  if (fallback) request.fallback = describe(fallback);
   request.burst.end = Math.max(request.burst.end, at);
   request.burst.element = null;
 }
 
+/** @param {Record<string, string>} variant */
+function describe(variant) {
+  return Object.entries(variant).map((pair) => pair.join(' ')).join(', ') || 'everyone';
+}
+
 /**
- * @param {string} concept
+ * Notes that a fallback serves, because the player's own variant is slow or has failed.
+ * @param {Request} request
+ * @param {RequestEvent} event
  * @param {number} at
  */
-function begin(concept, at) {
+function noteStandIn(request, event, at) {
+  request.own = 'missing';
+  request.fallback = describe(event.fallback ?? {});
+  request.burst.element = null;
+  if (!event.awaited || !isFetching(request)) followOwn(request, {...event, stage: 'failed'}, at);
+}
+
+/**
+ * Leaves out the fallback's own steps, and each further attempt that fails.
+ * @param {Request} request
+ * @param {RequestEvent} event
+ * @param {number} at
+ */
+function followOwn(request, event, at) {
+  const {stage} = event;
+  const isNextStep = ORDER[stage] > ORDER[lastStep(request).stage];
+  if (request.own === 'arrived') {
+    if (isNextStep) advance(request, event, at);
+    if (ORDER[stage] === ORDER.ready) request.own = undefined;
+  } else if (stage === 'local') {
+    request.own = 'arrived';
+    request.fallback = '';
+    advance(request, event, at);
+  } else if (stage === 'failed' ? !request.error : stage === 'downloading' && isNextStep) {
+    advance(request, event, at);
+  }
+}
+
+/**
+ * @param {string} concept
+ * @param {Step} first
+ */
+function begin(concept, first) {
+  const {at} = first;
   if (bursts.length === 0 || at - bursts[0].end > BURST_GAP) bursts.unshift({start: at, end: at, total: 0, requests: [], element: null});
   /** @type {Request} */
-  const request = {concept, steps: [], source: '', bytes: 0, error: '', fallback: '', callers: 0, burst: bursts[0]};
+  const request = {concept, steps: [first], source: '', bytes: 0, error: '', fallback: '', callers: 0, burst: bursts[0]};
   bursts[0].requests.push(request);
   bursts[0].total++;
   latest.set(concept, request);
   if (++kept > MAX_REQUESTS) {
     const oldest = bursts[bursts.length - 1];
-    const [dropped] = oldest.requests.splice(Math.max(0, oldest.requests.findIndex((r) => !isActive(r))), 1);
-    if (latest.get(dropped.concept) === dropped) latest.delete(dropped.concept);
+    oldest.requests.splice(Math.max(0, oldest.requests.findIndex((r) => !isActive(r))), 1); // in latest, it takes its own last steps
     if (oldest.requests.length === 0) bursts.pop();
     oldest.element = null;
     kept--;
