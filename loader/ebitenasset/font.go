@@ -2,7 +2,6 @@ package ebitenasset
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 
 	"github.com/hajimehoshi/ebiten/v2/text/v2"
@@ -21,17 +20,9 @@ func newFontDecoder() handles.Typed[*text.GoTextFaceSource] {
 }
 
 func decodeFont(src *loader.Source) (*text.GoTextFaceSource, error) {
-	h, err := media.ReadFont(src)
+	data, err := media.FirstFont(src, src.Size()) // the font may keep its reader, and src ends with this call
 	if err != nil {
 		return nil, err
-	}
-	data, err := src.Bytes() // the font may keep its reader, and src ends with this call
-	if err != nil {
-		return nil, err
-	}
-	if h.Collection && len(data) >= 12 {
-		// Make the header count one font. A system's collection can hold ten large ones.
-		binary.BigEndian.PutUint32(data[8:], 1)
 	}
 	fonts, err := text.NewGoTextFaceSourcesFromCollection(bytes.NewReader(data))
 	if err != nil {

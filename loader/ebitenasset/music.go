@@ -40,6 +40,7 @@ type Track struct {
 	size   int64
 	header media.Sound
 	extent extent
+	loop   media.Loop
 
 	arriving context.Context // nil unless reading the file may wait for the network
 
@@ -60,31 +61,50 @@ func (t *Track) readHeader(file io.ReaderAt) (err error) {
 	if t.header, err = media.ReadSound(file, t.size); err != nil {
 		return err
 	}
-	pcm, err := openPCM(file, t.header, t.arriving != nil)
-	if err == nil {
-		t.extent = pcm.extent
+	if t.header, err = media.Survey(file, t.header, t.arriving != nil); err != nil {
+		return err
 	}
-	return err
+	t.extent.rate = t.header.SampleRate
+	if _, t.extent.frames, err = media.OpenPCM(file, t.header); err != nil {
+		return err
+	}
+	t.loop, _ = media.ReadLoop(file, t.header, t.extent.frames) // the build names a loop that is wrong
+	return nil
 }
 
 // Duration returns how long the track plays.
 func (t *Track) Duration() time.Duration { return t.extent.duration() }
 
 // Stream returns a new stream of the track at a sample rate, for one player.
-func (t *Track) Stream(sampleRate int) *Stream { return t.stream(sampleRate, noRepeat) }
-
-// Loop is like [Track.Stream], but repeats for ever, with no seam. The intro plays only the
-// first time; one that is not within the track counts as none.
-func (t *Track) Loop(sampleRate int, intro time.Duration) *Stream {
-	start := int64(intro.Seconds()*float64(t.extent.rate) + 0.5)
-	if start < 0 || start >= t.extent.frames {
-		start = 0
-	}
-	return t.stream(sampleRate, start)
+func (t *Track) Stream(sampleRate int) *Stream {
+	return t.stream(sampleRate, noRepeat, t.extent.frames)
 }
 
-func (t *Track) stream(sampleRate int, repeatFrom int64) *Stream {
-	s := newStream(t.extent, sampleRate, repeatFrom, t.open)
+// Loop is like [Track.Stream], but repeats for ever, with no seam. With an intro of zero it follows
+// the file's own loop points, if it has any. Any other intro is the start for [Track.LoopBetween].
+func (t *Track) Loop(sampleRate int, intro time.Duration) *Stream {
+	if intro == 0 {
+		return t.stream(sampleRate, t.loop.Start, t.loop.End)
+	}
+	return t.LoopBetween(sampleRate, intro, 0)
+}
+
+// LoopBetween plays the track as far as end, and then repeats the part from start to end for ever,
+// whatever the file states. An end that is zero or not within the track is the track's end.
+// A start that is not before the end is the track's start.
+func (t *Track) LoopBetween(sampleRate int, start, end time.Duration) *Stream {
+	from, to := t.extent.frameAt(start), t.extent.frameAt(end)
+	if to <= 0 || to > t.extent.frames {
+		to = t.extent.frames
+	}
+	if from < 0 || from >= to {
+		from = 0
+	}
+	return t.stream(sampleRate, from, to)
+}
+
+func (t *Track) stream(sampleRate int, repeatFrom, end int64) *Stream {
+	s := newStream(extent{end, t.extent.rate}, sampleRate, repeatFrom, t.open)
 	s.released = &t.released
 	if t.arriving != nil {
 		s.ahead = &decodeAhead{stream: s, ctx: t.arriving}
@@ -93,10 +113,12 @@ func (t *Track) stream(sampleRate int, repeatFrom int64) *Stream {
 }
 
 func (t *Track) open(ctx context.Context) (io.ReaderAt, error) {
+	file := t.file
 	if t.arriving != nil {
-		return openPCM(patientFile{ctx, t.file}, t.header, true)
+		file = patientFile{ctx, file}
 	}
-	return openPCM(t.file, t.header, false)
+	pcm, _, err := media.OpenPCM(file, t.header)
+	return pcm, err
 }
 
 // NewPlayer returns a new, paused player of the track, which plays it once. To repeat it,

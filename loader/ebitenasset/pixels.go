@@ -1,7 +1,6 @@
 package ebitenasset
 
 import (
-	"fmt"
 	"image"
 	"image/draw"
 
@@ -31,15 +30,12 @@ func decodeInGo(src *loader.Source, h media.Image) (*image.RGBA, error) {
 }
 
 func decodeAndConvert(src *loader.Source, h media.Image) (*image.RGBA, error) {
-	img, _, err := image.Decode(src)
+	img, err := media.DecodeImage(src, src.Size(), h.Size)
 	if err != nil {
 		return nil, err
 	}
 	// A GIF's first frame may cover only a part of the canvas.
 	canvas, area := image.Rectangle{Max: h.Size}, img.Bounds()
-	if !area.In(canvas) {
-		return nil, fmt.Errorf("its pixels cover %v, but its header says %v", area, canvas)
-	}
 	if rgba, ok := img.(*image.RGBA); ok && area == canvas && rgba.Stride == 4*h.Size.X {
 		return rgba, nil
 	}

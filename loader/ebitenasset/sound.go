@@ -54,7 +54,7 @@ func (c *Clip) NewPlayer(context *audio.Context) (*audio.Player, error) {
 }
 
 // soundRecipe must change whenever the same file comes to give other samples.
-const soundRecipe = "ebitenasset.Sound 1"
+const soundRecipe = "ebitenasset.Sound 2"
 
 func decodeSound(src *loader.Source) (*Clip, error) {
 	h, err := media.ReadSound(src, src.Size())
@@ -73,16 +73,21 @@ func decodeSound(src *loader.Source) (*Clip, error) {
 }
 
 func decodePCM(src *loader.Source, h media.Sound, rate int) ([]byte, error) {
-	file, err := openPCM(src, h, false)
+	h, err := media.Survey(src, h, false)
 	if err != nil {
 		return nil, err
 	}
-	size := file.bytesAt(rate)
-	if file.frames > maxClipBytes/frameBytes || size > maxClipBytes {
-		return nil, fmt.Errorf("a sound of %v is %w to hold in memory; load it with ebitenasset.Music", file.duration().Round(time.Second), ErrTooLarge)
+	file, frames, err := media.OpenPCM(src, h)
+	if err != nil {
+		return nil, err
+	}
+	whole := extent{frames, h.SampleRate}
+	size := whole.bytesAt(rate)
+	if frames > maxClipBytes/frameBytes || size > maxClipBytes {
+		return nil, fmt.Errorf("a sound of %v is %w to hold in memory; load it with ebitenasset.Music", whole.duration().Round(time.Second), ErrTooLarge)
 	}
 	const sliceBytes = 512 * frameBytes // resampling this much takes a fraction of a millisecond
-	pcm, r := make([]byte, size), resample(file, file.extent, rate)
+	pcm, r := make([]byte, size), resample(file, whole, rate)
 	for slice := range slices.Chunk(pcm, sliceBytes) {
 		if err := src.Yield(); err != nil {
 			return nil, err

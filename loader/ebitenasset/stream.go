@@ -52,7 +52,7 @@ func newStream(e extent, sampleRate int, repeatFrom int64, open func(context.Con
 			return resample(sound, e, sampleRate), nil
 		}
 		// The repeats come before the resampler, whose filter then sees across each joint.
-		return resample(repeater{sound, repeatFrom * frameBytes, e.frames * frameBytes}, extent{maxFrames, e.rate}, sampleRate), nil
+		return resample(repeater{sound, repeatFrom * frameBytes, e.frames * frameBytes}, extent{endless, e.rate}, sampleRate), nil
 	}}
 	return &Stream{length: e.bytesAt(sampleRate), loop: repeatFrom != noRepeat, reader: reader}
 }

@@ -17,6 +17,7 @@ import (
 	_ "golang.org/x/image/webp" // for image.Decode
 
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/internal/pipeline/imaging"
 )
 
@@ -98,7 +99,7 @@ func shrink(data []byte) ([]byte, error) {
 	if int64(config.Width)*int64(config.Height) > imaging.MaxPixels {
 		return nil, fmt.Errorf("an image of %dx%d is too large for a thumbnail", config.Width, config.Height)
 	}
-	img, _, err := image.Decode(bytes.NewReader(data))
+	img, err := media.DecodeImage(bytes.NewReader(data), int64(len(data)), image.Pt(config.Width, config.Height))
 	if err != nil {
 		return nil, err
 	}

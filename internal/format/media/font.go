@@ -1,6 +1,7 @@
 package media
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 )
@@ -14,26 +15,31 @@ var otherFonts = []signature{
 	{34, "LP", "Embedded OpenType"},
 }
 
-// A Font is what the start of a font file says of it.
-type Font struct {
-	// Collection marks a file of several fonts, such as a .ttc.
-	Collection bool
-}
-
-// ReadFont reads a font's header.
-func ReadFont(file io.ReaderAt) (Font, error) {
+// checkFontHeader refuses a file that does not start as a font that ebitenasset decodes.
+func checkFontHeader(file io.ReaderAt) error {
 	start, err := bytesAt(file, 0, signatureBytes)
 	if err != nil {
-		return Font{}, err
+		return err
 	}
 	switch string(start[:4]) {
-	case "\x00\x01\x00\x00", "OTTO", "true", "typ1", "wOFF":
-		return Font{}, nil
-	case "ttcf":
-		return Font{Collection: true}, nil
+	case "\x00\x01\x00\x00", "OTTO", "true", "typ1", "wOFF", "ttcf":
+		return nil
 	}
 	if other := identify(start, otherFonts); other != "" {
-		return Font{}, unsupported(other, fontAdvice)
+		return unsupported(other, fontAdvice)
 	}
-	return Font{}, errors.New("not a TrueType, OpenType or WOFF font: " + fontAdvice)
+	return errors.New("not a TrueType, OpenType or WOFF font: " + fontAdvice)
+}
+
+// FirstFont returns the bytes of a font file. Those of a collection count only its first font,
+// since a system's collection can hold ten large ones.
+func FirstFont(file io.ReaderAt, size int64) ([]byte, error) {
+	if err := checkFontHeader(file); err != nil {
+		return nil, err
+	}
+	data, err := bytesAt(file, 0, int(size))
+	if len(data) >= 12 && string(data[:4]) == "ttcf" {
+		binary.BigEndian.PutUint32(data[8:], 1)
+	}
+	return data, err
 }

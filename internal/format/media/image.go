@@ -75,3 +75,15 @@ func ReadImage(file io.ReaderAt, size int64) (Image, error) {
 	animated := string(start[8:16]) == "WEBPVP8X" && start[20]&animationFlag != 0
 	return Image{format, image.Pt(c.Width, c.Height), animated}, nil
 }
+
+// DecodeImage decodes a file whose header states that many pixels. The image lies within them.
+func DecodeImage(file io.ReaderAt, size int64, pixels image.Point) (image.Image, error) {
+	img, _, err := image.Decode(io.NewSectionReader(file, 0, size))
+	if errors.As(err, new(jpeg.FormatError)) {
+		img, err = decodeWithoutRestarts(file, size, err)
+	}
+	if canvas := (image.Rectangle{Max: pixels}); err == nil && !img.Bounds().In(canvas) {
+		return nil, fmt.Errorf("its pixels cover %v, but its header says %v", img.Bounds(), canvas)
+	}
+	return img, err
+}

@@ -1,6 +1,7 @@
 package media
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -13,18 +14,16 @@ const decoderDelay = 529
 // maxMP3Junk is how much may lie between an MP3's tags and its first block.
 const maxMP3Junk = 64 << 10
 
-const mp3RateAdvice = "export it at 44,100 Hz"
+// Values of the fields of a block's header.
+const mpeg25, mpeg2, layer3, mono = 0, 2, 1, 3
 
-// skipID3 returns where a file's leading ID3v2 tags end. Taggers may leave several.
-func skipID3(file io.ReaderAt) (offset int64, err error) {
-	for {
-		tag, err := bytesAt(file, offset, 10)
-		if err != nil || string(tag[:3]) != "ID3" {
-			return offset, err
-		}
-		offset += 10 + int64(tag[6])<<21 + int64(tag[7])<<14 + int64(tag[8])<<7 + int64(tag[9])
-	}
-}
+var (
+	mpeg1Rates    = [...]int{44100, 48000, 32000}
+	mpeg1Kilobits = [...]int{0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320}
+	mpeg2Kilobits = [...]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}
+)
+
+const mp3RateAdvice = "export it at 44,100 Hz"
 
 // isMPEGHeader reports whether b starts with a block's sync bits, and no reserved value.
 func isMPEGHeader(b []byte) bool {
@@ -43,7 +42,6 @@ func readMP3(file io.ReaderAt, start, size int64) (Sound, error) {
 			return Sound{}, errors.New("no MP3 follows the file's ID3 tag: " + soundAdvice)
 		}
 	}
-	const mpeg25, mpeg2, layer3, mono = 0, 2, 1, 3
 	version, layer, bitrate, mode := block[1]>>3&3, block[1]>>1&3, block[2]>>4, block[3]>>6
 	switch {
 	case layer != layer3:
@@ -56,7 +54,7 @@ func readMP3(file io.ReaderAt, start, size int64) (Sound, error) {
 		return Sound{}, unsupported("an MP3 of 22,050 Hz at this bit rate", mp3RateAdvice)
 	}
 	s := Sound{
-		Format: MP3, SampleRate: [...]int{44100, 48000, 32000}[block[2]>>2&3],
+		Format: MP3, SampleRate: mpeg1Rates[block[2]>>2&3],
 		Speakers: []Speaker{Left, Right}, // the decoder doubles a single channel
 		Offset:   start, Size: size - start, Frames: -1,
 	}
@@ -69,17 +67,30 @@ func readMP3(file io.ReaderAt, start, size int64) (Sound, error) {
 	if mode == mono {
 		sideInfo = monoSideInfo
 	}
-	s.Delay, s.Frames = readInfoBlock(block[4+sideInfo:], blockFrames)
+	info := block[4+sideInfo:]
+	s.Delay, s.Frames = readInfoBlock(info, blockFrames)
+	const hasByteCount = 2
+	if s.Frames >= 0 && info[7]&hasByteCount != 0 {
+		s.statedEnd = start + int64(binary.BigEndian.Uint32(info[12:]))
+	}
 	return s, nil
+}
+
+// readPaddedMP3 reads a file that starts as no sound does. Some MP3s have zeros or an APE tag there.
+func readPaddedMP3(file io.ReaderAt, size int64) (Sound, error) {
+	at, rate, err := newBlockFinder(file, span{0, min(size, maxMP3Junk)}).findRun()
+	if rate == 0 {
+		return Sound{}, cmp.Or(err, errors.New("not an Ogg Vorbis, MP3 or WAV file: "+soundAdvice))
+	}
+	return readMP3(file, at, size)
 }
 
 // hasMisreadBlock reports whether the decoder would turn an MP3 that starts with these blocks into noise.
 // At 22,050 Hz, and bit rates such as 32 kbit/s, go-mp3 drops the last byte of each padded block.
 func hasMisreadBlock(blocks []byte) bool {
 	const layer3OfMPEG2, rate = 0xf2, 22050
-	kilobits := [...]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}
 	for len(blocks) >= 4 && isMPEGHeader(blocks) && blocks[1]&^1 == layer3OfMPEG2 && blocks[2]>>2&3 == 0 && blocks[2]>>4 != 0 {
-		twice, padding := 144_000*kilobits[blocks[2]>>4]/rate, int(blocks[2]>>1&1)
+		twice, padding := 144_000*mpeg2Kilobits[blocks[2]>>4]/rate, int(blocks[2]>>1&1)
 		size := twice/2 + padding
 		if (twice+padding)/2 != size {
 			return true

@@ -6,6 +6,11 @@ import (
 	"io"
 )
 
+// pageHeader is the size of a page's fixed start. Its last byte counts the segments, whose sizes follow.
+const pageHeader = 27
+
+const oggAdvice = "export it as Ogg Vorbis, as with ffmpeg -i IN -vn -c:a libvorbis OUT.ogg"
+
 // otherOggStreams are known by the start of their first packet.
 var otherOggStreams = []signature{
 	{0, "OpusHead", "Opus"},
@@ -17,14 +22,13 @@ var otherOggStreams = []signature{
 
 // readOgg reads the first packet of an Ogg file that begins at start.
 func readOgg(file io.ReaderAt, start, size int64) (Sound, error) {
-	const pageHeader = 27 // its last byte counts the bytes that follow before the packet
 	page, err := bytesAt(file, start, pageHeader+255+signatureBytes)
 	if err != nil {
 		return Sound{}, err
 	}
 	packet := page[pageHeader+int(page[pageHeader-1]):]
 	if other := identify(packet, otherOggStreams); other != "" {
-		return Sound{}, unsupported(other+" in an Ogg file", "export it as Ogg Vorbis, as with ffmpeg -i IN -vn -c:a libvorbis OUT.ogg")
+		return Sound{}, unsupported(other+" in an Ogg file", oggAdvice)
 	}
 	if string(packet[:7]) != "\x01vorbis" {
 		return Sound{}, errors.New("the Ogg file does not hold Vorbis: " + soundAdvice)

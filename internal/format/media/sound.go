@@ -59,7 +59,20 @@ type Sound struct {
 	// are signed, except those of one byte.
 	SampleBytes int
 	Float       bool
+
+	start, end int64 // of the file, without leading ID3 tags
+	padded24   bool  // a WAV states 24 bits for samples of four bytes
+	statedEnd  int64 // where a WAV says that its chunks end, or an MP3 its blocks; else 0
+
+	// [Survey] sets the rest.
+	low24      bool    // a WAV's samples are in the low three of their four bytes
+	runs       []span  // an MP3's blocks, without the tags between and after them
+	sequential bool    // an MP3 is decoded as it arrives, and has no runs
+	chained    []Sound // the links of an Ogg file that follow the first
 }
+
+// A span is a part of a file.
+type span struct{ start, end int64 }
 
 // A Speaker is the place of a channel, as far as it matters for a mix to stereo.
 type Speaker byte
@@ -76,7 +89,7 @@ const (
 
 // ReadSound reads the header of a WAV, MP3 or Ogg Vorbis file.
 func ReadSound(file io.ReaderAt, size int64) (s Sound, err error) {
-	offset, err := skipID3(file)
+	offset, err := skipID3(file, 0)
 	if err != nil {
 		return s, err
 	}
@@ -95,8 +108,9 @@ func ReadSound(file io.ReaderAt, size int64) (s Sound, err error) {
 	case offset > 0 || isMPEGHeader(start):
 		s, err = readMP3(file, offset, size)
 	default:
-		return s, errors.New("not an Ogg Vorbis, MP3 or WAV file: " + soundAdvice)
+		s, err = readPaddedMP3(file, size)
 	}
+	s.start, s.end = offset, size
 	switch {
 	case err != nil:
 		return s, err
@@ -108,16 +122,30 @@ func ReadSound(file io.ReaderAt, size int64) (s Sound, err error) {
 	return s, nil
 }
 
-// CheckComplete reports a WAV that holds less than its header states.
-func (s Sound) CheckComplete() error {
+// Survey completes a header with what only the rest of the file shows. Of a file that is still
+// arriving, it reads as little as it can.
+func Survey(file io.ReaderAt, h Sound, arriving bool) (_ Sound, err error) {
+	switch {
+	case h.Format == Vorbis:
+		return surveyOgg(file, h, arriving)
+	case h.Format == MP3:
+		return surveyMP3(file, h, arriving)
+	case h.padded24:
+		h.low24, err = fillsLow24(io.NewSectionReader(file, h.Offset, h.Size))
+	}
+	return h, err
+}
+
+// checkComplete reports a WAV that holds less than its header states.
+func (s Sound) checkComplete() error {
 	if s.Format != WAV {
 		return nil
 	}
-	return CheckLength(s.Size/int64(s.SampleBytes*len(s.Speakers)), s.Frames)
+	return checkLength(s.Size/int64(s.SampleBytes*len(s.Speakers)), s.Frames)
 }
 
-// CheckLength reports a sound that has ended well before its stated number of frames.
-func CheckLength(frames, stated int64) error {
+// checkLength reports a sound that has ended well before its stated number of frames.
+func checkLength(frames, stated int64) error {
 	if frames >= stated || frames > 0 && frames >= stated-lengthSlack {
 		return nil
 	}

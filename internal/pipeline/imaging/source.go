@@ -7,6 +7,8 @@ import (
 	"image/png"
 	"io"
 	"iter"
+
+	"github.com/satchel/satchel/internal/format/media"
 )
 
 // A source is an image that is read from top to bottom, as often as need be.
@@ -37,7 +39,7 @@ func openSource(data []byte, format string, size image.Point) (*source, error) {
 	if format == "png" && data[pngDepth] == 16 && channelsOf[data[pngColourType]] != nil && data[pngInterlaced] == 0 && !hasChunk(data, "tRNS") {
 		return &source{bounds: size, raster: rasterOf(image.NewNRGBA64(image.Rect(0, 0, size.X, 1))), deep: data}, nil
 	}
-	img, _, err := image.Decode(bytes.NewReader(data))
+	img, err := media.DecodeImage(bytes.NewReader(data), int64(len(data)), size)
 	if err != nil {
 		return nil, err
 	}

@@ -126,7 +126,7 @@ func (p *Planner) lookUp(key, location string) (statcache.Entry, error) {
 }
 
 func (f *findings) addTraits(name string, file io.ReaderAt, size int64) (err error) {
-	if err := media.Check(name, file, size); err != nil && f.Fault == "" {
+	if err := media.CheckHeader(name, file, size); err != nil && f.Fault == "" {
 		f.Undecodable = err.Error()
 	}
 	f.Pixels = imaging.SizeOf(name, io.NewSectionReader(file, 0, size))

@@ -1,4 +1,4 @@
-package ebitenasset
+package media
 
 import (
 	"encoding/binary"
@@ -9,8 +9,6 @@ import (
 
 	"github.com/hajimehoshi/go-mp3"
 	"github.com/jfreymuth/oggvorbis"
-
-	"github.com/satchel/satchel/internal/format/media"
 )
 
 // A codec decodes one kind of sound file. A frame is one sample of each channel.
@@ -21,18 +19,22 @@ type codec interface {
 	Length() (frames int64)
 }
 
-func openCodec(file io.ReaderAt, h media.Sound, arriving bool) (codec, error) {
+func openCodec(file io.ReaderAt, h Sound) (codec, error) {
 	encoded := io.NewSectionReader(file, h.Offset, h.Size)
 	switch h.Format {
-	case media.Vorbis:
+	case Vorbis:
 		return oggvorbis.NewReader(encoded)
-	case media.MP3:
-		if arriving && h.Frames >= 0 {
+	case MP3:
+		if h.sequential {
 			return openSequentialMP3(encoded, h)
 		}
-		return openMP3(encoded, h)
+		blocks := new(joined)
+		for _, run := range h.runs {
+			blocks.add(io.NewSectionReader(file, run.start, run.end-run.start), run.end-run.start)
+		}
+		return openMP3(io.NewSectionReader(blocks, 0, blocks.size()), h)
 	}
-	return &rawCodec{source: encoded, frames: h.Frames, channels: len(h.Speakers), sampleBytes: h.SampleBytes, float: h.Float}, nil
+	return &rawCodec{source: encoded, frames: h.Frames, channels: len(h.Speakers), sampleBytes: h.SampleBytes, float: h.Float, low24: h.low24}, nil
 }
 
 // A rawCodec reads samples that are stored as they are, as in a WAV.
@@ -40,7 +42,7 @@ type rawCodec struct {
 	source                io.ReadSeeker
 	frames                int64
 	channels, sampleBytes int
-	float                 bool
+	float, low24          bool
 	raw                   []byte
 }
 
@@ -72,7 +74,7 @@ func (c *rawCodec) sample(b []byte) float32 {
 		return float32(int16(le.Uint16(b))) / (1 << 15)
 	case c.sampleBytes == 1:
 		return (float32(b[0]) - 128) / (1 << 7)
-	case c.sampleBytes == 3:
+	case c.sampleBytes == 3, c.low24:
 		return float32(int32(int8(b[2]))<<16|int32(le.Uint16(b))) / (1 << 23)
 	case !c.float:
 		return float32(int32(le.Uint32(b))) / (1 << 31)
@@ -103,7 +105,7 @@ type mp3Codec struct {
 	delay int64
 }
 
-func openMP3(encoded io.ReadSeeker, h media.Sound) (codec, error) {
+func openMP3(encoded io.ReadSeeker, h Sound) (codec, error) {
 	decoder, err := mp3.NewDecoder(encoded)
 	if err != nil {
 		return nil, err
@@ -144,7 +146,7 @@ type sequentialMP3 struct {
 	position int64
 }
 
-func openSequentialMP3(encoded io.ReadSeeker, h media.Sound) (codec, error) {
+func openSequentialMP3(encoded io.ReadSeeker, h Sound) (codec, error) {
 	c := &sequentialMP3{mp3Codec: mp3Codec{rawCodec{frames: h.Frames, channels: 2, sampleBytes: 2}, h.Delay}, encoded: encoded}
 	return c, c.SetPosition(0)
 }
