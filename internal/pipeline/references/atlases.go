@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"html"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -12,11 +13,11 @@ import (
 	"github.com/satchel/satchel/internal/base/textfile"
 )
 
-// addPages notes the images of a sprite sheet or a bitmap font. Exporters may write the
-// path that an image had on the artist's machine. Games then look beside the sheet.
-func (c *collector) addPages(pages ...text) {
+// addPages notes the files of a sprite sheet, a bitmap font or a model. Exporters may write the
+// path that one had on the artist's machine, which then stands for the file beside this one.
+func (c *collector) addPages(ifMissing Severity, pages ...text) {
 	for _, page := range pages {
-		kind := Ref{IfMissing: Warn}
+		kind := Ref{IfMissing: ifMissing}
 		if IsAbs(page.value) {
 			kind.Written, page.value = page.value, path.Base(slashed(page.value))
 		}
@@ -27,14 +28,14 @@ func (c *collector) addPages(pages ...text) {
 // sheetObject reads the JSON of Aseprite and of TexturePacker.
 func (c *collector) sheetObject(o object) {
 	if o.isAt("meta") || o.isAt("textures") {
-		c.addPages(slices.Concat(o.texts["image"], o.texts["normalMap"], o.texts["related_multi_packs"])...)
+		c.addPages(Warn, slices.Concat(o.texts["image"], o.texts["normalMap"], o.texts["related_multi_packs"])...)
 	}
 }
 
 // fontObject reads BMFont's JSON form.
 func (c *collector) fontObject(o object) {
 	if len(o.under) == 0 && o.has["common"] {
-		c.addPages(o.texts["pages"]...)
+		c.addPages(Warn, o.texts["pages"]...)
 	}
 }
 
@@ -42,33 +43,68 @@ func (c *collector) fontObject(o object) {
 func (c *collector) atlasElement(e element) {
 	switch e.Name.Local {
 	case "TextureAtlas":
-		c.addPages(e.attribute("imagePath"))
+		c.addPages(Warn, e.attribute("imagePath"))
 	case "page":
-		c.addPages(e.attribute("file"))
+		c.addPages(Warn, e.attribute("file"))
 	}
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func linesOf(data []byte) []string { return strings.Split(lineEnds.Replace(string(data)), "\n") }
+// linesOf yields a file's lines with their numbers. A binary file has none.
+func linesOf(data []byte) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		if bytes.IndexByte(data, 0) >= 0 {
+			return
+		}
+		number := 0
+		for line := range strings.SplitSeq(lineEnds.Replace(string(data)), "\n") {
+			if number++; !yield(number, line) {
+				return
+			}
+		}
+	}
+}
 
-// readAtlas reads the text form of Spine and libGDX. A page's name starts each paragraph.
+var atlasField = regexp.MustCompile(`^\w+\s*:([^/\\]|$)`) // and not a path with a drive
+
+// readAtlas reads the text form of Spine and libGDX. A page's name starts each paragraph, but
+// may follow the fields of the file's header.
 func (c *collector) readAtlas(data []byte) {
 	starts := true
-	for i, line := range linesOf(data) {
-		if line = strings.TrimSpace(line); starts && hasExtension.MatchString(line) {
-			c.addPages(text{line, i + 1})
+	for number, line := range linesOf(data) {
+		line = strings.TrimSpace(line)
+		if starts && atlasField.MatchString(line) {
+			continue
+		}
+		if starts && hasExtension.MatchString(line) {
+			c.addPages(Fail, text{line, number})
 		}
 		starts = line == ""
 	}
 }
 
-var plistPage = regexp.MustCompile(`<key>(?:realT|t)extureFileName</key>\s*<string>([^<]*)</string>`)
+// plistString returns the text under a key of a property list, or none.
+func plistString(data []byte, key string) text {
+	at := regexp.MustCompile(`<key>` + key + `</key>\s*<string>([^<]*)</string>`).FindSubmatchIndex(data)
+	if at == nil {
+		return text{}
+	}
+	return text{strings.TrimSpace(html.UnescapeString(string(data[at[2]:at[3]]))), textfile.Line(data, at[2])}
+}
 
-// readPlist reads the sheets of Cocos2d.
-func (c *collector) readPlist(data []byte) {
-	for _, at := range plistPage.FindAllSubmatchIndex(data, 2) {
-		c.addPages(text{html.UnescapeString(string(data[at[2]:at[3]])), textfile.Line(data, at[2])})
+// readPlist reads the sheets and the particles of Cocos2d.
+func (c *collector) readPlist(name string, data []byte) {
+	page, written := plistString(data, "textureFileName"), plistString(data, "realTextureFileName")
+	switch {
+	case plistString(data, "textureImageData").value != "": // the file holds its image
+		c.addPages(Ignore, page)
+	case written.value != "" && written.value != page.value: // TexturePacker's name for one resolution, such as a-hd.png
+		c.addPages(Fail, written)
+	case page.value != "":
+		c.addPages(Fail, page)
+	case bytes.Contains(data, []byte("frames")): // Cocos goes by the sheet's name. So does this, for the binary form.
+		c.addPages(Ignore, text{strings.TrimSuffix(path.Base(name), path.Ext(name)) + ".png", 1})
 	}
 }
 
@@ -80,9 +116,9 @@ func (c *collector) readFont(data []byte) {
 		c.readFontBlocks(blocks)
 		return
 	}
-	for i, line := range linesOf(data) {
+	for number, line := range linesOf(data) {
 		if m := fontPage.FindStringSubmatch(line); m != nil {
-			c.addPages(text{m[1] + m[2], i + 1})
+			c.addPages(Warn, text{m[1] + m[2], number})
 		}
 	}
 }
@@ -93,7 +129,7 @@ func (c *collector) readFontBlocks(blocks []byte) {
 		end := min(header+uint64(binary.LittleEndian.Uint32(blocks[1:])), uint64(len(blocks)))
 		if blocks[0] == pagesBlock {
 			for name := range bytes.SplitSeq(blocks[header:end], []byte{0}) {
-				c.addPages(text{string(name), 1})
+				c.addPages(Warn, text{string(name), 1})
 			}
 		}
 		blocks = blocks[end:]

@@ -70,10 +70,15 @@ func IsLevel(name string) bool {
 // MayRefer reports whether a file's name allows it to have references.
 func MayRefer(name string) bool {
 	switch strings.ToLower(path.Ext(name)) {
-	case ".tsx", ".tx", ".tsj", ".tj", ".json", ".xml", ".gltf", ".glb", ".fnt", ".atlas", ".plist":
+	case ".tsx", ".tx", ".tsj", ".tj", ".json", ".xml", ".gltf", ".glb", ".fnt", ".plist", ".obj", ".mtl":
 		return true
 	}
-	return IsLevel(name)
+	return IsLevel(name) || isAtlas(name)
+}
+
+// isAtlas also knows the name that Spine gives its atlases for Unity.
+func isAtlas(name string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".txt"), ".atlas")
 }
 
 // Find returns the paths that a file refers to. A file of another kind has none. The
@@ -115,10 +120,16 @@ func Find(name string, data []byte) (Found, error) {
 		_ = readXML(bytes.ToValidUTF8(data, []byte("?")), c.atlasElement)
 	case ext == ".fnt":
 		c.readFont(data)
-	case ext == ".atlas":
+	case isAtlas(name):
 		c.readAtlas(data)
-	case ext == ".plist" && has("<key>frames</key>"):
-		c.readPlist(data)
+	case ext == ".plist":
+		c.readPlist(name, data)
+	case ext == ".obj":
+		c.Model = true
+		c.readOBJ(data)
+	case ext == ".mtl":
+		c.Model = true
+		c.readMTL(data)
 	}
 	return c.Found, err
 }

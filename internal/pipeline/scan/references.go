@@ -26,7 +26,7 @@ func (a *assembly) surveyReferences() {
 			}
 			for _, o := range f.outputs {
 				a.sheets[seenFrom(o.concept, ref.Ref)] = true
-				if target == nil && ref.IfMissing == references.Warn { // the game finds the image by the sheet's name
+				if target == nil && !f.level { // the game finds the image by the sheet's name
 					a.sheets[strings.TrimSuffix(o.concept, path.Ext(o.concept))+path.Ext(ref.target)] = true
 				}
 			}
@@ -89,8 +89,8 @@ func (a *assembly) linkReference(g graph, from int, o *output, ref reference) {
 }
 
 // whyUnopenable says why a reference would not open through Loader.FS as it is written, or
-// returns "". It is not certain that this harms the game if a sheet's or a font's path leads
-// nowhere in the source folder either: such a game has its own way to find the image.
+// returns "". It is not certain that this harms the game if the format is one whose paths
+// games often do not follow, and this one leads nowhere in the source folder either.
 func (a *assembly) whyUnopenable(o *output, ref reference, target *file, found bool) (fault string, certain bool) {
 	opened := seenFrom(o.concept, ref.Ref)
 	_, opens := a.conceptNamed(opened)
@@ -117,7 +117,7 @@ func (a *assembly) whyUnopenable(o *output, ref reference, target *file, found b
 		return fmt.Sprintf("it refers to %s, which is published as %s: refer to that name, or keep the file under its own",
 			ref.target, strings.Join(slices.Compact(target.concepts()), " and ")), true
 	case references.IsAbs(ref.Written):
-		return fmt.Sprintf("it refers to %s by the absolute path %s: export it with a relative one", ref.target, ref.Written), false
+		return fmt.Sprintf("it refers to %s by the absolute path %s: export it with a relative one", ref.target, ref.Written), ref.IfMissing == references.Fail
 	case ref.Written != "":
 		return fmt.Sprintf("it refers to %s with backslashes: write the path with slashes", ref.Written), true
 	case strings.TrimSpace(opened) != opened:

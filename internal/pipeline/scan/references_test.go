@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"fmt"
 	"maps"
 	"testing"
 
@@ -46,6 +47,22 @@ func TestASheetsAbsolutePathIsAWarning(t *testing.T) {
 	sample.WantError(t, p.Problems, `warning: it refers to a.png by the absolute path C:\art\a.png`)
 }
 
+func TestAnAtlasOrAModelNeedsItsImages(t *testing.T) {
+	for name, text := range map[string]string{
+		"a.atlas": "%s\nsize: 2,2\n", "a.mtl": "map_Kd %s", "a.plist": "<key>frames</key><key>textureFileName</key><string>%s</string>",
+	} {
+		naming := func(page string) *Plan {
+			return planOf(t, sample.Files{name: fmt.Sprintf(text, page), "s.png": sample.PNG(2, 2)})
+		}
+		wantConcepts(t, naming("s.png"), name+" >s.png", "s.png")
+		sample.WantError(t, naming("t.png").Problems.Err(), name+":1: it refers to t.png, which is not in the source folder")
+		sample.WantError(t, naming(`C:\art\s.png`).Problems.Err(), `by the absolute path C:\art\s.png`)
+	}
+	wantConcepts(t, planOf(t, sample.Files{"m/a.obj": "mtllib a.mtl", "m/a.mtl": "map_Kd ../s.png", "s.png": sample.PNG(2, 2)}),
+		"m/a.mtl +m >s.png", "m/a.obj +m >m/a.mtl", "s.png")
+	sample.WantError(t, planOf(t, sample.Files{"a.obj": "mtllib a.mtl"}).Problems.Err(), "a.obj:1: it refers to a.mtl")
+}
+
 // scales returns the scale of each variant of a concept, by its quality.
 func scales(t *testing.T, p *Plan, concept string) map[string]float64 {
 	t.Helper()
@@ -75,6 +92,7 @@ func TestAnImageThatIsAddressedByPixelIsScaledOnlyOnRequest(t *testing.T) {
 		{all, "f.fnt", "page id=0 file=s.png", unscaled},
 		{all, "a.atlas", "s.png\nsize: 8,8", unscaled},
 		{all, "m.gltf", `{"images": [{"uri": "s.png"}]}`, tiers},
+		{all, "m.mtl", "map_Kd s.png", tiers},
 		{all, "m.tmx", property("s.png"), tiers},
 		{"files = 's.png'", "w.ldtk", ldtk, tiers},
 		{all + ", scale-sheets = true", "w.ldtk", ldtk, tiers},
