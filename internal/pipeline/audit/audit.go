@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"slices"
 	"sync"
 	"time"
@@ -80,7 +79,7 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 		}
 		s, err := inspect.Open(ctx, r, rng.Object)
 		if err != nil {
-			report.Problems.Add("", 0, "%v%s", err, suffix)
+			report.Problems.Add("", 0, "%v%s", withIndexAdvice(r, err), suffix)
 			continue
 		}
 		opened[rng.SHA256] = true
@@ -113,8 +112,9 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 		report.Problems.Add("", 0, "%v", err)
 	}
 
-	var mu sync.Mutex // guards done, sound and report.Problems
+	var mu sync.Mutex // guards done, sound, failures and report.Problems
 	var done int64
+	var failures []unserved
 	sound := map[release.File]bool{}
 	host, isHost := r.(*destination.Host)
 	checker := hostChecker{host, newHeaderClient(), cmp.Or(o.Origin, "https://game.example")}
@@ -138,15 +138,14 @@ func Run(ctx context.Context, r destination.Reader, channel string, head *releas
 			sound[f] = true
 		case errors.Is(err, errLabelledGzip):
 			report.Problems.Add(f.Path, 0, "the host calls this gzip file gzip-encoded, so browsers unpack it and %s cannot load: build and publish again, which wraps such files", owners[f])
-		case errors.Is(err, fs.ErrNotExist):
-			report.Problems.Add(f.Path, 0, "missing (%s): publish again", owners[f])
-		case errors.Is(err, destination.ErrDamaged):
-			report.Problems.Add(f.Path, 0, "wrong content (%s): delete it and publish again, or stop the host, or Git on the way there, from altering files", owners[f])
+		case isUnserved(f, err):
+			failures = append(failures, unserved{f, owners[f], err})
 		default:
 			return err
 		}
 		return nil
 	})
+	explain(host, failures, sound, &report.Problems)
 	if err == nil && isHost {
 		err = checker.probe(ctx, channel, slices.DeleteFunc(files, func(f release.File) bool { return !sound[f] }), &report.Problems)
 	}
