@@ -89,6 +89,8 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	planner, err := scan.New(scan.Options{
 		Source: o.Source, State: state.Path, Skip: []string{o.Out}, Rehash: o.Rehash,
 		Published: o.generatedInBase(ctx),
+
+		Decode: true, Released: o.releasedInBase(ctx),
 	})
 	if err != nil {
 		return nil, err

@@ -22,6 +22,8 @@ type assembly struct {
 	members  map[*config.Pattern][]int // the concepts that each selector picks
 	variants [][]*output               // of each concept of the index
 
+	trials []*trial
+
 	referred map[*file]bool  // the files that other files name
 	sheets   map[string]bool // the concepts in which other files give positions by pixel
 

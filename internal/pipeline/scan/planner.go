@@ -48,6 +48,13 @@ type Options struct {
 	// nil. The plan's variants then have their recipes, for later builds.
 	Published func(recipe string) Download
 
+	// Decode runs the game's decoders on each image, sound and font, once for each content.
+	// Without it only their headers are checked.
+	Decode bool
+
+	// Released, if set, reports the objects of an earlier release, which Decode takes as checked.
+	Released func(release.Digest) bool
+
 	// NamesOnly reads no asset and runs no generator. The plan then has the right
 	// concepts and bundles, and no objects.
 	NamesOnly bool
@@ -123,10 +130,11 @@ type Missing struct {
 
 // A Planner plans one source folder. It is not safe for concurrent use.
 type Planner struct {
-	options Options
-	root    string          // absolute, with links resolved
-	skip    map[string]bool // by path relative to root
-	digests *statcache.Cache
+	options  Options
+	root     string          // absolute, with links resolved
+	skip     map[string]bool // by path relative to root
+	digests  *statcache.Cache
+	verdicts *statcache.Cache // of the decoders, by content
 
 	manifest          *config.Manifest
 	configured        bool // there is a manifest file
@@ -157,7 +165,7 @@ func New(o Options) (*Planner, error) {
 		return nil, errors.New("scan: Options.State is empty")
 	}
 	o.State = resolve(o.State)
-	p := &Planner{options: o, root: root, skip: map[string]bool{config.FileName: true}, digests: new(statcache.Cache)}
+	p := &Planner{options: o, root: root, skip: map[string]bool{config.FileName: true}, digests: new(statcache.Cache), verdicts: new(statcache.Cache)}
 	for _, path := range append([]string{o.State}, o.Skip...) {
 		if rel, ok := p.relative(resolve(path)); ok {
 			if rel == "." {
@@ -170,7 +178,7 @@ func New(o Options) (*Planner, error) {
 		}
 	}
 	if !o.Rehash {
-		p.digests = statcache.Load(p.digestsPath())
+		p.digests, p.verdicts = statcache.Load(p.digestsPath()), statcache.Load(p.verdictsPath())
 	}
 	return p, nil
 }
@@ -229,13 +237,20 @@ func (p *Planner) replan(ctx context.Context, paths []string) (*Plan, error) {
 		}
 	}
 	p.scanned = true
-	return a.finish(), nil
+	plan := a.finish()
+	if len(a.trials) > 0 && plan.Problems.Err() == nil { // a build that fails saves no verdict
+		if err := a.runTrials(ctx); err != nil {
+			return nil, err
+		}
+		plan.Problems = a.problems.Sorted()
+	}
+	return plan, nil
 }
 
 // Save stores what lets a later planner skip unchanged files, and deletes the
 // generated files that the last plan did not use.
 func (p *Planner) Save() error {
-	return errors.Join(p.digests.Save(p.digestsPath()), p.sweepGenerated(p.cacheFolder()))
+	return errors.Join(p.digests.Save(p.digestsPath()), p.verdicts.Save(p.verdictsPath()), p.sweepGenerated(p.cacheFolder()))
 }
 
 func (p *Planner) digestsPath() string { return filepath.Join(p.options.State, "sources") }

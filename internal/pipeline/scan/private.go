@@ -13,17 +13,19 @@ import (
 
 // checkContent reports what is wrong with publishing an output's content.
 func (a *assembly) checkContent(o *output, c content) {
-	where := ""
-	if o.job != nil {
-		where = "in what [[generate]] makes of it, "
-	}
 	if a.leaks(o, c) {
 		a.problems.Add(o.file.name, 0, "%sthere is %s, which every player could read: move the file out of the source folder, "+
-			"or in %s list it under exclude, or under allow-secrets if it is meant for players", where, c.secret, config.FileName)
+			"or in %s list it under exclude, or under allow-secrets if it is meant for players", o.where(), c.secret, config.FileName)
 	}
-	if c.undecodable != "" && !o.matchesAny(a.manifest.OwnDecoder) {
-		a.problems.Warn(o.file.name, 0, "%s%s (if the game has its own decoder for it, list it under own-decoder in %s)", where, c.undecodable, config.FileName)
+	a.checkDecodable(o, c)
+}
+
+// where starts a message about an output's content.
+func (o *output) where() string {
+	if o.job != nil {
+		return "in what [[generate]] makes of it, "
 	}
+	return ""
 }
 
 func (p *Planner) leaks(o *output, c content) bool {

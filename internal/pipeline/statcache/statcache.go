@@ -18,8 +18,8 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 )
 
-// magic changes with the layout, and with what callers put into notes.
-const magic = "satchel stat cache 4\n"
+// magic changes with the layout, and with what callers put into notes, which includes the verdicts of decoders.
+const magic = "satchel stat cache 5\n"
 
 // A Stamp changes whenever a file does, unless the change falls in the same tick
 // of the file system's clock as the one before.
