@@ -31,6 +31,6 @@ func (l *Lease) Release() { (*lease.Lease)(l).Release() }
 type leaseTable struct{ table *lease.Table }
 
 func (t leaseTable) Lease(ctx context.Context, r LeaseRequest) (*Lease, error) {
-	l, err := t.table.Acquire(ctx, lease.Request{Key: r.Key, Small: r.Small, Arrived: r.Arrived})
+	l, err := t.table.Acquire(ctx, r.Key, r.Small, r.Arrived)
 	return (*Lease)(l), err
 }

@@ -89,27 +89,14 @@ type Lease struct {
 	toucher *time.Timer // nil while the lock is not being touched
 }
 
-// A Request asks for a lease.
-type Request struct {
-	Key [32]byte
-
-	// Small says that the download is not worth a lock unless another process is there.
-	Small bool
-
-	// Arrived is called again and again during the wait, which it ends by returning true.
-	Arrived func() bool
-}
-
-// Acquire waits while another process is downloading under the same key. The caller then
-// checks what is still missing, and downloads that. The lease is nil if there is no need
-// for one, or none is to be had. Only ctx can make it fail.
-func (t *Table) Acquire(ctx context.Context, r Request) (*Lease, error) {
-	if r.Small && t.locker.Alone() {
+// Acquire waits while another process is downloading under the same key, as cache.Sharing's Lease says.
+func (t *Table) Acquire(ctx context.Context, key [32]byte, small bool, arrived func() bool) (*Lease, error) {
+	if small && t.locker.Alone() {
 		return nil, nil
 	}
 	start := time.Now()
 	for progressed := start; ; {
-		l, holder, err := t.try(r.Key)
+		l, holder, err := t.try(key)
 		if l != nil {
 			t.locker.Refresh()
 			return l, nil
@@ -125,7 +112,7 @@ func (t *Table) Acquire(ctx context.Context, r Request) (*Lease, error) {
 			return nil, context.Cause(ctx)
 		case <-time.After(pause(time.Since(start))):
 		}
-		if r.Arrived() {
+		if arrived() {
 			return nil, nil
 		}
 	}

@@ -76,7 +76,7 @@ func TestHowManyOfTwentyProcessesDownload(t *testing.T) {
 			var wg sync.WaitGroup
 			for range 20 {
 				wg.Go(func() {
-					l, _ := NewTable(shared).Acquire(t.Context(), Request{Arrived: arrived.Load})
+					l, _ := NewTable(shared).Acquire(t.Context(), [32]byte{}, false, arrived.Load)
 					defer l.Release()
 					if arrived.Load() {
 						return
@@ -98,8 +98,8 @@ func TestHowManyOfTwentyProcessesDownload(t *testing.T) {
 func TestAProcessSharesItsLeaseUntilTheLastRelease(t *testing.T) {
 	shared := &locks{held: map[string]*lock{}}
 	table := NewTable(shared)
-	first, _ := table.Acquire(t.Context(), Request{})
-	second, _ := table.Acquire(t.Context(), Request{})
+	first, _ := table.Acquire(t.Context(), [32]byte{}, false, nil)
+	second, _ := table.Acquire(t.Context(), [32]byte{}, false, nil)
 	for want, l := range []*Lease{first, second} {
 		l.Release()
 		if len(shared.held) != 1-want {

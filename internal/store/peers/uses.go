@@ -120,29 +120,25 @@ func (g *Group) writeUses() {
 // Use tells the other processes that these objects are in use, until release is called,
 // once. It takes over digests. Release does not wait for the disk.
 func (g *Group) Use(digests [][32]byte) (release func()) {
-	g.uses.add(digests, +1)
-	g.announce()
-	return func() {
-		g.uses.add(digests, -1)
-		go g.flush()
-	}
+	return g.announce(func(step int32) { g.uses.add(digests, step) })
 }
 
 // Reserve is [Group.Use] for room that this process is about to fill.
 func (g *Group) Reserve(bytes int64) (release func()) {
-	g.uses.reserve(bytes)
-	g.announce()
-	return func() {
-		g.uses.reserve(-bytes)
-		go g.flush()
-	}
+	return g.announce(func(step int32) { g.uses.reserve(int64(step) * bytes) })
 }
 
-func (g *Group) announce() {
+// announce makes a change to the table, which release undoes.
+func (g *Group) announce(change func(step int32)) (release func()) {
+	change(+1)
 	g.writing.Lock()
 	defer g.writing.Unlock()
 	_ = g.join() // the next call tries again
 	g.writeUses()
+	return func() {
+		change(-1)
+		go g.flush()
+	}
 }
 
 // Hold is [Group.Use] with a release that the others see as soon as it has returned.
