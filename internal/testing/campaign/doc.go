@@ -1,4 +1,4 @@
 // Package campaign has no code but its tests: seeded fault campaigns against the whole
-// loader. They are quick by default, and long with -campaign=N. docs/reliability.md
+// loader. They are quick by default, and long with -campaign=N. docs/testing.md
 // says what each does.
 package campaign
