@@ -128,6 +128,7 @@ func TestTheProgramTravelsLikeContent(t *testing.T) {
 		{"ItWaitsForTheContentThatItWasBuiltWith", waitsForItsContent},
 		{"TheSavedBuildStartsIfTheNewOneCannotBeHad", fallsBack},
 		{"AMaintenancePageDoesNotReplaceTheGame", maintenance},
+		{"ItStartsOverPlainHTTP", plainHTTP},
 		{"ItIsFoundWithNoSlashAfterTheFolder", noSlash},
 	})
 }
@@ -237,10 +238,12 @@ func fallsBack(t *testing.T, b *browser.Browser) {
 	for _, path := range append(slices.Clone(now.Pieces[1:]), patchPath(old, now)) {
 		host.Always(path, loadertest.Status(503))
 	}
-	// Only a program that goes by its own index starts without the head.
 	host.Always("content/live.json", loadertest.Silence())
 	tab := visitPage(t, b, host.URL("index.html")+newsQuery)
 	old.runsIn(tab)
+	if index := browser.Eval[string](tab, "satchelPage.index"); !strings.Contains(sample.Read(t, old.dir)["content/live.json"], index) {
+		t.Errorf("the saved program waits for index %s, which is not its own", index)
+	}
 	tab.Close()
 
 	host.Heal()
@@ -263,6 +266,15 @@ func maintenance(t *testing.T, b *browser.Browser) {
 	elsewhere := hostOf(t, editionOf(t, 1).dir)
 	host.Always("index.html", loadertest.Redirect(elsewhere.URL("index.html")+newsQuery))
 	editionOf(t, 1).runsIn(visitPage(t, b, host.URL("index.html")))
+}
+
+func plainHTTP(t *testing.T, b *browser.Browser) {
+	e, tab := editionOf(t, 0), b.NewTab(t)
+	host := hostOf(t, e.dir)
+	host.Script(e.Pieces[0], loadertest.Flip(1000))
+	tab.OnEveryPage("delete Crypto.prototype.subtle; delete Navigator.prototype.serviceWorker; delete globalThis.caches")
+	tab.Go(host.URL("index.html") + newsQuery)
+	e.runsIn(tab)
 }
 
 func noSlash(t *testing.T, b *browser.Browser) {
