@@ -2,7 +2,9 @@ package bytediff
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -30,15 +32,34 @@ func TestAPatchGivesTheTargetAfterAnyEdits(t *testing.T) {
 	})
 }
 
-func TestShiftedAddressesCostTwoBytesEach(t *testing.T) {
-	const size, addresses = 1 << 20, 1 << 20 / 32
+func TestScatteredChangesCostTwoBytesEach(t *testing.T) {
+	const size, changes = 1 << 20, 1 << 20 / 32
 	old := []byte(sample.Noise(1, size))
 	target := slices.Concat(old[size/2:], []byte("a new line"), old[:size/2])
-	for i := range addresses {
+	for i := range changes {
 		target[32*i] += 10
 	}
-	if patch := Make(old, target); len(patch) > 2*addresses+100 {
+	if patch := Make(old, target); len(patch) > 2*changes+100 {
 		t.Errorf("the patch has %d bytes", len(patch))
+	}
+}
+
+func TestMovedAddressesCostNothingEach(t *testing.T) {
+	program := func(distance int) (b []byte) {
+		for i := range 10_000 {
+			address := 100_000 + i*7919%1_000_000
+			if address > 300_000 {
+				address += distance
+			}
+			b = binary.AppendUvarint(append(fmt.Appendf(b, "code %d", i), opConst), uint64(address))
+			b = binary.LittleEndian.AppendUint64(fmt.Appendf(b, "data %d", i), uint64(address))
+		}
+		return b
+	}
+	old, target := program(0), program(-200)
+	patch := Make(old, target)
+	if got, err := Apply(old, patch, len(target)); err != nil || !bytes.Equal(got, target) || len(patch) > 500 {
+		t.Errorf("the patch has %d bytes: %v", len(patch), err)
 	}
 }
 

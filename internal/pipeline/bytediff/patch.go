@@ -3,9 +3,10 @@
 // A recompiled program is the old one with its addresses shifted, so it has few long runs that are
 // equal, and many that are nearly so. As in bsdiff, a patch copies those too, and then corrects them.
 //
-// A patch is three lists, which compress better apart than mixed. Numbers are varints as in
-// package encoding/binary, and the first two lists are each preceded by their size in bytes.
+// A patch is four lists, which compress better apart than mixed. Numbers are varints as in
+// package encoding/binary, and each list but the last is preceded by its size in bytes.
 //
+//	moves        for each: how far its first address is past the last one's, and a signed distance
 //	steps        for each: a length to copy, a length to insert, and a signed jump in the old program
 //	insertions   the bytes that the steps insert
 //	corrections  for each: the distance from the last one, and a byte to add there
@@ -27,6 +28,8 @@ func Make(old, target []byte) []byte {
 	var steps, insertions, corrections []byte
 	corrected := 0
 	copies := align(old, target)
+	moves := findMoves(old, target, copies)
+	old = moved(old, moves)
 	for i, c := range copies {
 		next := stretch{start: len(target), shift: c.end + c.shift - len(target)}
 		if i+1 < len(copies) {
@@ -42,15 +45,16 @@ func Make(old, target []byte) []byte {
 		steps = binary.AppendUvarint(steps, uint64(next.start-c.end))
 		steps = binary.AppendVarint(steps, int64(next.start+next.shift-c.end-c.shift))
 	}
-	return slices.Concat(sizeOf(steps), steps, sizeOf(insertions), insertions, corrections)
+	return slices.Concat(sized(encodeMoves(moves)), sized(steps), sized(insertions), corrections)
 }
 
-func sizeOf(list []byte) []byte { return binary.AppendUvarint(nil, uint64(len(list))) }
+func sized(list []byte) []byte { return append(binary.AppendUvarint(nil, uint64(len(list))), list...) }
 
 // Apply returns what a patch makes of old, which must have that size. The caller verifies it.
 func Apply(old, patch []byte, size int) ([]byte, error) {
 	var damaged bool
 	rest := list{patch, &damaged}
+	old = moved(old, decodeMoves(list{rest.take(rest.number()), &damaged}))
 	steps := list{rest.take(rest.number()), &damaged}
 	insertions := list{rest.take(rest.number()), &damaged}
 	var target []byte
@@ -61,8 +65,7 @@ func Apply(old, patch []byte, size int) ([]byte, error) {
 		source := list{old[from:], &damaged}
 		copied := source.take(steps.number())
 		target = append(append(target, copied...), insertions.take(steps.number())...)
-		jump := steps.number()
-		from += int64(len(copied)) + (int64(jump>>1) ^ -int64(jump&1))
+		from += int64(len(copied)) + steps.signed()
 	}
 	for at := uint64(0); len(rest.bytes) > 0 && !damaged; {
 		at += rest.number()
@@ -92,6 +95,11 @@ func (l *list) take(n uint64) []byte {
 	taken := l.bytes[:n]
 	l.bytes = l.bytes[n:]
 	return taken
+}
+
+func (l *list) signed() int64 {
+	n := l.number()
+	return int64(n>>1) ^ -int64(n&1)
 }
 
 func (l *list) number() uint64 {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"html"
 	"io/fs"
@@ -15,6 +16,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tdewolff/minify/v2"
+	"github.com/tdewolff/minify/v2/js"
 
 	"github.com/satchel/satchel/internal/base/textfile"
 	"github.com/satchel/satchel/internal/pipeline/problem"
@@ -30,15 +34,23 @@ func source(name string) []byte {
 	return data
 }
 
-var (
-	indentation  = regexp.MustCompile(`(?m)^\s+`)
-	commentLines = regexp.MustCompile(`(?m)^(//|/\*\*.*\*/$|/\*\*$|\*).*\n`)
-)
+// minified returns a script in few bytes, since every update sends the page again.
+func minified(script []byte) ([]byte, error) {
+	var short bytes.Buffer
+	err := js.Minify(minify.New(), &short, bytes.NewReader(script), nil)
+	return short.Bytes(), err
+}
 
-// script returns a script without its layout and its lines of comment, since every update sends the
-// page again. So no string in it may span lines, and no line of code may start with an asterisk.
-func script(name string) []byte {
-	return commentLines.ReplaceAll(indentation.ReplaceAll(source(name), nil), nil)
+// pageScript returns the scripts that start the game, as one function of the settings.
+func pageScript(glue []byte) ([]byte, error) {
+	code := []byte("function start(settings) {\n")
+	for _, name := range []string{"screen.js", "home.js", "offline.js", "download.js", "patch.js", "program.js", "early.js", "start.js"} {
+		code = append(code, source(name)...)
+	}
+	code, codeErr := minified(append(code, '}'))
+	notice, _, _ := bytes.Cut(glue, []byte("\n\n")) // Go's copyright
+	glue, glueErr := minified(glue)
+	return fmt.Appendf(nil, "%s\n%s;\n(%s)", notice, glue, code), errors.Join(codeErr, glueErr)
 }
 
 // settings tell the page's script about this build. page/start.js describes them.
@@ -156,7 +168,7 @@ func isGoProgram(data []byte) bool {
 
 // render returns the page with its script. The script is inline so that the program's
 // download begins with no further round trip.
-func (p page) render(title string, program *program, s settings) []byte {
+func (p page) render(title string, program *program, script []byte, s settings) []byte {
 	title = cmp.Or(title, path.Base(program.importPath))
 	titled := func(name string) []byte {
 		return bytes.ReplaceAll(source(name), []byte("{title}"), []byte(html.EscapeString(title)))
@@ -172,13 +184,9 @@ func (p page) render(title string, program *program, s settings) []byte {
 	if found := endOfBody.FindAllIndex(p.html, -1); found != nil {
 		end = found[len(found)-1][0]
 	}
-	var code []byte
-	for _, name := range []string{"screen.js", "home.js", "offline.js", "download.js", "patch.js", "program.js", "early.js", "start.js"} {
-		code = append(code, script(name)...)
-	}
 	assemble := func() []byte {
 		argument, _ := json.Marshal(s) // plain data, in which it escapes "<"
-		element := fmt.Appendf(nil, "<script>\n// Written by satchel web.\n%s\n((settings) => {\n%s})(%s);\n</script>\n", indentation.ReplaceAll(program.glue, nil), code, argument)
+		element := fmt.Appendf(nil, "<script>\n// Written by satchel web.\n%s(%s);\n</script>\n", script, argument)
 		return slices.Concat(p.html[:end], panel, element, p.html[end:])
 	}
 

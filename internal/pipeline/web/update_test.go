@@ -137,7 +137,8 @@ func TestAGameKeepsItsIDAndSharesItWithNoOther(t *testing.T) {
 	if idOf(web.Options{Package: newGame(t, printsVersion)}) != pong || idOf(web.Options{Package: namedGame(), Title: "Pong 2", Base: out}) != pong {
 		t.Error("another checkout, or an update, has another id")
 	}
-	if idOf(web.Options{Package: newGame(t, ""), Title: "Tennis"}) == pong || idOf(web.Options{Package: namedGame()}) == idOf(web.Options{Package: namedGame()}) {
+	ours, theirs := namedGame(), namedGame()
+	if idOf(web.Options{Package: newGame(t, ""), Title: "Tennis"}) == pong || idOf(web.Options{Package: ours}) == idOf(web.Options{Package: theirs}) {
 		t.Error("two games have one id")
 	}
 	if id := idOf(web.Options{Package: newGame(t, ""), Out: out, ID: "beta"}); id != "beta" {

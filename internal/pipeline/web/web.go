@@ -168,7 +168,7 @@ func (b *builder) addProgram(ctx context.Context) error {
 	for _, p := range u.patches {
 		r.Patches = append(r.Patches, int64(p.Size))
 	}
-	r.Lost, b.programFiles = u.lost, append(files, u.files...)
+	r.Lost, b.programFiles = u.lost, slices.Concat(files, u.files)
 	b.settings.Program, b.settings.PieceSize, b.settings.Pieces, b.settings.Patches = now, pieceSize, pieces, u.patches
 	b.record.Programs = append([]pastProgram{{outline: now}}, u.earlier...)
 	return err
@@ -195,8 +195,13 @@ func (b *builder) addContent(ctx context.Context, c *openContent) (err error) {
 
 func (b *builder) write(p page) (err error) {
 	record, _ := json.Marshal(b.record) // plain data
-	worker := append([]byte("// Written by satchel web.\n"), script("sw.js")...)
-	own := []file{{"sw.js", worker}, {recordPath, record}, {"index.html", p.render(b.Title, b.program, b.settings)}}
+	worker, workerErr := minified(source("sw.js"))
+	script, err := pageScript(b.program.glue)
+	if err = errors.Join(err, workerErr); err != nil {
+		return err
+	}
+	worker = append([]byte("// Written by satchel web.\n"), worker...)
+	own := []file{{"sw.js", worker}, {recordPath, record}, {"index.html", p.render(b.Title, b.program, script, b.settings)}}
 	if err := writeAll(b.Out, slices.Concat(p.files, b.programFiles, own)); err != nil {
 		return err
 	}
