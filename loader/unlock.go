@@ -8,8 +8,8 @@ import (
 )
 
 // Unlock opens the locked bundles that a key fits, until the loader closes and through any update. The
-// key is the text of the file that satchel keygen --bundle wrote. When Unlock has returned, their
-// concepts exist, and load like any others.
+// key is the text of the file that satchel keygen --bundle wrote. Their concepts then load like any
+// others. A bundle that only a pending index has arrives with that index.
 //
 // Call it in every run. It downloads the bundle's part of the index and no asset, and works offline once it
 // has succeeded with this cache. For a key that fits nothing the error matches [ErrWrongKey].

@@ -84,6 +84,9 @@ func TestALockedBundleExistsOnlyWithItsKey(t *testing.T) {
 	l := w.open()
 	w.wantLocked(l)
 	is(t, l.Keep(crypt).Wait(w.ctx), loader.ErrLocked)
+	if kept, err := l.Kept(w.ctx); err != nil || len(kept.Bundles) > 0 {
+		t.Errorf("a Keep that has failed has left %v, %v", kept, err)
+	}
 	w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
 	for _, wrong := range []string{"", "secret", cryptKey[:40], seal.Secret{8}.Text()} {
 		is(t, l.Unlock(w.ctx, wrong), loader.ErrWrongKey)
@@ -291,4 +294,21 @@ func TestAnOfferCountsAKeptBundleThatThisRunHasNotUnlocked(t *testing.T) {
 	w.Down()
 	w.must(l.Unlock(w.ctx, cryptKey))
 	w.wantAll(l, content)
+}
+
+func TestALoaderWithoutTheKeyLooksAfterWhatAnotherHasUnlockedMeanwhile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publishLocked(cryptGame(1))
+	launcher := w.open()
+	w.must(launcher.Keep(loader.Bundles("free")).Wait(w.ctx))
+	w.keepCrypt()
+	w.publishLocked(cryptGame(2))
+	w.must(launcher.Refresh(w.ctx))
+	_, err := launcher.Collect(w.ctx)
+	w.must(err)
+	w.wantLocked(launcher)
+	w.must(launcher.Close())
+	w.Down()
+	w.wantAll(w.unlocked(), cryptGame(2))
 }

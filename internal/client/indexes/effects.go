@@ -31,6 +31,7 @@ func (s *Set) runEffects() {
 		s.logFailure(s.drain())
 		if time.Since(checked) >= checkEvery {
 			checked = time.Now()
+			s.joinRemembered()
 			s.logFailure(s.save())
 		}
 		s.turn.Unlock()

@@ -124,6 +124,15 @@ func (s *Set) join(r *revision, texts map[cache.Digest][]byte) (err error) {
 	return err
 }
 
+// joinRemembered opens what another process has unlocked meanwhile, so that this one's pins do not leave
+// it out. The caller holds the turn.
+func (s *Set) joinRemembered() {
+	if st := s.copyOfState(); st.phase != reading && len(s.unopened(st.current)) > 0 {
+		s.logFailure(s.join(st.current, nil))
+		s.post(partsJoined{})
+	}
+}
+
 // readPart returns nil if neither the texts nor the cache have the part.
 func (s *Set) readPart(r *revision, l release.Lock, key seal.Key, texts map[cache.Digest][]byte) (p *view.Part, _ error) {
 	entry, err := key.OpenEntry(l)

@@ -259,6 +259,7 @@ func (s *Set) Linger(ending Ending) {
 func (s *Set) Close(ending Ending) error {
 	s.turn.Lock()
 	defer s.turn.Unlock()
+	s.joinRemembered()
 	s.logFailure(s.drain())
 	st := s.copyOfState()
 	s.endRun(!st.countsAsDeath(ending))
