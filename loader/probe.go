@@ -34,6 +34,7 @@ func (i loaderProbe) AwaitRefresh(ctx context.Context) error {
 func (i loaderProbe) HasIndex() bool           { return i.l.indexes.LocalView() != nil }
 func (i loaderProbe) ReceivingIndex() bool     { return i.l.indexes.Receiving() }
 func (i loaderProbe) Bandwidth() int64         { return health.Of(i.l.client).Rate() }
+func (i loaderProbe) Release() uint64          { return i.l.indexes.ShownRelease() }
 func (i loaderProbe) Tasks() int               { return i.l.handles.Tasks() }
 func (i loaderProbe) UsePending(use bool) bool { return i.l.indexes.ShowPending(use) }
 

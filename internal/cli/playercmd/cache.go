@@ -55,18 +55,35 @@ func onCache(cmd *cobra.Command, work func(*cobra.Command, *retention.Cache) err
 	return cmd
 }
 
+// verified is the result of verify --json.
+type verified struct {
+	verb.Outcome
+	Objects        int      `json:"objects"` // that are intact
+	Bytes          int64    `json:"bytes"`
+	Damaged        []string `json:"damaged"`
+	DamagedRecords []string `json:"damagedRecords"`
+	Repairs        []string `json:"repairs"`
+}
+
 func verifyVerb() *cobra.Command {
-	return onCache(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "verify --cache DIR",
 		Short: "Check every byte of a cache",
 		Long: `Verify checks every cached object against its SHA-256. It drops what is damaged, so that
 it is downloaded again when it is next needed, and then exits with status 1.`,
-	}, func(cmd *cobra.Command, st *retention.Cache) error {
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print the result as JSON")
+	return onCache(cmd, func(cmd *cobra.Command, st *retention.Cache) error {
 		report, err := cache.Verify(cmd.Context(), st.Store)
 		if err != nil {
 			return err
 		}
+		if !report.OK() {
+			err = errors.New("the cache was damaged; what was dropped will be downloaded again when it is needed")
+		}
+		v := verified{verb.OutcomeOf(err), report.Objects, report.Bytes, []string{}, append([]string{}, report.DamagedRecords...), append([]string{}, report.Repairs...)}
 		for _, d := range report.Damaged {
+			v.Damaged = append(v.Damaged, d.String())
 			cmd.PrintErrln("damaged object", d)
 		}
 		for _, name := range report.DamagedRecords {
@@ -76,10 +93,10 @@ it is downloaded again when it is next needed, and then exits with status 1.`,
 			cmd.PrintErrln(repair)
 		}
 		cmd.PrintErrf("intact: %s, %s\n", units.Count(report.Objects, "object"), units.Bytes(report.Bytes))
-		if !report.OK() {
-			return errors.New("the cache was damaged; what was dropped will be downloaded again when it is needed")
+		if *asJSON {
+			err = errors.Join(err, verb.PrintJSON(cmd.OutOrStdout(), v))
 		}
-		return nil
+		return err
 	})
 }
 

@@ -47,7 +47,7 @@ func newPlayer(cmd *cobra.Command) *player {
 	p := new(player)
 	c, f := &p.config, cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&c.IndexURL, "index", "", "`URL` or file of the head, plain index or bundle manifest")
+	f.StringVar(&c.IndexURL, "index", "", "`URL` or file of the head, plain index or bundle manifest; end it in @N for release N")
 	f.StringVar(&c.CacheDir, "cache", "", "the cache's `folder`")
 	f.StringVar(&c.Profile.Language, "language", "", "language `tag`, such as pt-BR (default: the system's)")
 	f.StringVar(&c.Profile.Quality, "quality", "", "quality `tier`, such as high (default: by this machine)")
@@ -138,6 +138,9 @@ func (p *player) run(cmd *cobra.Command, work func(context.Context) error) (err 
 	}
 	secrets, err := p.keys.Load()
 	if err != nil {
+		return err
+	}
+	if err := p.pinIfNumbered(cmd.Context()); err != nil {
 		return err
 	}
 	p.config.Workers = runtime.GOMAXPROCS(0) // there is no game to leave a core to

@@ -19,6 +19,7 @@ type prefetcher struct {
 	keep, asJSON, dryRun bool
 
 	progress loader.Progress // at the end
+	release  uint64          // of the index, if it has a number
 }
 
 func prefetchVerb() *cobra.Command {
@@ -43,11 +44,12 @@ It resumes where an earlier run stopped. An asset that fails does not stop the o
 		content, unstoredIndex := loader.Content{Bundles: bundles, All: *all}, ""
 		err := p.run(cmd, func(ctx context.Context) error {
 			p.preferKept(content)
+			p.release = p.probe.Release()
 			if p.dryRun {
 				return p.measure(ctx, cmd, content)
 			}
 			if p.Stats().Volatile {
-				unstoredIndex = p.newestIndexID()
+				unstoredIndex = p.newestIndex().ID
 				return nil
 			}
 			return p.download(ctx, cmd, content)
@@ -58,7 +60,7 @@ It resumes where an earlier run stopped. An asset that fails does not stop the o
 		if !p.asJSON || p.dryRun {
 			return err
 		}
-		line := progressLine{Progress: p.progress}
+		line := progressLine{Progress: p.progress, Release: p.release}
 		line.Done = true
 		if err != nil {
 			line.Error = err.Error()
@@ -74,7 +76,10 @@ func (p *prefetcher) measure(ctx context.Context, cmd *cobra.Command, content lo
 		return err
 	}
 	if p.asJSON {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(missing)
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
+			loader.Shortfall
+			Release uint64 `json:"release,omitempty"`
+		}{missing, p.release})
 	}
 	unsized := ""
 	if missing.Unsized > 0 {
@@ -87,7 +92,8 @@ func (p *prefetcher) measure(ctx context.Context, cmd *cobra.Command, content lo
 // A progressLine is one line of --json.
 type progressLine struct {
 	loader.Progress
-	Error string `json:"error,omitempty"`
+	Release uint64 `json:"release,omitempty"`
+	Error   string `json:"error,omitempty"`
 }
 
 func (p *prefetcher) download(ctx context.Context, cmd *cobra.Command, content loader.Content) error {
@@ -132,7 +138,7 @@ func (p *prefetcher) show(job *loader.Prefetch, lines *json.Encoder) {
 		}
 		last = now
 		if p.asJSON {
-			_ = lines.Encode(now) // the last line reports a broken pipe
+			_ = lines.Encode(progressLine{Progress: now, Release: p.release}) // the last line reports a broken pipe
 			continue
 		}
 		if bar == nil {

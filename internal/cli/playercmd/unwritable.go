@@ -17,7 +17,7 @@ import (
 func (p *prefetcher) checkUnwritable(cmd *cobra.Command, content loader.Content, newestIndex string) error {
 	p.config.Offline = true
 	err := p.run(cmd, func(ctx context.Context) error {
-		if p.newestIndexID() != newestIndex {
+		if p.newestIndex().ID != newestIndex {
 			return errors.New("it has an older index")
 		}
 		missing, err := p.Missing(ctx, content)
@@ -37,10 +37,10 @@ func (p *prefetcher) checkUnwritable(cmd *cobra.Command, content loader.Content,
 	return nil
 }
 
-func (p *player) newestIndexID() string {
+func (p *player) newestIndex() loader.IndexInfo {
 	info, ok := p.PendingIndex()
 	if !ok {
 		info, _ = p.Index()
 	}
-	return info.ID
+	return info
 }

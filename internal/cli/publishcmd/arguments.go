@@ -1,6 +1,7 @@
 package publishcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,9 +27,10 @@ func wholeDestination(arg string) (destination.Location, error) {
 // builtHead returns the head to publish from a built folder: the one that the argument
 // named, else that of the destination's channel, else that of live. It does not
 // pass over a later build.
-func builtHead(ctx context.Context, from *destination.Folder, named, channel string) (*release.Head, error) {
-	if named != "" {
-		return destination.ReadHead(ctx, from, named)
+func builtHead(ctx context.Context, from *destination.Folder, named destination.Location, channel string) (*release.Head, error) {
+	if named.Channel != "" || named.Release != 0 {
+		named.Channel = cmp.Or(named.Channel, destination.DefaultChannel)
+		return destination.ReadHead(ctx, named.At(from), named.Channel)
 	}
 	live, liveErr := destination.ReadHead(ctx, from, destination.DefaultChannel)
 	own, err := destination.ReadHead(ctx, from, channel)

@@ -1,6 +1,7 @@
 package publishcmd
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +12,16 @@ import (
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/pipeline/audit"
 	"github.com/satchel/satchel/internal/pipeline/config"
+	"github.com/satchel/satchel/internal/pipeline/problem"
 )
+
+// checked is the result of --json.
+type checked struct {
+	verb.Outcome
+	Channel string `json:"channel,omitempty"`
+	Release uint64 `json:"release,omitempty"`
+	audit.Report
+}
 
 func checkVerb() *cobra.Command {
 	cmd := &cobra.Command{
@@ -33,10 +43,18 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 	flags.BoolVar(&o.Quick, "quick", false, "ask the host for each file's size, and download none")
 	flags.StringVar(&o.Origin, "origin", "", "test CORS for the web page at this `ORIGIN`")
 	keys := verb.BundleKeyFlag(cmd)
+	asJSON := flags.Bool("json", false, "print the result as JSON")
 	strict := flags.Bool("strict", false, "fail on warnings too")
 	destinations := verb.DestinationFlags(cmd).WithChannel(cmd, "the `CHANNEL` to check").WithPublicKey(cmd, "demand a signature by this `KEY`")
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (failure error) {
+		var result checked
+		if *asJSON {
+			defer func() {
+				result.Outcome, result.Problems = verb.OutcomeOf(failure), append(problem.List{}, result.Problems...)
+				failure = errors.Join(failure, verb.PrintJSON(cmd.OutOrStdout(), result))
+			}()
+		}
 		if err := addDeclared(&o, *declared); err != nil {
 			return err
 		}
@@ -58,6 +76,7 @@ whether the host lacks ranges or CORS, or lets the head be cached.`,
 		if err != nil {
 			return err
 		}
+		result.Channel, result.Release, result.Report = head.Channel, head.Sequence, *report
 		if report.Problems.Err() != nil || *strict && len(report.Problems) > 0 {
 			return report.Problems
 		}

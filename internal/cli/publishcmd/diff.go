@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -17,8 +15,6 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
-
-var numbered = regexp.MustCompile(`^(.+)@0*([1-9]\d{0,17})$`)
 
 func diffVerb() *cobra.Command {
 	cmd := &cobra.Command{
@@ -77,7 +73,7 @@ players have, and NEW for what the chosen ones get.`,
 		}
 		report.OtherRanges = inspect.OtherRanges(heads[0], heads[1], profile.ClientVersion)
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), report)
+			return verb.PrintJSON(cmd.OutOrStdout(), report)
 		}
 		return printDiff(cmd.OutOrStdout(), report)
 	}
@@ -99,17 +95,15 @@ func withoutRollout(w io.Writer, head *release.Head, chosen bool) *release.Head 
 
 // findRelease returns the release that an argument names, or the one before it.
 func findRelease(ctx context.Context, destinations *verb.Destinations, arg string, before bool) (r destination.Reader, head *release.Head, err error) {
-	var sequence uint64
-	if m := numbered.FindStringSubmatch(arg); m != nil {
-		arg = m[1]
-		sequence, _ = strconv.ParseUint(m[2], 10, 64) // the pattern admits only numbers that fit
-	} else if !before {
-		return destinations.Release(ctx, arg)
-	}
 	l, err := destinations.Locate(arg)
 	if err != nil {
 		return nil, nil, err
 	}
+	if !before {
+		return destinations.ReleaseAt(ctx, l)
+	}
+	sequence := l.Release
+	l.Release = 0
 	err = destinations.With(ctx, l, func(s destination.ReadWriter) error {
 		history, err := readHistory(ctx, s, l.Channel)
 		if err != nil {
@@ -119,7 +113,7 @@ func findRelease(ctx context.Context, destinations *verb.Destinations, arg strin
 		if sequence != 0 {
 			i = slices.IndexFunc(history, func(r destination.Record) bool { return r.Head.Sequence == sequence })
 		}
-		if before && i >= 0 && history[i].Head.Rollout == nil { // else the head itself names what came before
+		if i >= 0 && history[i].Head.Rollout == nil { // else the head itself names what came before
 			i++
 			if i == len(history) {
 				return fmt.Errorf("channel %q at %s keeps no release before that one: name both OLD and NEW", l.Channel, s)

@@ -14,12 +14,16 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/publish"
 )
 
+// maxMessage keeps a record of the history small.
+const maxMessage = 4000
+
 // A headWriter holds the flags of a verb that writes a head.
 type headWriter struct {
 	*verb.Destinations
 	cmd     *cobra.Command
 	options publish.Options
 	rollout string
+	asJSON  bool
 	allowed map[publish.Hazard]*bool
 }
 
@@ -27,6 +31,8 @@ func newHeadWriter(cmd *cobra.Command) *headWriter {
 	h := &headWriter{cmd: cmd, allowed: map[publish.Hazard]*bool{}, Destinations: verb.DestinationFlags(cmd).WithWriting(cmd).WithSigning(cmd)}
 	h.WithPublicKey(cmd, "a `KEY` that players trust: refuse to sign with any other, or to build on a head that it did not sign")
 	cmd.Flags().BoolVar(&h.options.DryRun, "dry-run", false, "show what would happen, and write nothing")
+	cmd.Flags().StringVarP(&h.options.Message, "message", "m", "", "a `TEXT` for satchel history to show")
+	cmd.Flags().BoolVar(&h.asJSON, "json", false, "print the result as JSON")
 	h.allow(publish.KeyChange, "go on although the keys are not those that signed the earlier heads")
 	return h
 }
@@ -50,6 +56,9 @@ func (h *headWriter) withNewContent() *headWriter {
 // parse completes the options from the flags.
 func (h *headWriter) parse() (o publish.Options, err error) {
 	o = h.options
+	if len(o.Message) > maxMessage {
+		return o, verb.Usage(fmt.Errorf("--message has %d bytes, above the limit of %d", len(o.Message), maxMessage))
+	}
 	o.Allow = map[publish.Hazard]bool{}
 	for hazard, allowed := range h.allowed {
 		o.Allow[hazard] = *allowed
@@ -73,21 +82,58 @@ func (h *headWriter) run(l destination.Location, operation func(publish.Options)
 	if err != nil {
 		return err
 	}
-	return h.With(h.cmd.Context(), l, func(s destination.ReadWriter) error {
+	var result *publish.Result
+	err = h.With(h.cmd.Context(), l, func(s destination.ReadWriter) (err error) {
 		bar := verb.NewBar("Uploading ", true)
 		o.To, o.Channel, o.Trust, o.Progress = s, l.Channel, h.Verify, bar.Set
-		result, err := operation(o)
+		result, err = operation(o)
 		bar.Close()
 		if err == nil {
 			h.report(o, result)
 		}
 		return err
 	})
+	if !h.asJSON {
+		return err
+	}
+	return errors.Join(err, verb.PrintJSON(h.cmd.OutOrStdout(), newWritten(l.Channel, o, result, err)))
+}
+
+// written is the result of --json.
+type written struct {
+	verb.Outcome
+	Channel  string   `json:"channel"`
+	Release  uint64   `json:"release,omitempty"` // absent after a failure, and from a dry run that would make one
+	Changed  bool     `json:"changed"`
+	DryRun   bool     `json:"dryRun"`
+	Rollout  *float64 `json:"rollout,omitempty"` // in percent
+	Files    int      `json:"files"`             // uploaded
+	Bytes    int64    `json:"bytes"`
+	Warnings []string `json:"warnings"`
+	Allowed  []string `json:"allowed"`
+}
+
+func newWritten(channel string, o publish.Options, r *publish.Result, err error) written {
+	w := written{Outcome: verb.OutcomeOf(err), Channel: channel, DryRun: o.DryRun, Warnings: []string{}, Allowed: []string{}}
+	if err != nil {
+		return w
+	}
+	w.Changed, w.Files, w.Bytes, w.Allowed = r.Changed, len(r.Uploads), totalSize(r.Uploads), append(w.Allowed, r.Allowed...)
+	for _, warning := range r.Warnings {
+		w.Warnings = append(w.Warnings, warning.Message)
+	}
+	if r.Head != nil {
+		w.Release = r.Head.Sequence
+	}
+	if r.Rollout != nil {
+		w.Rollout = &r.Rollout.Percent
+	}
+	return w
 }
 
 func (h *headWriter) report(o publish.Options, r *publish.Result) {
 	w := h.cmd.ErrOrStderr()
-	if o.DryRun {
+	if o.DryRun && !h.asJSON {
 		printFiles(h.cmd.OutOrStdout(), r.Uploads)
 	}
 	if len(r.Uploads) > 0 && o.DryRun {
@@ -153,10 +199,13 @@ func printFiles(w io.Writer, files []release.File) {
 	}
 }
 
-func describeFiles(files []release.File) string {
-	var bytes int64
+func totalSize(files []release.File) (bytes int64) {
 	for _, f := range files {
 		bytes += f.Size
 	}
-	return fmt.Sprintf("%s (%s)", units.Count(len(files), "file"), units.Bytes(bytes))
+	return bytes
+}
+
+func describeFiles(files []release.File) string {
+	return fmt.Sprintf("%s (%s)", units.Count(len(files), "file"), units.Bytes(totalSize(files)))
 }

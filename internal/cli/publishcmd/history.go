@@ -21,6 +21,7 @@ type historyRow struct {
 	Sequence  uint64            `json:"sequence"`
 	Published time.Time         `json:"published"`
 	Action    string            `json:"action"`
+	Message   string            `json:"message,omitempty"`
 	Signed    bool              `json:"signed"`
 	Indexes   map[string]string `json:"indexes"` // digests by lowest client version
 	Rollout   *rolloutRow       `json:"rollout,omitempty"`
@@ -58,7 +59,7 @@ SITE is a folder or s3://BUCKET/PREFIX.`,
 				return err
 			}
 			if *asJSON {
-				return printJSON(cmd.OutOrStdout(), rows)
+				return verb.PrintJSON(cmd.OutOrStdout(), rows)
 			}
 			return printHistory(cmd.OutOrStdout(), rows)
 		})
@@ -93,7 +94,7 @@ func historyRows(ctx context.Context, s destination.ReadWriter, only string) (ro
 			return nil, err
 		}
 		for _, r := range records {
-			row := historyRow{Channel: name, Sequence: r.Head.Sequence, Published: r.Head.Published, Action: r.Action, Signed: r.Head.Signatures() > 0}
+			row := historyRow{Channel: name, Sequence: r.Head.Sequence, Published: r.Head.Published, Action: r.Action, Message: r.Message, Signed: r.Head.Signatures() > 0}
 			row.Indexes, row.summary = describeIndexes(r.Head.Indexes)
 			if rollout := r.Head.Rollout; rollout != nil {
 				indexes, summary := describeIndexes(rollout.Indexes)
@@ -120,14 +121,14 @@ func describeIndexes(ranges []release.Range) (map[string]string, string) {
 
 func printHistory(w io.Writer, rows []historyRow) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CHANNEL\tRELEASE\tTIME (UTC)\tSIGNED\tBY\tINDEXES")
+	fmt.Fprintln(table, "CHANNEL\tRELEASE\tTIME (UTC)\tSIGNED\tBY\tINDEXES\tMESSAGE")
 	for _, r := range rows {
 		signed := "no"
 		if r.Signed {
 			signed = "yes"
 		}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\n",
-			r.Channel, r.Sequence, r.Published.UTC().Format(time.DateTime), signed, cmp.Or(r.Action, "-"), r.summary)
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\t%s\n",
+			r.Channel, r.Sequence, r.Published.UTC().Format(time.DateTime), signed, cmp.Or(r.Action, "-"), r.summary, cmp.Or(verb.OneLine(r.Message), "-"))
 	}
 	return table.Flush()
 }

@@ -41,7 +41,7 @@ AWS_SECRET_ACCESS_KEY.`,
 			return err
 		}
 		from := destination.NewFolder(source.Folder)
-		head, err := builtHead(cmd.Context(), from, source.Channel, to.Channel)
+		head, err := builtHead(cmd.Context(), from, source, to.Channel)
 		if errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%w; run satchel build first", err)
 		} else if err != nil {

@@ -2,21 +2,9 @@
 // after them there.
 package publishcmd
 
-import (
-	"encoding/json"
-	"io"
+import "github.com/spf13/cobra"
 
-	"github.com/spf13/cobra"
-)
-
-// Verbs returns publish, promote, rollout, rollback, history, diff, check, prune and serve.
+// Verbs returns publish, promote, rollout, rollback, history, list, diff, check, prune and serve.
 func Verbs() []*cobra.Command {
-	return []*cobra.Command{publishVerb(), promoteVerb(), rolloutVerb(), rollbackVerb(), historyVerb(), diffVerb(), checkVerb(), pruneVerb(), serveVerb()}
-}
-
-func printJSON[T any](w io.Writer, value T) error {
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	enc.SetEscapeHTML(false)
-	return enc.Encode(value)
+	return []*cobra.Command{publishVerb(), promoteVerb(), rolloutVerb(), rollbackVerb(), historyVerb(), listVerb(), diffVerb(), checkVerb(), pruneVerb(), serveVerb()}
 }

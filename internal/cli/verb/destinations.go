@@ -78,7 +78,7 @@ func (d *Destinations) ReleaseAt(ctx context.Context, l destination.Location) (d
 	if err != nil {
 		return nil, nil, err
 	}
-	head, err := destination.ReadHead(ctx, r, l.Channel)
+	head, err := destination.ReadHead(ctx, l.At(r), l.Channel)
 	if err == nil {
 		err = d.Verify(l.Channel, head)
 	}
@@ -87,6 +87,9 @@ func (d *Destinations) ReleaseAt(ctx context.Context, l destination.Location) (d
 
 // With calls use on a destination that can be listed and written.
 func (d *Destinations) With(ctx context.Context, l destination.Location, use func(destination.ReadWriter) error) error {
+	if l.Release != 0 {
+		return Usage(fmt.Errorf("this acts on the channel as it is, and not on one release: leave out @%d", l.Release))
+	}
 	if l.URL == nil {
 		folder := destination.NewFolder(l.Folder)
 		defer folder.Close()

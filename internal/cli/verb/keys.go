@@ -19,6 +19,9 @@ func (d *Destinations) WithPublicKey(cmd *cobra.Command, usage string) *Destinat
 	return d
 }
 
+// Trusting returns destinations for a verb that has its own --public-key, and no flags for buckets.
+func Trusting(publicKeys []string) *Destinations { return &Destinations{publicKeys: publicKeys} }
+
 // WithSigning adds --sign.
 func (d *Destinations) WithSigning(cmd *cobra.Command) *Destinations {
 	cmd.Flags().StringArrayVar(&d.keyFiles, "sign", nil, "sign the head with the key in `KEYFILE`; repeat it while one key replaces another")

@@ -1,8 +1,12 @@
 package verb
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -31,4 +35,34 @@ func NameHead(h *release.Head) string {
 		kind = "signed release"
 	}
 	return fmt.Sprintf("%s %d of channel %s", kind, h.Sequence, h.Channel)
+}
+
+// OneLine returns a text as it is, or quoted if it would break a table or steer a terminal.
+func OneLine(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// PrintJSON prints the result of a verb's --json.
+func PrintJSON[T any](w io.Writer, value T) error {
+	enc := json.NewEncoder(w)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(value)
+}
+
+// An Outcome begins the JSON of a verb that prints some even if it fails.
+type Outcome struct {
+	OK    bool   `json:"ok"`
+	Error string `json:"error,omitempty"`
+}
+
+// OutcomeOf describes an error, or nil.
+func OutcomeOf(err error) Outcome {
+	if err != nil {
+		return Outcome{Error: err.Error()}
+	}
+	return Outcome{OK: true}
 }

@@ -109,6 +109,9 @@ func locate(ctx context.Context, destinations *verb.Destinations, release string
 	if err != nil {
 		return nil, err
 	}
+	if c.URL != "" && l.Release != 0 {
+		return nil, verb.Usage(errors.New("--index is the URL that the game opens, which gives the newest release: for one release, use --content"))
+	}
 	if c.URL != "" {
 		if l.URL == nil || !strings.HasPrefix(l.URL.Scheme, "http") {
 			return nil, verb.Usage(errors.New("--index needs the http or https URL that the game opens; for a folder or a bucket, use --content"))
@@ -118,7 +121,8 @@ func locate(ctx context.Context, destinations *verb.Destinations, release string
 		}
 	}
 	c.Channel = l.Channel
-	c.Files, _, err = destinations.ReleaseAt(ctx, l)
+	files, _, err := destinations.ReleaseAt(ctx, l)
+	c.Files = l.At(files)
 	return &c, err
 }
 

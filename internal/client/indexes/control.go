@@ -113,6 +113,14 @@ func (s *Set) Activate(id string) error {
 // of the current one again. It reports whether there is a pending index.
 func (s *Set) ShowPending(show bool) (exists bool) { return s.post(peekSet(show)).pending != nil }
 
+// ShownRelease returns the number of the release from which requests are answered, or zero.
+func (s *Set) ShownRelease() uint64 {
+	if r := s.copyOfState().shown(); r != nil && r.head != nil {
+		return r.head.Sequence
+	}
+	return 0
+}
+
 // Confirm records that the index from which the game has last read is good, or
 // if it has read nothing the current one. It waits for the disk.
 func (s *Set) Confirm(ctx context.Context) error {

@@ -63,6 +63,9 @@ type Probe interface {
 	// the current one again. It reports whether there is a pending index.
 	UsePending(use bool) bool
 
+	// Release returns the number of the index that calls see, or zero.
+	Release() uint64
+
 	// WithFiles downloads some bundles, or everything, and calls use with the files.
 	WithFiles(ctx context.Context, bundles []string, all bool, use func([]realfiles.File) error) error
 

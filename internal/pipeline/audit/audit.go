@@ -42,9 +42,10 @@ type Options struct {
 
 // A Report is the result of a check. What a host merely lacks is a warning.
 type Report struct {
-	Concepts, Files int
-	Bytes           int64
-	Problems        problem.List
+	Concepts int          `json:"concepts"`
+	Files    int          `json:"files"`
+	Bytes    int64        `json:"bytes"`
+	Problems problem.List `json:"problems"`
 }
 
 // Run checks every range of a channel's head and of its rollout. An error means that it could not

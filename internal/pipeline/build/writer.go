@@ -62,7 +62,7 @@ func (o Options) signers() destination.Signers {
 }
 
 func (w *writer) write(ctx context.Context) (*Result, error) {
-	planned := w.withLocked(fingerprint(w.plan.Index, w.result.MinVersion))
+	planned := w.withLocked(w.withBudgets(fingerprint(w.plan.Index, w.result.MinVersion)))
 	if w.channel.Holds(destination.Change{Ranges: w.ranges, Signers: w.signers()}) && w.out.intact(ctx, receiptKey(planned, w.ranges)) {
 		w.result.Head = w.channel.Head
 		return w.result, w.out.saveVerified()
@@ -74,6 +74,9 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 	defer leave()
 
 	object, err := w.writeRelease(ctx)
+	if err == nil {
+		err = w.checkBudgets(ctx, object)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/format/locale"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/problem"
@@ -60,6 +61,10 @@ type Bundle struct {
 
 	// A Locked bundle is published encrypted. If it is Open too, so is its key.
 	Locked, Open bool
+
+	// Budget bounds its download, in bytes, unless it is zero.
+	Budget     int64
+	BudgetLine int
 }
 
 // A Need makes the concepts that match From depend on those that match To.
@@ -172,6 +177,14 @@ func (r *reader) concept(n *node, files []*Pattern) string {
 func (r *reader) readBundle(t *table) {
 	b := Bundle{Include: r.patterns(t.take("include"))}
 	b.Auto = r.boolean(t.take("auto"))
+	if n := t.take("budget"); n != nil {
+		var err error
+		text := strings.ReplaceAll(r.text(n), "_", "")
+		if b.Budget, err = units.ParseBytes(text); err != nil || b.Budget == 0 {
+			r.fail(n, `budget must be a size such as "50MB", not %q`, text)
+		}
+		b.BudgetLine = n.line
+	}
 	b.Locked = r.boolean(t.take("locked"))
 	open := t.take("open")
 	if b.Open = r.boolean(open); open != nil && !b.Locked {

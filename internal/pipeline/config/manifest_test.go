@@ -107,7 +107,7 @@ func TestProblemsNameTheLineAndTheCause(t *testing.T) {
 		"[[split]]\nvariable = \"language\"\narms = { de = 1 }":                          "a rule cannot set it",
 		"[[split]]\nvariable = \"user\"\narms = { a = 1 }":                               "a rule cannot set it",
 		"[[bundle]]\nname = \"a\"\ncore = \"a\"":                                         ":3: core is not a key of [[bundle]]: move it above",
-		"[[bundle]]\nname = \"a\"\ncolor = \"a\"":                                        ":3: unknown key \"color\": the keys here are auto, include, locked, name, open",
+		"[[bundle]]\nname = \"a\"\ncolor = \"a\"":                                        ":3: unknown key \"color\": the keys here are auto, budget, include, locked, name, open",
 		toUTF16("core = []", true):                                                       "save the file as UTF-8",
 		"[[window]]\nvariable='a'\nvalue='b'\nfrom=2030-02-01\nyearly=true":              "needs from and until",
 		"window=[{variable='a',value='b',from=2030-02-01,until=2031-02-02,yearly=true}]": "at most a year apart",

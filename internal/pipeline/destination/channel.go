@@ -96,9 +96,9 @@ type Change struct {
 	// Rollout is nil if all players get Ranges. A new one leaves Began zero.
 	Rollout *release.Rollout
 
-	// Action and Restores go into the history.
-	Action   string
-	Restores uint64
+	// Action, Message and Restores go into the history.
+	Action, Message string
+	Restores        uint64
 
 	// Base is a head elsewhere that the new one continues. The new one is numbered
 	// after it, or the same if it has the same content.
@@ -162,7 +162,7 @@ func WriteHead(ctx context.Context, s ReadWriter, c *Channel, change Change) (Ou
 	} else if err != nil {
 		return Outcome{}, fmt.Errorf("write %s at %s: %w", HeadPath(c.Name), s, err)
 	}
-	record := recordFile{Action: change.Action, Restores: change.Restores, Head: data}
+	record := recordFile{Action: change.Action, Message: change.Message, Restores: change.Restores, Head: data}
 	if err := writeRecord(context.WithoutCancel(ctx), s, c.Name, next.Sequence, record); err != nil {
 		return outcome, fmt.Errorf("release %d is out, but is not in the history yet: %w", next.Sequence, err)
 	}

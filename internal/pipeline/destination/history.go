@@ -31,6 +31,7 @@ func BadRecord(s Reader, path string, cause error) error {
 type Record struct {
 	Head     *release.Head
 	Action   string // such as "publish"; empty if it is not known
+	Message  string // from its publisher
 	Restores uint64 // for a rollback, the sequence that it went back to
 
 	// Written is when the destination got the record, by its own clock. It is zero for a
@@ -41,6 +42,7 @@ type Record struct {
 type recordFile struct {
 	Format   int             `json:"format"`
 	Action   string          `json:"action,omitempty"`
+	Message  string          `json:"message,omitempty"`
 	Restores uint64          `json:"restores,omitempty"`
 	Head     json.RawMessage `json:"head"`
 }
@@ -82,8 +84,14 @@ func readRecord(ctx context.Context, s ReadWriter, channel string, sequence uint
 	if err != nil {
 		return Record{}, err
 	}
-	var file recordFile
-	var head *release.Head
+	file, head, err := decodeRecord(s, RecordPath(channel, sequence), data)
+	if err != nil {
+		return Record{}, err
+	}
+	return Record{Head: head, Action: file.Action, Message: file.Message, Restores: file.Restores}, nil
+}
+
+func decodeRecord(s Reader, path string, data []byte) (file recordFile, head *release.Head, err error) {
 	if err = json.Unmarshal(data, &file); err == nil {
 		err = release.CheckFormat("history", file.Format)
 	}
@@ -91,9 +99,9 @@ func readRecord(ctx context.Context, s ReadWriter, channel string, sequence uint
 		head, err = release.DecodeHead(file.Head)
 	}
 	if err != nil {
-		return Record{}, BadRecord(s, RecordPath(channel, sequence), err)
+		return file, nil, BadRecord(s, path, err)
 	}
-	return Record{Head: head, Action: file.Action, Restores: file.Restores}, nil
+	return file, head, nil
 }
 
 // History returns the heads that a channel has had, the newest first. With [ErrBadRecord] it

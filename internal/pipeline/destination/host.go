@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
 
 	"github.com/satchel/satchel/internal/format/release"
@@ -25,10 +26,12 @@ type Host struct {
 
 // NewHost returns the destination whose heads lie in the folder at base. A query there
 // goes with every request.
-func NewHost(base *url.URL) (*Host, error) {
+func NewHost(base *url.URL) (*Host, error) { return newHost(base, nil) }
+
+func newHost(base *url.URL, header http.Header) (*Host, error) {
 	h := &Host{base: *base}
 	var err error
-	h.client, err = transport.New(transport.Config{Origin: h.URL(HeadPath(DefaultChannel)).String(), Attempts: hostAttempts})
+	h.client, err = transport.New(transport.Config{Origin: h.URL(HeadPath(DefaultChannel)).String(), Attempts: hostAttempts, Header: header})
 	return h, err
 }
 

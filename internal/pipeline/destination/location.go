@@ -3,11 +3,14 @@ package destination
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -36,10 +39,45 @@ type Location struct {
 
 	// Channel is empty unless the text ended in the name of a head.
 	Channel string
+
+	// Release is zero unless the text ended in @NUMBER.
+	Release uint64
+
+	// Header goes with each request to a web host.
+	Header http.Header
 }
 
-// ParseLocation reads a path or a URL, of a destination or of a head in one.
+var withNumber = regexp.MustCompile(`^(.+)@0*([1-9]\d{0,17})$`)
+
+// ParseLocation reads a path or a URL, of a destination or of a head in one. A folder whose own
+// name ends in @NUMBER is taken as it is.
 func ParseLocation(text string) (Location, error) {
+	m := withNumber.FindStringSubmatch(text)
+	if _, err := os.Stat(text); m == nil || err == nil {
+		return parsePlace(text)
+	}
+	l, err := parsePlace(m[1])
+	l.Release, _ = strconv.ParseUint(m[2], 10, 64) // the pattern admits only numbers that fit
+	return l, err
+}
+
+// Head returns the path or the URL of the channel's head.
+func (l Location) Head() string {
+	if l.URL == nil {
+		return filepath.Join(l.Folder, HeadPath(l.Channel))
+	}
+	return l.URL.JoinPath(HeadPath(l.Channel)).String()
+}
+
+// At returns a reader of the location's files, at which its channel has the release that it names.
+func (l Location) At(r Reader) Reader {
+	if l.Release == 0 {
+		return r
+	}
+	return numbered{r, l.Channel, l.Release}
+}
+
+func parsePlace(text string) (Location, error) {
 	if text == "" {
 		return Location{}, errors.New("the name of a folder or URL is empty")
 	}
@@ -60,7 +98,7 @@ func ParseLocation(text string) (Location, error) {
 		if filepath.VolumeName(u.Path[1:]) != "" {
 			u.Path = u.Path[1:]
 		}
-		return ParseLocation(filepath.FromSlash(u.Path))
+		return parsePlace(filepath.FromSlash(u.Path))
 	}
 	if u.Host == "" || !slices.Contains(schemes, u.Scheme) {
 		return Location{}, fmt.Errorf("cannot use this %s:// URL: want a folder, s3://BUCKET/PREFIX or https://HOST/PATH", u.Scheme)
@@ -80,5 +118,5 @@ func (l Location) Reader() (Reader, error) {
 	case l.URL.Scheme == "s3":
 		return nil, errors.New("an s3:// URL cannot be used here: give the release's https:// URL")
 	}
-	return NewHost(l.URL)
+	return newHost(l.URL, l.Header)
 }

@@ -16,10 +16,10 @@ import (
 
 // A Problem is one fault in one file.
 type Problem struct {
-	File    string // relative to the source folder; may be empty
-	Line    int    // 0 if there is none
-	Message string
-	Warning bool // it does not stop a build
+	File    string `json:"file,omitempty"` // relative to the source folder; may be empty
+	Line    int    `json:"line,omitempty"` // 0 if there is none
+	Message string `json:"message"`
+	Warning bool   `json:"warning"` // it does not stop a build
 }
 
 // String returns the problem as compilers print theirs.

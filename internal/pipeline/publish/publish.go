@@ -32,6 +32,9 @@ type Options struct {
 	// Strict refuses a release that has [Result.Warnings].
 	Strict bool
 
+	// Message goes into the history.
+	Message string
+
 	// DryRun writes nothing.
 	DryRun bool
 
@@ -121,7 +124,7 @@ func (o Options) update(ctx context.Context, from *destination.Folder, decide fu
 			return nil, err
 		}
 	}
-	p.Signers = o.Signers
+	p.Signers, p.Message = o.Signers, o.Message
 	result := newResult(channel, p.Change)
 	if result.Changed {
 		if err := o.checkSigners(channel); err != nil {
