@@ -144,8 +144,9 @@ func withComments(file []byte, comments ...string) []byte {
 		packet = append(le.AppendUint32(packet, uint32(len(c))), c...)
 	}
 	pages := oggPages(file)
-	setup := pages[1][bytes.Index(pages[1], []byte("\x05vorbis")):]
-	pages[1] = oggPage(file, 0, 1, [][]byte{append(packet, 1), setup})
+	const setupStart = "\x05vorbis"
+	_, setup, _ := bytes.Cut(pages[1], []byte(setupStart))
+	pages[1] = oggPage(file, 0, 1, [][]byte{append(packet, 1), append([]byte(setupStart), setup...)})
 	return slices.Concat(pages...)
 }
 
