@@ -133,7 +133,7 @@ func (st state) doubtAtStart(at location, died bool) doubt {
 		return mayBeStale
 	case r.origin.isBaked():
 		return noDoubt
-	case r.head != nil && cmp.Or(st.pending, st.aside, r).origin.Client != version && st.baked == nil:
+	case r.head != nil && r.origin.Client != version && cmp.Or(st.pending, st.aside, r).origin.Client != version && st.baked == nil:
 		// The host may have a range for this version by now. A baked index would say what it needs.
 		return olderThanProgram
 	case r.origin.URL != at.id:

@@ -22,6 +22,7 @@ func TestOnlyTheFirstStartOfAVersionWaitsForTheHost(t *testing.T) {
 		"the first start":               {slots{current: fetchedBy("1.0")}, olderThanProgram},
 		"an update has been declined":   {slots{current: fetchedBy("1.0"), pending: fetchedBy("1.1")}, noDoubt},
 		"an update has been rejected":   {slots{current: fetchedBy("1.0"), aside: fetchedBy("1.1")}, noDoubt},
+		"another version declined one":  {slots{current: fetchedBy("1.1"), pending: fetchedBy("1.2")}, noDoubt},
 		"an older version declined one": {slots{current: fetchedBy("0.9"), pending: fetchedBy("1.0")}, olderThanProgram},
 	} {
 		if st, _ := start(found{slots: want.slots}, c, profile, time.Now()); st.doubt != want.doubt {
