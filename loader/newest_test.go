@@ -2,6 +2,7 @@ package loader_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -201,4 +202,19 @@ func TestAGameStartsOnWhatHasJustBeenBuiltIntoItsFolder(t *testing.T) {
 		w.wantAll(l, edition(n))
 		w.must(l.Close())
 	}
+}
+
+func TestAnIndexThatTheProgramNeedsTakesTheRoomOfTheOldOne(t *testing.T) {
+	w := newWorld(t)
+	w.config.Quota, w.config.Profile.ClientVersion = 3<<20, "1.0"
+	content := func(n uint64) files { return files{"kept/film": noise(n, 2<<20), "rules": fmt.Append(nil, n)} }
+	w.publish(content(1))
+	l := w.open()
+	w.must(errors.Join(l.Keep(loader.Everything()).Wait(w.ctx), l.Close()))
+	w.publish(content(2), func(o *build.Options) { o.MinClientVersion = "2.0" })
+	w.config.Profile.ClientVersion = "2.0"
+	l = w.start()
+	_ = l.Refresh(w.ctx) // both releases do not fit
+	w.want(l, "rules", []byte("2"))
+	w.wantAll(l, content(2))
 }

@@ -107,7 +107,7 @@ func (m *model) open() {
 	m.st, effects = start(f, m.config, m.profile, m.now)
 	m.running, m.noted, m.trial, m.answered, m.endedRefreshes = true, true, false, false, 0
 	m.preparedWith = map[release.Digest]int{}
-	m.send(loaded{m.st, effects})
+	_ = m.send(loaded{m.st, effects})
 
 	switch {
 	case m.st.current == nil:
@@ -204,7 +204,9 @@ func (m *model) check(before state, e event) {
 		m.Fatal("the run has lost its index")
 	}
 	_, isRejection := e.(rejected)
-	if moved := !st.current.hasText(before.current.origin.Text); moved && !isRejection {
+	ended, _ := e.(preparationEnded)
+	makesRoom := before.unfit != noDoubt && isDiskFull(ended.err)
+	if moved := !st.current.hasText(before.current.origin.Text); moved && !isRejection && !makesRoom {
 		if !m.ready[st.current.origin.Text] || st.isSetAside(st.current) {
 			m.Fatal("an index became current that was set aside, or before its kept content was local")
 		}
@@ -237,7 +239,7 @@ func (m *model) endFetch() {
 	free := m.st.activation == Automatic || !m.answered
 	_ = m.send(result)
 	m.sameGame = accepted
-	if r := result.named; r.isLoaded() && !m.st.isSetAside(r) && free && !isDiskFull(m.st.prepareErr) {
+	if r := result.named; r.isLoaded() && !m.st.isSetAside(r) && free {
 		if have, need := m.st.active().minVersion(), r.minVersion(); release.CompareVersions(have, need) < 0 {
 			m.Fatalf("rule 2: the program runs on content for version %q, and the host has some for %q", have, need)
 		}

@@ -173,8 +173,8 @@ type update struct {
 
 // active returns the revision that the game is told is current, or nil.
 func (st state) active() *revision {
-	// With no network or no room, the pending index could serve less than the current one.
-	if st.unfit != noDoubt && !isOffline(st.prepareErr) && !isDiskFull(st.prepareErr) {
+	// With no network, the pending index could serve less than the current one.
+	if st.unfit != noDoubt && !isOffline(st.prepareErr) {
 		return st.pending
 	}
 	return st.current

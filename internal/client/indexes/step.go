@@ -110,6 +110,8 @@ func (m *machine) advanceUpdate() {
 		m.do(prepare{m.state})
 	case m.stage == prepared && (m.activation != Manual || m.unfit != noDoubt):
 		m.activate(m.pending)
+	case m.stage == stalled && m.unfit != noDoubt && isDiskFull(m.prepareErr): // the current index cannot serve, and has the room
+		m.activate(m.pending)
 	}
 }
 

@@ -87,7 +87,7 @@ func (v verdicts) with(r ruling) verdicts {
 	case confirm:
 		v.Confirmed, v.Candidate, v.Starts, v.SetAside = r.index, release.Digest{}, 0, others
 	case setAside:
-		v.SetAside = append(others, r.index)
+		v.SetAside = slices.Concat(others, []release.Digest{r.index})
 		if v.Candidate == r.index {
 			v.Candidate, v.Starts = release.Digest{}, 0
 		}
