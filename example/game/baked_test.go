@@ -29,7 +29,7 @@ func must[T any](value T, err error) T {
 
 // unbake returns every concept of a baked folder, with the content of those that are in it.
 func unbake(t *testing.T, folder fs.FS) map[string][]byte {
-	config := loaderConfig("", "", settings{languages[0], qualities[0]})
+	config := loaderConfig("", "", settings{Language: languages[0], Quality: qualities[0]})
 	config.Baked = folder
 	l := must(loader.Open(config))
 	defer l.Close()

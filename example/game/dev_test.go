@@ -58,7 +58,7 @@ func TestSavedFilesShowInTheGameAndToolsCanDriveIt(t *testing.T) {
 
 	tool := must(ctl.Dial(t.Context(), address, ctl.Options{Patience: time.Minute}))
 	defer tool.Close()
-	if _, err := tool.Do(t.Context(), ctl.Request{Name: "level", Args: []string{"9"}}); err == nil || !strings.Contains(err.Error(), "from 1 to 3") {
+	if _, err := tool.Do(t.Context(), ctl.Request{Name: "level", Args: []string{"9"}}); err == nil || !strings.Contains(err.Error(), "from 1 to 4") {
 		t.Errorf("level 9: %v", err)
 	}
 	must(tool.Do(t.Context(), ctl.Request{Name: "level", Args: []string{"2"}}))
@@ -75,4 +75,9 @@ func TestSavedFilesShowInTheGameAndToolsCanDriveIt(t *testing.T) {
 	save("level2/route.json", []byte("\ufeff"+`{"speed": 100, "length": 1}`))
 	s.expect("level 2 finished")
 	s.press("Return", "playing level 3")
+
+	s.mark()
+	_ = host.Listener.Close() // so that the game cannot connect again
+	host.CloseClientConnections()
+	s.expect("N: keine Verbindung")
 }

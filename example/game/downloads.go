@@ -19,6 +19,9 @@ type download struct {
 	number  int
 	ready   atomic.Bool                     // the level plays without a network
 	attempt atomic.Pointer[loader.Prefetch] // the latest, or nil
+	failure atomic.Pointer[error]           // of the last that has ended
+
+	locked, bought atomic.Bool // see unlock.go
 }
 
 // keepLevels brings levels into the cache, one after another, and returns when all are there.
@@ -33,14 +36,19 @@ func keepLevels(ctx context.Context, l *loader.Loader, levels []*download) {
 	}
 	for missing := slices.Clone(levels); ; {
 		missing = slices.DeleteFunc(missing, func(d *download) bool { return d.keep(ctx, l) == nil })
-		if len(missing) == 0 {
+		if len(missing) == 0 || !rest(ctx) {
 			return
 		}
-		select {
-		case <-time.After(retryAfter):
-		case <-ctx.Done():
-			return
-		}
+	}
+}
+
+// rest waits before another attempt. It reports false if the game has ended.
+func rest(ctx context.Context) bool {
+	select {
+	case <-time.After(retryAfter):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -55,6 +63,7 @@ func (d *download) keep(ctx context.Context, l *loader.Loader) error {
 	p := l.Keep(loader.Bundles(levelName(d.number)), loader.Background)
 	d.attempt.Store(p)
 	err := p.Wait(ctx)
+	d.failure.Store(&err)
 	if err == nil {
 		d.setReady()
 	}
@@ -67,10 +76,15 @@ func (d *download) setReady() {
 	}
 }
 
-// progress returns how far the latest attempt has come, and why it has failed.
+// progress returns how far the level has come, and why the last attempt has failed, unless another is under way.
 func (d *download) progress() (fraction float64, err error) {
 	if p := d.attempt.Load(); p != nil {
-		return p.Progress().Fraction(), p.Err()
+		if progress := p.Progress(); !progress.Done && progress.Fraction() > 0 {
+			return progress.Fraction(), nil
+		}
 	}
-	return 0, nil
+	if failure := d.failure.Load(); failure != nil {
+		err = *failure
+	}
+	return 0, err
 }

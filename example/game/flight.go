@@ -59,7 +59,7 @@ func (f *flight) update(g *game) {
 		g.speaker.play(current(level.thunder))
 	}
 	if f.landed && g.confirmed() {
-		if level.number < levelCount {
+		if level.number < g.lastLevel() {
 			g.startLevel(level.number + 1)
 		} else {
 			g.showMenu()

@@ -63,7 +63,7 @@ func (f *flight) drawMessage(g *game, dst *ebiten.Image) {
 		return
 	}
 	heading, next := levelName(g.level.number), "next"
-	if g.level.number == levelCount {
+	if g.level.number == g.lastLevel() {
 		heading, next = "finished", "menu"
 	}
 	g.drawPanel(dst, 120, 480, 220)

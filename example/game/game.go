@@ -10,7 +10,6 @@ package main
 import (
 	"context"
 	"embed"
-	"slices"
 	"time"
 
 	"github.com/hajimehoshi/ebiten/v2"
@@ -25,7 +24,7 @@ import (
 var baked embed.FS
 
 const (
-	levelCount = 3
+	levelCount = 4 // the last is locked
 
 	// tickSeconds is the game time that one Update stands for.
 	tickSeconds = 1.0 / ebiten.DefaultTPS
@@ -96,7 +95,9 @@ func newGame(ctx context.Context, l *loader.Loader, o options) *game {
 	for i := range levelCount {
 		g.downloads = append(g.downloads, &download{number: i + 1})
 	}
-	go keepLevels(ctx, l, g.downloads)
+	go keepLevels(ctx, l, g.downloads[:levelCount-1])
+	g.downloads[levelCount-1].locked.Store(true)
+	g.unlock(loadSettings().Key)
 	g.showMenu()
 	return g
 }
@@ -114,7 +115,7 @@ func (g *game) Update() error {
 		return ebiten.Termination
 	}
 	g.loader.Update(loadBudget)
-	g.updates.update(g.failing())
+	g.updates.update()
 	if !g.ui.scope.Ready() {
 		return nil
 	}
@@ -136,21 +137,17 @@ func (g *game) Draw(dst *ebiten.Image) {
 	g.overlay.Draw(dst)
 }
 
-// failing reports whether something that the game wants does not arrive.
-func (g *game) failing() bool {
-	return g.ui.scope.Err() != nil || g.level.scope.Err() != nil || slices.ContainsFunc(g.downloads, func(d *download) bool {
-		_, err := d.progress()
-		return err != nil
-	})
-}
-
 func (g *game) showMenu() {
 	g.prepareLevel(1)
 	g.screen = menu{}
 }
 
-// startLevel plays a level, as soon as it is there.
+// startLevel plays a level, as soon as it is there. For a locked one, it buys it instead.
 func (g *game) startLevel(number int) {
+	if number > g.lastLevel() {
+		g.buy()
+		return
+	}
 	g.prepareLevel(number)
 	g.screen = &wait{}
 }

@@ -45,7 +45,7 @@ func (g *game) readKeys() {
 			g.switchTheme()
 		case ebiten.KeyO:
 			g.overlay.Hidden = !g.overlay.Hidden
-		case ebiten.Key1, ebiten.Key2, ebiten.Key3:
+		case ebiten.Key1, ebiten.Key2, ebiten.Key3, ebiten.Key4:
 			g.startLevel(int(key-ebiten.Key1) + 1)
 		case ebiten.KeyEscape:
 			g.showMenu()

@@ -57,6 +57,8 @@ func (d *download) status() (phrase string, fraction float64, c color.NRGBA) {
 	switch {
 	case d.ready.Load():
 		return "ready", 1, mint
+	case d.locked.Load() && !d.bought.Load():
+		return "locked", 0, gold
 	case errors.Is(err, loader.ErrOffline):
 		return "missing", 0, coral
 	case err != nil:

@@ -21,6 +21,7 @@ var (
 type settings struct {
 	Language string `json:"language,omitempty"` // empty until chosen, which means the system's
 	Quality  string `json:"quality"`
+	Key      string `json:"key,omitempty"` // of the locked level
 }
 
 // loadSettings gives the default for whatever is missing or makes no sense.
@@ -54,6 +55,7 @@ func (g *game) choose(choice settings) {
 // saveChoice stores the fields that are set, and leaves the others as they are stored.
 func saveChoice(choice settings) error {
 	s := loadSettings()
-	data, _ := json.Marshal(settings{cmp.Or(choice.Language, s.Language), cmp.Or(choice.Quality, s.Quality)}) // two strings cannot fail
+	s.Language, s.Quality, s.Key = cmp.Or(choice.Language, s.Language), cmp.Or(choice.Quality, s.Quality), cmp.Or(choice.Key, s.Key)
+	data, _ := json.Marshal(s) // strings cannot fail
 	return writeSettings(data)
 }

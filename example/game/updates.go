@@ -18,18 +18,21 @@ type updates struct {
 
 	checking bool
 	checked  time.Time        // when the last check began, or zero to have one now
-	err      error            // of the last check
+	failures int64            // the loader's count at that time
+	err      error            // of the last check or download
 	offer    *loader.Offer    // nil unless the player is being asked
 	download *loader.Prefetch // nil unless the player has agreed
 }
 
-// update is called in every tick. After a failure, its own or the game's, it checks more often.
-func (u *updates) update(failing bool) {
-	pause := checkEvery
-	if failing || u.err != nil {
+// update is called in every tick. It checks sooner if anything has failed since the last check began.
+func (u *updates) update() {
+	stats, pause := u.loader.Stats(), checkEvery
+	failures := stats.Failures + stats.FailedRefreshes
+	if failures > u.failures || u.err != nil {
 		pause = retryAfter
 	}
-	if !u.checking && u.download == nil && time.Since(u.checked) > pause && !u.loader.Stats().Offline {
+	if !u.checking && u.download == nil && !stats.Offline && time.Since(u.checked) > pause {
+		u.checking, u.checked, u.failures = true, time.Now(), failures
 		u.check()
 	}
 }
@@ -37,7 +40,6 @@ func (u *updates) update(failing bool) {
 func (u *updates) checkNow() { u.checked = time.Time{} }
 
 func (u *updates) check() {
-	u.checking, u.checked = true, time.Now()
 	job := loader.Run(u.jobs, u.loader.CheckForUpdate, loader.Urgent)
 	job.OnChange(func(offer *loader.Offer, err error) {
 		if job.State() == loader.Released {
@@ -64,7 +66,7 @@ func (u *updates) agree() {
 		u.offer, u.download = nil, nil
 		if err != nil {
 			log.Printf("updating: %v", err)
-			u.checked = time.Now().Add(retryAfter - checkEvery) // the next offer is for what is still missing
+			u.checked, u.err = time.Now(), err // the next offer is for what is still missing
 		}
 	})
 }

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/example/game/origin"
-	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
@@ -100,7 +99,7 @@ func TestLevelsAndSettingsOutlastAnUpdateThatIsCutOff(t *testing.T) {
 	}
 	const route = `{"speed": 100, "length": 1}`
 	sample.Write(t, source, sample.Files{"level2/route.json": route})
-	must(build.Run(t.Context(), build.Options{Source: source, Out: release}))
+	sample.Must(t, origin.BuildFolder(t.Context(), source, release))
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(route)))
 	gate := loadertest.NewGate(-1)
 	changed := "objects/" + digest[:2] + "/" + digest
@@ -149,6 +148,33 @@ func TestLevelsAndSettingsOutlastAnUpdateThatIsCutOff(t *testing.T) {
 	s.press("u", "level 2 finished")
 }
 
+func TestTheLockedLevelIsBoughtOnceAndThenPlaysOffline(t *testing.T) {
+	t.Parallel()
+	release, cache, config, host := t.TempDir(), t.TempDir(), t.TempDir(), loadertest.NewOrigin()
+	defer host.Close()
+	sample.Must(t, origin.Build(t.Context(), release, origin.Summer))
+	host.ServeFS(os.DirFS(release))
+	start := func() *session {
+		return startGameIn(t, "C", config, "-index", host.URL("live.json"), "-cache", cache, "-mute")
+	}
+	s := start()
+	s.expect("menu shown", "level 3 ready")
+	s.expectPixel("level 3 is ready", onCard(2), isMint)
+	s.saveScreenshot("locked")
+	if line := s.lastLine("level 4"); line != "" {
+		t.Errorf("without the key: %s", line)
+	}
+	s.press("4", "level 4 ready")
+	s.quit()
+
+	host.Down()
+	s = start()
+	s.expect("menu shown", "level 4 ready")
+	s.press("4", "playing level 4")
+	s.expectPixel("sand", onGround, func(c color.RGBA) bool { return c.R > c.B+30 })
+	s.saveScreenshot("unlocked")
+}
+
 func countRefusals(host *loadertest.Origin) (n int) {
 	for _, r := range host.Requests("live.json") {
 		if r.Status == 403 {
@@ -168,7 +194,7 @@ func TestAChoiceLeavesThatOfAnotherWindowAlone(t *testing.T) {
 	first, second := start(), start()
 	first.choose(settings{Language: "fr"})
 	second.choose(settings{Quality: "low"})
-	if got := loadSettings(); got != (settings{"fr", "low"}) {
+	if got := loadSettings(); got != (settings{Language: "fr", Quality: "low"}) {
 		t.Errorf("%+v is stored", got)
 	}
 }

@@ -5,12 +5,14 @@ package origin
 
 import (
 	"context"
+	_ "embed"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/bake"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -37,7 +39,21 @@ func buildSource(ctx context.Context, out string, theme Theme) error {
 	if err := WriteSource(source, theme); err != nil {
 		return err
 	}
-	_, err = build.Run(ctx, build.Options{Source: source, Out: out})
+	return BuildFolder(ctx, source, out)
+}
+
+// levelKey is the file that satchel keygen --bundle wrote. A real one stays out of the repository.
+//
+//go:embed level4.key
+var levelKey string
+
+// BuildFolder builds a folder that [WriteSource] has written.
+func BuildFolder(ctx context.Context, source, out string) error {
+	secret, err := seal.ParseSecret(levelKey)
+	if err != nil {
+		return err
+	}
+	_, err = build.Run(ctx, build.Options{Source: source, Out: out, BundleKeys: map[string]seal.Secret{"level4": secret}})
 	return err
 }
 

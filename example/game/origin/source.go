@@ -48,8 +48,8 @@ func WriteSource(dir string, theme Theme) error {
 	w.file("play/thunder.wav", art.Thunder())
 	w.file("theme.json", fmt.Appendf(nil, "{\"name\": %q, \"snow\": %t}\n", theme, theme == Winter))
 	w.landscape("menu", art.Dusk, theme)
-	keys := [][]int{{0}, {3}, {-4, 1, -2, 3}} // the last tune is long enough to stream
-	for i, l := range []art.Landscape{art.Meadow, art.Canyon, art.Peaks} {
+	keys := [][]int{{0}, {3}, {-4, 1, -2, 3}, {5}} // the third tune is long enough to stream
+	for i, l := range []art.Landscape{art.Meadow, art.Canyon, art.Peaks, art.Dunes} {
 		folder := fmt.Sprint("level", i+1)
 		w.landscape(folder, l, theme)
 		w.file(folder+"/music.wav", art.Tune(keys[i]...))
@@ -110,7 +110,7 @@ func (w *sourceWriter) route(name string, level int) {
 		if i%6 != 5 {
 			route.Letters = append(route.Letters, spot{x, y})
 		}
-		if i%(6-level) == 2 {
+		if i%max(6-level, 3) == 2 {
 			gap := 155 + random.IntN(30)
 			if y > 240 {
 				gap = -gap

@@ -184,7 +184,7 @@ func TestTheExampleGamePlaysByTouchAndOfflineAndUpdates(t *testing.T) {
 	host.Close()
 	g = startGame(t, browser.Start(t, options), url+"index.html?from=bookmark")
 	g.runsAndKeepsOnly(second)
-	g.tap(480, 440, "playing level 2")
+	g.tap(380, 440, "playing level 2")
 	g.shows("offline-level")
 	g.press("3", "level 3 needs a connection")
 	g.shows("offline-missing")

@@ -33,6 +33,8 @@ var (
 		sunX: 620, sunY: 235, sunRadius: 70, far: hex(0xc55f4e), mid: hex(0x8e3a41), near: hex(0x461d33), leaves: hex(0x56243a), desert: true}
 	Peaks = Landscape{seed: 23, zenith: hex(0x070d2b), haze: hex(0x173f6e), horizon: hex(0x55b0b4), sun: hex(0xeaf6ff),
 		sunX: 740, sunY: 125, sunRadius: 32, far: hex(0x255481), mid: hex(0x153759), near: hex(0x091a30), leaves: hex(0x0e2743), stars: 240}
+	Dunes = Landscape{seed: 31, zenith: hex(0x1b7f93), haze: hex(0x7fdcc8), horizon: hex(0xfff0b8), sun: hex(0xfffbe0),
+		sunX: 330, sunY: 240, sunRadius: 44, far: hex(0x3fa3b0), mid: hex(0xd8b878), near: hex(0x8a6a44), leaves: hex(0x2f7d68), desert: true}
 )
 
 // InWinter returns the same place under snow.
