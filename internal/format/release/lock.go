@@ -4,8 +4,9 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/satchel/satchel/internal/base/lean"
 )
 
 // A Lock is all that an index shows of a locked bundle. The bundle's concepts are in its part,
@@ -72,6 +73,6 @@ func (v Inventory) Files() (files []File) {
 	for name, size := range v.Sizes {
 		files = append(files, File{name.Path(), size})
 	}
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	lean.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return files
 }

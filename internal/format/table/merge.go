@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/satchel/satchel/internal/base/lean"
 	"github.com/satchel/satchel/internal/base/pace"
 	"github.com/satchel/satchel/internal/format/release"
 )
@@ -92,7 +93,7 @@ func (m *merger) add(t *Table) {
 
 // joinNamesakes sorts the concepts, and makes one of those that several tables have.
 func (m *merger) joinNamesakes() {
-	slices.SortStableFunc(m.Concepts, func(a, b SourceConcept) int { return strings.Compare(a.Name, b.Name) })
+	lean.SortStableFunc(m.Concepts, func(a, b SourceConcept) int { return strings.Compare(a.Name, b.Name) })
 	joined := m.Concepts[:0]
 	for _, c := range m.Concepts {
 		if len(joined) == 0 || joined[len(joined)-1].Name != c.Name {
