@@ -312,3 +312,42 @@ func TestALoaderWithoutTheKeyLooksAfterWhatAnotherHasUnlockedMeanwhile(t *testin
 	w.Down()
 	w.wantAll(w.unlocked(), cryptGame(2))
 }
+
+func TestAnUnlockedGameIsTheSameAsOneBuiltInTheOpen(t *testing.T) {
+	t.Parallel()
+	const manifest = `core = ["crypt/font"]
+		asset = [{files = "crypt/{language}/*"}, {files = "themes/{season}/*"}]
+		needs = {"free/world" = "crypt/map", "crypt/map" = ["free/tiles", "shared"], "tomb/map" = "shared"}
+		bundle = [
+			{name = "crypt", include = ["crypt/**", "shared"], locked = %t}, {name = "free"},
+			{name = "tomb", include = ["tomb/**", "shared", "themes/winter/*"], locked = %[1]t}, {name = "maps", include = "*/map"},
+		]`
+	content := files{}
+	for _, name := range strings.Fields("crypt/font crypt/map crypt/en/text crypt/de/text free/world free/tiles free/map shared tomb/map themes/title themes/winter/title") {
+		content[name] = []byte(name)
+	}
+	describe := func(locked bool) (all []string) {
+		w := newWorld(t)
+		w.config.Profile.Language, w.config.Profile.Variables = "de", map[string]string{"season": "winter"}
+		content["satchel.toml"] = fmt.Appendf(nil, manifest, locked)
+		secrets := map[string]seal.Secret{}
+		if locked {
+			secrets = map[string]seal.Secret{"crypt": {1}, "tomb": {2}}
+		}
+		w.publish(content, func(o *build.Options) { o.BundleKeys = secrets })
+		l := w.open()
+		for _, secret := range secrets {
+			w.must(l.Unlock(w.ctx, secret.Text()))
+		}
+		w.until("the core", func() bool { return w.cached(l, loader.Concepts("crypt/font")) })
+		info, _ := l.Index()
+		for _, bundle := range info.Bundles {
+			f, err := l.Fingerprint(w.ctx, loader.Bundles(bundle))
+			w.must(err)
+			all = append(all, fmt.Sprint(bundle, info.Concepts, f.Concepts))
+		}
+		w.want(l, "themes/title", []byte("themes/winter/title"))
+		return all
+	}
+	equalLists(t, "the bundles", describe(true), describe(false)...)
+}

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/internal/dev/devserver"
+	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/internal/testing/testenv"
@@ -89,6 +90,20 @@ func TestDevServesAFolderAndReportsEachSave(t *testing.T) {
 	after("updated a.json")
 	after("no problems are left")
 	wantBytes(t, url, sample.Files{"a.json": "[2]"})
+}
+
+func TestDevOpensALockedBundleOfItsBaseWithTheKey(t *testing.T) {
+	out, secret := t.TempDir(), seal.Secret{1}
+	paid := sample.Files{"satchel.toml": "bundle = [{name = 'paid', locked = true}]", "paid/a": "theirs", "paid/b": sample.Text(1, 5000)}
+	_, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, paid), Out: out, BundleKeys: map[string]seal.Secret{"paid": secret}})
+	sample.Must(t, err)
+	key := filepath.Join(sample.Tree(t, sample.Files{"key": secret.Text()}), "key")
+	url := start(t, sample.Tree(t, sample.Files{"paid/a": "mine"}), "--base", out, "--key", "paid="+key)("The index URL is ")
+	wantBytes(t, url, sample.Files{"paid/a": "mine", "paid/b": paid["paid/b"]})
+	l, err := loader.Open(loader.Config{IndexURL: url})
+	sample.Must(t, err)
+	defer l.Close()
+	sample.Must(t, l.Unlock(t.Context(), secret.Text()))
 }
 
 func TestDevLiesOverAReleaseOnAHost(t *testing.T) {
