@@ -18,7 +18,12 @@ var ErrTooLarge = media.ErrTooLarge
 // few rows at a time, and the handle is ready once all of it is on the graphics device.
 //
 // An image may have 16,384 pixels a side, or [ebiten.MaxImageSize] if that is less, and
-// 8,192 x 8,192 in all. A larger one fails with [ErrTooLarge].
+// 8,192 x 8,192 in all. A larger one fails with [ErrTooLarge]. The device's limit is known only
+// once the game runs, so an image of more than 2,048 pixels a side stays pending until then.
+//
+// Pixels are converted and premultiplied on a worker, since Ebitengine would do that on the
+// game's goroutine. It clears a new texture with a single draw, so a software renderer can
+// miss one frame for each large image.
 //
 // The pixels are kept in the cache, as [loader.Source.DecodeOnce] says. A released image is blank.
 var Image = loader.Decoder[*ebiten.Image](handles.Lazy(newImageDecoder))

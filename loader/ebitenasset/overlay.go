@@ -34,7 +34,15 @@ const (
 
 // An Overlay is a panel of 256 by 156 pixels that shows a loader's queue, throughput and
 // cache hits, and a graph of the last 120 frame times. It needs no assets. It belongs to
-// the game's goroutine.
+// the game's goroutine. Its lines are:
+//
+//   - queue: the objects that wait for a connection, and those that are downloading.
+//   - network: bytes a second, and the bytes received since the loader was opened.
+//   - requests: the HTTP requests, and how many of them were retries.
+//   - cache: the loads that needed no download.
+//   - decoded: the memory of decoded values, and the jobs that are running or waiting.
+//   - frames: the median and the worst frame time. In the graph, the line marks 60 Hz,
+//     and a frame of 25 ms or more is red.
 type Overlay struct {
 	// Hidden makes Draw measure but not draw, so that the graph is full when it is shown.
 	Hidden bool

@@ -23,6 +23,9 @@ const maxClipBytes = 64 << 20
 // converted to that sample rate, which otherwise happens each time it plays. The samples are
 // kept in the cache, as [loader.Source.DecodeOnce] says.
 //
+// Tags and cover pictures are skipped. A chained Ogg or joined MP3s play in full if their sample
+// rate stays the same. A WAV may hold integers of 8 to 32 bits, or floats.
+//
 // A sound of more than 64 MiB decoded (174 seconds at 48 kHz) fails with [ErrTooLarge].
 var Sound = loader.Decoder[*Clip](handles.Lazy(newSoundDecoder))
 
