@@ -81,7 +81,7 @@ func TestARestartNeedsNoContentHost(t *testing.T) {
 	}
 	const lastSize = 4321
 	last := sample.Files{"later/last": sample.Noise(5, lastSize)}
-	s.publish(t, sample.Files{"later/c": "never downloaded", "later/last": last["later/last"]})
+	s.publish(t, sample.Files{"unread/film": sample.Noise(6, 8<<20), "later/last": last["later/last"]})
 	p.must(command{Do: "refresh"})
 	p.must(command{Do: "clear"}) // so that what follows is stored without a Sync
 	p.reads(someAssets())
@@ -92,7 +92,7 @@ func TestARestartNeedsNoContentHost(t *testing.T) {
 	s.Down()
 	p = s.visit(t, browser.Start(t, options))
 	p.reads(someAssets())
-	p.fails(command{Do: "sum", Concept: "later/c"}, "offline")
+	p.fails(command{Do: "sum", Concept: "unread/film"}, "offline") // it is too large to be read ahead
 }
 
 func reloadResumes(t *testing.T, b *browser.Browser) {
