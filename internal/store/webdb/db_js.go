@@ -16,7 +16,13 @@ import (
 // A Table is a set of rows.
 type Table byte
 
-// The tables. Their numbers are stored.
+// The tables. Their numbers are stored. Package cache fills them as follows, with numbers of
+// 8 bytes, little-endian:
+//
+//	Objects  by digest: the content's ID, the size and the time of writing
+//	Uses     by digest: the time of last use
+//	Drafts   by key and content ID: the size and the note
+//	Records  by name: the record
 const (
 	Objects Table = iota
 	Uses
