@@ -16,8 +16,8 @@ import (
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // for image.Decode
 
-	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/media"
+	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/imaging"
 )
 
