@@ -124,6 +124,24 @@ func TestAFallbackThatServedBeforeServesAtOnceWhileABetterOneIsTried(t *testing.
 	})
 }
 
+func TestASlowVariantIsAnnouncedAsSoonAsItCanReplaceItsStandIn(t *testing.T) {
+	withRig(t, func(r *rig) {
+		variant := func(language, text string) string {
+			return fmt.Sprintf(`{"language": %q, "asset": %[1]q, "size": 5, "sha256": "%x"}`, language, sha256.Sum256([]byte(text)))
+		}
+		baked, err := embedded.Open(fstest.MapFS{"index.json": {}, "en": {Data: []byte("hello")}}, "")
+		r.must(err)
+		r.startRun(baked)
+		r.host.Put("de", "hallo")
+		release, v := r.host.Hold("de"), r.viewOf(`[{"concept": "a", "concrete-asset": [`+variant("en", "hello")+","+variant("de", "hallo")+"]}]", "de")
+		r.read(v, "hello", "de")
+		release()
+		if synctest.Wait(); len(r.changes) != 1 || <-r.changes != view.Improved {
+			r.Error("its arrival was not announced")
+		}
+	})
+}
+
 func TestAManifestsFileIsCheckedOnceARunAndStandsInForASilentHost(t *testing.T) {
 	withRig(t, func(r *rig) {
 		for _, text := range []string{"one", "two"} {

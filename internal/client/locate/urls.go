@@ -105,7 +105,7 @@ func (l *Locator) improveInBackground(p *plan) {
 		} else if l.group.Context().Err() == nil {
 			l.events.Emit(probe.Event{Concept: p.concept, Stage: probe.Failed, Err: failure, Prefetch: true})
 		}
-		if err == nil && c.Digest != p.copy.Digest {
+		if err == nil && (!p.hasCopy || c.Digest != p.copy.Digest) {
 			l.changes.Publish(view.Improved)
 		}
 	}}
