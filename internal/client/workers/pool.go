@@ -107,8 +107,11 @@ func (p *Pool) grant() {
 			s.granted <- struct{}{}
 		case p.heir == nil && p.ending:
 			p.heir = s
-		default:
-			s.group.Go(func() { p.work(s) })
+		case !s.group.Go(func() { p.work(s) }): // the job stays unstarted
+			s.held = false
+			p.addBusy(-1)
+			p.jobs.Add(-1)
+			continue
 		}
 		s.unstarted = false
 	}

@@ -144,3 +144,13 @@ func TestASubscriberMayStopWhileItIsCalled(t *testing.T) {
 		t.Errorf("the calls were %s", got)
 	}
 }
+
+func TestAJobThatAStoppedGroupRefusesHoldsNoSlot(t *testing.T) {
+	group, pool := workers.NewGroup(), workers.NewPool(1)
+	<-group.Stop(context.Canceled)
+	slot := pool.NewSlot(1)
+	slot.Start(group, func() { t.Error("the job has run") })
+	if withdrawn := slot.Withdraw(); !withdrawn || pool.Jobs() != 0 {
+		t.Errorf("withdrawn is %v, and %d jobs are left", withdrawn, pool.Jobs())
+	}
+}
