@@ -405,3 +405,29 @@ func TestAHeadIsAskedForConditionallyUnlessItsValidatorsMayLie(t *testing.T) {
 	w.must(errors.Join(l.Refresh(w.ctx), l.Refresh(w.ctx)))
 	equal(t, "the condition", w.Requests("live.json")[3].Header.Get("If-None-Match"), "")
 }
+
+func TestOnePlayersUpdatesLeaveAnothersIndexInTheCache(t *testing.T) {
+	w := newWorld(t)
+	w.config.IndexURL = w.URL("") + "{language}/index.json"
+	play := func(language string, edition int) {
+		w.config.Profile.Language = language
+		content := fmt.Append(nil, language, edition)
+		w.Put(language+"/index.json", fmt.Appendf(nil, `[{"concept": "hi", "concrete-asset": "%s.txt"}]`, content))
+		w.Put(fmt.Sprintf("%s/%s.txt", language, content), content)
+		l := w.open()
+		w.must(l.Keep(loader.Everything()).Wait(w.ctx))
+		_, err := l.Collect(w.ctx)
+		w.must(errors.Join(err, l.Close()))
+	}
+	play("de", 1)
+	play("fr", 1)
+	play("fr", 2)
+	play("fr", 3)
+	w.config.Offline = true
+	for _, want := range []string{"de1", "fr3", "de1"} {
+		w.config.Profile.Language = want[:2]
+		l := w.start()
+		w.want(l, "hi", []byte(want))
+		w.must(l.Close())
+	}
+}

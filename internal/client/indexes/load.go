@@ -85,7 +85,7 @@ func (s *Set) openEarly(f *found, st state) bool {
 
 // replace puts a revision, or nil, wherever another is.
 func (s *slots) replace(old, r *revision) {
-	for _, slot := range []**revision{&s.current, &s.pending, &s.previous, &s.baked, &s.aside} {
+	for _, slot := range []**revision{&s.current, &s.pending, &s.previous, &s.baked, &s.aside, &s.other} {
 		if *slot == old {
 			*slot = r
 		}

@@ -96,6 +96,8 @@ func (r *revision) isDev() bool { return r != nil && r.head != nil && r.head.Dev
 
 func (r *revision) hasText(index release.Digest) bool { return r != nil && r.origin.Text == index }
 
+func (r *revision) isFrom(at location) bool { return r != nil && r.origin.URL == at.id }
+
 func (r *revision) hasID(id string) bool { return r != nil && r.origin.Text.String() == id }
 
 func (r *revision) sameAs(other *revision) bool {

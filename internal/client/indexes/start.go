@@ -54,7 +54,7 @@ func (m *machine) applyVerdicts(failedTrials int) {
 		m.rule(ruling{kind: setAside, index: m.current.origin.Text})
 		m.do(announce{probe.SetAside, m.current})
 	}
-	for _, slot := range []**revision{&m.pending, &m.previous} {
+	for _, slot := range []**revision{&m.pending, &m.previous, &m.other} {
 		if m.isSetAside(*slot) {
 			*slot = nil
 		}
@@ -67,6 +67,9 @@ func (m *machine) applyVerdicts(failedTrials int) {
 // chooseCached makes the best of the stored indexes current.
 func (m *machine) chooseCached(at location) {
 	// Two players, or two versions of the game, may take turns at one cache.
+	if !m.current.isFrom(at) && !m.previous.isFrom(at) && m.other.isFrom(at) {
+		m.previous, m.other = m.other, m.previous
+	}
 	if m.previousIsFor(at) {
 		m.current, m.pending, m.previous = m.previous, nil, m.current
 	}
@@ -87,7 +90,7 @@ func (m *machine) chooseCached(at location) {
 // for a URL and the client version.
 func (st state) previousIsFor(at location) bool {
 	current, previous, version := st.current, st.previous, st.profile.ClientVersion
-	if current == nil || current.origin.isBaked() || previous == nil || previous.origin.URL != at.id {
+	if current == nil || current.origin.isBaked() || !previous.isFrom(at) {
 		return false
 	}
 	return current.origin.URL != at.id ||

@@ -89,10 +89,13 @@ type slots struct {
 	// aside is the index from which the game has gone back. What was kept under it
 	// stands in for kept content that the current one has not got yet.
 	aside *revision
+
+	// other is the index of a player with another URL, once updates have pushed it out of previous.
+	other *revision
 }
 
 func (s slots) all() []*revision {
-	return []*revision{s.current, s.pending, s.previous, s.baked, s.aside}
+	return []*revision{s.current, s.pending, s.previous, s.baked, s.aside, s.other}
 }
 
 // withText returns the revision that has an index, or nil.

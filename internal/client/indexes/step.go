@@ -80,6 +80,9 @@ func (m *machine) setPending(r *revision) {
 func (m *machine) activate(r *revision) {
 	lastConfirmed := m.unconfirmed() && m.previous.hasText(m.verdicts.Confirmed) && !r.sameAs(m.previous)
 	if m.current != nil && !m.current.isDev() && !lastConfirmed {
+		if p := m.previous; p != nil && !p.origin.isBaked() && !r.origin.isBaked() && p.origin.URL != r.origin.URL {
+			m.other = p
+		}
 		m.previous = m.current
 	}
 	m.current, m.aside = r, nil

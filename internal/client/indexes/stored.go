@@ -25,6 +25,7 @@ type storedState struct {
 	Previous *storedIndex `json:"previous,omitempty"`
 	Baked    *storedIndex `json:"baked,omitempty"`
 	Aside    *storedIndex `json:"aside,omitempty"`
+	Other    *storedIndex `json:"other,omitempty"`
 
 	Accepted acceptedHeads `json:"seen,omitempty"`
 }
@@ -52,11 +53,11 @@ func readState(c *retention.Cache, name string) (st storedState, raw []byte) {
 
 // slots is in the order of [slots.all].
 func (st *storedState) slots() []**storedIndex {
-	return []**storedIndex{&st.Current, &st.Pending, &st.Previous, &st.Baked, &st.Aside}
+	return []**storedIndex{&st.Current, &st.Pending, &st.Previous, &st.Baked, &st.Aside, &st.Other}
 }
 
 func (st storedState) unread() slots {
-	return slots{st.Current.unread(), st.Pending.unread(), st.Previous.unread(), st.Baked.unread(), st.Aside.unread()}
+	return slots{st.Current.unread(), st.Pending.unread(), st.Previous.unread(), st.Baked.unread(), st.Aside.unread(), st.Other.unread()}
 }
 
 func (st storedState) objects() (all []cache.Digest) {
