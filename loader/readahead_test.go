@@ -14,7 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/loader"
+	"github.com/satchel/satchel/loader/loadertest"
 )
 
 // aGame has folders of 100 small files each, and a folder of tunes.
@@ -224,4 +226,32 @@ func TestReadingAheadDoesNotDelayWhatIsAskedFor(t *testing.T) {
 		_, took := w.readInTurn(w.openOver(k), content, namesIn(content, "set03/")[:30])
 		atMost(w, "milliseconds for each read", took.Milliseconds()/30, (roundTrip + 2*time.Millisecond).Milliseconds())
 	})
+}
+
+func TestAGuessKeepsItsRoomForTheLoadThatHasJoinedIt(t *testing.T) {
+	w, content := newWorld(t), files{}
+	for i := range uint64(20) {
+		content[fmt.Sprintf("%02d", i)] = noise(i, 20_000)
+	}
+	w.putPlain(content, true)
+	w.config.Quota = 210_000
+	gate := loadertest.NewGate(1000)
+	w.Always(pathOf(content["05"]), gate.Fault())
+	l := w.open()
+	for _, name := range []string{"00", "01", "02", "03", "04"} {
+		w.want(l, name, content[name])
+	}
+	joined := inBackground(w.ctx, l, "05")
+	w.await(gate.Reached(), "the file is on its way")
+	w.until("the load waits for it", func() bool {
+		isAwaited := func(d probe.Download) bool { return d.Concept == "05" && d.Priority == loader.Urgent.String() }
+		return slices.ContainsFunc(probe.Of(l).Downloads(20), isAwaited)
+	})
+	l.PauseBackground(true) // which ends the guessing
+	for i := 6; i < 20; i++ {
+		w.want(l, fmt.Sprintf("%02d", i), content[fmt.Sprintf("%02d", i)])
+	}
+	gate.Release()
+	w.must((<-joined).err)
+	w.wantWithinQuota(l)
 }

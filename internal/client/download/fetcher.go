@@ -93,6 +93,12 @@ func (f *fetcher) compute(ctx context.Context, class transport.Class, work func(
 // store runs put, which commits an object within a reservation, and calls done while the quota cannot evict the object.
 func (f *fetcher) store(o *Object, put func(*retention.Reservation) Result, done func(Result)) {
 	room := f.newReservation(o)
+	release := room.Release
+	if o.Borrow != nil {
+		if giveBack := o.Borrow(); giveBack != nil {
+			room, release = f.cache.NewReservation(0), giveBack
+		}
+	}
 	if f.quota > 0 && !o.ID.Hashless {
 		defer f.cache.Hold(o.digest())()
 	}
@@ -100,7 +106,7 @@ func (f *fetcher) store(o *Object, put func(*retention.Reservation) Result, done
 	if f.quota > 0 && r.Err == nil {
 		defer f.cache.HoldBriefly(r.Digest)()
 	}
-	room.Release() // or the caller's next download would find the object counted twice, and evict more than it must
+	release() // or the caller's next download would find the object counted twice, and evict more than it must
 	done(r)
 }
 

@@ -29,6 +29,9 @@ type Object struct {
 
 	Optional   bool // there is a stand-in, so one attempt will do
 	AboveQuota bool // such as an index, without which no asset could be found
+
+	// Borrow, if not nil, lends room that has been set aside for the object already, or returns nil if that is gone.
+	Borrow func() (giveBack func())
 }
 
 func (o *Object) digest() cache.Digest { return cache.Digest(o.ID.Key) }

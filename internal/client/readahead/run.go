@@ -3,6 +3,7 @@ package readahead
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/satchel/satchel/cache"
@@ -38,8 +39,25 @@ type guess struct {
 	request *download.Request
 	size    int64 // on the wire
 	room    *retention.Reservation
-	release func() // of the room
+	release func()       // ends the run's use of the room
+	users   atomic.Int32 // of the room: the run, and a transfer, which may outlast that
 	ended   chan struct{}
+}
+
+// borrow lets a transfer use the guess's room, so that it never waits for any.
+func (g *guess) borrow() (giveBack func()) {
+	for n := g.users.Load(); n > 0; n = g.users.Load() {
+		if g.users.CompareAndSwap(n, n+1) {
+			return g.giveBack
+		}
+	}
+	return nil
+}
+
+func (g *guess) giveBack() {
+	if g.users.Add(-1) == 0 {
+		g.room.Release()
+	}
 }
 
 // takeGuess counts a read of an object that was foreseen, and returns nil for any other. The lock is held.
@@ -149,8 +167,8 @@ func (r *run) guess(free, open int64) (made []*guess) {
 // newGuess needs the lock.
 func (r *run) newGuess(o *download.Object, size int64) *guess {
 	d, g := cache.Digest(o.ID.Key), &guess{size: size, room: r.Cache.NewReservation(r.Quota), ended: make(chan struct{})}
-	g.release = sync.OnceFunc(g.room.Release)
-	o.AboveQuota = true // the guess has the room, and so never waits for any
+	g.users.Store(1)
+	g.release, o.Borrow = sync.OnceFunc(g.giveBack), g.borrow
 	g.request = &download.Request{Object: o, Done: func(result download.Result) {
 		r.mu.Lock()
 		unread := r.guesses[d] == g
