@@ -35,7 +35,8 @@ type Phases[W, T any] struct {
 	// Abandon runs in Update for a W that Finish will never complete.
 	Abandon func(W)
 
-	// Release runs in Update when nothing holds the value any longer.
+	// Release runs in Update when nothing holds the value any longer. It does not run for
+	// a Decode that goes on for more than 2 s after [Loader.Close].
 	Release func(T)
 
 	// Size returns a value's bytes of memory, for the memory budget. Nil means four for
