@@ -20,7 +20,6 @@ import (
 
 	"github.com/satchel/satchel/internal/base/atomicfile"
 	"github.com/satchel/satchel/internal/base/parallel"
-	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/store/diskfs"
 )
 
@@ -96,7 +95,9 @@ func awaitTurn(ctx context.Context, name string) (*diskfs.Lock, error) {
 		if lock, err := diskfs.TryLock(name + ".turn"); !errors.Is(err, diskfs.ErrLocked) {
 			return lock, nil
 		}
-		if !workers.Sleep(ctx, pause, nil) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
