@@ -123,7 +123,7 @@ func TestTheCorpusGoesLiveOnS3IsUpdatedAndRollsBack(t *testing.T) {
 	changed := second.After[0].Files()
 	for _, c := range x.Concepts {
 		if _, ok := older[c.Name]; ok {
-			changed = append(changed, c.Variants[0].Files()...)
+			changed = append(changed, (&release.Index{Concepts: []release.Concept{c}}).Files()...) // with the packs of its patches
 		}
 	}
 	for _, f := range second.Uploads {
