@@ -195,9 +195,7 @@ func (a *assembly) missing(o *output) Missing {
 func (a *assembly) conceptOf(outputs []*output) release.Concept {
 	c := release.Concept{Name: outputs[0].concept}
 	bundles := make([]int, 0, 8)
-	hasOpen := false
 	for _, o := range outputs {
-		locked := len(a.plan.Locked[c.Name])
 		if o.template != c.Name && strings.Count(o.template, "{") >= strings.Count(c.Template, "{") {
 			c.Template = o.template
 		}
@@ -210,11 +208,8 @@ func (a *assembly) conceptOf(outputs []*output) release.Concept {
 				}
 			}
 		}
-		hasOpen = hasOpen || len(a.plan.Locked[c.Name]) == locked
 	}
-	// Locking something takes no bundle away from the rest, and a folder's bundle does not give a secret's folder away.
-	onlyLocks := !slices.ContainsFunc(a.manifest.Bundles, func(b config.Bundle) bool { return !b.Locked })
-	if onlyLocks && hasOpen {
+	if len(a.manifest.Bundles) == 0 {
 		c.Bundles = a.folderBundle(c)
 	}
 	slices.Sort(bundles)
@@ -230,13 +225,13 @@ func (a *assembly) folderBundle(c release.Concept) []string {
 	if c.Template != "" && strings.Contains(folder, "{") {
 		folder, _, ok = strings.Cut(c.Name, "/")
 	}
-	if !ok || slices.ContainsFunc(a.manifest.Bundles, func(b config.Bundle) bool { return b.Name == folder }) {
+	if !ok {
 		return nil
 	}
 	if a.folders[folder] == nil {
 		a.folders[folder] = []string{folder}
 	}
-	return slices.Clip(a.folders[folder])
+	return a.folders[folder]
 }
 
 func (a *assembly) listBundles() {
