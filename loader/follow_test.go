@@ -1,6 +1,7 @@
 package loader_test
 
 import (
+	"fmt"
 	"io/fs"
 	"testing"
 	"testing/synctest"
@@ -73,4 +74,27 @@ func TestPausingTheBackgroundDoesNotHoldASwapUp(t *testing.T) {
 	w.putText("a", "a2")
 	w.must(l.Refresh(w.ctx))
 	w.play(l, "the swap is made", func() bool { return value(a) == "a2" })
+}
+
+func TestOneUpdateShowsEveryValueThatItHasTimeToFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var pairs []string
+		for i := range 16 {
+			pairs = append(pairs, fmt.Sprint("c", i), fmt.Sprint("text", i))
+		}
+		l := quietTexts(pairs...).open(t, nil)
+		twoPhases := loader.NewDecoder(loader.Phases[[]byte, string]{
+			Decode: (*loader.Source).Bytes,
+			Finish: func(data []byte, _ loader.Tick) (string, bool, error) { return string(data), true, nil },
+		})
+		is(t, l.Prefetch(loader.Everything()).Wait(t.Context()), nil)
+		scope := l.NewScope()
+		for i := range 16 {
+			loader.Load(scope, fmt.Sprint("c", i), twoPhases)
+		}
+		synctest.Wait()
+		l.Update(time.Second)
+		ready, _ := scope.Progress()
+		equal(t, "the values after one Update", ready, 16)
+	})
 }

@@ -16,11 +16,6 @@ const (
 	// stripBytes is the most that one write carries, and so the least that a tick uploads.
 	stripBytes = 256 << 10
 
-	// The driver's work comes after Update, where the budget cannot see it, so it is
-	// charged by the byte. The rates are those of a software renderer or a slow phone.
-	uploadCost   = time.Nanosecond
-	allocateCost = time.Nanosecond
-
 	// An image beyond either bound gets a texture of its own. An atlas is copied whole
 	// when it grows, and never shrinks.
 	atlasSide   = 1024
@@ -51,9 +46,6 @@ func (u *upload) step(tick loader.Tick) (*ebiten.Image, bool, error) {
 				size.X, size.Y, ErrTooLarge, limit)
 		}
 		u.texture = ebiten.NewImageWithOptions(u.pixels.Rect, &ebiten.NewImageOptions{Unmanaged: ownTexture})
-		if ownTexture { // the driver allocates and clears it in one go
-			tick.Charge(time.Duration(len(u.pixels.Pix)) * allocateCost)
-		}
 	}
 	written := u.writeStrip(tick)
 	for u.row < size.Y && tick.Remaining() > 0 {
@@ -72,12 +64,14 @@ func (u *upload) step(tick loader.Tick) (*ebiten.Image, bool, error) {
 func (u *upload) writeStrip(tick loader.Tick) (bytes int) {
 	size := u.pixels.Rect.Size()
 	end := min(u.row+max(1, stripBytes/u.pixels.Stride), size.Y)
-	pix := rowsOf(u.pixels, u.row, end)
+	pix, start := rowsOf(u.pixels, u.row, end), time.Now()
 	strip := u.texture.RecyclableSubImage(image.Rect(0, u.row, size.X, end))
 	strip.WritePixels(pix)
 	strip.Recycle()
 	u.row = end
-	tick.Charge(time.Duration(len(pix)) * uploadCost)
+	// The driver's work comes after Update, where the budget cannot see it. It clears these bytes
+	// and copies them, which on any machine takes about twice as long as this copy did.
+	tick.Charge(2 * time.Since(start))
 	return len(pix)
 }
 

@@ -129,13 +129,17 @@ func (u *updater) Update(budget time.Duration) {
 	// What callbacks post waits for the next tick, or a stream of them would use all of the budget.
 	longFirst, ranLong := u.starved, false
 	u.starved = false
-	for range u.queued.Load() {
+	for turns := u.queued.Load(); turns > 0; turns-- {
 		t := u.pop(longFirst)
 		if t == nil {
 			return
 		}
 		longFirst, ranLong = longFirst && !t.long, ranLong || t.long
+		before := u.queued.Load()
 		again := t.Run(&u.tick)
+		if t.long { // showing the value that it has finished must not take another task's turn
+			turns += max(0, u.queued.Load()-before)
+		}
 		if again {
 			u.later = append(u.later, t)
 		}
