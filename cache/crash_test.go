@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // The crash campaigns share one workload. Each step stores an object, every
@@ -226,6 +228,7 @@ func TestAPowerCutAtAnyPointLosesNothingThatWasSynced(t *testing.T) {
 }
 
 func TestAnErrorAtAnyPointIsSurvivedWithoutReopening(t *testing.T) {
+	testenv.Slow(t)
 	for point, reached := 0, true; reached; point++ {
 		t.Run(strconv.Itoa(point), func(t *testing.T) {
 			dir, calls := t.TempDir(), 0

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/internal/store/boltpage"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // A sample is a cache with deep enough trees, and what it should hold.
@@ -168,6 +169,7 @@ func (m sample) harmed(t *testing.T, name string, running bool, harm func(dir st
 }
 
 func TestEveryFileCanBeDamagedInEveryWay(t *testing.T) {
+	testenv.Slow(t)
 	m := newSample(t)
 	rng := rand.New(rand.NewPCG(3, 3))
 	for range rounds(1) {
@@ -193,6 +195,7 @@ func (m sample) catalogue() string {
 
 // Random flips seldom hit the few bytes that steer bbolt, so this aims at them.
 func TestDamagedPageHeadersCannotLoopOrCrash(t *testing.T) {
+	testenv.Slow(t)
 	m := newSample(t)
 	db := m.files[m.catalogue()]
 	var pages []int

@@ -7,6 +7,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/cache/cachetest"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 func TestDiskConforms(t *testing.T) {
@@ -18,6 +19,7 @@ func TestDiskConforms(t *testing.T) {
 
 // The disk store stands for a game's own storage, of which NewStore sees only the basic methods.
 func TestStorageOfAGamesOwnConforms(t *testing.T) {
+	testenv.Slow(t)
 	cachetest.Run(t, cachetest.Config{Persistent: true, New: func(t *testing.T) func() (cache.Store, error) {
 		dir := t.TempDir()
 		return func() (cache.Store, error) {

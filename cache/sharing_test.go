@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/store/diskfs"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // anotherProcess opens a store that shares only files and their locks with the others.
@@ -115,6 +116,7 @@ func TestProcessesNeverMissAnObjectOrLoseAnUpdate(t *testing.T) {
 // The workload stops ahead of each of its changes to the disk, and its fake clock with it.
 // Meanwhile a second process works, on a clock of its own that makes waiting instant.
 func TestAProcessSuspendedAtAnyPointBlocksNobodyAndLosesNothing(t *testing.T) {
+	testenv.Slow(t)
 	const stride = 12 // a process that is overtaken at every step gives up
 	takeovers := 0
 	for offset := range stride {

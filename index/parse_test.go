@@ -11,6 +11,7 @@ import (
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 const hash = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
@@ -171,6 +172,7 @@ func TestABadIndexGetsItsLineAndCause(t *testing.T) {
 
 // The entries are not valid, so the limit is reported only if it is checked before any is read.
 func TestTooManyConceptsAreRefusedBeforeAnyIsRead(t *testing.T) {
+	testenv.Slow(t)
 	const limit = 4_000_000
 	halves := [2][]byte{}
 	for i := range limit + 1 {

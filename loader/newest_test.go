@@ -12,6 +12,7 @@ import (
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -111,6 +112,7 @@ func TestAGameThatActivatesIsServedFromNoOtherIndex(t *testing.T) {
 }
 
 func TestNewCodeNeverReadsContentFromBeforeItsRange(t *testing.T) {
+	testenv.Slow(t)
 	for name, activation := range map[string]loader.Activation{"automatic": loader.Automatic, "manual": loader.Manual, "ask": loader.Ask} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -318,6 +319,7 @@ func TestAnOptionalAssetThatDoesNotDecodeSwitchesNoManualGame(t *testing.T) {
 }
 
 func TestAFixReachesAPlayerWhoOnceRanTheBadReleaseCleanly(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	w := newWorld(t)
 	publish := func(config string, seed uint64) []byte {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -27,6 +28,7 @@ func (w *world) onDisk() (size int64) {
 }
 
 func TestOldVersionsOfAKeptFileGoByThemselves(t *testing.T) {
+	testenv.Slow(t)
 	const size = 1_500_000
 	for _, restarts := range []bool{false, true} {
 		eachKind(t, func(w *world, publish func(files)) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -76,6 +77,7 @@ func TestAHandleRecoversOnceItsTokenIsFresh(t *testing.T) {
 }
 
 func TestAStreamAndAKeepOfOneFileShareItsBytes(t *testing.T) {
+	testenv.Slow(t)
 	for name, data := range map[string][]byte{"a tune": noise(1, 1_080_000), "compressed": prose(1, 6<<20)} {
 		w := newWorld(t)
 		o := w.publishBig(data)

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -154,6 +155,7 @@ func patchOf(w *world, data []byte) string {
 }
 
 func TestAPackThatHangsOrBreaksIsNotTakenForALostNetwork(t *testing.T) {
+	testenv.Slow(t)
 	for name, fault := range map[string]loadertest.Fault{"silent": loadertest.Silence(), "dropped": loadertest.Drop()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader/loadertest"
 	"github.com/satchel/satchel/transport"
 )
@@ -19,6 +20,7 @@ import (
 var campaign = flag.Int("campaign", 150, "how many random fault schedules to run")
 
 func TestRandomFaultSchedulesEndInTheExactBytes(t *testing.T) {
+	testenv.Slow(t)
 	var schedules errgroup.Group
 	schedules.SetLimit(32) // they mostly sleep
 	var retries atomic.Int64

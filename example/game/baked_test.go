@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/example/game/origin"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -57,6 +58,7 @@ func lookAlike(a, b []byte) bool {
 }
 
 func TestTheBakedFolderIsFresh(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	dir := t.TempDir()
 	if err := origin.Bake(t.Context(), dir); err != nil {

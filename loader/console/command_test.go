@@ -143,6 +143,7 @@ func TestATransferThatEndsEarlyLeavesTheConnectionUsable(t *testing.T) {
 }
 
 func TestALongCommandKeepsSayingThatItWorks(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	g := newGame(t, Config{Commands: map[string]Factory{"slow": background(func(ctx context.Context) Answer {
 		<-ctx.Done()

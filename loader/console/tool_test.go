@@ -16,6 +16,7 @@ import (
 	"github.com/satchel/satchel/internal/console/ctl"
 	"github.com/satchel/satchel/internal/console/protocol"
 	"github.com/satchel/satchel/internal/console/socket"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 const token = "0123456789abcdef"
@@ -131,6 +132,7 @@ func TestAConnectionWithNoHelloIsDropped(t *testing.T) {
 }
 
 func TestAToolThatStallsIsDroppedButAnIdleOneIsNot(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	flood := closeSignal{closed: make(chan struct{})}
 	g := newGame(t, Config{Commands: map[string]Factory{"flood": background(func(context.Context) Answer { return HasData(flood, 1<<50) })}},

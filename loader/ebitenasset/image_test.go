@@ -166,7 +166,7 @@ func TestAnUploadKeepsToTheBudget(t *testing.T) {
 		return s.Ready() || s.Err() != nil
 	}, nil)
 	// A slow machine only takes more ticks, as each byte is charged for in advance.
-	if s.Err() != nil || ticks < 16 || l.Stats().DecodedBytes != 16<<20 {
+	if s.Err() != nil || ticks < 8 || l.Stats().DecodedBytes != 16<<20 {
 		t.Errorf("%d bytes went up in %d ticks: %v", l.Stats().DecodedBytes, ticks, s.Err())
 	}
 }

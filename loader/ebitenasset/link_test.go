@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // linked returns a browser game that uses those decoders. Even a stripped program holds the
@@ -39,6 +40,7 @@ func main() {
 }
 
 func TestAGameThatLoadsOnlyImagesLinksNoFontOrSoundDecoder(t *testing.T) {
+	testenv.Slow(t)
 	const image = `loader.Load(s, "a", ebitenasset.Image);`
 	only := linked(t, image)
 	all := linked(t, image+`loader.Load(s, "b", ebitenasset.Font); loader.Load(s, "c", ebitenasset.Sound); loader.Load(s, "d", ebitenasset.Music)`)

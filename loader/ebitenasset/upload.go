@@ -70,8 +70,9 @@ func (u *upload) writeStrip(tick loader.Tick) (bytes int) {
 	strip.Recycle()
 	u.row = end
 	// The driver's work comes after Update, where the budget cannot see it. It clears these bytes
-	// and copies them, which on any machine takes about twice as long as this copy did.
-	tick.Charge(2 * time.Since(start))
+	// and copies them, which takes about twice as long as this copy did. A copy within
+	// the processor's caches says too little, so the rate is at most a software renderer's 2 GB a second.
+	tick.Charge(max(2*time.Since(start), time.Duration(len(pix))*time.Nanosecond/2))
 	return len(pix)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -146,6 +147,7 @@ func TestAReplacedSourceFolderIsFollowed(t *testing.T) {
 }
 
 func TestEitherSideCanRestart(t *testing.T) {
+	testenv.Slow(t)
 	r, cache := newRig(t, sample.Files{"a.txt": "1", "b.txt": "b", "c.txt": "c"}), t.TempDir()
 	r.stop()
 	g := r.play(loader.Config{CacheDir: cache}) // the game is first
@@ -232,6 +234,7 @@ func TestAValueThatCannotBeDecodedHoldsNoOtherBack(t *testing.T) {
 }
 
 func TestWatchAlsoFollowsAPlainIndexOnAStaticHost(t *testing.T) {
+	testenv.Slow(t)
 	plain := func(file string) string { return `[{"concept": "a", "concrete-asset": "` + file + `"}]` }
 	folder := sample.Tree(t, sample.Files{"live.json": plain("one.txt"), "one.txt": "1", "two.txt": "2"})
 	addr := reserveAddr(t)

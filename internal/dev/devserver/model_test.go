@@ -14,6 +14,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // freshBuild returns the index that a first build gives, without what only a host has.
@@ -32,6 +33,7 @@ func freshBuild(t *testing.T, source string) *release.Index {
 }
 
 func TestAfterAnyEditsTheServerHasWhatAFreshBuildHas(t *testing.T) {
+	testenv.Slow(t)
 	if _, err := exec.LookPath("cat"); err != nil {
 		t.Skip("the command generator is cat")
 	}

@@ -10,9 +10,11 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 func TestACheckWaitsForABusyHost(t *testing.T) {
+	testenv.Slow(t)
 	out := t.TempDir()
 	built, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, sample.Files{"a": "content"}), Out: out})
 	sample.Must(t, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // built is a finished build, checked to be whole.
@@ -218,6 +219,7 @@ func TestAFreshMachineContinuesFromTheBase(t *testing.T) {
 }
 
 func TestLargeFilesStreamInLittleMemory(t *testing.T) {
+	testenv.Slow(t)
 	const size = 128 << 20 // twice what the compressors themselves take
 	o := Options{Out: t.TempDir(), Source: sample.Tree(t, sample.Files{"noise": sample.Noise(1, size)})}
 	var before, after runtime.MemStats

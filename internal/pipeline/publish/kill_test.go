@@ -59,6 +59,7 @@ func publisher(ctx context.Context, source, address string) error {
 }
 
 func TestAKilledPublishLeavesAWholeRelease(t *testing.T) {
+	testenv.Slow(t)
 	t.Run("folder", func(t *testing.T) { killPublishers(t, t.TempDir()) })
 	t.Run("S3", func(t *testing.T) { killPublishers(t, "s3://"+testenv.S3For(t).Bucket+"/killed") })
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/web"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader/loadertest"
 )
 
@@ -50,6 +51,7 @@ func has(t *testing.T, dir, content string) bool {
 }
 
 func TestACleanCheckoutGoesOnFromTheLiveSite(t *testing.T) {
+	testenv.Slow(t)
 	live := loadertest.NewOrigin()
 	defer live.Close()
 	o := web.Options{Package: newGame(t, printsVersion), Base: live.URL("index.html"), Keep: 3}
@@ -94,6 +96,7 @@ func TestACleanCheckoutGoesOnFromTheLiveSite(t *testing.T) {
 }
 
 func TestASiteKeepsWhatGamesMayStillAskFor(t *testing.T) {
+	testenv.Slow(t)
 	level := func(n int) string { return sample.Noise(n, 200_000) }
 	o := web.Options{Package: newGame(t, ""), Out: t.TempDir(), Keep: 2}
 	update := func(channel string, n int) {
@@ -122,6 +125,7 @@ func TestASiteKeepsWhatGamesMayStillAskFor(t *testing.T) {
 }
 
 func TestAGameKeepsItsIDAndSharesItWithNoOther(t *testing.T) {
+	testenv.Slow(t)
 	idOf := func(o web.Options) string {
 		if o.Out == "" {
 			o.Out = t.TempDir()

@@ -49,21 +49,13 @@ type Browser struct {
 // before building anything for the browser.
 func Require(t testing.TB) {
 	t.Helper()
-	find(t, "chromium")
-}
-
-func find(t testing.TB, name string) string {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("it needs a browser")
-	}
-	return testenv.Program(t, name)
+	testenv.Program(t, "chromium")
 }
 
 // Start starts a browser, which closes when the test ends. It skips the test as [Require] does.
 func Start(t testing.TB, o Options) *Browser {
 	t.Helper()
-	program := find(t, "chromium")
+	program := testenv.Program(t, "chromium")
 	if o.Profile == "" {
 		o.Profile = NewProfile(t)
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // firefoxPrefs keep Firefox to loopback, and send each page's console to stdout.
@@ -62,7 +63,7 @@ type Firefox struct {
 // ends. It skips the test as [Require] does.
 func StartFirefox(t testing.TB, url string, prefs map[string]any) *Firefox {
 	t.Helper()
-	program, profile := find(t, "firefox-esr"), newFirefoxProfile(t, prefs)
+	program, profile := testenv.Program(t, "firefox-esr"), newFirefoxProfile(t, prefs)
 	ctx, kill := context.WithTimeout(t.Context(), 2*Patience)
 	t.Cleanup(kill)
 	cmd := exec.CommandContext(ctx, program, "--headless", "--no-remote", "--profile", profile, url)

@@ -30,6 +30,9 @@ func TestMain(m *testing.M) {
 	if launch := os.Getenv(launchVariable); launch != "" {
 		os.Exit(runLaunch(launch))
 	}
+	if flag.Parse(); testing.Short() {
+		return
+	}
 	goleak.VerifyTestMain(m)
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/satchel/satchel/internal/pipeline/web"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 var forTheBrowser = []string{"GOOS=js", "GOARCH=wasm"}
@@ -62,6 +63,7 @@ func TestTheLoaderKeepsToItsSizeInABrowser(t *testing.T) {
 }
 
 func TestTheSmallBuildCompilesWithoutNetHTTP(t *testing.T) {
+	testenv.Slow(t)
 	packages := goTool(t, forTheBrowser, "list", "-tags=satchel_small", "-deps", "-export", "./loader", "./loader/console")
 	if slices.Contains(strings.Fields(packages), "net/http") {
 		t.Error("a package that games link imports net/http; use internal/base/slimhttp")

@@ -22,9 +22,18 @@ func Missing(t testing.TB, cause error) {
 	t.Skip(cause)
 }
 
-// Program returns the path of a program, or calls [Missing].
+// Slow skips a test under -short.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it takes too long for -short")
+	}
+}
+
+// Program returns the path of a program, or calls [Missing]. A test that needs one is [Slow].
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	Slow(t)
 	path, err := FindProgram(name)
 	if err != nil {
 		Missing(t, err)
@@ -43,9 +52,10 @@ func FindProgram(name string) (string, error) {
 }
 
 // Corpus returns the folder of a real game's assets, with game/ and older/ in it.
-// Without one the test is skipped.
+// Without one the test is skipped, and with one it is [Slow].
 func Corpus(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	dir, err := FindCorpus()
 	if err != nil {
 		t.Skip(err)
