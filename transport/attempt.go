@@ -103,7 +103,7 @@ func (t streamTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 	b.watchdog.start()
-	return b.pool.transport.RoundTrip(req.WithContext(b.traced())) //nolint:bodyclose,nolintlint // body.close does; in a browser the linter does not know the type
+	return b.pool.transport.RoundTrip(req.WithContext(b.traced(&b.conn))) //nolint:bodyclose,nolintlint // body.close does; in a browser the linter does not know the type
 }
 
 // judge returns what is wrong with the result of the current attempt, or nil.

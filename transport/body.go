@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	http "github.com/satchel/satchel/internal/base/slimhttp"
@@ -21,9 +19,9 @@ type body struct {
 	watchdog watchdog
 
 	pass       pass
-	refusal    error                    // why the request was not sent
-	pool       *pool                    // nil until the request is sent
-	conn       atomic.Pointer[net.Conn] // once it has one
+	refusal    error // why the request was not sent
+	pool       *pool // nil until the request is sent
+	conn       connection
 	sent       time.Time
 	redirected bool
 	resp       *http.Response

@@ -42,12 +42,6 @@ func (d *demand) isRecent() bool {
 	return last != 0 && clock()-last < int64(yieldWindow)
 }
 
-// carriesBulk reports whether a prefetch is running, allowing for the gaps between its requests.
-func (f *flow) carriesBulk() bool {
-	bulk, background := f.demand(Bulk), f.demand(Background)
-	return bulk.open.Load()+background.open.Load() > 0 || bulk.isRecent() || background.isRecent()
-}
-
 // mustYield reports whether streams of a class must wait for more urgent ones. Under a
 // limit, which urgent ones do not draw on, each class gets only what the others leave.
 func (f *flow) mustYield(c Class, limited bool) bool {

@@ -5,9 +5,11 @@ package transport
 import (
 	"context"
 	"crypto/tls"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -49,10 +51,19 @@ func newLanes(h *host) *lanes {
 // reportsConnections says whether [body.traced] hears when a request has connected.
 func (l *lanes) reportsConnections() bool { return l.template != nil }
 
+// carriesBulk reports whether a prefetch is running, allowing for the gaps between its requests.
+func (f *flow) carriesBulk() bool {
+	bulk, background := f.demand(Bulk), f.demand(Background)
+	return bulk.open.Load()+background.open.Load() > 0 || bulk.isRecent() || background.isRecent()
+}
+
+// A connection is the one that a request has got, once it has one.
+type connection = atomic.Pointer[net.Conn]
+
 // traced returns the context for the requests of b, which notes their connection.
-func (b *body) traced() context.Context {
+func (b *body) traced(conn *connection) context.Context {
 	return httptrace.WithClientTrace(b.ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		if b.conn.Swap(&info.Conn) == nil {
+		if conn.Swap(&info.Conn) == nil {
 			b.host.reach.CompareAndSwap(int32(untried), int32(reachable))
 			b.host.reach.CompareAndSwap(int32(refusing), int32(reachable))
 			b.pass.settle(nil)

@@ -9,8 +9,9 @@ import (
 
 // A browser manages connections itself, so a host has one pool, and its lanes have nothing to do.
 type (
-	lanes struct{ pool *pool }
-	pool  struct {
+	lanes      struct{ pool *pool }
+	connection struct{}
+	pool       struct {
 		transport http.RoundTripper
 		lastHeard atomic.Int64 // clock at the last body byte, or zero
 	}
@@ -26,8 +27,8 @@ func newLanes(h *host) *lanes {
 	return &lanes{&pool{transport: transport}}
 }
 
-func (l *lanes) poolFor(Class) *pool    { return l.pool }
-func (*lanes) reportsConnections() bool { return false }
-func (*lanes) replace(*pool, bool)      {}
-func (*lanes) stalled(*body, bool)      {}
-func (b *body) traced() context.Context { return b.ctx }
+func (l *lanes) poolFor(Class) *pool               { return l.pool }
+func (*lanes) reportsConnections() bool            { return false }
+func (*lanes) replace(*pool, bool)                 {}
+func (*lanes) stalled(*body, bool)                 {}
+func (b *body) traced(*connection) context.Context { return b.ctx }

@@ -153,6 +153,8 @@ func report(w io.Writer, out string, r *web.Result) {
 	}
 	if r.IndexURL != "" {
 		fmt.Fprintf(w, "The game must open the IndexURL %q.\n", r.IndexURL)
+	} else {
+		fmt.Fprintln(w, "The site has no content. If the game loads any, give --content or --index.")
 	}
 	if strings.Contains(out, " ") {
 		out = `"` + out + `"` // not %q, which would double the backslashes of Windows

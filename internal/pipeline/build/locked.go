@@ -82,7 +82,7 @@ func (w *writer) warnOfExposure(b *lockedBundle, before release.Lock, previous *
 	}
 	warn := func(format string, args ...any) { w.result.Warnings.Warn("", 0, format, args...) }
 	if exposed > 0 {
-		warn("the last release has %s of locked bundle %q in the open: they stay readable, here and where it is published, until satchel prune removes them",
+		warn("the last release has %s of locked bundle %q in the open: they stay readable, here and where it is published, until satchel prune --keep 1 --grace 0 removes every earlier release",
 			units.Count(exposed, "concept"), b.Name)
 	}
 	switch {

@@ -260,6 +260,10 @@ func (p *Planner) readManifest() {
 	defer p.indexPatterns()
 	data, err := readAtMost(filepath.Join(p.root, config.FileName), config.MaxSize+1)
 	if p.configured = !errors.Is(err, fs.ErrNotExist); !p.configured {
+		// Ignoring it could publish in the open what it locks or excludes.
+		if _, err := os.Stat(filepath.Join(filepath.Dir(p.root), config.FileName)); err == nil {
+			p.manifestProblems.Add(config.FileName, 0, "the manifest is beside the source folder, where it is not read: move it into %s, or put an empty one there", filepath.Base(p.root))
+		}
 		return
 	}
 	var m *config.Manifest
