@@ -2,7 +2,8 @@ package backoff
 
 import "time"
 
-// The policies for the network. Whatever asks a host again uses one of these three.
+// The policies for the network. Only a handle that the host refuses, and the watch of a development
+// server, have paces of their own.
 var (
 	// Attempt spaces out the attempts of one download, and the requests to a busy host. It stays
 	// short, because a player may have to sit out each wait.
