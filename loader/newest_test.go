@@ -220,3 +220,19 @@ func TestAnIndexThatTheProgramNeedsTakesTheRoomOfTheOldOne(t *testing.T) {
 	w.want(l, "rules", []byte("2"))
 	w.wantAll(l, content(2))
 }
+
+func TestANewVersionWaitsForTheHostIfItsBakedFilesDoNotOutrankTheCache(t *testing.T) {
+	w := newWorld(t)
+	w.config.Profile.ClientVersion = "1"
+	w.publish(withCore(1))
+	l := w.open()
+	w.wantAll(l, edition(1))
+	w.must(l.Close())
+
+	w.replace(withCore(2)) // so no history shows that the baked release has replaced the cached one
+	w.publish(withCore(3), func(o *build.Options) { o.MinClientVersion = "2" })
+	w.config.Profile.ClientVersion = "2"
+	w.config.Baked = w.bake(false)
+	w.Always("live.json", loadertest.Delay(100*time.Millisecond))
+	w.wantAll(w.start(), edition(3))
+}

@@ -136,13 +136,19 @@ func (st state) doubtAtStart(at location, died bool) doubt {
 		return mayBeStale
 	case r.origin.isBaked():
 		return noDoubt
-	case r.head != nil && r.origin.Client != version && cmp.Or(st.pending, st.aside, r).origin.Client != version && st.baked == nil:
-		// The host may have a range for this version by now. A baked index would say what it needs.
+	case r.head != nil && r.origin.Client != version && cmp.Or(st.pending, st.aside, r).origin.Client != version && !st.bakedVouches():
+		// The host may have a range for this version by now.
 		return olderThanProgram
 	case r.origin.URL != at.id:
 		return mayBeStale
 	}
 	return noDoubt
+}
+
+// bakedVouches reports whether the binary has content for itself that serves, or that is no later than the current index.
+func (st state) bakedVouches() bool {
+	b := st.baked
+	return b != nil && (b == st.pending || b.head == nil || !b.head.Published.After(st.current.head.Published))
 }
 
 // lagsProgram reports whether the current index is known to be for another version of the program, or
