@@ -236,3 +236,17 @@ func TestANewVersionWaitsForTheHostIfItsBakedFilesDoNotOutrankTheCache(t *testin
 	w.Always("live.json", loadertest.Delay(100*time.Millisecond))
 	w.wantAll(w.start(), edition(3))
 }
+
+func TestANewVersionDoesNotStartOnAnEarlierBinarysBakedIndex(t *testing.T) {
+	w := newWorld(t)
+	w.publish(withCore(1))
+	w.config.Baked, w.config.Profile.ClientVersion, w.config.Offline = w.bake(false), "1", true
+	l := w.start()
+	w.want(l, "menu/text", []byte("play 1"))
+	w.must(l.Close())
+
+	w.publish(withCore(2), func(o *build.Options) { o.MinClientVersion = "2" })
+	w.config.Baked, w.config.Profile.ClientVersion, w.config.Offline = nil, "2", false
+	w.Always("live.json", loadertest.Delay(100*time.Millisecond))
+	w.want(w.start(), "menu/text", []byte("play 2"))
+}

@@ -134,7 +134,7 @@ func (st state) doubtAtStart(at location, died bool) doubt {
 		return olderThanProgram
 	case strings.HasPrefix(at.url, "file:"): // that costs no time, and its author expects what they have just built
 		return mayBeStale
-	case r.origin.isBaked():
+	case r.origin.isBaked() && (st.baked != nil || version == ""): // otherwise it is an earlier binary's
 		return noDoubt
 	case r.head != nil && r.origin.Client != version && cmp.Or(st.pending, st.aside, r).origin.Client != version && !st.bakedVouches():
 		// The host may have a range for this version by now.
