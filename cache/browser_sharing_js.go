@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"slices"
+
 	"github.com/satchel/satchel/internal/store/webdb"
 )
 
@@ -16,6 +18,13 @@ func (s *browser) UpdateRecord(name string, update func([]byte) []byte) error {
 		s.db.Set(webdb.Records, name, string(update([]byte(s.db.Get(webdb.Records, name)))))
 		return nil
 	})
+}
+
+func (s *browser) DeleteUnusedRecord(name string, about ...Digest) error {
+	if slices.ContainsFunc(about, s.UsedByOthers()) {
+		return nil
+	}
+	return s.SetRecord(name, nil)
 }
 
 func (s *browser) MarkInUse(digests []Digest) func() { return s.db.Use(plainDigests(digests)) }

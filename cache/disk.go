@@ -240,7 +240,7 @@ func (s *disk) Delete(digests ...Digest) error {
 		if err == nil && item.Size > inlineLimit {
 			large = append(large, d)
 		} else if err == nil {
-			err = s.catalog.DeleteUnused(d)
+			err = s.catalog.Delete(catalog.Objects, string(d[:]), d)
 		}
 		if err != nil && !errors.Is(err, ErrMissing) {
 			return storageError(err)

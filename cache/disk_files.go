@@ -257,7 +257,7 @@ func (f *objectFiles) delete(digests []Digest) error {
 
 	f.mu.Lock()
 	for _, d := range digests {
-		if err := f.catalog.DeleteUnused(d); err != nil {
+		if err := f.catalog.Delete(catalog.Objects, string(d[:]), d); err != nil {
 			f.mu.Unlock()
 			return err
 		}

@@ -59,6 +59,13 @@ func (s *disk) UpdateRecord(name string, update func(old []byte) []byte) error {
 	return storageError(s.catalog.Update(recordKey(name), update))
 }
 
+func (s *disk) DeleteUnusedRecord(name string, about ...Digest) error {
+	if err := checkRecordName(name); err != nil {
+		return err
+	}
+	return storageError(s.catalog.Delete(catalog.Records, recordKey(name), plainDigests(about)...))
+}
+
 // diskLocker implements lease.Locker with a file for each lock.
 type diskLocker struct {
 	folder  *folder

@@ -41,6 +41,8 @@ func (s *private) UpdateRecord(name string, update func([]byte) []byte) error {
 	return s.Storage.SetRecord(name, update(old))
 }
 
+func (s *private) DeleteUnusedRecord(name string, _ ...Digest) error { return s.SetRecord(name, nil) }
+
 // countRuns changes the number of runs that are alive, and of those that have a note. It returns
 // how many more had one than were alive. The record has a byte for each note.
 func (s *private) countRuns(name string, alive int, notes func(old int) int) (dead int) {

@@ -206,6 +206,23 @@ func TestDeleteSparesWhatAnotherProcessUses(t *testing.T) {
 	}
 }
 
+func TestARecordStaysWhileAnotherProcessUsesWhatItIsAbout(t *testing.T) {
+	a, b := twoProcesses(t)
+	used, unused := Digest{1}, Digest{4}
+	check(t, errors.Join(a.SetRecord("used", []byte("1")), a.SetRecord("unused", []byte("2")), a.Sync(), b.Sync()))
+	check(t, errors.Join(b.DeleteUnusedRecord("used", unused, used), b.DeleteUnusedRecord("unused", unused)))
+	a.MarkInUse([]Digest{used}) // between the deletion and its commit
+	check(t, a.Sync())
+	_, before := a.Record("used")
+	check(t, b.Sync())
+	if _, after := a.Record("used"); (after == nil) != (before == nil) {
+		t.Errorf("a record went after its object had been marked: %v", after)
+	}
+	if _, err := a.Record("unused"); !errors.Is(err, ErrMissing) {
+		t.Errorf("a record about an unused object: %v", err)
+	}
+}
+
 func TestAReservationLastsUntilItsWritesAreVisible(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, b := twoProcesses(t)

@@ -197,6 +197,10 @@ type Sharing interface {
 	// once. Release does not block.
 	MarkInUse([]Digest) (release func())
 
+	// DeleteUnusedRecord deletes a record that is about some objects. Like them, it stays if another
+	// process has marked one of them as in use.
+	DeleteUnusedRecord(name string, about ...Digest) error
+
 	// UsedByOthers reads which objects other processes have marked as in use.
 	UsedByOthers() (isUsed func(Digest) bool)
 

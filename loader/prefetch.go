@@ -121,13 +121,13 @@ func (p *Prefetch) download(ctx context.Context, c Content, v *view.View, keep b
 	l, isFirst := p.l, p.stage.Load() == nil
 	defer l.indexes.Use(v)()
 	concepts, err := v.Expand(c.selection())
-	views := []*view.View{v}
+	views, options := []*view.View{v}, locate.BatchOptions{Moved: p.moved, WaitForNetwork: p.waitForNetwork}
 	if keep {
 		v = v.Published()                                             // it must stay playable without the mods
 		err = errors.Join(err, l.keeper.Keep(v.Known(c.selection()))) // a misspelt name is not kept for good
-		views = v.Upcoming()
+		views, options.Repin = v.Upcoming(), l.keeper.Protect
 	}
-	b := l.locator.NewBatch(locate.BatchOptions{Moved: p.moved, WaitForNetwork: p.waitForNetwork})
+	b := l.locator.NewBatch(options)
 	defer b.Close()
 	b.Fail(err)
 	for _, v := range views {

@@ -40,8 +40,13 @@ var sharingChecks = []check{
 		if s.store.UsedByOthers()(d) {
 			s.Error("UsedByOthers counts the store's own mark")
 		}
+		s.ok(s.store.SetRecord("about", d[:]))
 		s.ok(s.store.Delete(d))
-		s.beforeAndAfterSync(func() { s.lacks(d) })
+		s.ok(s.store.DeleteUnusedRecord("about", d))
+		s.beforeAndAfterSync(func() {
+			s.lacks(d)
+			s.hasRecords("")
+		})
 	}},
 	{"CompactingLosesNothing", func(s *suite) {
 		kept, gone := content(1, small), s.put(content(2, large))

@@ -133,7 +133,7 @@ func (k *Keeper) Remove(from *view.Snapshot, concepts []string) (freed int64, _ 
 // free after an Unkeep of names.
 func (k *Keeper) Footprint(from *view.Snapshot, concepts []string, names view.Selection) (size, freed int64, _ error) {
 	k.tidy()
-	_ = k.protect() // on a full disk, this is what a player needs most
+	_ = k.Protect() // on a full disk, this is what a player needs most
 	values, err := k.Cache.PathVariables()
 	if err != nil {
 		return 0, 0, err

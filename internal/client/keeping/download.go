@@ -47,15 +47,15 @@ func (k *Keeper) Prepare(parent context.Context, v *view.View, class transport.C
 
 // downloadRequired protects and downloads a view's core and kept content, and makes it durable.
 func (k *Keeper) downloadRequired(ctx context.Context, v *view.View, class transport.Class, kept view.Selection) error {
-	concepts, err := k.Locator.Required(v, kept), k.protect()
+	concepts, err := k.Locator.Required(v, kept), k.Protect()
 	if len(concepts) == 0 || err != nil {
 		return err
 	}
 	// With no holds of its own, the download does not stand in the way of a Remove.
-	if err := k.Locator.Download(ctx, class, locate.BatchOptions{Pinned: !k.held().Dev}, concepts, v.Upcoming()...); err != nil {
+	if err := k.Locator.Download(ctx, class, locate.BatchOptions{Pinned: !k.held().Dev, Repin: k.Protect}, concepts, v.Upcoming()...); err != nil {
 		return err
 	}
-	return errors.Join(k.Locator.CopyBaked(ctx, v, expand(v, kept)), k.protect(), k.Cache.Sync())
+	return errors.Join(k.Locator.CopyBaked(ctx, v, expand(v, kept)), k.Protect(), k.Cache.Sync())
 }
 
 // downloadForOtherPlayers brings the pending index for them. Only a failure that may pass holds the update up.
@@ -83,7 +83,7 @@ func (k *Keeper) updatesOfOtherPlayers() map[*view.View][]string {
 
 // VisitUpdate visits what the keeper downloads by itself for the pending index's view, before and after its activation.
 func (k *Keeper) VisitUpdate(v *view.View, visit func(*view.View, []string)) {
-	_ = k.protect() // this works the other players out, whether or not it can be stored
+	_ = k.Protect() // this works the other players out, whether or not it can be stored
 	updates := k.updatesOfOtherPlayers()
 	updates[v] = k.Locator.Required(v, k.Kept())
 	for v, concepts := range updates {
@@ -132,7 +132,7 @@ func (k *Keeper) Complete(ctx context.Context, v *view.View, names view.Selectio
 	if k.downloadForOtherIndexes(ctx, class, names) != nil {
 		k.recheck.Fire()
 	}
-	return errors.Join(err, k.protect())
+	return errors.Join(err, k.Protect())
 }
 
 // downloadInBackground keeps the current index's core and kept content local, and then downloads

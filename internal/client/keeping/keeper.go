@@ -169,12 +169,12 @@ func (k *Keeper) Keep(names view.Selection) error {
 	if grew {
 		k.grew()
 	}
-	return errors.Join(err, k.protect())
+	return errors.Join(err, k.Protect())
 }
 
 // Unkeep takes from what is kept, durably. If the store refuses that, it holds for this run all the same.
 func (k *Keeper) Unkeep(names view.Selection) error {
-	err := errors.Join(k.list.drop(names), k.protect())
+	err := errors.Join(k.list.drop(names), k.Protect())
 	k.listChanged.Fire()
 	k.untidy.Fire()
 	return errors.Join(err, k.Cache.Sync())
@@ -213,7 +213,7 @@ func (k *Keeper) Saved(indexObjects []cache.Digest) error {
 	_, err := k.holdIndexes()
 	err = errors.Join(err, k.pinIndexes(indexObjects))
 	if moved { // what the game loads next may need the room that the old index's kept objects had
-		err = errors.Join(err, k.protect())
+		err = errors.Join(err, k.Protect())
 	}
 	return err
 }

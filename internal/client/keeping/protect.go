@@ -151,9 +151,9 @@ type groupKey struct {
 	part string
 }
 
-// protect pins the core and kept content of every index with which this or the next run may play,
+// Protect pins the core and kept content of every index with which this or the next run may play,
 // and unpins the rest. As a spare, it pins that of the last good index and of the other players.
-func (k *Keeper) protect() error {
+func (k *Keeper) Protect() error {
 	k.protecting.Lock()
 	defer k.protecting.Unlock()
 	r, kept := k.held(), k.Kept()
@@ -214,7 +214,7 @@ func (k *Keeper) repair() error {
 	}
 	k.protecting.Unlock()
 	if begun {
-		err = errors.Join(err, k.protect())
+		err = errors.Join(err, k.Protect())
 	}
 	return err
 }

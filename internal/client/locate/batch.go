@@ -23,6 +23,7 @@ type Batch struct {
 	moved          func()
 	waitForNetwork bool
 	holds          bool
+	repin          func() error
 
 	// These are set by Add.
 	totals     Totals
@@ -43,6 +44,7 @@ type Batch struct {
 	mu       sync.Mutex
 	errs     []error
 	local    []cache.Digest // what is in the cache, as far as the batch knows
+	urls     []retention.ID // through whose aliases some of that is found
 	releases []func()
 	closed   bool
 }
@@ -92,6 +94,10 @@ type BatchOptions struct {
 
 	// Pinned says that the caller protects the objects from the quota, so the batch need not.
 	Pinned bool
+
+	// Repin, if not nil, is called once the batch is durable, if it has objects that are known only
+	// by their URLs. It holds them meanwhile.
+	Repin func() error
 }
 
 // NewBatch returns an empty batch.
@@ -99,7 +105,7 @@ func (l *Locator) NewBatch(o BatchOptions) *Batch {
 	if o.Moved == nil {
 		o.Moved = func() {}
 	}
-	return &Batch{locator: l, moved: o.Moved, waitForNetwork: o.WaitForNetwork, holds: l.quota > 0 && !o.Pinned, seen: map[retention.ID]bool{}}
+	return &Batch{locator: l, moved: o.Moved, waitForNetwork: o.WaitForNetwork, repin: o.Repin, holds: l.quota > 0 && !o.Pinned, seen: map[retention.ID]bool{}}
 }
 
 // Totals may be called from any goroutine, once the last Add has returned.
@@ -133,6 +139,7 @@ func (b *Batch) Add(v *view.View, concepts []string) {
 		}
 		id := p.identity()
 		if b.seen[id] {
+			b.noteURL(p.copy)
 			return
 		}
 		b.seen[id] = true

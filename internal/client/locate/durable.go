@@ -7,6 +7,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/transport"
 )
@@ -22,29 +23,40 @@ type addition struct {
 // noteLocal remembers a copy that the batch has counted as local.
 func (b *Batch) noteLocal(c Copy) {
 	if c.Source == probe.FromCache || c.Source == probe.FromNetwork {
+		b.noteURL(c)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.local = append(b.local, c.Digest)
 	}
 }
 
-// MakeDurable follows a Run that has succeeded. It calls sync, and then checks that
-// every object is still there, since a cleaner or another process may have deleted some.
+func (b *Batch) noteURL(c Copy) {
+	if c.url.Hashless {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.urls = append(b.urls, c.url)
+	}
+}
+
+// MakeDurable follows a Run that has succeeded. It calls sync, and then checks that every
+// object can still be found, since a cleaner or another process may have deleted some, or their aliases.
 // It downloads those again, which the batch's progress does not count.
 func (b *Batch) MakeDurable(ctx context.Context, class transport.Class, pause *PauseSwitch, sync func() error) error {
-	l := b.locator
+	l, repin := b.locator, b.repin
 	for tries := 0; ; tries++ {
+		needsPins := repin != nil && len(b.urls) > 0
+		if needsPins { // a pin of a URL holds only the object that it stood for at the time
+			defer l.cache.Hold(b.local...)()
+		}
 		if err := sync(); err != nil {
 			return err
 		}
-		var pacer view.Pacer
-		lost := slices.ContainsFunc(b.local, func(d cache.Digest) bool {
-			pacer.Step()
-			return !l.cache.Has(d)
-		})
-		if !lost {
+		switch lost := b.hasLost(); {
+		case !lost && needsPins:
+			return errors.Join(repin(), sync())
+		case !lost:
 			return nil
-		} else if tries == maxTries {
+		case tries == maxTries:
 			return errKeepsVanishing
 		}
 		l.log.Warn("files vanished from the cache; downloading them again")
@@ -59,6 +71,18 @@ func (b *Batch) MakeDurable(ctx context.Context, class transport.Class, pause *P
 		}
 		b = again
 	}
+}
+
+func (b *Batch) hasLost() bool {
+	var pacer view.Pacer
+	return slices.ContainsFunc(b.local, func(d cache.Digest) bool {
+		pacer.Step()
+		return !b.locator.cache.Has(d)
+	}) || slices.ContainsFunc(b.urls, func(url retention.ID) bool {
+		pacer.Step()
+		_, known := b.locator.cache.DigestOf(url)
+		return !known
+	})
 }
 
 // Download runs a batch of concepts to its end, and makes it durable.

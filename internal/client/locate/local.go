@@ -55,6 +55,7 @@ func (l *Locator) localCopy(v *view.View, c candidate) (Copy, bool) {
 	}
 	if alias, ok := l.cache.Alias(c.id); ok && (size < 0 || size == alias.Size) {
 		if found, ok := l.byDigest(alias.Digest, alias.Size); ok {
+			found.url = c.id
 			return found, true
 		}
 	}

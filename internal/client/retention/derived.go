@@ -71,7 +71,7 @@ func (c *Cache) trimDerived(limit int64) error {
 			oldest, c.derivedRoom = append(oldest, e.Digest), c.derivedRoom+e.Size
 		}
 	}
-	return errors.Join(c.deleteUnpinned(oldest), c.deleteStaleNotes(notes))
+	return errors.Join(c.deleteUnpinned(oldest), c.forgetGone(notes))
 }
 
 func objectsOf(notes []note) map[cache.Digest]bool {

@@ -58,15 +58,9 @@ func (c *Cache) heldAfter(more map[cache.Digest]int) func(cache.Digest) bool {
 // as the store does for other processes. It needs deleteMu.
 func (c *Cache) delete(digests []cache.Digest) error {
 	for batch := range slices.Chunk(digests, 4*paceEvery) {
-		c.mu.Lock()
-		batch = slices.DeleteFunc(slices.Clone(batch), func(d cache.Digest) bool { return c.holds[d] > 0 })
-		c.deleting = setOf(batch)
-		c.mu.Unlock()
+		batch, done := c.doom(batch)
 		err := c.Delete(batch...)
-		c.mu.Lock()
-		c.deleting = nil
-		c.mu.Unlock()
-		if err != nil {
+		if done(); err != nil {
 			return err
 		}
 		for _, d := range batch {
@@ -75,6 +69,31 @@ func (c *Cache) delete(digests []cache.Digest) error {
 		pace.Yield()
 	}
 	return nil
+}
+
+// forget deletes a record about some objects if it is stale, unless any process holds one of them.
+// It needs deleteMu.
+func (c *Cache) forget(record string, isStale func() bool, about ...cache.Digest) error {
+	unheld, done := c.doom(about)
+	defer done()
+	if len(unheld) < len(about) || !isStale() {
+		return nil
+	}
+	return c.DeleteUnusedRecord(record, about...)
+}
+
+// doom returns those of the objects that this process does not hold. Until done, a new hold of one
+// waits for deleteMu, which the caller has.
+func (c *Cache) doom(digests []cache.Digest) (unheld []cache.Digest, done func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	unheld = slices.DeleteFunc(slices.Clone(digests), func(d cache.Digest) bool { return c.holds[d] > 0 })
+	c.deleting = setOf(unheld)
+	return unheld, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.deleting = nil
+	}
 }
 
 // deleteUnpinned deletes those of the objects that are neither pinned nor held.

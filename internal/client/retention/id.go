@@ -19,6 +19,9 @@ func ByDigest(d [32]byte) ID { return ID{Key: d} }
 // ByURL returns the identity of an object that is known only by its URL.
 func ByURL(url string) ID { return ID{sha256.Sum256([]byte(url)), true} }
 
+// Mark returns what to hold so that no process forgets which object a URL stands for.
+func (id ID) Mark() cache.Digest { return cache.Digest(id.Key) }
+
 // A Form is one of the ways in which an object travels.
 type Form byte
 

@@ -71,13 +71,22 @@ func (c *Cache) notes(kind noteKind, prefix string) (all []note) {
 }
 
 // deleteStaleNotes deletes those whose objects are gone. A version is of use without its table.
+// It needs deleteMu.
 func (c *Cache) deleteStaleNotes(all []note) (err error) {
 	for n := range paced(all) {
-		if !c.Has(n.object) && (n.kind != versionNote || !c.hasSomeOf(n.owner)) {
-			err = errors.Join(err, c.SetRecord(n.name(), nil))
+		isStale := func() bool { return !c.Has(n.object) && (n.kind != versionNote || !c.hasSomeOf(n.owner)) }
+		if isStale() {
+			err = errors.Join(err, c.forget(n.name(), isStale, n.object))
 		}
 	}
 	return err
+}
+
+// forgetGone is forgetURLs and deleteStaleNotes for a caller that does not have deleteMu.
+func (c *Cache) forgetGone(notes []note, urls ...ID) error {
+	c.deleteMu.Lock()
+	defer c.deleteMu.Unlock()
+	return errors.Join(c.forgetURLs(urls), c.deleteStaleNotes(notes))
 }
 
 // An Index is the text of an index, and the URL that its paths resolve against.

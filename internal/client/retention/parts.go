@@ -84,7 +84,7 @@ func (c *Cache) DeleteLeftovers(owner cache.Digest) error {
 		}
 	}
 	return errors.Join(c.DeleteDrafts(id.DraftKey(Whole), id.DraftKey(Compressed), id.DraftKey(Patched)),
-		c.deleteUnpinned(slices.Collect(maps.Keys(unneeded))), c.deleteStaleNotes(parts))
+		c.deleteUnpinned(slices.Collect(maps.Keys(unneeded))), c.forgetGone(parts))
 }
 
 // A Version is an object that a concept has had, and its chunk table.

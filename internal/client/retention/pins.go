@@ -137,7 +137,13 @@ func (p *Pins) hold(g PinGroup) (release func()) {
 	if p.kind == SparePin {
 		return func() {}
 	}
-	return p.cache.Hold(p.cache.digestsIn(g.entries)...)
+	digests := p.cache.digestsIn(g.entries)
+	for _, id := range decodePins(g.entries) {
+		if id.Hashless {
+			digests = append(digests, id.Mark())
+		}
+	}
+	return p.cache.Hold(digests...)
 }
 
 func (c *Cache) digestsIn(entries []byte) (digests []cache.Digest) {

@@ -71,19 +71,25 @@ func (c *Cache) recordedURLs() ([]ID, error) {
 	return append(aliases, fallbacks...), errors.Join(aliasErr, err)
 }
 
-// forgetURLs deletes what is recorded about those of the URLs whose objects are gone.
+// forgetURLs deletes what is recorded about those of the URLs whose objects are gone. It needs deleteMu.
 func (c *Cache) forgetURLs(urls []ID) (err error) {
 	for id := range paced(urls) {
-		if d, ok := c.DigestOf(id); !ok || !c.Has(d) {
-			err = errors.Join(err, c.SetRecord(recordName(aliasPrefix, id), nil), c.SetRecord(recordName(fallbackPrefix, id), nil))
-		}
-	}
-	if len(urls) > 0 {
-		c.books.mu.Lock()
-		defer c.books.mu.Unlock()
-		c.books.aliasesRead = -1
+		err = errors.Join(err, c.forgetURL(id))
 	}
 	return err
+}
+
+func (c *Cache) forgetURL(id ID) error {
+	c.books.mu.Lock() // so that no alias is set meanwhile
+	defer c.books.mu.Unlock()
+	c.books.aliasesRead = -1
+	d, known := c.DigestOf(id)
+	about := []cache.Digest{id.Mark()}
+	if known {
+		about = append(about, d)
+	}
+	isGone := func() bool { return !known || !c.Has(d) }
+	return errors.Join(c.forget(recordName(aliasPrefix, id), isGone, about...), c.forget(recordName(fallbackPrefix, id), isGone, about...))
 }
 
 func (c *Cache) listIDs(prefix string) ([]ID, error) {

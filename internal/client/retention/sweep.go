@@ -155,7 +155,7 @@ func (c *Cache) carryOut(g deletion, notes []note, urls []ID) (freed int64, _ er
 	err := c.deleteAll(g)
 	c.deleteMu.Unlock()
 	// Only the first Sync tells which objects another process's use has saved.
-	if err := errors.Join(err, c.Sync(), c.forgetURLs(urls), c.deleteStaleNotes(notes), c.Sync()); err != nil {
+	if err := errors.Join(err, c.Sync(), c.forgetGone(notes, urls...), c.Sync()); err != nil {
 		return 0, err
 	}
 	left, _ := c.ListDrafts() // another process may be writing some

@@ -39,7 +39,7 @@ type change struct {
 	table    Table
 	key      string
 	deletion bool                // of the item as it was at Used
-	ifUnused bool                // a deletion spares an object that another process is using
+	ifUnused [][32]byte          // a deletion is void if another process is using one of these objects
 	update   func([]byte) []byte // if not nil, gives the data from what is stored
 }
 
@@ -94,14 +94,9 @@ func (ch *change) appliedTo(data []byte) *change {
 	return &change{Item: Item{ch.Used, int64(len(data)), data}, table: ch.table, key: ch.key, deletion: len(data) == 0}
 }
 
-// Delete removes an item, unless another process has written or used it anew by the time of
-// the commit. It is never refused.
-func (c *Catalog) Delete(t Table, key string) error { return c.delete(t, key, false) }
-
-// DeleteUnused is Delete for an object that also stays if another process is using it.
-func (c *Catalog) DeleteUnused(key [32]byte) error { return c.delete(Objects, string(key[:]), true) }
-
-func (c *Catalog) delete(t Table, key string, ifUnused bool) error {
+// Delete removes an item, unless by the time of the commit another process has written or used it
+// anew, or is using one of the objects ifUnused. It is never refused.
+func (c *Catalog) Delete(t Table, key string, ifUnused ...[32]byte) error {
 	if t == Records {
 		c.refreshIfDue()
 	}

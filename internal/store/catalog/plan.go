@@ -47,7 +47,7 @@ func (p *plan) addChanges(changes []*change, usedByOthers func() func([32]byte) 
 	for _, ch := range changes {
 		key := []byte(ch.key)
 		old, short, err := p.view.row(ch.table, key)
-		if err == nil && ch.deletion && (old.used > ch.Used || ch.ifUnused && usedByOthers()([32]byte(key))) {
+		if err == nil && ch.deletion && (old.used > ch.Used || len(ch.ifUnused) > 0 && slices.ContainsFunc(ch.ifUnused, usedByOthers())) {
 			continue
 		}
 		if ch.update != nil {
