@@ -26,7 +26,7 @@ const (
 type browser struct {
 	name     string
 	refs     int // guarded by openBrowsers
-	identity Identity
+	identity uint64
 	runs     liveRuns
 	db       *webdb.DB
 	leaseTable

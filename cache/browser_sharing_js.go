@@ -6,7 +6,7 @@ import (
 	"github.com/satchel/satchel/internal/store/webdb"
 )
 
-func (s *browser) Identity() Identity    { return s.identity }
+func (s *browser) Identity() uint64      { return s.identity }
 func (s *browser) OutsideChanges() int64 { return s.db.OutsideCommits() }
 
 func (s *browser) UpdateRecord(name string, update func([]byte) []byte) error {

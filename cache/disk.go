@@ -28,7 +28,7 @@ const inlineLimit = 64 << 10
 // disk is the persistent store. docs/reference/cache.md has its format and write order.
 type disk struct {
 	*folder
-	identity Identity
+	identity uint64
 	runs     liveRuns
 	catalog  *catalog.Catalog
 	files    *objectFiles

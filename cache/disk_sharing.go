@@ -15,7 +15,7 @@ import (
 	"github.com/satchel/satchel/internal/store/peers"
 )
 
-func (s *disk) Identity() Identity { return s.identity }
+func (s *disk) Identity() uint64 { return s.identity }
 
 func (s *disk) MarkInUse(digests []Digest) func() { return s.peers.Use(plainDigests(digests)) }
 

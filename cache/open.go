@@ -30,7 +30,7 @@ var openDisks struct {
 //
 // If the folder cannot be written, locked or mapped into memory, the store reads what is there
 // and keeps what is written in memory, until it is closed. Past 256 MiB, writes fail with
-// [ErrDiskFull]. [Upkeep.ReadOnly] gives the cause.
+// [ErrDiskFull].
 func Open(dir string) (Store, error) {
 	s, err := openShared(dir, diskfs.OS{})
 	if err != nil {

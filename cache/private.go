@@ -16,7 +16,7 @@ func NewStore(storage Storage) Store {
 // private is a store that no other process uses.
 type private struct {
 	Storage
-	identity Identity
+	identity uint64
 	writing  sync.Mutex // held while a record changes
 
 	mu    sync.Mutex // guards alive, and is held while the record of runs changes
@@ -77,15 +77,18 @@ func (s *private) TakeDeadRuns(name string) int {
 	return s.countRuns(name, 0, func(notes int) int { return min(notes, s.alive[name]) })
 }
 
-func (s *private) Identity() Identity                                { return s.identity }
-func (*private) MarkInUse([]Digest) func()                           { return func() {} }
-func (*private) UsedByOthers() func(Digest) bool                     { return func(Digest) bool { return false } }
-func (*private) Reserve(int64) func()                                { return func() {} }
-func (*private) ReservedByOthers() int64                             { return 0 }
-func (*private) OutsideChanges() int64                               { return 0 }
-func (*private) Lease(context.Context, LeaseRequest) (*Lease, error) { return nil, nil }
-func (*private) Compact() error                                      { return nil }
-func (*private) Losses() int64                                       { return 0 }
-func (*private) ReadOnly() (Objects, int64, error)                   { return nil, 0, nil }
-func (s *private) listRecorded() ([]Entry, error)                    { return s.List() }
-func (*private) audit(context.Context) ([]string, error)             { return nil, nil }
+func (s *private) Identity() uint64                      { return s.identity }
+func (*private) MarkInUse([]Digest) func()               { return func() {} }
+func (*private) UsedByOthers() func(Digest) bool         { return func(Digest) bool { return false } }
+func (*private) Reserve(int64) func()                    { return func() {} }
+func (*private) ReservedByOthers() int64                 { return 0 }
+func (*private) OutsideChanges() int64                   { return 0 }
+func (*private) Compact() error                          { return nil }
+func (*private) Losses() int64                           { return 0 }
+func (*private) ReadOnly() (Objects, int64, error)       { return nil, 0, nil }
+func (s *private) listRecorded() ([]Entry, error)        { return s.List() }
+func (*private) audit(context.Context) ([]string, error) { return nil, nil }
+
+func (*private) Lease(context.Context, Key, bool, func() bool) (progress, release func(), _ error) {
+	return nil, nil, nil
+}

@@ -329,26 +329,26 @@ func TestAProcessSuspendedWhileItLooksAtANewcomerDoesNotKeepItOut(t *testing.T) 
 func TestOnlyOneProcessHasALease(t *testing.T) {
 	a, b := twoProcesses(t)
 	data := content(1, 500)
-	held, err := a.Lease(t.Context(), LeaseRequest{Key: Key(digestOf(data))})
-	if held == nil {
+	progress, release, err := a.Lease(t.Context(), Key(digestOf(data)), false, nil)
+	if release == nil {
 		t.Fatalf("no lease: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	waited := false
-	next, err := b.Lease(ctx, LeaseRequest{Key: Key(digestOf(data)), Small: true, Arrived: func() bool {
+	_, next, err := b.Lease(ctx, Key(digestOf(data)), true, func() bool {
 		if !waited {
 			check(t, put(a, data))
-			held.Release()
+			release()
 		}
 		waited = true
-		held.Progress()
+		progress()
 		return false
-	}})
+	})
 	if next == nil || !waited {
-		t.Fatalf("the second lease: %v, %v; waited: %v", next, err, waited)
+		t.Fatalf("the second lease: %v; waited: %v", err, waited)
 	}
-	defer next.Release()
+	defer next()
 	mustHave(t, b, data)
 
 	// A holder that has given no sign of life for long is passed over.
@@ -356,11 +356,11 @@ func TestOnlyOneProcessHasALease(t *testing.T) {
 	past := time.Now().Add(-time.Minute)
 	check(t, errors.Join(err, os.Chtimes(b.lockPath(Digest{1}.String()+".0"), past, past)))
 	defer stalled.Remove()
-	next, err = a.Lease(ctx, LeaseRequest{Key: Key{1}, Arrived: func() bool { cancel(); return false }})
+	_, next, err = a.Lease(ctx, Key{1}, false, func() bool { cancel(); return false })
 	if next == nil {
 		t.Fatalf("it waited for a stalled holder: %v", err)
 	}
-	next.Release()
+	next()
 }
 
 // The holder was killed after it had put its files in place, and before it committed their row.
@@ -386,12 +386,12 @@ func TestWhoeverTakesAKilledHoldersLeaseFindsItsFinishedDownload(t *testing.T) {
 			waiter.UsedByOthers()
 		}
 
-		l, err := waiter.Lease(t.Context(), LeaseRequest{Key: Key(key)})
+		_, release, err := waiter.Lease(t.Context(), Key(key), false, nil)
 		check(t, err)
 		if !has(t, waiter, large) {
 			t.Errorf("with locksSwept = %v, the object would be downloaded again", locksSwept)
 		}
-		l.Release()
+		release()
 	}
 }
 

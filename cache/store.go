@@ -45,12 +45,22 @@ type Key [32]byte
 // Package cachetest checks the result.
 type Store interface {
 	Storage
-	Sharing
-	Runs
-	Upkeep
+	sharing
+	runNotes
+	upkeep
 
 	// ReadAll is Open, Bytes and Close, and may save a copy.
 	ReadAll(Digest) ([]byte, error)
+
+	// UpdateRecord replaces a record with a function of its value, without losing what anyone
+	// else writes meanwhile. An empty value stands for no record. The function may be called
+	// later, and several times, also on its own result. It must not change its argument or
+	// call the store.
+	UpdateRecord(name string, update func(old []byte) []byte) error
+
+	// DeleteUnusedRecord deletes a record that is about some objects. Like them, it stays if another
+	// process is using one of them.
+	DeleteUnusedRecord(name string, about ...Digest) error
 }
 
 // Storage is the part of a [Store] that keeps objects, drafts and records. It is all that
@@ -181,25 +191,15 @@ type Records interface {
 	ListRecords(prefix string) ([]string, error)
 }
 
-// Sharing is the part of a [Store] through which its users get along: the loaders of this
+// sharing is the part of a [Store] through which its users get along: the loaders of this
 // process, and other processes or browser tabs.
-type Sharing interface {
+type sharing interface {
 	// Identity is the same for a store and every wrapper of it, and for no other store.
-	Identity() Identity
-
-	// UpdateRecord replaces a record with a function of its value, without losing what anyone
-	// else writes meanwhile. An empty value stands for no record. The function may be called
-	// later, and several times, also on its own result. It must not change its argument or
-	// call the store.
-	UpdateRecord(name string, update func(old []byte) []byte) error
+	Identity() uint64
 
 	// MarkInUse keeps other processes from deleting these objects until release is called,
 	// once. Release does not block.
 	MarkInUse([]Digest) (release func())
-
-	// DeleteUnusedRecord deletes a record that is about some objects. Like them, it stays if another
-	// process has marked one of them as in use.
-	DeleteUnusedRecord(name string, about ...Digest) error
 
 	// UsedByOthers reads which objects other processes have marked as in use.
 	UsedByOthers() (isUsed func(Digest) bool)
@@ -214,22 +214,21 @@ type Sharing interface {
 	// OutsideChanges returns a number that changes when another process writes to the store.
 	OutsideChanges() int64
 
-	// Lease waits while another process is downloading under the same key. The caller then
-	// downloads what is still missing, and releases the lease. That is nil if none is needed or
-	// to be had. Only ctx can make the call fail.
-	Lease(context.Context, LeaseRequest) (*Lease, error)
+	// Lease waits while another process is downloading under the same key, or until arrived, which it
+	// calls again and again, returns true. small says that the download is not worth a lock unless
+	// another process is there. The caller then downloads what is still missing, calls progress for
+	// each read, and at last release. Both are nil if no lease is needed or to be had. Only ctx can
+	// make the call fail.
+	Lease(ctx context.Context, key Key, small bool, arrived func() bool) (progress, release func(), _ error)
 }
-
-// An Identity tells the stores of one process apart.
-type Identity uint64
 
 var lastIdentity atomic.Uint64
 
-func newIdentity() Identity { return Identity(lastIdentity.Add(1)) }
+func newIdentity() uint64 { return lastIdentity.Add(1) }
 
-// Runs is the part of a [Store] that tells whether earlier work was cut short. A run's name
+// runNotes is the part of a [Store] that tells whether earlier work was cut short. A run's name
 // is short, and made of a to z, 0 to 9 and "-". Both methods are quick.
-type Runs interface {
+type runNotes interface {
 	// BeginRun notes that a run of that name is under way. end(true) removes the note.
 	// end(false), the store's Close or the death of the process leaves it behind, as a dead
 	// run. The note outlasts a crash, but perhaps not a power cut. Only the first call of end
@@ -241,8 +240,8 @@ type Runs interface {
 	TakeDeadRuns(name string) int
 }
 
-// Upkeep is the part of a [Store] that concerns the state of its medium.
-type Upkeep interface {
+// upkeep is the part of a [Store] that concerns the state of its medium.
+type upkeep interface {
 	// Compact gives the room of deleted objects back, where deleting alone does not.
 	Compact() error
 

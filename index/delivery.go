@@ -2,8 +2,8 @@ package index
 
 import "github.com/satchel/satchel/internal/format/urlpath"
 
-// A Delivery lists the ways in which a host offers a variant's object, apart from the chunks and deltas
-// of a large one. Every path is an escaped URL reference, which resolves against the index's URL.
+// A Delivery lists the ways in which a host offers a variant's object, apart from patches, and
+// the chunks of a large one. Every path is an escaped URL reference, which resolves against the index's URL.
 type Delivery struct {
 	// Path is the file that holds the whole object, and Size its size, or -1.
 	Path string
@@ -18,21 +18,6 @@ type Delivery struct {
 
 	// Pack, if not empty, is a file of PackSize bytes that also holds the file's
 	// bytes, from PackOffset on.
-	Pack                 string
-	PackSize, PackOffset int64
-
-	// Patches lead to the object from earlier versions of it.
-	// Each is a zstd frame whose raw dictionary is that version.
-	Patches []Patch
-}
-
-// A Patch is a file that makes an object out of another.
-type Patch struct {
-	From [32]byte // the other object's SHA-256
-	Path string
-	Size int64
-
-	// Pack, PackSize and PackOffset are as in a [Delivery], for the patch's bytes.
 	Pack                 string
 	PackSize, PackOffset int64
 }
@@ -53,13 +38,6 @@ func (v Variant) Delivery() Delivery {
 	if place.Pack != 0 {
 		pack := t.Pack(place).File()
 		d.Pack, d.PackSize, d.PackOffset = pack.Path, pack.Size, place.Offset
-	}
-	for _, p := range o.Patches {
-		patch := Patch{From: p.From, Path: o.PatchFile(p).Path, Size: p.Size}
-		if p.Packed() {
-			patch.Pack, patch.PackSize, patch.PackOffset = p.Pack.Pack().Path, p.Pack.Size, p.Pack.Offset
-		}
-		d.Patches = append(d.Patches, patch)
 	}
 	return d
 }

@@ -200,7 +200,7 @@ func TestABuiltIndexIgnoresUnknownFields(t *testing.T) {
 	}
 }
 
-func TestDeliveryGivesPacksAndPatches(t *testing.T) {
+func TestDeliveryGivesAnObjectsFileAndPack(t *testing.T) {
 	a := release.Object{SHA256: release.Digest{0xa}, Size: 100, Zstd: release.Encoded{Size: 40, Tag: release.Tag{1}}}
 	b := release.Object{SHA256: release.Digest{0xb}, Size: 7, Patches: []release.Patch{{From: a.SHA256, Encoded: release.Encoded{Size: 3, Tag: release.Tag{2}}}}}
 	source := release.Index{Packs: []release.Pack{{SHA256: release.Digest{0xc}, Size: 47}}}
@@ -214,8 +214,7 @@ func TestDeliveryGivesPacksAndPatches(t *testing.T) {
 	}
 	r, zeros := resolver(t, parse(t, string(text)), index.Profile{}), strings.Repeat("0", 62)
 	ofA := index.Delivery{Path: "objects/0a/0a" + zeros + ".01000000.zst", Size: 40, Compressed: true, Pack: "packs/0c" + zeros, PackSize: 47, PackOffset: 7}
-	ofB := index.Delivery{Path: "objects/0b/0b" + zeros, Size: 7, Pack: ofA.Pack, PackSize: 47,
-		Patches: []index.Patch{{From: a.SHA256, Path: "objects/0b/0b" + zeros + ".02000000.patch", Size: 3}}}
+	ofB := index.Delivery{Path: "objects/0b/0b" + zeros, Size: 7, Pack: ofA.Pack, PackSize: 47}
 	for i, want := range []index.Delivery{ofA, ofB, ofA} {
 		if v, _ := r.Resolve(fmt.Sprint(i)); fmt.Sprint(v.Delivery()) != fmt.Sprint(want) {
 			t.Errorf("got %+v\nwant %+v", v.Delivery(), want)

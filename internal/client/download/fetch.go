@@ -28,8 +28,8 @@ type objectFetch struct {
 	skipHosts       int
 
 	space       *retention.Reservation
-	lease       *cache.Lease // against other processes; may be nil
-	releaseHold func()       // ends the hold on a hashless object that has just been committed
+	lease       *processLease // against other processes; may be nil
+	releaseHold func()        // ends the hold on a hashless object that has just been committed
 }
 
 // fetch downloads the object, and calls done while it cannot be evicted.
@@ -178,12 +178,9 @@ func (d *objectFetch) awaitOtherProcesses() (err error) {
 		key = packKey(o.Pack)
 	}
 	before, _ := d.cache.DigestOf(o.ID)
-	d.lease, err = d.cache.Store.Lease(d.ctx, cache.LeaseRequest{
-		Key: key, Small: 0 <= o.Size && o.Size <= smallSize,
-		Arrived: func() bool {
-			digest, ok := d.cache.DigestOf(o.ID)
-			return ok && d.cache.Has(digest) && (!o.Mutable || digest != before)
-		},
+	d.lease, err = leaseAmongProcesses(d.ctx, d.cache.Store, key, 0 <= o.Size && o.Size <= smallSize, func() bool {
+		digest, ok := d.cache.DigestOf(o.ID)
+		return ok && d.cache.Has(digest) && (!o.Mutable || digest != before)
 	})
 	// A mutable file that another process has only just downloaded needs no revalidation.
 	if now, ok := d.cache.DigestOf(o.ID); ok && o.Mutable && now != before {

@@ -145,9 +145,9 @@ func (q *Queue) fetchRange(ctx context.Context, r *task) (err error) {
 		}
 		return len(members) == 0
 	}
-	var held *cache.Lease
+	var held *processLease
 	if !allPresent() && class != transport.Urgent {
-		held, err = q.cache.Store.Lease(ctx, cache.LeaseRequest{Key: packKey(members[0].way.pack), Arrived: allPresent})
+		held, err = leaseAmongProcesses(ctx, q.cache.Store, packKey(members[0].way.pack), false, allPresent)
 		defer held.Release()
 	}
 	if err != nil || allPresent() {

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
@@ -165,7 +164,7 @@ func (s *chunkSource) end(c *chunkRun, err error) {
 
 // awaitOthers waits while another loader brings some of a run's chunks, or another process streams the same
 // stretch of the object. It fails with errInterrupted if that one has stored any of them.
-func (s *chunkSource) awaitOthers(ctx context.Context, m *chunkMap, run span) (held *cache.Lease, release func(), err error) {
+func (s *chunkSource) awaitOthers(ctx context.Context, m *chunkMap, run span) (held *processLease, release func(), err error) {
 	if !s.shared { // the assembly has the lease on the object
 		return nil, func() {}, nil
 	}
@@ -182,7 +181,7 @@ func (s *chunkSource) awaitOthers(ctx context.Context, m *chunkMap, run span) (h
 		return m.missingBytes(run) < m.table.At(run.to-1).Stored.End()-m.table.At(run.from).Stored.Offset
 	}
 	stretch := sha256.Sum256(fmt.Append(nil, s.object.digest(), m.table.At(run.from).Offset/maxPart))
-	held, err = q.cache.Store.Lease(ctx, cache.LeaseRequest{Key: stretch, Small: true, Arrived: arrived})
+	held, err = leaseAmongProcesses(ctx, q.cache.Store, stretch, true, arrived)
 	if m.has(run.from) || (held != nil || q.cache.IsShared()) && arrived() {
 		err = errInterrupted
 	}
@@ -190,7 +189,7 @@ func (s *chunkSource) awaitOthers(ctx context.Context, m *chunkMap, run span) (h
 }
 
 // receive makes one request for the rest of a run. Only its goroutine changes the run's progress.
-func (s *chunkSource) receive(ctx context.Context, c *chunkRun, held *cache.Lease, skipHosts int) error {
+func (s *chunkSource) receive(ctx context.Context, c *chunkRun, held *processLease, skipHosts int) error {
 	table, from, start := s.chunks.Load().table, s.object.Chunks, time.Now()
 	pieceAt := func(i int) piece { return piece{table.At(i).Stored, table.At(i).Size, from.Compressed, nil} }
 	pieces, err := s.queue.openPieces(ctx, from.File, pieceAt(c.next), pieceAt(c.to-1), func() transport.Class {

@@ -61,8 +61,8 @@ type state struct {
 // registry holds the state of each store that is attached in this process.
 var registry = struct {
 	sync.Mutex
-	caches map[cache.Identity]*state
-}{caches: map[cache.Identity]*state{}}
+	caches map[uint64]*state
+}{caches: map[uint64]*state{}}
 
 // Attach returns the Cache of a store. dir is the folder on which the store was opened,
 // or "" if there is none. The caller must Detach.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/format/release"
+	"github.com/satchel/satchel/internal/format/table"
 	"github.com/satchel/satchel/internal/testing/sample"
 )
 
@@ -76,12 +77,14 @@ func TestThePatchesOfOneUpdateLieEndToEndInOnePack(t *testing.T) {
 	for _, c := range b.Index.Concepts[:20] {
 		v, err := r.Resolve(c.Name)
 		sample.Must(t, err)
-		p := v.Delivery().Patches[0]
-		pack, patch := b.read(t, release.File{Path: p.Pack}), b.read(t, release.File{Path: p.Path})
-		if int64(len(pack)) != p.PackSize || !bytes.HasPrefix(pack[p.PackOffset:], patch) || p.PackOffset != cmp.Or(ends[p.Pack], p.PackOffset) {
+		object := table.ObjectOf(v)
+		p := object.Patches[0]
+		file := p.Pack.Pack()
+		pack, patch := b.read(t, file), b.read(t, object.PatchFile(p))
+		if int64(len(pack)) != p.Pack.Size || !bytes.HasPrefix(pack[p.Pack.Offset:], patch) || p.Pack.Offset != cmp.Or(ends[file.Path], p.Pack.Offset) {
 			t.Fatalf("%s has %+v", c.Name, p)
 		}
-		ends[p.Pack] = p.PackOffset + p.Size
+		ends[file.Path] = p.Pack.Offset + p.Size
 	}
 	if len(ends) != 2 {
 		t.Errorf("two updates made the packs %v", ends)
