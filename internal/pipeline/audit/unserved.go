@@ -13,26 +13,12 @@ import (
 	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/hosts"
 	"github.com/satchel/satchel/internal/pipeline/problem"
 	"github.com/satchel/satchel/transport"
 )
 
 // A host does not say why it will not serve a file. What it does serve shows the cause.
-
-// A sizeLimit is that of a host, for one file.
-type sizeLimit struct {
-	bytes  int64
-	domain string // the end of the host's own names
-	text   string
-}
-
-// sizeLimits is in order of size.
-var sizeLimits = []sizeLimit{
-	{20e6, ".fastly.net", "Fastly serves 20 MB unless segmented caching is on"},
-	{25 << 20, ".pages.dev", "Cloudflare Pages takes 25 MiB"},
-	{100 << 20, ".github.io", "GitHub takes 100 MiB"},
-	{200e6, ".itch.zone", "itch.io takes 200 MB"},
-}
 
 const extensionAdvice = "A host such as IIS serves only extensions that it knows: give it the type application/octet-stream " +
 	"for .zst, .patch, .delta, .locked and files with no extension, as docs/guide/hosting.md shows"
@@ -48,7 +34,7 @@ type unserved struct {
 func isUnserved(f release.File, err error) bool {
 	code := statusOf(err)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, destination.ErrDamaged) ||
-		code == http.StatusRequestEntityTooLarge || code == http.StatusServiceUnavailable && f.Size > sizeLimits[0].bytes
+		code == http.StatusRequestEntityTooLarge || code == http.StatusServiceUnavailable && f.Size > hosts.Limits[0].File
 }
 
 func statusOf(err error) int {
@@ -107,13 +93,14 @@ func whyTooLarge(host *destination.Host, f unserved, largest int64) string {
 		return ""
 	}
 	var passed []string
-	for _, limit := range sizeLimits {
-		own := strings.HasSuffix(host.URL("").Hostname(), limit.domain)
-		if beyond := largest <= limit.bytes && limit.bytes < f.Size; beyond && own {
-			passed = []string{limit.text}
+	for _, limit := range hosts.Limits {
+		text := limit.Host + " takes " + units.Bytes(limit.File)
+		own := strings.HasSuffix(host.URL("").Hostname(), limit.Domain)
+		if beyond := largest <= limit.File && limit.File < f.Size; beyond && own {
+			passed = []string{text}
 			break
 		} else if beyond {
-			passed = append(passed, limit.text)
+			passed = append(passed, text)
 		}
 	}
 	refused := statusOf(f.err) == http.StatusRequestEntityTooLarge

@@ -61,8 +61,8 @@ func TestTheLimitThatIsNamedFitsTheHostAndWhatItServes(t *testing.T) {
 		served, size int64
 		want         string
 	}{
-		{"https://game.pages.dev", 1e6, 150e6, "(Cloudflare Pages takes 25 MiB)"},
-		{"https://cdn.example", 90e6, 150e6, "(GitHub takes 100 MiB)"},
+		{"https://game.pages.dev", 1e6, 150e6, "(Cloudflare Pages takes 26.2 MB)"},
+		{"https://cdn.example", 90e6, 150e6, "(GitHub takes 104.9 MB)"},
 		{"https://cdn.example", 160e6, 150e6, "missing (film): publish again"},
 		{"https://cdn.example", 1e6, 19e6, "missing (film): publish again"},
 	} {

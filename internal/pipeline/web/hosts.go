@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/satchel/satchel/internal/base/units"
+	"github.com/satchel/satchel/internal/pipeline/hosts"
 )
 
 // A Folder sums up all that is to be uploaded.
@@ -37,30 +38,18 @@ func measure(dir string) (f Folder, _ error) {
 	return f, err
 }
 
-// hostLimits are from the hosts' documentation. Zero means none.
-var hostLimits = []struct {
-	host        string
-	files       int
-	file, total int64
-}{
-	{"itch.io", 1000, 200e6, 500e6},
-	{"Cloudflare Pages", 20_000, 25 << 20, 0},
-	{"GitHub", 0, 100 << 20, 0},
-	{"Fastly without segmented caching", 0, 20e6, 0},
-}
-
 // Refusals says which common hosts would not take the folder, and why.
 func (f Folder) Refusals() (all []string) {
-	for _, limit := range hostLimits {
-		refuse := func(most string) { all = append(all, fmt.Sprintf("%s takes at most %s", limit.host, most)) }
-		if limit.files > 0 && f.Files > limit.files {
-			refuse(units.Count(limit.files, "file"))
+	for _, limit := range hosts.Limits {
+		refuse := func(most string) { all = append(all, fmt.Sprintf("%s takes at most %s", limit.Host, most)) }
+		if limit.Files > 0 && f.Files > limit.Files {
+			refuse(units.Count(limit.Files, "file"))
 		}
-		if f.LargestSize > limit.file {
-			refuse(units.Bytes(limit.file) + " in a file")
+		if f.LargestSize > limit.File {
+			refuse(units.Bytes(limit.File) + " in a file")
 		}
-		if limit.total > 0 && f.Bytes > limit.total {
-			refuse(units.Bytes(limit.total) + " in all")
+		if limit.Total > 0 && f.Bytes > limit.Total {
+			refuse(units.Bytes(limit.Total) + " in all")
 		}
 	}
 	return all
