@@ -18,7 +18,7 @@ import (
 //
 // The files are copies, so writing there cannot damage the cache. A later call for the same content,
 // in any run, writes only the files that differ. The copies lie in CacheDir, outside the quota, until
-// [Loader.Clear] or until they have not been used for 30 days.
+// [Loader.Remove] or [Loader.Clear], or until they have not been used for 30 days.
 //
 // No build has seen what a mod's file depends on, so it comes with the mods' files beside and below it.
 func (l *Loader) Folder(ctx context.Context, c Content) (dir string, release func(), err error) {

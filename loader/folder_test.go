@@ -129,6 +129,28 @@ func TestAFolderIsWrittenOnceAndHealsWithoutHarmToTheCache(t *testing.T) {
 	release()
 }
 
+func TestAFoldersCopiesAreCountedAndRemovedWithTheirContent(t *testing.T) {
+	w := newWorld(t)
+	w.publish(files{"a/1": noise(1, 1000), "b/1": noise(2, 300)})
+	l, a := w.open(), loader.Bundles("a")
+	dir, release := w.folder(l, loader.Bundles("a", "b"))
+	footprint, err := l.Footprint(w.ctx, a)
+	w.must(err)
+	equal(t, "while the folder is in use", footprint, loader.Footprint{Bytes: 2000, Freed: 1000})
+	release()
+	footprint, err = l.Footprint(w.ctx, a)
+	w.must(err)
+	equal(t, "afterwards", footprint, loader.Footprint{Bytes: 2000, Freed: 2000})
+
+	freed, err := l.Remove(w.ctx, a)
+	w.must(err)
+	equal(t, "freed", freed, 2000)
+	w.wantFolder(dir, files{"b/1": noise(2, 300)})
+	usage, err := l.Usage(w.ctx)
+	w.must(err)
+	equal(t, "the copies that are left", usage.FolderBytes, 300)
+}
+
 func TestNoNameInAnIndexWritesOutsideAFolder(t *testing.T) {
 	for _, name := range []string{"../escape", "a/../../../escape", `..\\..\\escape`, "..", "a/.satchel-files.json"} {
 		w := newWorld(t)

@@ -15,6 +15,7 @@ type Usage struct {
 	IndexBytes   int64 `json:"indexBytes"`   // retained indexes
 	PartialBytes int64 `json:"partialBytes"` // unfinished downloads
 	DerivedBytes int64 `json:"derivedBytes"` // what decoders have made of assets
+	FolderBytes  int64 `json:"folderBytes"`  // the copies that [Loader.Folder] has made
 }
 
 // usable fails if the call should not start.
@@ -31,6 +32,7 @@ func (l *Loader) Usage(ctx context.Context) (Usage, error) {
 		return Usage{}, err
 	}
 	u, err := l.keeper.Usage()
+	u.FolderBytes = l.files.Size()
 	return Usage(u), err
 }
 
@@ -53,7 +55,7 @@ func (l *Loader) Unkeep(ctx context.Context, c Content) error {
 	return l.keeper.Unkeep(c.selection())
 }
 
-// Remove unkeeps content and deletes all its variants and versions from the cache, and returns
+// Remove unkeeps content and deletes all its variants, versions and copies from the cache, and returns
 // the bytes freed. It spares dependencies, and objects that are open, core, or kept
 // under another name.
 func (l *Loader) Remove(ctx context.Context, c Content) (freed int64, err error) {
@@ -61,22 +63,27 @@ func (l *Loader) Remove(ctx context.Context, c Content) (freed int64, err error)
 	if err != nil {
 		return 0, err
 	}
-	return l.unkeepAndDelete(ctx, c, func() (int64, error) { return l.keeper.Remove(from, concepts) })
+	return l.unkeepAndDelete(ctx, c, func() (int64, error) {
+		freed, err := l.keeper.Remove(from, concepts)
+		return freed + l.files.Remove(concepts), err
+	})
 }
 
 // A Footprint is what some content takes in the cache.
 type Footprint struct {
-	Bytes int64 `json:"bytes"` // of all its variants and versions, without its dependencies
+	Bytes int64 `json:"bytes"` // of all its variants, versions and copies, without its dependencies
 	Freed int64 `json:"freed"` // the part of Bytes that [Loader.Remove] would free
 }
 
 // Footprint measures content for a storage screen. It deletes none of it.
 func (l *Loader) Footprint(ctx context.Context, c Content) (f Footprint, _ error) {
 	from, concepts, err := l.toRemove(ctx, c)
-	if err == nil {
-		f.Bytes, f.Freed, err = l.keeper.Footprint(from, concepts, c.selection())
+	if err != nil {
+		return f, err
 	}
-	return f, err
+	copies, unusedCopies := l.files.Footprint(concepts)
+	f.Bytes, f.Freed, err = l.keeper.Footprint(from, concepts, c.selection())
+	return Footprint{f.Bytes + copies, f.Freed + unusedCopies}, err
 }
 
 func (l *Loader) toRemove(ctx context.Context, c Content) (from *view.Snapshot, concepts []string, _ error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/satchel/satchel/internal/cli/verb"
 	"github.com/satchel/satchel/internal/client/indexes"
 	"github.com/satchel/satchel/internal/client/keeping"
+	"github.com/satchel/satchel/internal/client/realfiles"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/loader"
 )
@@ -102,12 +103,12 @@ it is downloaded again when it is next needed, and then exits with status 1.`,
 
 func cacheVerb() *cobra.Command {
 	cmd := &cobra.Command{Use: "cache", Short: "Measure, collect or clear a cache"}
-	freeing := func(free func(*retention.Cache) (int64, error)) func(*cobra.Command, *retention.Cache) error {
+	freeing := func(free func(*retention.Cache, *realfiles.Area) (int64, error)) func(*cobra.Command, *retention.Cache) error {
 		return func(cmd *cobra.Command, st *retention.Cache) error {
 			if cause := st.ReadOnly(); cause != nil {
 				return fmt.Errorf("the cache cannot be written: %w", cause)
 			}
-			freed, err := free(st)
+			freed, err := free(st, copiesOf(cmd))
 			if err == nil {
 				cmd.PrintErrln("freed", units.Bytes(freed))
 			}
@@ -117,11 +118,21 @@ func cacheVerb() *cobra.Command {
 	cmd.AddCommand(
 		usageVerb(),
 		onCache(&cobra.Command{Use: "gc --cache DIR", Short: "Delete what no retained index names"},
-			freeing(func(st *retention.Cache) (int64, error) { return keeping.Collect(st, indexes.Stored) })),
+			freeing(func(st *retention.Cache, _ *realfiles.Area) (int64, error) {
+				return keeping.Collect(st, indexes.Stored)
+			})),
 		onCache(&cobra.Command{Use: "clear --cache DIR", Short: "Delete everything: assets, kept ones too, and indexes"},
-			freeing(func(st *retention.Cache) (int64, error) { return keeping.Clear(st, indexes.Forget) })),
+			freeing(func(st *retention.Cache, copies *realfiles.Area) (int64, error) {
+				freed, err := keeping.Clear(st, indexes.Forget)
+				return freed + copies.Sweep(0), err
+			})),
 	)
 	return cmd
+}
+
+// copiesOf returns the real files beside the cache of a verb from onCache.
+func copiesOf(cmd *cobra.Command) *realfiles.Area {
+	return realfiles.NewArea(cmd.Flag("cache").Value.String())
 }
 
 func usageVerb() *cobra.Command {
@@ -132,11 +143,13 @@ func usageVerb() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		u.FolderBytes = copiesOf(cmd).Size()
 		if *asJSON {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(loader.Usage(u))
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "assets   %s in %s\nkept     %s of that\nindexes  %s\npartial  %s\ndecoded  %s\n",
-			units.Bytes(u.Bytes), units.Count(u.Objects, "object"), units.Bytes(u.KeptBytes), units.Bytes(u.IndexBytes), units.Bytes(u.PartialBytes), units.Bytes(u.DerivedBytes))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "assets   %s in %s\nkept     %s of that\nindexes  %s\npartial  %s\ndecoded  %s\nfolders  %s\n",
+			units.Bytes(u.Bytes), units.Count(u.Objects, "object"), units.Bytes(u.KeptBytes), units.Bytes(u.IndexBytes), units.Bytes(u.PartialBytes), units.Bytes(u.DerivedBytes),
+			units.Bytes(u.FolderBytes))
 		return err
 	})
 }

@@ -25,3 +25,12 @@ func (*Area) Rename(location, _ string) (string, func(), error) { return locatio
 
 // Sweep does nothing.
 func (*Area) Sweep(time.Duration) int64 { return 0 }
+
+// Size returns 0.
+func (*Area) Size() int64 { return 0 }
+
+// Footprint returns 0.
+func (*Area) Footprint([]string) (size, freed int64) { return 0, 0 }
+
+// Remove does nothing.
+func (*Area) Remove([]string) int64 { return 0 }

@@ -62,7 +62,7 @@ func openTree(dir string) (*tree, error) {
 type Changes struct{ Written, Removed, Unchanged int }
 
 // Export makes a folder hold the files, and none of those that an earlier call wrote there and
-// that are not among them. It leaves other files alone, and refuses a folder that has only such.
+// that are not among them. It leaves other files alone, and refuses to replace one, or a folder that has only such.
 // Calls for one folder take turns.
 func Export(ctx context.Context, dir string, files []File) (Changes, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -82,10 +82,42 @@ func Export(ctx context.Context, dir string, files []File) (Changes, error) {
 	if err == nil && t.ledger == nil && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name()[0] != '.' && e.Name() != "lost+found" }) {
 		err = fmt.Errorf("%s has files that were not exported, and could be overwritten: give a new or an empty folder", dir)
 	}
+	if err == nil {
+		err = t.checkNoneIsTheUsers(files)
+	}
 	if err != nil {
 		return Changes{}, err
 	}
 	return t.update(ctx, files)
+}
+
+// checkNoneIsTheUsers fails if a file would replace other content that the tree has not written.
+func (t *tree) checkNoneIsTheUsers(files []File) error {
+	written := map[string]fs.FileInfo{} // since the file system may ignore case
+	for concept := range t.ledger {
+		written[strings.ToLower(concept)], _ = t.root.Lstat(concept)
+	}
+	for _, f := range files {
+		if _, listed := t.ledger[f.Concept]; listed {
+			continue
+		}
+		info, absent := t.root.Lstat(f.Concept)
+		if absent == nil && !info.IsDir() && !os.SameFile(info, written[strings.ToLower(f.Concept)]) && !t.holds(f) {
+			return fmt.Errorf("%s was not exported, and would be overwritten: move it away", filepath.Join(t.root.Name(), f.Concept))
+		}
+	}
+	return nil
+}
+
+func (t *tree) holds(f File) bool {
+	existing, err := t.root.Open(f.Concept)
+	if err != nil {
+		return false
+	}
+	defer existing.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, existing)
+	return err == nil && [sha256.Size]byte(sum.Sum(nil)) == f.Digest
 }
 
 // awaitTurn waits until no other goroutine or process is working on what has that name. The

@@ -50,6 +50,22 @@ func TestAnExportThatFailsWhileAFileBecomesAFolderCanBeRepeated(t *testing.T) {
 	}
 }
 
+func TestAnExportReplacesNoFileThatItDidNotWrite(t *testing.T) {
+	dir := t.TempDir()
+	wantExported(t, dir, "a", "old")
+	sample.Must(t, os.WriteFile(filepath.Join(dir, "mine"), []byte("mine"), 0o666))
+	_, err := Export(t.Context(), dir, []File{file("mine", "theirs", nil)})
+	if err == nil || !strings.Contains(err.Error(), "mine was not exported") {
+		t.Errorf("the error is %v", err)
+	}
+	for name, want := range map[string]string{"a": "old", "mine": "mine"} {
+		if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
+			t.Errorf("%s is %q, %v", name, got, err)
+		}
+	}
+	wantExported(t, dir, "mine", "mine") // which loses nothing
+}
+
 func TestExportsAtOnceTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, first := t.TempDir(), make(chan error)

@@ -200,6 +200,7 @@ type Usage struct {
 	IndexBytes   int64
 	PartialBytes int64
 	DerivedBytes int64
+	FolderBytes  int64 // beside the store, so the caller fills it in
 }
 
 func (inv *inventory) usage() (u Usage) {
