@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -175,6 +176,11 @@ func TestReadingAheadStaysLazy(t *testing.T) {
 		size, _ := w.readInTurn(w.openOver(k), content, folder[:20], loader.Background)
 		equal(w, "bytes sent", k.settled().bytes, size)
 	})
+	w.overLink("guesses do not evict each other", func(w *world, k *link) {
+		w.config.Quota = 1_500_000
+		size, _ := w.readInTurn(w.openOver(k), content, shuffled(namesIn(content, "set"), 1)[:100])
+		atMost(w, "bytes sent", k.settled().bytes, size+2*w.config.Quota)
+	})
 	w.overLink("a guess evicts nothing that was asked for", func(w *world, k *link) {
 		w.config.Quota = 1_000_000
 		l, asked := w.openOver(k), shuffled(namesIn(content, "set"), 1)[:70]
@@ -185,6 +191,37 @@ func TestReadingAheadStaysLazy(t *testing.T) {
 		}
 		equal(w, "it has read ahead", k.taken().bytes > 2*w.config.Quota, true)
 		equal(w, "what was asked for is cached", w.cached(l, loader.Concepts(asked...)), true)
+	})
+}
+
+func TestReadingAheadServesSeveralGoroutines(t *testing.T) {
+	w, content := newWorld(t), aGame(4, 0)
+	w.publish(content)
+	w.overLink("four folders at once", func(w *world, k *link) {
+		l := w.openOver(k)
+		var readers sync.WaitGroup
+		for i := range 4 {
+			readers.Go(func() { w.readInTurn(l, content, namesIn(content, fmt.Sprintf("set%02d/", i))) })
+			time.Sleep(roundTrip / 4)
+		}
+		readers.Wait()
+		atMost(w, "requests", int64(k.settled().requests), int64(len(content)/3))
+	})
+}
+
+func TestReadingAheadCountsWhatAFileUnpacksTo(t *testing.T) {
+	w, content := newWorld(t), files{}
+	for i := range uint64(60) {
+		content[fmt.Sprintf("maps/%02d", i)] = append(noise(i, 2000), make([]byte, 400_000)...)
+	}
+	w.publish(content)
+	w.overLink("four reads", func(w *world, k *link) {
+		l := w.openOver(k)
+		size, _ := w.readInTurn(l, content, namesIn(content, "")[:4])
+		k.settled()
+		usage, err := l.Usage(w.ctx)
+		w.must(err)
+		atMost(w, "bytes cached", usage.Bytes, size+8_000_000)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/download"
@@ -203,7 +204,7 @@ func (f *File) useCachedCopy() {
 	defer turn.Release()
 	room := l.cache.NewReservation(l.quota)
 	defer room.Release()
-	if !l.cache.Has(digest) && room.TakeFree(f.copy.Size) {
+	if !l.cache.Has(digest) && room.TakeFree(f.copy.Size, time.Now()) {
 		_, _, _ = l.store(io.NewSectionReader(f, 0, f.copy.Size)) // if that fails, so does Open
 	}
 	if cached, err := l.cache.Open(digest); err == nil {

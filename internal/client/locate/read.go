@@ -100,7 +100,7 @@ func getAndRead[T any](ctx context.Context, l *Locator, v *view.View, concept st
 // downloadAndReadAhead is the [downloader] of a blocking read.
 func (l *Locator) downloadAndReadAhead(ctx context.Context, p *plan, requests *download.RequestSet) (c Copy, err error) {
 	if best := p.candidates[0]; p.isForeseeable() {
-		done := l.ahead.NoteMiss(ctx, p.view, best.variant.Concept(), cache.Digest(best.id.Key), best.variant.Delivery().Size)
+		done := l.ahead.NoteMiss(ctx, p.view, best.variant.Concept(), cache.Digest(best.id.Key), best.variant.Delivery().Size, best.variant.Size())
 		defer func() { done(cmp.Or(err, c.Reason)) }()
 	}
 	return l.download(ctx, p, requests)

@@ -72,18 +72,19 @@ func (r *Reader) NoteHit(concept string, d cache.Digest) {
 	}
 }
 
-// NoteMiss is for a read that is about to download an object of about that size. If a guess is just bringing
-// the object, NoteMiss waits for that. The caller must call done when the download has ended.
-func (r *Reader) NoteMiss(ctx context.Context, v *view.View, concept string, d cache.Digest, size int64) (done func(error)) {
+// NoteMiss is for a read that is about to download an object, of about wire bytes as it travels. If a guess is
+// just bringing the object, NoteMiss waits for that. The caller must call done when the download has ended.
+func (r *Reader) NoteMiss(ctx context.Context, v *view.View, concept string, d cache.Digest, wire, stored int64) (done func(error)) {
 	run := r.join(v)
 	if run == nil {
 		return func(error) {}
 	}
-	start := time.Now()
+	start, size := time.Now(), costOf(wire, stored)
 	run.mu.Lock()
 	g := run.takeGuess(concept, d)
-	// Only reads that wait for each other leave the link idle.
-	counts := g == nil && run.waiting == 0
+	// Only reads that wait for earlier ones leave the link idle.
+	counts := g == nil && (run.waiting == 0 || run.ended > 0)
+	run.ended = max(run.ended-1, 0)
 	if g == nil {
 		run.seen[concept] = true
 		run.noteRead(concept, size)
@@ -92,7 +93,7 @@ func (r *Reader) NoteMiss(ctx context.Context, v *view.View, concept string, d c
 		run.noteMiss(size)
 	}
 	run.waiting++
-	run.asked, run.exhausted = size, false
+	run.asked, run.exhausted = wire, false
 	// The queue would take the object out of its range and ask for it again. That is quicker only if the link is slow.
 	patience, isQuick := flightTrips*run.trip, run.flight > minFlight
 	run.mu.Unlock()
@@ -105,7 +106,7 @@ func (r *Reader) NoteMiss(ctx context.Context, v *view.View, concept string, d c
 	return func(err error) {
 		run.mu.Lock()
 		defer run.mu.Unlock()
-		run.waiting, run.lastRead = run.waiting-1, time.Now()
+		run.waiting, run.ended, run.lastRead = run.waiting-1, run.ended+1, time.Now()
 		if took := max(time.Since(start), minTrip); counts && (run.trip == 0 || took < run.trip) {
 			run.trip = took
 		}
@@ -129,7 +130,7 @@ func (r *Reader) join(v *view.View) *run {
 		old.end()
 	}
 	next := &run{
-		Options: r.Options, view: v, requests: r.Queue.NewGuessSet(), wake: make(chan struct{}, 1),
+		Options: r.Options, view: v, began: time.Now(), requests: r.Queue.NewGuessSet(), wake: make(chan struct{}, 1),
 		seen: map[string]bool{}, guesses: map[cache.Digest]*guess{}, lastRead: time.Now(),
 	}
 	next.ctx, next.end = context.WithCancel(r.Group.Context())

@@ -17,6 +17,7 @@ import (
 type run struct {
 	Options
 	view     *view.View
+	began    time.Time
 	requests *download.RequestSet
 	ctx      context.Context
 	end      context.CancelFunc
@@ -28,7 +29,9 @@ type run struct {
 	guesses   map[cache.Digest]*guess // that have not been read
 	unread    int64                   // their size
 	exhausted bool                    // no neighbour was worth a guess
+	full      bool                    // the quota has no room for more
 	waiting   int                     // reads that have missed, and not ended
+	ended     int                     // those that have, and that no later one has followed
 	asked     int64                   // the size of one that is too new for the queue to know
 	lastRead  time.Time
 	trip      time.Duration // the quickest miss, which is about a round trip
@@ -37,7 +40,7 @@ type run struct {
 // A guess is an object that is fetched ahead.
 type guess struct {
 	request *download.Request
-	size    int64 // on the wire
+	size    int64 // from costOf
 	room    *retention.Reservation
 	release func()       // ends the run's use of the room
 	users   atomic.Int32 // of the room: the run, and a transfer, which may outlast that
@@ -101,7 +104,7 @@ func (r *run) keepAhead() {
 		if step = runGap; r.size > 0 {
 			step = max(r.trip, minTrip) / stepsPerTrip
 		}
-		flight, asked, exhausted := r.flight, r.asked, r.exhausted
+		flight, asked, exhausted := r.flight, r.asked, r.exhausted || r.full
 		r.asked = 0
 		r.mu.Unlock()
 		if over {
@@ -131,9 +134,11 @@ func (r *run) guess(free, open int64) (made []*guess) {
 		if seen {
 			return scanned < maxScan
 		}
-		o, size := r.Describe(r.view, concept), int64(0)
+		var wire, size int64
+		o := r.Describe(r.view, concept)
 		if o != nil {
-			size = r.Queue.Plan(o).Expected().Size
+			wire = r.Queue.Plan(o).Expected().Size
+			size = costOf(wire, o.Size)
 		}
 		r.mu.Lock()
 		wanted := o != nil && !r.seen[concept] && r.guesses[cache.Digest(o.ID.Key)] == nil
@@ -145,11 +150,11 @@ func (r *run) guess(free, open int64) (made []*guess) {
 		}
 		g := r.newGuess(o, size)
 		r.mu.Unlock()
-		if !g.room.TakeFree(o.Size) {
-			r.end()
+		if !g.room.TakeFree(o.Size, r.began) {
+			r.noteFull(cache.Digest(o.ID.Key))
 			return false
 		}
-		made, requests, free, open = append(made, g), append(requests, g.request), free-size, open-size
+		made, requests, free, open = append(made, g), append(requests, g.request), free-wire, open-size
 		more = free <= 0
 		return !more
 	})
@@ -162,6 +167,15 @@ func (r *run) guess(free, open int64) (made []*guess) {
 		r.requests.Add(requests...)
 	}
 	return made
+}
+
+// noteFull takes back a guess that has no room. The run goes on without guessing, since the next
+// one would evict this one's guesses for its own.
+func (r *run) noteFull(d cache.Digest) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.guesses, d)
+	r.full = true
 }
 
 // newGuess needs the lock.

@@ -39,6 +39,12 @@ const (
 	likeSize  = 4 // times what was read, or times the flight
 )
 
+// maxGrowth bounds the room that a window fills in the cache, as a multiple of its size.
+const maxGrowth = 4
+
+// costOf returns how much of the window a file takes, given its size on the wire and in the cache.
+func costOf(wire, stored int64) int64 { return max(wire, stored/maxGrowth) }
+
 // A window is what a run of reads has shown. Its methods have no effects beyond it.
 type window struct {
 	reads, misses int

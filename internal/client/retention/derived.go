@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/lean"
@@ -35,7 +36,7 @@ func (c *Cache) Derived(source cache.Digest, decoder string) ([]byte, error) {
 func (c *Cache) PutDerived(source cache.Digest, decoder string, data []byte, limit, quota int64) error {
 	size, room := int64(len(data)), c.NewReservation(quota)
 	defer room.Release()
-	if size > limit || !room.takeFree(size, derived) {
+	if size > limit || !room.TakeFree(size, time.Time{}) {
 		return nil
 	}
 	n := note{kind: derivedNote, owner: source, object: sha256.Sum256(data), number: decoderNumber(decoder)}

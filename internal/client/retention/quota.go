@@ -76,6 +76,9 @@ type demand struct {
 	others      int64          // what other processes have reserved
 	upTo        rank           // the last that it may evict
 	sources     []cache.Digest // which it may not evict
+
+	// newGuessesFrom spares what has been read ahead since, if upTo is readAhead.
+	newGuessesFrom time.Time
 }
 
 // planEviction returns what must go for a demand to fit, and how many bytes would still not.
@@ -96,7 +99,7 @@ func (c *Cache) planEviction(d demand) (e deletion, short int64, _ error) {
 		err = c.recount()
 	}
 	if err == nil {
-		e, err = c.pickVictims(excess, min(d.upTo, asked), d.sources)
+		e, err = c.pickVictims(excess, min(d.upTo, asked), d)
 	}
 	if err == nil && e.size() < excess() && (pressing || time.Now().After(a.recountAt)) {
 		if a.stale || a.protection != c.protectionChanges() {
@@ -106,7 +109,7 @@ func (c *Cache) planEviction(d demand) (e deletion, short int64, _ error) {
 			d.upTo = min(d.upTo, asked)
 		}
 		if err == nil {
-			e, err = c.pickVictims(excess, d.upTo, d.sources)
+			e, err = c.pickVictims(excess, d.upTo, d)
 		}
 	}
 	// Partial downloads go last: somebody wanted them recently.
@@ -154,7 +157,7 @@ func (c *Cache) recount() error {
 
 // pickVictims takes objects from the queues until they cover the excess. It drops those that have
 // gone or become wanted since the count.
-func (c *Cache) pickVictims(excess func() int64, upTo rank, sources []cache.Digest) (e deletion, _ error) {
+func (c *Cache) pickVictims(excess func() int64, upTo rank, d demand) (e deletion, _ error) {
 	if excess() <= 0 {
 		return e, nil
 	}
@@ -167,10 +170,13 @@ func (c *Cache) pickVictims(excess func() int64, upTo rank, sources []cache.Dige
 		for i := 0; i < len(a.queues[r]) && size < excess(); {
 			queue := a.queues[r]
 			v := queue[i]
+			if r == readAhead && upTo == readAhead && !v.Used.Before(d.newGuessesFrom) {
+				break // the rest are newer still
+			}
 			now, err := c.Stat(v.Digest)
 			pin := pinOf(v.Digest)
 			wanted := r != derived && now.Used.After(v.Used) || pin > SparePin || pin == SparePin && r != spare ||
-				isHeld(v.Digest) || slices.Contains(sources, v.Digest)
+				isHeld(v.Digest) || slices.Contains(d.sources, v.Digest)
 			if err == nil && !wanted && !picked[v.Digest] {
 				more := deletion{objects: a.entries(v.Digest)}
 				e.objects, size, picked[v.Digest] = append(e.objects, more.objects...), size+more.size(), true

@@ -53,6 +53,8 @@ type Reservation struct {
 	replaced    int64 // the size of what will be deleted when the download ends
 	surplus     int64 // by how much that is more than the download needs
 
+	newGuessesFrom time.Time // see [demand]
+
 	unreserve  []func() // tell other processes of its end
 	others     int64    // what they had reserved at the last try
 	othersGone bool     // they have stood still
@@ -78,16 +80,16 @@ func (r *Reservation) grow(ctx context.Context, size int64, evict bool) error {
 	return r.await(ctx, max(size, r.size), func() (bool, error) { return r.take(size, nil, spare, evict) })
 }
 
-// TakeFree is Grow for reading ahead. It never waits, and evicts nothing that was asked for.
-func (r *Reservation) TakeFree(size int64) (fits bool) { return r.takeFree(size, readAhead) }
-
-func (r *Reservation) takeFree(size int64, upTo rank) bool {
+// TakeFree is Grow for what nobody has asked for. It never waits, and evicts only derived objects,
+// and what was read ahead before a time and never used.
+func (r *Reservation) TakeFree(size int64, before time.Time) (fits bool) {
 	if r.quota <= 0 {
 		return true
 	}
 	r.cache.deleteMu.Lock()
 	defer r.cache.deleteMu.Unlock()
-	fits, _ := r.take(size, nil, upTo, true) // a download that is asked for reports the fault
+	r.newGuessesFrom = before
+	fits, _ = r.take(size, nil, readAhead, true) // a download that is asked for reports the fault
 	return fits
 }
 
@@ -161,7 +163,7 @@ func (r *Reservation) take(size int64, sources []cache.Digest, upTo rank, evict 
 	for again := true; again; { // a victim may be held just before it is deleted
 		var short int64
 		var err error
-		plan, short, err = c.planEviction(demand{r.quota, more - r.surplus, r.size, r.others, upTo, sources})
+		plan, short, err = c.planEviction(demand{r.quota, more - r.surplus, r.size, r.others, upTo, sources, r.newGuessesFrom})
 		// Another download counts twice for a moment as it ends, which must not take back room that was set aside.
 		if err != nil || short > 0 && (more > 0 || !r.mustEvict || short > c.account.arriving-r.arriving) {
 			return false, err

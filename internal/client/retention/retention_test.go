@@ -182,7 +182,7 @@ func TestSparePinsGiveWayOnlyToWhatCouldNeverFitBesideThem(t *testing.T) {
 func readAhead(t *testing.T, c *retention.Cache, letter rune) (fits bool) {
 	room := c.NewReservation(40)
 	defer room.Release()
-	if fits = room.TakeFree(10); fits {
+	if fits = room.TakeFree(10, time.Now()); fits {
 		_, err := c.Put(content(letter), digest(letter))
 		must(t, errors.Join(err, room.NoteReadAhead(digest(letter))))
 	}
