@@ -2,6 +2,7 @@ package loader
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"io"
 	"runtime"
 	"time"
@@ -25,7 +26,7 @@ func (s *Source) DecodeOnce(recipe string, decode func() ([]byte, error)) ([]byt
 	if err != nil || !s.src.KnowsOnlyContent() {
 		return decode() // which meets the same error
 	}
-	key := derived.Key{Content: content, Recipe: recipe}
+	key := derived.Key{Content: content, Recipe: fmt.Sprint(s.Scale(), " ", recipe)}
 	if data, ok := s.stored(l, key); ok {
 		return data, nil
 	}

@@ -3,12 +3,14 @@ package loader_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"testing"
 	"testing/fstest"
 	"time"
 
+	"github.com/satchel/satchel/internal/testing/sample"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -55,6 +57,22 @@ func TestAResultIsDecodedOnceForEachContentAndRecipe(t *testing.T) {
 		w.publish(files{"a": content})
 		w.wantReversed("v2", content, true)
 		w.wantReversed("v2", content, false)
+	}
+}
+
+func TestTheSameBytesAtAnotherScaleAreDecodedAgain(t *testing.T) {
+	w := newWorld(t)
+	w.publish(files{
+		"satchel.toml": []byte("asset = [{ files = '*@{quality}.png' }]"),
+		"map@high.png": []byte(sample.PNG(16, 16)), "map@low.png": []byte(sample.PNG(4, 4)), "icon.png": []byte(sample.PNG(4, 4)),
+	})
+	w.config.Profile.Quality = "low"
+	for concept, want := range map[string]string{"map.png": "0.25", "icon.png": "1"} {
+		got, _ := w.decodeInOneLaunch(concept, "scale", func(src *loader.Source) ([]byte, error) {
+			time.Sleep(5 * time.Millisecond)
+			return fmt.Append(nil, src.Scale()), nil
+		})
+		equal(t, concept, string(got), want)
 	}
 }
 

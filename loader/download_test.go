@@ -187,7 +187,7 @@ func TestAMissingFileFailsPromptlyAndWorksOnceTheHostIsFixed(t *testing.T) {
 				w.ClearLog()
 				w.Always(loadertest.AnyPath, fault)
 				_, err := l.Bytes(w.ctx, "a")
-				if !errors.Is(err, loader.ErrNotOnHost) && !errors.Is(err, loader.ErrCorrupt) || len(w.paths("/")) > 2 {
+				if !errors.Is(err, loader.ErrNotOnHost) && !errors.Is(err, loader.ErrCorrupt) || len(w.paths("/")) > 3 { // the head too, since the file may have been pruned
 					w.Fatalf("got %v after %d requests", err, len(w.paths("/")))
 				}
 				mentions(w, err, `"a"`)

@@ -30,9 +30,9 @@ import (
 // only for a file that its own lacks, or whose content has left the host.
 func (l *Loader) FS() fs.FS { return &conceptFS{l: l} }
 
-// CachedFS is like [Loader.FS], but holds only what is cached or baked, and never
-// touches the network. Opening anything else fails with an error that matches both
-// [fs.ErrNotExist] and [ErrNotCached].
+// CachedFS is like [Loader.FS], but holds only what is cached or baked, and downloads
+// nothing. Only at a start after a crash, or of a new client version, may it wait for the host.
+// Opening anything else fails with an error that matches both [fs.ErrNotExist] and [ErrNotCached].
 func (l *Loader) CachedFS() fs.FS { return &conceptFS{l: l, cachedOnly: true} }
 
 // StreamFS is like [Loader.FS], but opens its files with [Stream].
@@ -71,8 +71,8 @@ func (f *conceptFS) context() context.Context {
 	return f.l.group.Context()
 }
 
-// view checks a name, and returns the view in which to look for it.
-func (f *conceptFS) view(name string) (*view.View, error) {
+// view checks a name, and returns the view in which to look for it. movedOn says that an earlier one has failed.
+func (f *conceptFS) view(name string, movedOn bool) (*view.View, error) {
 	switch {
 	case !fs.ValidPath(name):
 		return nil, fs.ErrInvalid
@@ -80,8 +80,10 @@ func (f *conceptFS) view(name string) (*view.View, error) {
 		return nil, fs.ErrNotExist // a lookup would forgive these, and a file system must not
 	case f.l.isClosed():
 		return nil, ErrClosed
-	case f.scope != nil:
+	case f.scope != nil && movedOn:
 		return f.scope.View(f.context())
+	case f.scope != nil:
+		return f.scope.ViewOnShow(f.context())
 	}
 	if b := f.bound.Load(); b != nil {
 		return b.View, nil
@@ -157,7 +159,7 @@ func use[T any](f *conceptFS, op, name string, file func(v *view.View, size int6
 	}
 	var v *view.View
 	for again := true; again; again = err != nil && v != nil && f.moveOn(v, name, err) {
-		if v, err = f.view(name); err == nil {
+		if v, err = f.view(name, v != nil); err == nil {
 			result, err = try(v)
 		}
 	}

@@ -285,6 +285,37 @@ func TestKeepingAgainOfflineLeavesTheOldLanguagePlayable(t *testing.T) {
 	w.want(l, "text/intro", []byte("hello"))
 }
 
+func TestAScopeOnAnOlderReleaseKeepsItsStandIn(t *testing.T) {
+	w := newWorld(t)
+	release := func(n string) files {
+		return files{
+			"satchel.toml":  []byte("[[asset]]\nfiles = 'level/{language}/text'\n"),
+			"level/en/text": []byte("hello " + n), "level/de/text": []byte("hallo " + n), "level/map": []byte("map " + n),
+		}
+	}
+	w.publish(release("1"))
+	w.config.Activation = loader.Manual
+	l := w.open()
+	w.must(l.Keep(loader.Bundles("level")).Wait(w.ctx))
+	w.must(l.Close())
+
+	w.publish(release("2"))
+	w.config.Profile.Language = "de"
+	w.must(os.RemoveAll(filepath.Join(w.out, "packs")))
+	w.must(os.Remove(filepath.Join(w.out, fmt.Sprintf("objects/%.2s/%[1]s", sumOf("hallo 1")))))
+	l = w.open()
+	scope := l.NewScope()
+	_, err := loader.Load(scope, "level/map", text).Wait(w.ctx)
+	w.must(err)
+	pending, _ := l.PendingIndex()
+	w.must(l.Activate(pending.ID))
+	w.must(l.Keep(loader.Bundles("level")).Wait(w.ctx))
+	l.SetOffline(true)
+	got, err := loader.Load(scope, "level/text", text).Wait(w.ctx)
+	w.must(err)
+	equal(t, "the text", got, "hello 1")
+}
+
 func TestAPrefetchIsNotEvictedWhileItIsPlanned(t *testing.T) {
 	w := newWorld(t)
 	store := w.spy()

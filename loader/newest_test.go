@@ -139,6 +139,35 @@ func TestNewCodeNeverReadsContentFromBeforeItsRange(t *testing.T) {
 	}
 }
 
+func TestCachedFSHasNoContentFromBeforeTheProgramsRange(t *testing.T) {
+	w := newWorld(t)
+	w.config.Profile.ClientVersion = "1"
+	w.publish(withCore(1))
+	w.must(w.open().Close())
+	w.publish(withCore(2), func(o *build.Options) { o.MinClientVersion = "2" })
+	w.config.Profile.ClientVersion = "2"
+	w.Always("live.json", loadertest.Delay(100*time.Millisecond))
+	got, err := fs.ReadFile(w.start().CachedFS(), "menu/text")
+	w.must(err)
+	equal(t, "the text", string(got), "play 2")
+}
+
+func TestOneBrokenConnectionDoesNotBringOlderContentBack(t *testing.T) {
+	w := newWorld(t)
+	w.config.Profile.ClientVersion, w.config.Attempts = "1.0", 1
+	w.publish(withCore(1))
+	w.must(w.open().Close())
+
+	newer := withCore(2)
+	newer["menu/film"] = noise(1, 2<<20)
+	w.publish(newer, func(o *build.Options) { o.MinClientVersion = "2.0" })
+	w.Always(fmt.Sprintf("objects/%.2s/%[1]s", sumOf(string(newer["menu/film"]))), loadertest.Drop())
+	w.config.Profile.ClientVersion = "2.0"
+	l := w.start()
+	is(t, l.Refresh(w.ctx), loader.ErrOffline)
+	w.want(l, "menu/text", []byte("play 2"))
+}
+
 func TestAWrongHeadShutsOutNoLaterRelease(t *testing.T) {
 	for _, signed := range []bool{false, true} {
 		w := newWorld(t)
@@ -187,11 +216,18 @@ func TestAHandleThatIsLoadedDuringAHeldUpSwapShowsTheOldRelease(t *testing.T) {
 		playFor(l, time.Minute)
 		equal(t, "the values while the swap is held up", shown(), "a1b1s")
 		equal(t, "the state of what has not changed", same.State(), loader.Ready)
+		read := func(name string) string {
+			data, err := fs.ReadFile(scope.FS(), name)
+			is(t, err, nil)
+			return string(data)
+		}
+		equal(t, "the scope's files", read("b")+read("new"), "b1n2")
 
 		host.broken.Store(nil)
 		playFor(l, time.Minute)
 		equal(t, "the values after it", shown(), "a2b2sn2")
 		equal(t, "the state", b.State(), loader.Ready)
+		equal(t, "the scope's file", read("b"), "b2")
 	})
 }
 
@@ -219,6 +255,19 @@ func TestAnIndexThatTheProgramNeedsTakesTheRoomOfTheOldOne(t *testing.T) {
 	_ = l.Refresh(w.ctx) // both releases do not fit
 	w.want(l, "rules", []byte("2"))
 	w.wantAll(l, content(2))
+}
+
+func TestKeptContentThatNeverFitsHoldsNoUpdateUp(t *testing.T) {
+	w := newWorld(t)
+	w.config.Quota = 1 << 20
+	content := func(n uint64) files { return files{"kept/film": noise(1, 2<<20), "kept/rules": fmt.Append(nil, n)} }
+	w.publish(content(1))
+	l := w.open()
+	is(t, l.Keep(loader.Bundles("kept")).Wait(w.ctx), loader.ErrDiskFull)
+	w.publish(content(2))
+	w.must(l.Refresh(w.ctx))
+	w.Down()
+	w.want(l, "kept/rules", []byte("2")) // what could be played still can
 }
 
 func TestANewVersionWaitsForTheHostIfItsBakedFilesDoNotOutrankTheCache(t *testing.T) {

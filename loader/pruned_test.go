@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/loader"
+	"github.com/satchel/satchel/loader/loadertest"
 )
 
 func TestABundleComesFromTheNewestIndexEvenIfThatHasDroppedItsMembers(t *testing.T) {
@@ -27,6 +28,21 @@ func TestABundleComesFromTheNewestIndexEvenIfThatHasDroppedItsMembers(t *testing
 			w.Down()
 			w.want(l, "lazy/renamed", []byte("new"))
 		})
+	}
+}
+
+func TestAHostThatAnswersWithAPageForWhatIsPrunedStillServesTheNewest(t *testing.T) {
+	for _, prefetch := range []bool{false, true} {
+		w, old := newWorld(t), noise(1, 2<<20)
+		w.publish(files{"a": old})
+		l := w.open()
+		w.replace(files{"a": noise(2, 2<<20)})
+		w.Always(fmt.Sprintf("objects/%.2s/%[1]s", sumOf(string(old))), loadertest.HTML())
+		if prefetch {
+			w.must(l.Prefetch(loader.Everything()).Wait(w.ctx))
+			w.Down()
+		}
+		w.want(l, "a", noise(2, 2<<20))
 	}
 }
 

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/locate"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
-	"github.com/satchel/satchel/transport"
 )
 
 // Bytes returns a concept's verified content, in a slice that the caller owns. It
@@ -53,7 +53,7 @@ func (l *Loader) openStream(ctx context.Context) reader[*File] {
 		f := newFile(concept, stream)
 		// An open file cannot move to a newer index, which gives it another size. It fails here if it is to fail.
 		if l.indexes.MayBePruned(v, concept) {
-			if err := l.tryRead(call, stream); errors.Is(err, transport.ErrNotFound) {
+			if err := l.tryRead(call, stream); download.MayHaveLeft(err) {
 				_ = f.Close() // only read
 				return nil, err
 			}

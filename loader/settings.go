@@ -29,7 +29,7 @@ const (
 	Pinned
 
 	// Ask looks for a newer index, and downloads none of its content until the game agrees:
-	// see [Loader.CheckForUpdate].
+	// see [Loader.CheckForUpdate]. Only a start after an early crash, or one that needs the index, does not ask.
 	Ask
 )
 

@@ -91,6 +91,11 @@ func TestALockedBundleExistsOnlyWithItsKey(t *testing.T) {
 	for _, wrong := range []string{"", "secret", cryptKey[:40], seal.Secret{8}.Text()} {
 		is(t, l.Unlock(w.ctx, wrong), loader.ErrWrongKey)
 	}
+	l.SetOffline(true)
+	if err := l.Unlock(w.ctx, seal.Secret{8}.Text()); errors.Is(err, loader.ErrWrongKey) || !errors.Is(err, loader.ErrOffline) {
+		t.Errorf("offline, a key that a newer release may take gives %v", err)
+	}
+	l.SetOffline(false)
 	w.wantLocked(l)
 	scope, whole := l.NewScope(), loader.DecodeFunc(io.ReadAll)
 	level := loader.Load(scope, "free/level", whole)

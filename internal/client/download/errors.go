@@ -18,6 +18,12 @@ func MayPass(err error) bool {
 		errors.Is(err, health.ErrDenied) || refused && !errors.Is(err, transport.ErrNotFound)
 }
 
+// MayHaveLeft reports whether a download may have failed because its file is no longer on the host. A
+// host with a catch-all route answers for such a file with a page, which is the wrong content.
+func MayHaveLeft(err error) bool {
+	return errors.Is(err, transport.ErrNotFound) || errors.Is(err, transport.ErrMismatch) || errors.Is(err, cache.ErrCorrupt)
+}
+
 // isFinal reports whether an error would strike any other way of getting the object too.
 func isFinal(err error) bool {
 	return errors.Is(err, transport.ErrOffline) || errors.Is(err, cache.ErrDiskFull) || errors.Is(err, cache.ErrClosed)

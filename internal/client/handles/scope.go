@@ -118,6 +118,17 @@ func (s *Scope) View(ctx context.Context) (*view.View, error) {
 	return v, err
 }
 
+// ViewOnShow is View, but during a swap it returns the view from which the entries' values are.
+func (s *Scope) ViewOnShow(ctx context.Context) (*view.View, error) {
+	s.manager.mu.Lock()
+	shown, showsValues := s.onShow, s.arrived > 0 && !s.closed
+	s.manager.mu.Unlock()
+	if shown != nil && showsValues {
+		return shown, nil
+	}
+	return s.View(ctx)
+}
+
 func (s *Scope) bind(ctx context.Context) (v *view.View, generation int, err error) {
 	m := s.manager
 	m.mu.Lock()

@@ -220,7 +220,9 @@ func (s *Scope) startRecheck() {
 		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		s.rechecks--
+		if s.rechecks--; !s.swapping() && len(s.replacements) == 0 { // nothing had to be replaced
+			s.onShow = nil
+		}
 		s.postCommit()
 	})
 }

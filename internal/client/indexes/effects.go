@@ -120,8 +120,9 @@ func (e prepare) run(s *Set) error {
 			s.mu.Unlock()
 			err = s.keeper.Prepare(ctx, v.Published(), e.class)
 		}
+		cutOff := isOffline(err) && s.copyOfState().unfit != noDoubt && !s.remote.answers(ctx, e.state)
 		if err == nil || ctx.Err() == nil {
-			s.post(preparationEnded{e.job, err})
+			s.post(preparationEnded{e.job, err, cutOff})
 		}
 	})
 	return nil

@@ -86,7 +86,7 @@ func (e fetchEnded) apply(m *machine) error {
 	m.scheduleRefresh()
 	if e.err != nil {
 		m.fail(e.err)
-	} else if isOffline(m.prepareErr) {
+	} else if m.cutOff = false; isOffline(m.prepareErr) {
 		m.prepareErr = nil
 	}
 	if e.named != nil {
@@ -139,15 +139,16 @@ func (m *machine) take(r *revision) {
 
 // preparationEnded says that the pending index's core and kept content is durable, or why not.
 type preparationEnded struct {
-	job int
-	err error
+	job    int
+	err    error
+	cutOff bool // even the head cannot be reached, so it is not just one file's connection that breaks
 }
 
 func (e preparationEnded) apply(m *machine) error {
 	if m.stage != preparing || e.job != m.job {
 		return nil
 	}
-	m.stage, m.prepareErr, m.agreed = prepared, nil, false
+	m.stage, m.prepareErr, m.cutOff, m.agreed = prepared, nil, e.cutOff, false
 	if e.err != nil {
 		m.stage, m.prepareErr = stalled, fmt.Errorf("the new index waits for its core assets and kept bundles: %w", e.err)
 		m.fail(m.prepareErr)

@@ -176,7 +176,7 @@ func (s *Set) Unlock(ctx context.Context, secret seal.Secret) error {
 			return err
 		}
 		if err = s.unlock(ctx, secret); errors.Is(err, seal.ErrWrongKey) && st.fetchErr != nil {
-			err = fmt.Errorf("%w, and a newer one could not be had: %w", err, st.fetchErr)
+			err = fmt.Errorf("the key may be for a newer release, which could not be had: %w", st.fetchErr)
 		}
 	}
 	if err == nil {

@@ -258,7 +258,7 @@ func (m *model) endPreparation(err error) {
 		err = transport.ErrNotFound
 	}
 	m.ready[text], m.preparedWith[text] = m.ready[text] || err == nil, len(m.preparing.secrets)
-	_ = m.send(preparationEnded{job, err})
+	_ = m.send(preparationEnded{job, err, isOffline(err)})
 }
 
 func (m *model) reject() {

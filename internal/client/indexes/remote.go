@@ -159,3 +159,9 @@ func (o origin) validatesByDate() bool {
 	modified, err := http.ParseTime(o.LastModified)
 	return o.ETag == "" || err == nil && strings.Contains(o.ETag, strconv.FormatInt(modified.Unix(), 16))
 }
+
+// answers reports whether the host can be reached.
+func (rm *remote) answers(ctx context.Context, st state) bool {
+	_, _, err := rm.get(ctx, st, transport.Request{URL: st.address.first(st.profile).url, Fresh: true, Attempts: 1}, func() {})
+	return !isOffline(err)
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
+	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/transport"
@@ -39,10 +40,11 @@ func (s *Set) LocalView() *view.View {
 	return s.view.Load()
 }
 
-// CachedView is LocalView for the game's own reads. After a crash, it gives a fix the chance to arrive.
+// CachedView is LocalView for the game's own reads. It waits like any request if the game may not
+// work with what the device has.
 func (s *Set) CachedView() *view.View {
 	if s.LocalView() != nil {
-		if d := s.copyOfState().doubt; d == noDoubt || d == crashed {
+		if d := s.copyOfState().doubt; d == noDoubt || d == crashed || d == olderThanProgram {
 			_ = s.wait(context.Background(), s.ready) // LocalView notices a Close
 		}
 	}
@@ -144,9 +146,11 @@ func (s *Set) Newer(ctx context.Context, v *view.View, concept string, err error
 
 // AfterPrune is Newer for any names that the view has.
 func (s *Set) AfterPrune(ctx context.Context, v *view.View, names view.Selection, err error) *view.View {
-	if !errors.Is(err, transport.ErrNotFound) || errors.Is(err, transport.ErrIntercepted) {
+	if !download.MayHaveLeft(err) {
 		return nil
 	}
+	// A captive portal gives wrong answers too, but then also for the head.
+	doubtful := !errors.Is(err, transport.ErrNotFound) || errors.Is(err, transport.ErrIntercepted)
 	defer workers.ReleaseSlot(ctx)()
 	newer := func() *view.View {
 		if newest := s.newestView(); newest != nil && newest.Digest != v.Digest && !newest.Lacks(names) {
@@ -155,13 +159,14 @@ func (s *Set) AfterPrune(ctx context.Context, v *view.View, names view.Selection
 		return nil
 	}
 	st := s.copyOfState()
-	if known := newer(); known != nil || st.activation == Pinned || st.address.IsZero() {
+	if known := newer(); known != nil && !doubtful || st.activation == Pinned || st.address.IsZero() {
 		return known
 	}
 	if st.fetch == idle {
 		st = s.post(refreshRequested{})
 	}
-	if err := s.await(ctx, func(now state, _ endRefresh) bool { return now.fetched >= st.requested }); err != nil {
+	number := st.requested
+	if err := s.await(ctx, func(now state, _ endRefresh) bool { st = now; return st.fetched >= number }); err != nil || doubtful && st.fetchErr != nil {
 		return nil
 	}
 	return newer()

@@ -192,12 +192,13 @@ type update struct {
 	job        int   // the last preparation that was begun
 	class      transport.Class
 	prepareErr error
+	cutOff     bool // the preparation has failed, and the host has not answered for the head since
 }
 
 // active returns the revision that the game is told is current, or nil.
 func (st state) active() *revision {
 	// With no network, the pending index could serve less than the current one.
-	if st.unfit != noDoubt && !isOffline(st.prepareErr) {
+	if st.unfit != noDoubt && !st.cutOff {
 		return st.pending
 	}
 	return st.current

@@ -64,7 +64,7 @@ func step(before state, e event, now time.Time) (state, []effect, error) {
 
 // setPending begins the update to an index, or with nil ends it.
 func (m *machine) setPending(r *revision) {
-	m.pending, m.prepareErr, m.agreed = r, nil, false
+	m.pending, m.prepareErr, m.cutOff, m.agreed = r, nil, false, false
 	switch {
 	case r == nil:
 		m.stage, m.unfit = noUpdate, noDoubt

@@ -3,8 +3,10 @@ package keeping
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/base/backoff"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/locate"
@@ -18,7 +20,8 @@ import (
 const burstPause = 250 * time.Millisecond
 
 // Prepare protects and downloads the core and kept content of the pending index's view, and
-// makes it durable. It returns nil only when all that is kept at that moment is local.
+// makes it durable. It returns nil only when all that is kept at that moment is local, but for what
+// is not local now either, and does not fit.
 func (k *Keeper) Prepare(parent context.Context, v *view.View, class transport.Class) error {
 	k.preparing.Add(1)
 	if k.held().LastGood != nil { // its downloads give way, since this index may need their room
@@ -29,7 +32,7 @@ func (k *Keeper) Prepare(parent context.Context, v *view.View, class transport.C
 	for {
 		changed := k.listChanged.Next()
 		ctx, cancel := workers.Until(parent, changed)
-		err := k.downloadRequired(ctx, v, class, k.Kept())
+		err := k.downloadForUpdate(ctx, v, class)
 		if err == nil {
 			err = k.downloadForOtherPlayers(ctx, class)
 		}
@@ -43,6 +46,40 @@ func (k *Keeper) Prepare(parent context.Context, v *view.View, class transport.C
 			return err
 		}
 	}
+}
+
+// downloadForUpdate first brings what the player can play now, and would otherwise lose. Other kept
+// content holds the update up unless there is no room for it.
+func (k *Keeper) downloadForUpdate(ctx context.Context, v *view.View, class transport.Class) error {
+	kept := k.Kept()
+	playable, all := k.playableNow(kept)
+	err := k.downloadRequired(ctx, v, class, playable)
+	if err != nil || all {
+		return err
+	}
+	if err = k.downloadRequired(ctx, v, class, kept); errors.Is(err, cache.ErrDiskFull) {
+		k.Log.Warn("kept content does not fit, and the update goes on without it", "error", err)
+		return k.Cache.Sync()
+	}
+	return err
+}
+
+// playableNow returns the kept content that the current index can serve with no network.
+func (k *Keeper) playableNow(kept view.Selection) (playable view.Selection, all bool) {
+	v := k.held().Current
+	if v == nil || k.Locator.AllPlayable(v, expand(v, kept)) {
+		return kept, true
+	}
+	for _, p := range partsOf(kept) {
+		concepts := expand(v, p.names)
+		if k.Locator.AllPlayable(v, concepts) {
+			playable = playable.Plus(p.names)
+			continue
+		}
+		concepts = slices.DeleteFunc(concepts, func(concept string) bool { return !k.Locator.AllPlayable(v, []string{concept}) })
+		playable = playable.Plus(view.Selection{Concepts: concepts})
+	}
+	return playable, false
 }
 
 // downloadRequired protects and downloads a view's core and kept content, and makes it durable.

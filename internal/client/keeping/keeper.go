@@ -28,6 +28,7 @@ import (
 type Locator interface {
 	Required(*view.View, view.Selection) []string
 	AllLocal(*view.View, []string) bool
+	AllPlayable(*view.View, []string) bool
 	Objects(*view.View, []string) (ids, standIns []retention.ID)
 	CopyBaked(context.Context, *view.View, []string) error
 	Download(context.Context, transport.Class, locate.BatchOptions, []string, ...*view.View) error

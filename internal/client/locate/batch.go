@@ -14,7 +14,6 @@ import (
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/retention"
 	"github.com/satchel/satchel/internal/client/view"
-	"github.com/satchel/satchel/transport"
 )
 
 // A Batch downloads many concepts, and what they depend on. Add to it, then Run it, then Close it.
@@ -288,7 +287,7 @@ func (b *Batch) finish(it *item, c Copy, err error) {
 	if concept := it.concept; err != nil {
 		b.locator.events.Emit(probe.Event{Concept: concept, Stage: probe.Failed, Err: err, Prefetch: true})
 		b.Fail(view.ForConcept(concept, err))
-		if errors.Is(err, transport.ErrNotFound) {
+		if download.MayHaveLeft(err) {
 			b.gone.CompareAndSwap(nil, &view.Error{Concept: concept, Err: err})
 			b.filesGone.Add(1)
 		} else {

@@ -41,6 +41,17 @@ func (l *Locator) AllLocal(v *view.View, concepts []string) bool {
 	return all
 }
 
+// AllPlayable is AllLocal, but lets other variants stand in.
+func (l *Locator) AllPlayable(v *view.View, concepts []string) bool {
+	all := true
+	v.Closure(concepts, func(variant index.Variant) {
+		if all {
+			_, all = l.LocalOrStandIn(v, variant.Concept())
+		}
+	})
+	return all
+}
+
 // Objects returns the objects that may serve concepts and what they depend on. standIns keep a concept
 // playable until its best variant has arrived, such as the one in the player's previous language.
 func (l *Locator) Objects(v *view.View, concepts []string) (ids, standIns []retention.ID) {
@@ -50,6 +61,7 @@ func (l *Locator) Objects(v *view.View, concepts []string) (ids, standIns []rete
 		}
 		if _, present := l.Has(v, best); !present {
 			if c, ok := l.LocalOrStandIn(v, best.Concept()); ok && c.Source == probe.FromCache {
+				v.NoteStandIn(c.Digest)
 				standIns = append(standIns, retention.ByDigest(c.Digest))
 			}
 		}

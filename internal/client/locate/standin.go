@@ -25,7 +25,7 @@ func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
 		if platform, ok := variant.When()[release.Platform]; ok && !strings.EqualFold(platform, v.Profile.Platform) {
 			continue
 		}
-		if c, ok := l.Has(v, variant); ok && (variant.Core() || c.Source == probe.FromBaked || l.cache.IsKept(c.Digest)) {
+		if c, ok := l.Has(v, variant); ok && (variant.Core() || c.Source == probe.FromBaked || v.IsStandIn(c.Digest) || l.cache.IsKept(c.Digest)) {
 			return c, true
 		}
 	}

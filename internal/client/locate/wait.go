@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/cache"
-	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/download"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
@@ -75,15 +74,7 @@ func (l *Locator) download(ctx context.Context, p *plan, requests *download.Requ
 // DownloadNeeds downloads a concept's dependencies through requests. It succeeds if each
 // of them arrives or has a stand-in.
 func (l *Locator) DownloadNeeds(ctx context.Context, v *view.View, needs []string, requests *download.RequestSet) error {
-	hasStandIns := func() bool {
-		complete := true
-		v.Closure(needs, func(need index.Variant) {
-			if complete {
-				_, complete = l.LocalOrStandIn(v, need.Concept())
-			}
-		})
-		return complete
-	}
+	hasStandIns := func() bool { return l.AllPlayable(v, needs) }
 	done := make(chan outcome, 2)
 	l.group.Go(func() {
 		b := l.NewBatch(BatchOptions{})

@@ -61,8 +61,8 @@ func (s *Snapshot) With(parts []*Part, keyless *Snapshot) (*Snapshot, error) {
 	if len(parts) == 0 {
 		return s, nil
 	}
-	joined, tables, concepts := *s, make([]table.Part, len(parts)), s.Index.Len()
-	joined.public, joined.Parts = s, parts
+	joined := &Snapshot{Digest: s.Digest, Base: s.Base, Parts: parts, public: s}
+	tables, concepts := make([]table.Part, len(parts)), s.Index.Len()
 	for i, p := range parts {
 		tables[i], concepts, joined.Sealed = p.Part, concepts+p.Len(), append(joined.Sealed, p.files)
 	}
@@ -76,7 +76,7 @@ func (s *Snapshot) With(parts []*Part, keyless *Snapshot) (*Snapshot, error) {
 	if t.Len() < concepts {
 		joined.keyless = keyless
 	}
-	return &joined, joined.Index.Load()
+	return joined, joined.Index.Load()
 }
 
 // Whole returns the same index with every part that the cache has, together with its key.
