@@ -61,7 +61,6 @@ func (l *Locator) Objects(v *view.View, concepts []string) (ids, standIns []rete
 		}
 		if _, present := l.Has(v, best); !present {
 			if c, ok := l.LocalOrStandIn(v, best.Concept()); ok && c.Source == probe.FromCache {
-				v.NoteStandIn(c.Digest)
 				standIns = append(standIns, retention.ByDigest(c.Digest))
 			}
 		}

@@ -26,6 +26,7 @@ func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
 			continue
 		}
 		if c, ok := l.Has(v, variant); ok && (variant.Core() || c.Source == probe.FromBaked || v.IsStandIn(c.Digest) || l.cache.IsKept(c.Digest)) {
+			v.NoteStandIn(c.Digest)
 			return c, true
 		}
 	}
