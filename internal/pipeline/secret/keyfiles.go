@@ -13,7 +13,7 @@ const (
 	privateKey  = "a private key"
 	bundleKey   = "the key of a locked bundle"
 	keyStore    = "a store of keys or passwords"
-	credentials = "the credentials of an account"
+	credentials = "an account's password or key"
 )
 
 const (
@@ -21,6 +21,9 @@ const (
 	javaStore   = "\xfe\xed\xfe\xed"
 	jceStore    = "\xce\xce\xce\xce"
 	keePass     = "\x03\xd9\xa2\x9a"
+
+	// OpenPGP's tags for a secret key: with a length of one byte, of two, and in the new format.
+	pgpShortKey, pgpLongKey, pgpNewKey = "\x94", "\x95", "\xc5"
 
 	// Object identifiers in DER. The last two are the starts of several.
 	pkcs12KeyBag      = "\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01\x01"
@@ -30,7 +33,9 @@ const (
 )
 
 // mayBeKeyFile reports whether inKeyFile needs more of a file than this start.
-func mayBeKeyFile(start []byte) bool { return hasPrefix(start, derSequence, javaStore, jceStore) }
+func mayBeKeyFile(start []byte) bool {
+	return hasPrefix(start, derSequence, javaStore, jceStore, pgpShortKey, pgpLongKey, pgpNewKey)
+}
 
 // secretName matches files whose content is opaque: key stores, and the logins of the tools
 // that upload to itch.io and Steam. It lacks .pfx and .key, which games use for other things.
@@ -48,7 +53,7 @@ func inKeyFile(name string, data []byte) string {
 		return keyStore
 	case hasPrefix(data, keePass), hasPrefix(data, derSequence) && (has(pkcs12KeyBag) || has(pkcs12ShroudedBag)):
 		return keyStore
-	case isDERKey(data):
+	case isDERKey(data), isPGPKey(data):
 		return privateKey
 	case !secretName.MatchString(name):
 		return ""
@@ -73,6 +78,24 @@ func isDERKey(data []byte) bool {
 		length, body = int(body[0])<<8|int(body[1]), body[2:]
 	}
 	return length == len(body) && (hasPrefix(body, "\x02\x01\x00", "\x02\x01\x01") || hasPrefix(body[4:], passwordCipher))
+}
+
+// isPGPKey recognises the packet of a secret key, of a known version and algorithm, and straight
+// after it that of a user ID or a signature.
+func isPGPKey(data []byte) bool {
+	const smallest, algorithmAt, lastAlgorithm = 38, 5, 28
+	if len(data) < smallest || !hasPrefix(data, pgpShortKey, pgpLongKey, pgpNewKey) {
+		return false
+	}
+	length, body := int(data[1]), data[2:]
+	switch {
+	case hasPrefix(data, pgpLongKey):
+		length, body = length<<8|int(body[0]), body[1:]
+	case hasPrefix(data, pgpNewKey) && length >= 192:
+		length, body = (length-192)<<8+int(body[0])+192, body[1:]
+	}
+	return length >= smallest && length < len(body) && hasPrefix(body, "\x04", "\x05", "\x06") &&
+		body[algorithmAt] > 0 && body[algorithmAt] <= lastAlgorithm && hasPrefix(body[length:], "\xb4", "\xcd", "\x88", "\x89", "\xc2")
 }
 
 func hasPrefix(data []byte, prefixes ...string) bool {

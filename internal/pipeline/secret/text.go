@@ -3,6 +3,7 @@ package secret
 import (
 	"encoding/binary"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -22,6 +23,13 @@ type rule struct {
 const (
 	is       = `["']?[ \t]*[=:][ \t]*["']?`
 	keyBytes = `[A-Za-z0-9+/\\]{40}`
+
+	// keyRun is longer than the name of any button.
+	keyRun = `[A-Za-z0-9+/]{20,}`
+
+	// The members of an Azure service principal.
+	azureID       = `"(?:appId|tenant)"\s*:\s*"[0-9a-fA-F-]{36}"`
+	azurePassword = `"password"\s*:\s*"[^\s"$<{][^\s"]{15,}"`
 )
 
 var rules = []rule{
@@ -39,6 +47,10 @@ var rules = []rule{
 	{credentials, "SECR", `(?i:secret[_-]?access[_-]?key)` + is + `[A-Za-z0-9+/]{16}`},     // AWS and its like
 	{credentials, "AKIA", `AKIA[A-Z0-9]{16}\W{1,3}` + keyBytes},                            // AWS, as CSV
 	{credentials, "ACCO", `AccountKey=` + keyBytes},                                        // Azure
+	{credentials, `"APP "TEN`, azureID + `[^{}]*` + azurePassword},                         // Azure, as JSON
+	{credentials, `"PAS`, azurePassword + `[^{}]*` + azureID},                              // the same, in another order
+	{credentials, "SECR", `(?i:secret[_-]?key)` + is + `[A-Za-z0-9+/]{40}(?:["'\s]|$)`},    // s3cmd and its like
+	{credentials, "ACCO", `account` + is + `[0-9a-f]{12,}\s+key` + is + keyRun},            // rclone, for B2
 	{credentials, "STOR", `storePassword=[^\s$]\S{5,}(?m:\r?$)`},                           // Android's signing
 	{credentials, "MACH", `machine \S+\.\w+\s+login \S+\s+password \S`},                    // netrc
 	{credentials, `"AUT`, `"auths"\s*:\s*\{[^}]*"auth"\s*:\s*"[A-Za-z0-9+/]{12}`},          // Docker
@@ -59,10 +71,20 @@ var (
 
 	// In a file of environment variables or of credentials, any password counts. Elsewhere
 	// PASSWORD=Passwort is a translation, or the answer to a riddle.
-	settingsName  = regexp.MustCompile(`(^|\.)env(\.|$)|^credentials$|\.tfvars$`)
+	settingsName  = regexp.MustCompile(`(^|\.)env(\.|$)|^credentials$|^rclone\.conf$|\.tfvars$`)
 	secretSetting = regexp.MustCompile(`(?im)^\W*(?:export +)?(?:\w*_)?(?:secret|password|passwd|pass|pwd|token|` +
 		`(?:api|access|secret|private|signing|license|auth)_?key)[ \t]*=[ \t]*["']?[^\s"'$<#][^\s"']{3}|` + login)
+
+	// There any other key counts too, if its value is no word and its name does not call it public.
+	keySetting = regexp.MustCompile(`(?im)^\W*(?:export +)?(\w*)key` + is + `(?:\w+[_-])?(` + keyRun + `)["']?[ \t\r]*(?:#|$)`)
+	publicName = regexp.MustCompile(`(?i)pub`)
 )
+
+func hasSecretSetting(text []byte) bool {
+	return secretSetting.Match(text) || slices.ContainsFunc(keySetting.FindAllSubmatch(text, -1), func(found [][]byte) bool {
+		return !publicName.Match(found[1]) && digits.Match(found[2])
+	})
+}
 
 // inText searches a part of a text.
 func inText(name string, text []byte) string {
@@ -81,7 +103,7 @@ func inText(name string, text []byte) string {
 			}
 		}
 	}
-	if settingsName.MatchString(name) && secretSetting.Match(text) {
+	if settingsName.MatchString(name) && hasSecretSetting(text) {
 		return credentials
 	}
 	return ""
