@@ -144,6 +144,8 @@ func (p *page) readFolder(dir, out string) error {
 			return nil
 		case err != nil:
 			return err
+		case info.IsDir():
+			return fmt.Errorf("%s is a link to a folder, which --page does not follow: put a copy of the folder in its place, or remove the link", full)
 		case scan.IsLayeredArt(name):
 			p.leftOut = append(p.leftOut, name)
 			return nil

@@ -173,3 +173,12 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkToAFolderInThePageIsExplained(t *testing.T) {
+	page := sample.Tree(t, sample.Files{"index.html": "<p>", "art/logo": "logo"})
+	if err := os.Symlink("art", filepath.Join(page, "link")); err != nil {
+		t.Skip(err)
+	}
+	_, err := web.Build(t.Context(), web.Options{Package: newGame(t, ""), Out: t.TempDir(), Page: page})
+	sample.WantError(t, err, "link is a link to a folder", "put a copy")
+}
