@@ -47,7 +47,7 @@ func (h *headWriter) withNewContent() *headWriter {
 	flags.StringArrayVar(&h.options.Drop, "drop-range", nil, "remove the range of clients that starts at `VERSION`")
 	flags.StringVar(&h.rollout, "rollout", "", "give the release to only this `PERCENT` of players; see satchel rollout")
 	flags.BoolVar(&h.options.Strict, "strict", false, "refuse a release that has warnings")
-	h.allow(publish.Loss, "go on although shipped games lose a concept or a bundle")
+	h.allow(publish.Loss, "go on although shipped games lose a concept or a bundle, or locked content becomes readable by anyone")
 	h.allow(publish.Stale, "go on although this undoes a release that came out after the build's base")
 	h.allow(publish.RolledBack, "go on although this content was rolled back or withdrawn")
 	return h

@@ -53,6 +53,7 @@ sets its own, name them here.`,
 	flags.StringVar(&content.URL, "index", "", "the game's IndexURL, for content that is published at this `URL`")
 	flags.StringVar(&o.Page, "page", "", "your own page: an HTML `FILE`, or a folder with an index.html")
 	flags.StringArrayVar(&o.AllowSecrets, "allow-secret", nil, "publish this `FILE` of the page, although it holds a key or a password")
+	flags.BoolVar(&o.AllowLoss, "allow-loss", false, "go on although locked content becomes readable by anyone, or gets another key")
 	flags.StringVar(&o.Title, "title", "", "the game's `NAME` on the page (default the package's)")
 	flags.StringSliceVar(&o.Tags, "tags", nil, "build `TAGS`, as for go build")
 	flags.StringVar(&o.LinkerFlags, "ldflags", "", "more linker `FLAGS`, as for go build")

@@ -7,6 +7,9 @@ type Basis struct {
 
 	// Indexes is that release's [Head.IndexTags].
 	Indexes []Tag `json:"indexes"`
+
+	// Exposes names that release's locked bundles whose content the build may have in the open.
+	Exposes []string `json:"exposes,omitempty"`
 }
 
 // IndexTags returns the tag of each index that the head names, those of its rollout included.

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/satchel/satchel/internal/base/lean"
@@ -34,6 +35,16 @@ type Lock struct {
 // IsOpen reports whether the lock publishes its key.
 func (l Lock) IsOpen() bool { return l.Key != Digest{} }
 
+// Lock returns the lock of a bundle, if it has one.
+func (x *Index) Lock(bundle string) (Lock, bool) {
+	for _, l := range x.Locks {
+		if l.Bundle == bundle {
+			return l, true
+		}
+	}
+	return Lock{}, false
+}
+
 // A SealedName names an encrypted file: 32 bytes that stand for its plain text, and its [Tag].
 type SealedName [36]byte
 
@@ -58,6 +69,28 @@ type Inventory struct {
 
 	// Concepts has a keyed digest of each name that only this bundle has, in order.
 	Concepts []string `json:"concepts"`
+
+	// Variants leaves out the concepts that are in Concepts and have no conditions. It is nil if it is not known.
+	Variants Outline `json:"variants,omitzero"`
+}
+
+// An Outline has the conditions of each variant of a locked bundle, by its concept's keyed digest.
+// They lack the quality, and all but the language are keyed digests too.
+type Outline map[string][]map[string]string
+
+// Outlines returns those of two inventories, in as much detail as both have.
+func Outlines(a, b Inventory) (Outline, Outline) {
+	outline := func(v, other Inventory) Outline {
+		o := Outline{}
+		for _, mark := range v.Concepts {
+			o[mark] = []map[string]string{nil}
+		}
+		if other.Variants != nil || len(other.Concepts) == 0 {
+			maps.Copy(o, v.Variants)
+		}
+		return o
+	}
+	return outline(a, b), outline(b, a)
 }
 
 // DecodeInventory reads an inventory.

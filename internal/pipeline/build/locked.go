@@ -8,12 +8,14 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/satchel/satchel/internal/base/units"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/config"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
 	"github.com/satchel/satchel/internal/pipeline/scan"
 	"github.com/satchel/satchel/internal/pipeline/workdir"
 )
@@ -57,11 +59,9 @@ func (w *writer) withLocked(planned release.Digest) release.Digest {
 
 // writeLocked stages the files of the locked bundles.
 func (w *writer) writeLocked(ctx context.Context, previous *release.Index) (locks []release.Lock, _ error) {
+	w.followsLock = len(previous.Locks) > 0
 	for _, b := range w.locked {
-		var before release.Lock
-		if i := slices.IndexFunc(previous.Locks, func(l release.Lock) bool { return l.Bundle == b.Name }); i >= 0 {
-			before = previous.Locks[i]
-		}
+		before, _ := previous.Lock(b.Name)
 		w.warnOfExposure(b, before, previous)
 		l, err := w.writeLock(ctx, b, before)
 		if err != nil {
@@ -70,6 +70,23 @@ func (w *writer) writeLocked(ctx context.Context, previous *release.Index) (lock
 		locks = append(locks, l)
 	}
 	return locks, nil
+}
+
+// findExposed warns of what the last release has locked and the staged index has in the open, and
+// returns those bundles. Publishing refuses it, but only a build has the keys that tell for certain.
+func (w *writer) findExposed(ctx context.Context, staged release.Object) (bundles []string, _ error) {
+	if !w.followsLock {
+		return nil, nil
+	}
+	next := &release.Head{Indexes: []release.Range{{MinVersion: w.result.MinVersion, Object: staged}}}
+	breaches, _, err := inspect.Breaches(ctx, w.out.folderOrBase(), next, []*release.Head{{Indexes: w.ranges}}, w.BundleKeys)
+	for _, b := range breaches {
+		if b.Exposes {
+			w.result.Warnings.Warn("", 0, "%s\n  %s.", b.What, b.Advice)
+			bundles = append(bundles, b.Bundle)
+		}
+	}
+	return bundles, err
 }
 
 // warnOfExposure tells of what the last release has made a lock less use for.
@@ -164,15 +181,49 @@ func (w *writer) writerFor(ctx context.Context, b *lockedBundle, s *sealer, befo
 // markDigits is how much of a name's keyed digest an inventory has.
 const markDigits = 16
 
+func (b *lockedBundle) mark(purpose string, words ...string) string {
+	return b.key.Mark(purpose, []byte(strings.Join(words, "\x00"))).String()[:markDigits]
+}
+
+// outline returns a concept's entry in a [release.Outline]. Only the language stays as it is,
+// since its fallback goes by more than equality.
+func (b *lockedBundle) outline(c release.Concept) (conditions []map[string]string) {
+	for _, v := range c.Variants {
+		when := map[string]string{}
+		for variable, value := range v.When {
+			hidden := b.mark("value", c.Name, strings.ToLower(variable), strings.ToLower(value))
+			switch variable {
+			case release.Quality: // any tier stands in for any other
+			case release.Language:
+				when[variable] = value
+			case release.Platform:
+				when[variable] = hidden
+			default:
+				when["v"+b.mark("variable", c.Name, strings.ToLower(variable))] = hidden
+			}
+		}
+		if !slices.ContainsFunc(conditions, func(other map[string]string) bool { return maps.Equal(other, when) }) {
+			conditions = append(conditions, when)
+		}
+	}
+	// Their own order would hint at the values.
+	slices.SortFunc(conditions, func(a, b map[string]string) int { return strings.Compare(inspect.Describe(a), inspect.Describe(b)) })
+	return conditions
+}
+
 // inventory returns the text of a [release.Inventory].
 func (b *lockedBundle) inventory(names release.SealedNames, files []release.File) []byte {
-	v := release.Inventory{Format: release.Format, Sizes: map[release.SealedName]int64{}}
+	v := release.Inventory{Format: release.Format, Sizes: map[release.SealedName]int64{}, Variants: release.Outline{}}
 	for _, f := range files {
 		v.Sizes[names[f.Path]] = f.Size
 	}
-	for name, only := range b.has {
-		if only {
-			v.Concepts = append(v.Concepts, b.key.Mark("concept", []byte(name)).String()[:markDigits])
+	for _, c := range b.part.Concepts {
+		mark, conditions := b.mark("concept", c.Name), b.outline(c)
+		if b.has[c.Name] {
+			v.Concepts = append(v.Concepts, mark)
+		}
+		if !b.has[c.Name] || len(conditions) > 1 || len(conditions[0]) > 0 {
+			v.Variants[mark] = conditions
 		}
 	}
 	slices.Sort(v.Concepts)

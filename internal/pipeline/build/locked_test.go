@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -183,5 +184,16 @@ func TestADependencyMayNotLeadIntoAnotherLock(t *testing.T) {
 	maps.DeleteFunc(o.BundleKeys, func(name string, _ seal.Secret) bool { return name == "b" })
 	if x := b.unlocked(t, o); b.Concept("world").Needs != nil || x.Concept("b/tiles") == nil || len(x.Concept("world").Needs) != 1 {
 		t.Errorf("without a key %+v, and with one %+v", b.Index.Concepts, x.Concepts)
+	}
+}
+
+func TestAnInventoryNamesNoPlatformOrVariable(t *testing.T) {
+	b := run(t, Options{Out: t.TempDir(), BundleKeys: map[string]seal.Secret{"paid": {1}}, Source: sample.Tree(t, sample.Files{
+		"paid/linux/zzz/a": "1", "satchel.toml": "asset = [{files = 'paid/{platform}/{hero}/*'}]\nbundle = [{name = 'paid', locked = true}]",
+	})})
+	v, err := b.Inventory(t.Context(), b.Locks[0])
+	sample.Must(t, err)
+	if text := fmt.Sprint(v.Variants); len(v.Variants) != 1 || regexp.MustCompile("linux|hero|zzz|paid").MatchString(text) {
+		t.Errorf("it has %s", text)
 	}
 }

@@ -27,7 +27,7 @@ import (
 // With it, a build that has nothing to do neither decodes nor encodes an index.
 
 // receiptVersion changes when the same plan would give another release.
-const receiptVersion = 4
+const receiptVersion = 5
 
 // fingerprint returns a digest of a plan's index. It is several times faster than
 // hashing the JSON.

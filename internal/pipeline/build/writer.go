@@ -29,7 +29,8 @@ type writer struct {
 	ranges []release.Range // of the release that this one follows
 	before *release.Object // the index that this range's clients have; may be nil
 
-	locked []*lockedBundle // what has been taken out of the plan
+	locked      []*lockedBundle // what has been taken out of the plan
+	followsLock bool            // before has a locked bundle
 }
 
 func newWriter(p *scan.Plan, o Options, folder *destination.Folder, channel *destination.Channel) *writer {
@@ -80,10 +81,17 @@ func (w *writer) write(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	exposed, err := w.findExposed(ctx, object)
+	if err != nil {
+		return nil, err
+	}
 	change := destination.Change{Signers: w.signers(), Action: "build"}
 	change.Ranges = destination.MergeRanges(w.ranges, release.Range{MinVersion: w.result.MinVersion, Object: object})
 	if w.Base != nil {
 		change.ContinueFrom(w.Base.Head)
+	}
+	if change.Basis != nil {
+		change.Basis.Exposes = exposed
 	}
 	if !w.channel.Holds(change) {
 		if err := w.channel.CheckSigners(change.Signers); err != nil {

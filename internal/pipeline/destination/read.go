@@ -21,6 +21,10 @@ const MaxSmallFile = 2 * release.MaxHeadSize
 // ErrDamaged means that a file's content is not what its name stands for.
 var ErrDamaged = errors.New("the file is damaged")
 
+// IsLost reports whether a file is missing or damaged. An earlier release's must not hold up a fix.
+// Any other failure to read it must, or a bad connection would switch the checks off.
+func IsLost(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged) }
+
 func readSmall(ctx context.Context, r Reader, path string) ([]byte, error) {
 	body, err := r.Open(ctx, release.File{Path: path})
 	if err != nil {

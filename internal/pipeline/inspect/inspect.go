@@ -50,12 +50,29 @@ func (x *Index) Unlocked(ctx context.Context, secrets map[string]seal.Secret) (*
 	if err != nil || whole == x.Index {
 		return x, err
 	}
-	text, err := whole.Encode()
+	return x.variation(whole, files)
+}
+
+// Outlined returns an index of a locked bundle's outline, which resolves as the bundle does.
+func (x *Index) Outlined(o release.Outline) (*Index, error) {
+	outlined := &release.Index{DefaultLanguage: x.DefaultLanguage}
+	for _, mark := range slices.Sorted(maps.Keys(o)) {
+		c := release.Concept{Name: mark}
+		for _, when := range o[mark] {
+			c.Variants = append(c.Variants, release.Variant{When: when, Object: release.Object{SHA256: release.Sum(nil)}})
+		}
+		outlined.Concepts = append(outlined.Concepts, c)
+	}
+	return x.variation(outlined, x.files)
+}
+
+func (x *Index) variation(other *release.Index, files destination.Reader) (*Index, error) {
+	text, err := other.Encode()
 	if err != nil {
 		return nil, err
 	}
 	parsed, err := index.Parse(text)
-	return &Index{whole, x.Object, files, parsed, map[string]*index.Resolver{}}, err
+	return &Index{other, x.Object, files, parsed, map[string]*index.Resolver{}}, err
 }
 
 // Inventory returns what a locked bundle shows without its key.
@@ -107,6 +124,16 @@ func Describe(when map[string]string) string {
 	}
 	slices.Sort(pairs)
 	return strings.Join(pairs, ", ")
+}
+
+// ListNames joins the first few of some names.
+func ListNames(names []string) string {
+	const shown = 20
+	text := strings.Join(names[:min(len(names), shown)], ", ")
+	if len(names) > shown {
+		text += fmt.Sprintf(", and %d more that satchel diff lists", len(names)-shown)
+	}
+	return text
 }
 
 // Reachable returns every object that a profile can get for a concept, at any date,

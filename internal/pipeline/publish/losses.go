@@ -38,7 +38,7 @@ func (r *review) checkLosses(ctx context.Context) error {
 			continue
 		}
 		had, err := inspect.Open(ctx, r.files, old.Object)
-		if gone(err) {
+		if destination.IsLost(err) {
 			r.warn("cannot tell what %s lose: %v", who, err)
 			continue
 		} else if err != nil {
@@ -48,7 +48,7 @@ func (r *review) checkLosses(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := r.compareIndexes(ctx, who, had, gets); gone(err) {
+		if err := r.compareIndexes(ctx, who, had, gets); destination.IsLost(err) {
 			r.warn("cannot tell what %s lose: %v", who, err)
 		} else if err != nil {
 			return err
@@ -76,32 +76,27 @@ func (r *review) compareIndexes(ctx context.Context, who string, had, gets *insp
 
 // compareLocks looks for what the holders of a key lose. It has no key, so it can only count concepts.
 func (r *review) compareLocks(ctx context.Context, who string, was release.Lock, had, gets *inspect.Index) error {
-	i := slices.IndexFunc(gets.Locks, func(l release.Lock) bool { return l.Bundle == was.Bundle })
+	is, _ := gets.Lock(was.Bundle)
 	switch {
-	case i < 0 && slices.ContainsFunc(gets.Bundles, func(b release.Bundle) bool { return b.Name == was.Bundle }):
-		if r.origin != nil {
-			r.found(Loss, fmt.Sprintf("bundle %s loses its lock for %s, so anyone can read it", was.Bundle, who),
-				"Keep locked = true and, to open it with a small publish, add open = true")
-		}
-		return nil
-	case i < 0:
+	case r.breached[was.Bundle]:
+		return nil // advice about a mere loss would make it look safe
+	case is.KeyID != was.KeyID:
 		r.loseNames(who, "locked bundle", []string{was.Bundle})
-		return nil
-	case gets.Locks[i].KeyID != was.KeyID:
-		r.lose(fmt.Sprintf("%s lose locked bundle %s, which has another key", who, was.Bundle), "Build with the key that players have")
 		return nil
 	}
 	before, beforeErr := had.Inventory(ctx, was)
-	after, afterErr := gets.Inventory(ctx, gets.Locks[i])
+	after, afterErr := gets.Inventory(ctx, is)
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return err
 	}
-	lost := slices.DeleteFunc(before.Concepts, func(mark string) bool {
-		_, stays := slices.BinarySearch(after.Concepts, mark)
-		return stays
-	})
-	if len(lost) > 0 {
-		r.lose(fmt.Sprintf("locked bundle %s loses %s for %s", was.Bundle, units.Count(len(lost), "concept"), who),
+	oldOutline, nextOutline := release.Outlines(before, after)
+	old, oldErr := had.Outlined(oldOutline)
+	next, nextErr := gets.Outlined(nextOutline)
+	if err := errors.Join(oldErr, nextErr); err != nil {
+		return err
+	}
+	if lost := audit.Losses(old, next, time.Now()).Concepts; len(lost) > 0 {
+		r.lose(fmt.Sprintf("locked bundle %s loses %s for some or all %s", was.Bundle, units.Count(len(lost), "concept"), who),
 			"Shipped games may ask for that: satchel diff with --key lists it")
 	}
 	return nil
@@ -109,7 +104,7 @@ func (r *review) compareLocks(ctx context.Context, who string, was release.Lock,
 
 func (r *review) loseNames(who, noun string, names []string) {
 	if len(names) > 0 {
-		r.lose(fmt.Sprintf("%s lose %s: %s", who, units.Count(len(names), noun), listNames(names)),
+		r.lose(fmt.Sprintf("%s lose %s: %s", who, units.Count(len(names), noun), inspect.ListNames(names)),
 			"Shipped games may ask for that: put it back or, if they state their version, build with a new --min-client-version")
 	}
 }

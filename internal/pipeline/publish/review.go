@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -19,7 +17,7 @@ type Hazard string
 
 // The hazards.
 const (
-	Loss       Hazard = "allow-loss"        // players lose a concept, a bundle or their range
+	Loss       Hazard = "allow-loss"        // players lose a concept, a bundle or their range, or a lock is defeated
 	Stale      Hazard = "allow-stale"       // it undoes a release that its build did not know
 	RolledBack Hazard = "allow-rolled-back" // its content was rolled back or withdrawn
 	KeyChange  Hazard = "allow-key-change"  // its keys are not those of the heads that it follows
@@ -46,6 +44,7 @@ type review struct {
 
 	history       []destination.Record // the newest first
 	sourceHistory []destination.Record // before the source, the newest first
+	breached      map[string]bool      // the locked bundles that have been reported
 	refusals      problem.List
 }
 
@@ -55,6 +54,9 @@ func (r *review) run(ctx context.Context) error {
 		return err
 	}
 	r.checkKeys()
+	if err := r.checkLocks(ctx); err != nil {
+		return err
+	}
 	if err := r.checkLosses(ctx); err != nil {
 		return err
 	}
@@ -108,19 +110,3 @@ func (r *review) found(h Hazard, what, advice string) {
 }
 
 func (r *review) warn(format string, args ...any) { r.result.Warnings.Warn("", 0, format, args...) }
-
-// gone reports whether an earlier release's index is missing or damaged, which must not hold up
-// a fix. Any other failure to read it must, or a bad connection would switch the checks off.
-func gone(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, destination.ErrDamaged)
-}
-
-// listNames joins the first few of some names.
-func listNames(names []string) string {
-	const shown = 20
-	text := strings.Join(names[:min(len(names), shown)], ", ")
-	if len(names) > shown {
-		text += fmt.Sprintf(", and %d more that satchel diff lists", len(names)-shown)
-	}
-	return text
-}

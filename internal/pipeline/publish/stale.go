@@ -9,6 +9,7 @@ import (
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
 
 // checkStale makes sure that the release undoes nothing that the channel got without the build's
@@ -107,9 +108,9 @@ func (r *review) whyStale(ctx context.Context, known map[release.Tag]bool, now, 
 	for i, object := range []release.Object{common, now.Object, next.Object} {
 		x, err := destination.ReadIndex(ctx, r.files, object)
 		switch {
-		case gone(err) && r.basedOnChannel():
+		case destination.IsLost(err) && r.basedOnChannel():
 			return fmt.Sprintf("it was built on release %d, and the channel has changed since", sequence), nil
-		case gone(err):
+		case destination.IsLost(err):
 			return "", nil
 		case err != nil:
 			return "", err
@@ -127,7 +128,7 @@ func (r *review) whyStale(ctx context.Context, known map[release.Tag]bool, now, 
 	if len(undone) == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf("it continues from release %d, and would undo the later changes to %s", sequence, listNames(undone)), nil
+	return fmt.Sprintf("it continues from release %d, and would undo the later changes to %s", sequence, inspect.ListNames(undone)), nil
 }
 
 // lastInCommon returns the newest release, or zero, that gave a known index to the clients of a range.

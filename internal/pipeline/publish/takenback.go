@@ -77,7 +77,7 @@ func (r *review) recalledBy(ctx context.Context, recalls []recall, next release.
 				continue
 			}
 			read[later.SHA256] = true
-			if other, err := contentDigest(ctx, r.files, later.Object); other == content || err != nil && !gone(err) {
+			if other, err := contentDigest(ctx, r.files, later.Object); other == content || err != nil && !destination.IsLost(err) {
 				return 0, err
 			}
 		}
@@ -96,7 +96,7 @@ func findRecalls(ctx context.Context, files destination.Reader, history []destin
 			content, err := contentDigest(ctx, files, had.Object)
 			if err == nil {
 				recalls = append(recalls, recall{had.MinVersion, content, by})
-			} else if !gone(err) {
+			} else if !destination.IsLost(err) {
 				return nil, err
 			}
 		}

@@ -2,10 +2,8 @@ package publish
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -38,7 +36,7 @@ func (o Options) missing(ctx context.Context, from *destination.Folder, ranges [
 		advice = "run satchel build to repair " + from.String()
 	}
 	files, err := destination.Files(ctx, o.sources(from), ranges)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, destination.ErrDamaged) {
+	if destination.IsLost(err) {
 		return nil, fmt.Errorf("%w: %s", err, advice)
 	}
 	if err != nil {

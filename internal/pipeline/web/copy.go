@@ -14,6 +14,8 @@ import (
 	"github.com/satchel/satchel/internal/base/parallel"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
+	"github.com/satchel/satchel/internal/pipeline/problem"
 )
 
 // DefaultKeep is how many releases of a channel a site keeps, unless told otherwise.
@@ -28,6 +30,7 @@ type contentPlan struct {
 	content  *openContent
 	earlier  destination.Reader // has the files of the other releases
 	heads    map[string]file    // by channel
+	served   []*release.Head    // before this build
 	current  []pastRelease
 	replaced []pastRelease
 }
@@ -46,28 +49,41 @@ func planContent(ctx context.Context, dir string, c *openContent, past *past) (*
 	for _, channel := range slices.Compact(channels) {
 		for _, site := range []destination.Reader{folder, past.content} {
 			data, err := readSmall(ctx, site, destination.HeadPath(channel))
-			if err != nil && !isLost(err) {
+			if err != nil && !destination.IsLost(err) {
 				return nil, err
 			}
-			p.add(channel, data)
+			if head := p.add(channel, data); head != nil {
+				p.served = append(p.served, head)
+			}
 		}
 	}
 	p.replaced = append(p.replaced, past.Replaced...)
 	return p, nil
 }
 
-// add takes the first head of a channel for its current one.
-func (p *contentPlan) add(channel string, headFile []byte) {
+// add takes the first head of a channel for its current one. It returns the head, or nil.
+func (p *contentPlan) add(channel string, headFile []byte) *release.Head {
 	head, err := release.DecodeHead(headFile)
 	if err != nil {
-		return // it serves nobody
+		return nil // it serves nobody
 	}
 	if _, has := p.heads[channel]; has {
 		p.replaced = append(p.replaced, pastRelease{channel, head.AllRanges()})
-		return
+		return head
 	}
 	p.heads[channel] = file{destination.HeadPath(channel), headFile}
 	p.current = append(p.current, pastRelease{channel, head.AllRanges()})
+	return head
+}
+
+// checkLocks refuses content that defeats a lock of the site.
+func (p *contentPlan) checkLocks(ctx context.Context) error {
+	breaches, _, err := inspect.Breaches(ctx, destination.Either(p.content.Files, p.earlier), p.content.head, p.served, nil)
+	var problems problem.List
+	for _, b := range breaches {
+		problems.Add("", 0, "%s\n  %s. If this is meant, add --allow-loss.", b.What, b.Advice)
+	}
+	return errors.Join(err, problems.Err())
 }
 
 // bakedIn returns those of the releases' indexes that a program holds.
@@ -112,7 +128,7 @@ func (p *contentPlan) copy(ctx context.Context) (forReplaced int, _ error) {
 	wanted := maps.Clone(own)
 	for i, r := range slices.Concat(p.current, p.replaced)[1:] {
 		files, err := webFiles(ctx, p.earlier, r.Ranges)
-		if err != nil && !isLost(err) {
+		if err != nil && !destination.IsLost(err) {
 			return 0, err
 		}
 		before := len(wanted)
@@ -141,7 +157,7 @@ func (p *contentPlan) copy(ctx context.Context) (forReplaced int, _ error) {
 			source = destination.Either(source, p.earlier)
 		}
 		err := folder.Stage(func(w io.Writer) (string, error) { return f.Path, destination.CopyFile(ctx, w, source, f) })
-		if !isOwn && isLost(err) {
+		if !isOwn && destination.IsLost(err) {
 			return nil // players cannot get it today either
 		}
 		return err

@@ -2,9 +2,7 @@ package web
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/satchel/satchel/internal/pipeline/bytediff"
@@ -53,7 +51,7 @@ func makePatches(ctx context.Context, past *past, wasm []byte, wholeSize int) (u
 		if err == nil && p.outline != last {
 			old, err = restore(ctx, past.site, last, lastWasm, p.outline)
 		}
-		if isLost(err) {
+		if destination.IsLost(err) {
 			u.lost = append(u.lost, err)
 			continue
 		} else if err != nil {
@@ -76,9 +74,4 @@ func restore(ctx context.Context, site destination.Reader, last outline, lastWas
 	}
 	wasm, _ := bytediff.Apply(lastWasm, back, wanted.Size) // nothing does not verify
 	return wasm, wanted.verify(wasm)
-}
-
-// isLost reports whether asking a site again would not help.
-func isLost(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, destination.ErrDamaged)
 }

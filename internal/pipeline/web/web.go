@@ -48,6 +48,9 @@ type Options struct {
 	// AllowSecrets lists the files, by their paths in the folder of Page, that may hold a secret.
 	AllowSecrets []string
 
+	// AllowLoss copies content that makes readable what the site has locked, or changes its key.
+	AllowLoss bool
+
 	// Title names the game on the page. Empty means the package's name.
 	Title string
 
@@ -181,6 +184,9 @@ func (b *builder) addContent(ctx context.Context, c *openContent) (err error) {
 		return err
 	}
 	plan, err := planContent(ctx, filepath.Join(b.Out, ContentFolder), c, b.past)
+	if err == nil && !b.AllowLoss {
+		err = plan.checkLocks(ctx)
+	}
 	if err == nil {
 		b.record.Programs[0].Baked = plan.bakedIn(b.program.wasm)
 		plan.retain(cmp.Or(b.Keep, DefaultKeep), b.record.Programs)
