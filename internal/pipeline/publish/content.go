@@ -47,6 +47,17 @@ func factsOf(x *release.Index) facts {
 	return f
 }
 
+func readFacts(ctx context.Context, files destination.Reader, indexes ...release.Object) (all []facts, _ error) {
+	for _, object := range indexes {
+		x, err := destination.ReadIndex(ctx, files, object)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, factsOf(x))
+	}
+	return all, nil
+}
+
 // differences returns the names, in order, that have another value in other, or none.
 func (f facts) differences(other facts) (names []string) {
 	for _, side := range []facts{f, other} {

@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,10 +17,13 @@ import (
 // knowledge. As in a merge, it compares the two with the last release that they have in common.
 // It passes over the ranges that are returning, which have been reported.
 func (r *review) checkStale(ctx context.Context, returning []release.Range) error {
-	if r.channel.Head == nil || r.previewsAnotherChannel(ctx) {
+	if r.previewsAnotherChannel(ctx) {
 		return nil
 	}
-	advice := "Bring your source up to date, and build again with --base " + strings.TrimSuffix(r.To.String(), "/") + "/" + destination.HeadPath(r.channel.Name)
+	if err := r.warnOfNoBase(ctx); err != nil || r.channel.Head == nil {
+		return err
+	}
+	advice := r.rebuildAdvice(r.channel.Name)
 	known, current := r.knownIndexes(), r.currentRanges()
 	for _, next := range r.result.After {
 		if holds(returning, next) {
@@ -44,6 +48,10 @@ func (r *review) checkStale(ctx context.Context, returning []release.Range) erro
 		}
 	}
 	return nil
+}
+
+func (r *review) rebuildAdvice(channel string) string {
+	return "Bring your source up to date, and build again with --base " + strings.TrimSuffix(r.To.String(), "/") + "/" + destination.HeadPath(channel)
 }
 
 // previewsAnotherChannel reports whether the release was built on one channel to be tried on this
@@ -80,7 +88,7 @@ func (r *review) knownIndexes() map[release.Tag]bool {
 		}
 	}
 	// An old release descends from itself, but a new build of old content is a revert.
-	isNew := r.source.Published.After(r.channel.Head.Published)
+	isNew := r.channel.Head == nil || r.source.Published.After(r.channel.Head.Published)
 	for _, next := range r.result.After {
 		if !isNew || !holds(r.source.Indexes, next) {
 			tags = append(tags, release.TagOf(next.SHA256))
@@ -95,27 +103,23 @@ func (r *review) knownIndexes() map[release.Tag]bool {
 
 // whyStale says what is wrong with replacing a range that the build does not know, or returns "".
 func (r *review) whyStale(ctx context.Context, known map[release.Tag]bool, now, next release.Range) (string, error) {
-	sequence, common := r.lastInCommon(known, now)
+	sequence, common := lastInCommon(r.history, known, now)
 	switch {
 	case sequence == 0 && r.basedOnChannel():
 		return "it was built on a release that is not in the channel's history", nil
 	case sequence == 0 && next.MinVersion == "" && len(r.source.Indexes) == 1 && len(r.result.After) > 1:
 		return "it knows nothing of the channel's later ranges, and would give its content to the oldest games", nil
 	case sequence == 0:
-		return "", nil // nothing says what it was made from
+		return "", nil // see warnOfNoBase
 	}
-	var sides [3]facts
-	for i, object := range []release.Object{common, now.Object, next.Object} {
-		x, err := destination.ReadIndex(ctx, r.files, object)
-		switch {
-		case destination.IsLost(err) && r.basedOnChannel():
-			return fmt.Sprintf("it was built on release %d, and the channel has changed since", sequence), nil
-		case destination.IsLost(err):
-			return "", nil
-		case err != nil:
-			return "", err
-		}
-		sides[i] = factsOf(x)
+	sides, err := readFacts(ctx, r.files, common, now.Object, next.Object)
+	switch {
+	case destination.IsLost(err) && r.basedOnChannel():
+		return fmt.Sprintf("it was built on release %d, and the channel has changed since", sequence), nil
+	case destination.IsLost(err):
+		return "", nil
+	case err != nil:
+		return "", err
 	}
 	// A channel's history does not tell what its builds knew, so what both have changed may be merged.
 	mayBeMerged := r.origin == r.To && !r.basedOnChannel()
@@ -131,9 +135,49 @@ func (r *review) whyStale(ctx context.Context, known map[release.Tag]bool, now, 
 	return fmt.Sprintf("it continues from release %d, and would undo the later changes to %s", sequence, inspect.ListNames(undone)), nil
 }
 
+// warnOfNoBase tells what a build changes that descends from nothing on this channel or on live. Only
+// its folder knows that, so a promotion cannot ask. Until something is live, CI has no base to give.
+func (r *review) warnOfNoBase(ctx context.Context) error {
+	if r.source.Basis != nil || r.origin == r.To {
+		return nil
+	}
+	history := r.history
+	if r.channel.Name != destination.DefaultChannel {
+		live, err := destination.History(ctx, r.To, &destination.Channel{Name: destination.DefaultChannel})
+		if len(live) == 0 && err == nil || errors.Is(err, destination.ErrBadRecord) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		history = slices.Concat(history, live)
+	}
+	known := r.knownIndexes()
+	for _, next := range r.source.Indexes {
+		if sequence, _ := lastInCommon(history, known, next); sequence != 0 || len(history) == 0 {
+			continue
+		}
+		latest := history[0].Head
+		i := destination.FindRange(latest.Indexes, next.MinVersion)
+		if i < 0 {
+			continue
+		}
+		sides, err := readFacts(ctx, r.files, latest.Indexes[i].Object, next.Object)
+		if destination.IsLost(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if replaced := slices.DeleteFunc(sides[0].differences(sides[1]), func(name string) bool { return sides[0][name] == "" }); len(replaced) > 0 {
+			r.warn("the build continues from no published release, so for %s it may undo changes to %s\n  %s.",
+				destination.DescribeRange(next.MinVersion), inspect.ListNames(replaced), r.rebuildAdvice(latest.Channel))
+		}
+	}
+	return nil
+}
+
 // lastInCommon returns the newest release, or zero, that gave a known index to the clients of a range.
-func (r *review) lastInCommon(known map[release.Tag]bool, clients release.Range) (uint64, release.Object) {
-	for _, record := range r.history {
+func lastInCommon(history []destination.Record, known map[release.Tag]bool, clients release.Range) (uint64, release.Object) {
+	for _, record := range history {
 		sides := [][]release.Range{record.Head.Indexes}
 		if rollout := record.Head.Rollout; rollout != nil {
 			sides = slices.Insert(sides, 0, rollout.Indexes)
