@@ -25,6 +25,26 @@ func FindRange(ranges []release.Range, minVersion string) int {
 	return slices.IndexFunc(ranges, func(r release.Range) bool { return release.CompareVersions(r.MinVersion, minVersion) == 0 })
 }
 
+// IndexFor returns the index that some ranges give to the oldest clients of another, if they give any.
+func IndexFor(ranges []release.Range, clients release.Range) (release.Object, bool) {
+	object, err := (&release.Head{Indexes: ranges}).IndexFor(cmp.Or(clients.MinVersion, "0"))
+	return object, err == nil
+}
+
+// IndexesFor returns what a head gives to the oldest clients of a range, if anything: in its rollout, and then outside it.
+func IndexesFor(head *release.Head, clients release.Range) (indexes []release.Object) {
+	sides := [][]release.Range{head.Indexes}
+	if head.Rollout != nil {
+		sides = slices.Insert(sides, 0, head.Rollout.Indexes)
+	}
+	for _, ranges := range sides {
+		if object, ok := IndexFor(ranges, clients); ok {
+			indexes = append(indexes, object)
+		}
+	}
+	return indexes
+}
+
 // MergeRanges returns old with the ranges of update added, or in place of those
 // that start at the same version.
 func MergeRanges(old []release.Range, update ...release.Range) []release.Range {

@@ -88,13 +88,12 @@ func servedTo(clients release.Range, channel string, published []*release.Head) 
 		if head.Channel != channel {
 			continue
 		}
-		sides := [][]release.Range{head.Indexes}
-		if head.Rollout != nil {
-			sides = append(sides, head.Rollout.Indexes)
+		served := destination.IndexesFor(head, clients)
+		if served == nil {
+			served = []release.Object{head.Indexes[0].Object}
 		}
-		for _, ranges := range sides {
-			served, _ := (&release.Head{Indexes: ranges}).IndexFor(cmp.Or(clients.MinVersion, "0")) // zero if there is none
-			indexes = append(indexes, cmp.Or(served.SHA256, ranges[0].SHA256))
+		for _, o := range served {
+			indexes = append(indexes, o.SHA256)
 		}
 	}
 	return indexes

@@ -13,12 +13,19 @@ import (
 // Two builds of one source have other indexes if they follow other releases, since their patches
 // and packs differ. This file compares indexes by what a game gets from them.
 
-func contentDigest(ctx context.Context, files destination.Reader, index release.Object) (release.Digest, error) {
+// A content is all that a game gets from an index.
+type content struct {
+	digest release.Digest // see [destination.ContentDigest]
+	facts  facts
+}
+
+func readContent(ctx context.Context, files destination.Reader, index release.Object) (content, error) {
 	x, err := destination.ReadIndex(ctx, files, index)
 	if err != nil {
-		return release.Digest{}, err
+		return content{}, err
 	}
-	return destination.ContentDigest(x)
+	digest, err := destination.ContentDigest(x)
+	return content{digest, factsOf(x)}, err
 }
 
 // facts has the value of each variant and setting of an index, by the name that messages give it.
@@ -41,7 +48,7 @@ func factsOf(x *release.Index) facts {
 			if len(v.When) > 0 {
 				name += " (" + inspect.Describe(v.When) + ")"
 			}
-			f[name] = string(v.SHA256[:])
+			f[name] = v.SHA256.String()
 		}
 	}
 	return f

@@ -24,7 +24,7 @@ func (r *review) checkLosses(ctx context.Context) error {
 		if !holds(r.channel.Ranges(), old) {
 			who = "the rollout's " + who
 		}
-		next, served := indexFor(r.result.After, old)
+		next, served := destination.IndexFor(r.result.After, old)
 		dropped := slices.ContainsFunc(r.Drop, func(version string) bool {
 			return release.CompareVersions(destination.RangeName(version), old.MinVersion) == 0
 		})

@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,12 +8,6 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 )
-
-// indexFor returns the index that some ranges give to the oldest clients of another, if they give any.
-func indexFor(ranges []release.Range, clients release.Range) (release.Object, bool) {
-	object, err := (&release.Head{Indexes: ranges}).IndexFor(cmp.Or(clients.MinVersion, "0"))
-	return object, err == nil
-}
 
 func holds(ranges []release.Range, r release.Range) bool {
 	return slices.ContainsFunc(ranges, func(other release.Range) bool {

@@ -178,12 +178,8 @@ func (r *review) warnOfNoBase(ctx context.Context) error {
 // lastInCommon returns the newest release, or zero, that gave a known index to the clients of a range.
 func lastInCommon(history []destination.Record, known map[release.Tag]bool, clients release.Range) (uint64, release.Object) {
 	for _, record := range history {
-		sides := [][]release.Range{record.Head.Indexes}
-		if rollout := record.Head.Rollout; rollout != nil {
-			sides = slices.Insert(sides, 0, rollout.Indexes)
-		}
-		for _, ranges := range sides {
-			if object, ok := indexFor(ranges, clients); ok && known[release.TagOf(object.SHA256)] {
+		for _, object := range destination.IndexesFor(record.Head, clients) {
+			if known[release.TagOf(object.SHA256)] {
 				return record.Head.Sequence, object
 			}
 		}

@@ -6,17 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
+	"github.com/satchel/satchel/internal/pipeline/inspect"
 )
 
 // A recall is content that a rollback, or the withdrawal of a rollout, took from a range.
 type recall struct {
 	MinVersion string         `json:"minVersion,omitempty"`
-	Content    release.Digest `json:"content"` // see contentDigest
+	Content    release.Digest `json:"content"` // see [destination.ContentDigest]
 	By         uint64         `json:"by"`      // the release that took it back
+
+	// Changes is what that release undid. It is empty for a release that was only passed over.
+	Changes facts `json:"changes,omitempty"`
+}
+
+// isIn reports whether all that was taken back is there, whatever else has changed.
+func (c recall) isIn(other content) bool {
+	for name, value := range c.Changes {
+		if other.facts[name] != value {
+			return false
+		}
+	}
+	return len(c.Changes) > 0 || other.digest == c.Content
 }
 
 // A recallFile holds the recalls of the releases that have been pruned from a channel's history.
@@ -27,7 +42,7 @@ type recallFile struct {
 
 func recallPath(channel string) string { return destination.HistoryPath(channel, "taken-back.json") }
 
-// checkTakenBack reports and returns the ranges whose content last left the channel by a recall.
+// checkTakenBack reports the ranges that bring back what a recall took, and returns those that have nothing else.
 // Only a channel that has taken something back costs a read of an index.
 func (r *review) checkTakenBack(ctx context.Context) (returning []release.Range, err error) {
 	pruned, _, err := readRecalls(ctx, r.To, r.channel.Name)
@@ -40,49 +55,65 @@ func (r *review) checkTakenBack(ctx context.Context) (returning []release.Range,
 	if err != nil {
 		return nil, err
 	}
+	recalls = append(recalls, pruned...)
 	for _, next := range r.result.After {
-		by, err := r.recalledBy(ctx, slices.Concat(recalls, pruned), next)
+		if len(recalls) == 0 || holds(r.currentRanges(), next) {
+			continue
+		}
+		gets, err := readContent(ctx, r.files, next.Object)
 		if err != nil {
 			return nil, err
 		}
-		if by != 0 {
-			returning = append(returning, next)
-			r.found(RolledBack, fmt.Sprintf("%s had this content, and release %d of channel %q took it back", destination.DescribeRange(next.MinVersion), by, r.channel.Name),
-				"A rollback changes neither your source nor other channels: fix the mistake there, and build again")
+		c, err := r.lastRecall(ctx, recalls, next, gets)
+		if err != nil {
+			return nil, err
 		}
+		what := "this content"
+		switch {
+		case c.By == 0:
+			continue
+		case c.Content == gets.digest:
+			returning = append(returning, next)
+		default:
+			what = "this version of " + inspect.ListNames(slices.Sorted(maps.Keys(c.Changes)))
+		}
+		r.found(RolledBack, fmt.Sprintf("%s had %s, and release %d of channel %q took it back", destination.DescribeRange(c.MinVersion), what, c.By, r.channel.Name),
+			"A rollback changes neither your source nor other channels: fix the mistake there, and build again")
 	}
 	return returning, nil
 }
 
-// recalledBy returns the last release that took back a range's content, or zero if none did or
-// the content has been out again since.
-func (r *review) recalledBy(ctx context.Context, recalls []recall, next release.Range) (by uint64, err error) {
-	recalls = slices.DeleteFunc(recalls, func(c recall) bool { return release.CompareVersions(c.MinVersion, next.MinVersion) != 0 })
-	if len(recalls) == 0 || holds(r.currentRanges(), next) {
-		return 0, nil
-	}
-	content, err := contentDigest(ctx, r.files, next.Object)
-	if err != nil {
-		return 0, err
-	}
+// lastRecall returns the last recall, from any range, that some content would undo, unless its
+// clients have had that again since. Without one it returns the zero value.
+func (r *review) lastRecall(ctx context.Context, recalls []recall, clients release.Range, gets content) (last recall, _ error) {
 	for _, c := range recalls {
-		if c.Content == content {
-			by = max(by, c.By)
+		if c.By > last.By && c.isIn(gets) {
+			if again, err := r.wasOutAgain(ctx, c, clients); err != nil {
+				return recall{}, err
+			} else if !again {
+				last = c
+			}
 		}
 	}
+	return last, nil
+}
+
+func (r *review) wasOutAgain(ctx context.Context, c recall, clients release.Range) (bool, error) {
 	read := map[release.Digest]bool{}
 	for _, record := range r.history {
-		for _, later := range record.Head.AllRanges() {
-			if by == 0 || record.Head.Sequence < by || later.MinVersion != next.MinVersion || read[later.SHA256] {
+		for _, later := range destination.IndexesFor(record.Head, clients) {
+			if record.Head.Sequence < c.By || read[later.SHA256] {
 				continue
 			}
 			read[later.SHA256] = true
-			if other, err := contentDigest(ctx, r.files, later.Object); other == content || err != nil && !destination.IsLost(err) {
-				return 0, err
+			if had, err := readContent(ctx, r.files, later); err == nil && c.isIn(had) {
+				return true, nil
+			} else if err != nil && !destination.IsLost(err) {
+				return false, err
 			}
 		}
 	}
-	return by, nil
+	return false, nil
 }
 
 // findRecalls returns what was taken back of the releases in history[from:]. The newest is first.
@@ -93,15 +124,36 @@ func findRecalls(ctx context.Context, files destination.Reader, history []destin
 			if by == 0 || slices.ContainsFunc(history[:i], func(later destination.Record) bool { return holds(later.Head.AllRanges(), had) }) {
 				continue
 			}
-			content, err := contentDigest(ctx, files, had.Object)
+			taken, err := readContent(ctx, files, had.Object)
 			if err == nil {
-				recalls = append(recalls, recall{had.MinVersion, content, by})
-			} else if !destination.IsLost(err) {
+				recalls = append(recalls, recall{MinVersion: had.MinVersion, Content: taken.digest, By: by})
+				if after := history[i-1].Head; after.Sequence == by {
+					recalls[len(recalls)-1].Changes, err = undoneBy(ctx, files, after, had, taken.facts)
+				}
+			}
+			if err != nil && !destination.IsLost(err) {
 				return nil, err
 			}
 		}
 	}
 	return recalls, nil
+}
+
+// undoneBy returns the facts of a range that its clients no longer get from a head.
+func undoneBy(ctx context.Context, files destination.Reader, head *release.Head, had release.Range, taken facts) (facts, error) {
+	restored, served := destination.IndexFor(head.Indexes, had)
+	if !served {
+		return nil, nil
+	}
+	sides, err := readFacts(ctx, files, restored)
+	if err != nil {
+		return nil, err
+	}
+	changes := facts{}
+	for _, name := range taken.differences(sides[0]) {
+		changes[name] = taken[name]
+	}
+	return changes, nil
 }
 
 // takenBackBy returns the sequence of the first of the later releases that withdrew a head's
