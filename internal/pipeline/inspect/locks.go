@@ -62,6 +62,7 @@ func Breaches(ctx context.Context, files destination.Reader, next *release.Head,
 			}
 		}
 	}
+	var inBase []string
 	for _, r := range next.AllRanges() {
 		replaced := servedTo(r, next.Channel, published)
 		if slices.Contains(replaced, r.SHA256) {
@@ -74,10 +75,11 @@ func Breaches(ctx context.Context, files destination.Reader, next *release.Head,
 			}
 		}
 		if next.Basis != nil {
-			for _, bundle := range next.Basis.Exposes {
-				c.add(Breach{bundle, true, fmt.Sprintf("what locked bundle %s has in the build's base may become readable by anyone", bundle), keepLocked})
-			}
+			inBase = next.Basis.Exposes
 		}
+	}
+	for _, bundle := range inBase { // last, since it names no file
+		c.add(Breach{bundle, true, fmt.Sprintf("what locked bundle %s has in the build's base may become readable by anyone", bundle), keepLocked})
 	}
 	return c.breaches, lost, nil
 }
