@@ -10,7 +10,7 @@ func TestASecretIsRefusedUnlessItIsExcludedOrAllowed(t *testing.T) {
 	key := sample.PrivateKey()
 	files := sample.Files{"a": "", "server.pem": key, "log.txt": sample.Text(1, 2*smallFile) + key, "prod.env": "DB_PASSWORD=hunter2"}
 	p := planOf(t, files)
-	sample.WantError(t, p.Problems.Err(), "3 problems", "server.pem: there is a private key", "log.txt: there is", "prod.env: there is the credentials", "allow-secrets")
+	sample.WantError(t, p.Problems.Err(), "3 problems", "server.pem: there is a private key", "log.txt: there is", "prod.env: there is an account's password or key", "allow-secrets")
 	if len(p.Index.Concepts) != 1 || len(p.Sources) != 1 {
 		t.Errorf("the plan has %+v", p.Index.Concepts)
 	}
