@@ -49,7 +49,7 @@ func TestAGameThatLoadsOnlyImagesLinksNoFontOrSoundDecoder(t *testing.T) {
 		t.Error("package ebitenutil is linked, and with it net/http")
 	}
 	for _, function := range []string{
-		"typesetting/font.NewFont", "typesetting/harfbuzz.(*Buffer).Shape", "go-mp3.NewDecoder", "oggvorbis.NewReader", "audio.(*Context).NewPlayerF32",
+		"typesetting/font.NewFont", "typesetting/harfbuzz.(*Buffer).Shape", "go-mp3.NewDecoder", "vorbis.(*Decoder).ReadHeader", "audio.(*Context).NewPlayerF32",
 	} {
 		if inOnly, inAll := bytes.Contains(only, []byte(function)), bytes.Contains(all, []byte(function)); inOnly || !inAll {
 			t.Errorf("%s is linked with Image alone: %t; with all the decoders: %t", function, inOnly, inAll)

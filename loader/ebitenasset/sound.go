@@ -57,7 +57,7 @@ func (c *Clip) NewPlayer(context *audio.Context) (*audio.Player, error) {
 }
 
 // soundRecipe must change whenever the same file comes to give other samples.
-const soundRecipe = "ebitenasset.Sound 2"
+const soundRecipe = "ebitenasset.Sound 3"
 
 func decodeSound(src *loader.Source) (*Clip, error) {
 	h, err := media.ReadSound(src, src.Size())

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/hajimehoshi/go-mp3"
-	"github.com/jfreymuth/oggvorbis"
 )
 
 // A codec decodes one kind of sound file. A frame is one sample of each channel.
@@ -23,7 +22,7 @@ func openCodec(file io.ReaderAt, h Sound) (codec, error) {
 	encoded := io.NewSectionReader(file, h.Offset, h.Size)
 	switch h.Format {
 	case Vorbis:
-		return oggvorbis.NewReader(encoded)
+		return openVorbis(encoded)
 	case MP3:
 		if h.sequential {
 			return openSequentialMP3(encoded, h)

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jfreymuth/oggvorbis"
+	"github.com/jfreymuth/vorbis"
 )
 
 // A Loop is the part of a sound that repeats, in frames. End is the first frame after it.
@@ -37,8 +37,8 @@ func statedLoop(file io.ReaderAt, h Sound) (Loop, error) {
 	case MP3:
 		return id3Loop(file, 0, h.SampleRate)
 	}
-	header, err := oggvorbis.GetCommentHeader(io.NewSectionReader(file, h.Offset, h.Size))
-	if err != nil {
+	var header vorbis.Decoder
+	if err := readVorbisHeaders(&header, &packetReader{file: file, next: h.Offset}, throughComments); err != nil {
 		return Loop{}, err
 	}
 	return parseLoop(header.Comments, h.SampleRate)

@@ -6,9 +6,6 @@ import (
 	"io"
 )
 
-// pageHeader is the size of a page's fixed start. Its last byte counts the segments, whose sizes follow.
-const pageHeader = 27
-
 const oggAdvice = "export it as Ogg Vorbis, as with ffmpeg -i IN -vn -c:a libvorbis OUT.ogg"
 
 // otherOggStreams are known by the start of their first packet.
