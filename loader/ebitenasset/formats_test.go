@@ -235,6 +235,7 @@ func TestTheBuildWarnsInTheDecodersWords(t *testing.T) {
 		{"animated.webp", chunk("RIFF", append([]byte("WEBP"), chunk("VP8X", []byte("\x02\x00\x00\x00\x07\x00\x00\x07\x00\x00"))...)), "sprite sheet"},
 		{"avif.png", []byte("\x00\x00\x00\x1cftypavif"), "AVIF: save it as PNG"},
 		{"arithmetic.jpg", patched(photo.Bytes(), frameMarker, "\xff\xc9"), "no arithmetic coding"},
+		{"3x1.jpg", patched(photo.Bytes(), frameMarker+11, "\x31"), "4:2:0 or 4:4:4"},
 		{"huge.png", claiming(20000, 1), "scale it down"},
 	} {
 		var err error

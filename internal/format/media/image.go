@@ -8,6 +8,7 @@ import (
 	"image/jpeg"
 	_ "image/png" // registers the format
 	"io"
+	"strings"
 
 	_ "golang.org/x/image/webp" // registers the format
 )
@@ -61,6 +62,8 @@ func ReadImage(file io.ReaderAt, size int64) (Image, error) {
 		return Image{}, fmt.Errorf("%w: %w", err, unsupported(other, imageAdvice))
 	case errors.Is(err, image.ErrFormat):
 		return Image{}, fmt.Errorf("%w: not a PNG, JPEG, GIF or WebP image: %s", err, imageAdvice)
+	case errors.As(err, new(jpeg.UnsupportedError)) && strings.Contains(err.Error(), "subsampling"):
+		return Image{}, fmt.Errorf("%w: %w", err, unsupported("this kind of JPEG", "save it with 4:2:0 or 4:4:4 subsampling"))
 	case errors.As(err, new(jpeg.UnsupportedError)):
 		return Image{}, fmt.Errorf("%w: %w", err, unsupported("this kind of JPEG", "save it with 8 bits a channel and no arithmetic coding"))
 	case err != nil:

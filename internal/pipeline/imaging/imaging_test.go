@@ -129,3 +129,10 @@ func TestEveryCutOfAnImageIsFound(t *testing.T) {
 	flipped[45] ^= 1
 	sample.WantError(t, Check(flipped), "checksum")
 }
+
+func TestAJPEGThatCannotBeScaledGetsTheDecodersAdvice(t *testing.T) {
+	file := photo(t)
+	file[bytes.Index(file, []byte("\xff\xc0"))+11] = 0x31 // the first channel's sampling
+	_, err := Scale(file, []float64{0.5}, Nearest)
+	sample.WantError(t, err, "4:2:0 or 4:4:4")
+}

@@ -4,6 +4,7 @@ package imaging
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"image"
 	"image/jpeg"
@@ -13,6 +14,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/satchel/satchel/internal/format/media"
 	"github.com/satchel/satchel/internal/pipeline/codec"
 )
 
@@ -36,6 +38,10 @@ func MemoryToScale(size image.Point) int64 { return 3 * 4 * int64(size.X) * int6
 // lose its frames, is its own tiers.
 func Scale(data []byte, factors []float64, filter Filter) ([][]byte, error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if errors.As(err, new(jpeg.UnsupportedError)) {
+		_, err = media.ReadImage(bytes.NewReader(data), int64(len(data))) // which says how to save it
+		return nil, err
+	}
 	if err != nil || format != "png" && format != "jpeg" {
 		return nil, fmt.Errorf("only a whole PNG or JPEG image can be scaled: %w", describe(err))
 	}
