@@ -3,14 +3,11 @@ package references
 import (
 	"bytes"
 	"encoding/binary"
-	"html"
 	"iter"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/satchel/satchel/internal/base/textfile"
 )
 
 // addPages notes the files of a sprite sheet, a bitmap font or a model. Exporters may write the
@@ -68,6 +65,9 @@ func linesOf(data []byte) iter.Seq2[int, string] {
 
 var atlasField = regexp.MustCompile(`^\w+\s*:([^/\\]|$)`) // and not a path with a drive
 
+// atlasStart tells libGDX's older .pack from the many other files of that extension.
+var atlasStart = regexp.MustCompile(`^\s*[^\r\n\x00]+[\r\n]\s*(size|format|filter)\s*:`)
+
 // readAtlas reads the text form of Spine and libGDX. A page's name starts each paragraph, but
 // may follow the fields of the file's header.
 func (c *collector) readAtlas(data []byte) {
@@ -81,30 +81,6 @@ func (c *collector) readAtlas(data []byte) {
 			c.addPages(Fail, text{line, number})
 		}
 		starts = line == ""
-	}
-}
-
-// plistString returns the text under a key of a property list, or none.
-func plistString(data []byte, key string) text {
-	at := regexp.MustCompile(`<key>` + key + `</key>\s*<string>([^<]*)</string>`).FindSubmatchIndex(data)
-	if at == nil {
-		return text{}
-	}
-	return text{strings.TrimSpace(html.UnescapeString(string(data[at[2]:at[3]]))), textfile.Line(data, at[2])}
-}
-
-// readPlist reads the sheets and the particles of Cocos2d.
-func (c *collector) readPlist(name string, data []byte) {
-	page, written := plistString(data, "textureFileName"), plistString(data, "realTextureFileName")
-	switch {
-	case plistString(data, "textureImageData").value != "": // the file holds its image
-		c.addPages(Ignore, page)
-	case written.value != "" && written.value != page.value: // TexturePacker's name for one resolution, such as a-hd.png
-		c.addPages(Fail, written)
-	case page.value != "":
-		c.addPages(Fail, page)
-	case bytes.Contains(data, []byte("frames")): // Cocos goes by the sheet's name. So does this, for the binary form.
-		c.addPages(Ignore, text{strings.TrimSuffix(path.Base(name), path.Ext(name)) + ".png", 1})
 	}
 }
 

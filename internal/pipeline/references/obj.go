@@ -29,6 +29,8 @@ var (
 
 	mtlTexture = regexp.MustCompile(`^(?i)(map_\w+|bump|disp|decal|refl|norm)\s+`)
 	mtlOptions = regexp.MustCompile(`^(?i)(-[ost](\s+[-+.\de]+){1,3}(\s+|$)|-mm(\s+[-+.\de]+){1,2}(\s+|$)|-[a-z]+\s+\S+(\s+|$))*`)
+
+	mtlOptionsAfter = regexp.MustCompile(`(\.\w+"?)\s+-[A-Za-z]+\s.*`)
 )
 
 // readOBJ reads a Wavefront model.
@@ -43,8 +45,9 @@ func (c *collector) readOBJ(data []byte) {
 // readMTL reads a Wavefront model's materials.
 func (c *collector) readMTL(data []byte) {
 	for _, texture := range statements(data, mtlTexture) {
+		name := unquoted(mtlOptionsAfter.ReplaceAllString(mtlOptions.ReplaceAllString(texture.value, ""), "$1"))
 		// What has no extension is a switch, as in "map_aat on", or a placeholder.
-		if name := unquoted(mtlOptions.ReplaceAllString(texture.value, "")); hasExtension.MatchString(name) {
+		if hasExtension.MatchString(name) {
 			c.addPages(Fail, text{name, texture.line})
 		}
 	}

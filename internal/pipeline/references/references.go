@@ -70,7 +70,7 @@ func IsLevel(name string) bool {
 // MayRefer reports whether a file's name allows it to have references.
 func MayRefer(name string) bool {
 	switch strings.ToLower(path.Ext(name)) {
-	case ".tsx", ".tx", ".tsj", ".tj", ".json", ".xml", ".gltf", ".glb", ".fnt", ".plist", ".obj", ".mtl":
+	case ".tsx", ".tx", ".tsj", ".tj", ".json", ".xml", ".gltf", ".glb", ".fnt", ".plist", ".pack", ".obj", ".mtl":
 		return true
 	}
 	return IsLevel(name) || isAtlas(name)
@@ -120,7 +120,7 @@ func Find(name string, data []byte) (Found, error) {
 		_ = readXML(bytes.ToValidUTF8(data, []byte("?")), c.atlasElement)
 	case ext == ".fnt":
 		c.readFont(data)
-	case isAtlas(name):
+	case isAtlas(name), ext == ".pack" && atlasStart.Match(data):
 		c.readAtlas(data)
 	case ext == ".plist":
 		c.readPlist(name, data)

@@ -4,7 +4,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"howett.net/plist"
 )
+
+type dict = map[string]any
+
+func binaryPlist(d dict) string {
+	data, _ := plist.Marshal(d, plist.BinaryFormat) // strings and numbers always encode
+	return string(data)
+}
 
 var maps = []struct {
 	name, text string
@@ -56,7 +65,16 @@ var maps = []struct {
 	{"defold.atlas", "images {\n  image: \"/a.png\"\n}\n", nil},
 	{"hd.plist", "<key>realTextureFileName</key><string>a-hd.png</string><key>textureFileName</key><string>a.png</string>", []Ref{{"a-hd.png", 1, false, Fail, ""}}},
 	{"fire.plist", "<key>textureFileName</key><string>a.png</string><key>textureImageData</key><string>H4sI</string>", []Ref{{"a.png", 1, false, Ignore, ""}}},
-	{"ui/old.plist", "<key>frames</key>", []Ref{{"old.png", 1, false, Ignore, ""}}},
+	{"ui/old.plist", "<key>frames</key>\n<dict>\n<key>a</key>\n<dict>", []Ref{{"old.png", 1, false, Warn, ""}}},
+	{"egret.plist", "<key>frames</key><dict><key>a</key><dict/></dict>\n<key>image</key><string>b.png</string>", []Ref{{"b.png", 2, false, Warn, ""}}},
+	{"animations.plist", "<key>frames</key><array><string>a.png</string></array>", nil},
+	{"binary.plist", binaryPlist(dict{"frames": dict{"a.png": dict{}}, "metadata": dict{"textureFileName": "é&b.png"}}), []Ref{{"é&b.png", 1, false, Fail, ""}}},
+	{"unnamed.plist", binaryPlist(dict{"frames": dict{"a.png": dict{"x": 1}}}), []Ref{{"unnamed.png", 1, false, Warn, ""}}},
+	{"smoke.plist", binaryPlist(dict{"textureFileName": "a.png", "textureImageData": "H4sI"}), []Ref{{"a.png", 1, false, Ignore, ""}}},
+	{"cut.plist", binaryPlist(dict{"textureFileName": "a.png"})[:50], nil},
+	{"gdx.pack", "\r\na.png\r\nformat: RGBA8888\r\nhead\r\n  xy: 0, 0\r\n\r\nb.png\r\n", []Ref{{"a.png", 2, false, Fail, ""}, {"b.png", 7, false, Fail, ""}}},
+	{"list.pack", "a.png\nb.png\n", nil},
+	{"git.pack", "PACK\x00\x00\x00\x02", nil},
 	{"Info.plist", "<key>CFBundleName</key><string>a.png</string>", nil},
 	{"ship.OBJ", "# mtllib no.mtl\nmtllib my ship #2.mtl\tb.MTL # two\r\nv 0 0 0\n  mtllib \"c d.mtl\"\nusemtl e.mtl\nmtllib plain",
 		[]Ref{{"my ship #2.mtl", 2, false, Fail, ""}, {"b.MTL", 2, false, Fail, ""}, {"c d.mtl", 4, false, Fail, ""}, {"plain", 6, false, Fail, ""}}},
@@ -64,6 +82,8 @@ var maps = []struct {
 	{"ship.mtl", "newmtl a.png\nmap_Kd -s 1 1 1 -o -.5 0 -clamp on 1 hull.png\n\tmap_Bump -bm 1.000000 t/n.png # normal\nmap_aat on\nrefl -type sphere -mm 0 1 sky.jpg\n" +
 		"map_Ks /home/art/s.png\nmap_d \nmap_Ka -s 2 2 2.png\nd 1.0",
 		[]Ref{{"1 hull.png", 2, false, Fail, ""}, {"t/n.png", 3, false, Fail, ""}, {"sky.jpg", 5, false, Fail, ""}, {"s.png", 6, false, Fail, "/home/art/s.png"}, {"2.png", 8, false, Fail, ""}}},
+	{"after.mtl", "bump a.png -bm 0.5\nmap_Kd -clamp on \"b c.png\" -s 1 1 1 -o 0 0 # tiled\nmap_Ks d -e f.png\nmap_d g.png -imfchan m",
+		[]Ref{{"a.png", 1, false, Fail, ""}, {"b c.png", 2, false, Fail, ""}, {"d -e f.png", 3, false, Fail, ""}, {"g.png", 4, false, Fail, ""}}},
 	{"book.json", `{"pages": ["Once upon a time"], "chars": []}`, nil},
 
 	{"translations.tmx", "\xff\xfe<\x00t\x00m\x00x\x00/\x00>\x00", nil},
