@@ -19,7 +19,7 @@ import (
 )
 
 // magic changes with the layout, and with what callers put into notes, which includes the verdicts of decoders.
-const magic = "satchel stat cache 5\n"
+const magic = "satchel stat cache 6\n"
 
 // A Stamp changes whenever a file does, unless the change falls in the same tick
 // of the file system's clock as the one before.

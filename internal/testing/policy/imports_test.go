@@ -23,7 +23,7 @@ var coreModules = []string{
 var testModules = []string{
 	"go.uber.org/goleak", "pgregory.net/rapid", "github.com/pelletier/go-toml/v2", "github.com/bmatcuk/doublestar/v4",
 	"golang.org/x/image", "github.com/rogpeppe/go-internal",
-	"github.com/go-text/typesetting", "github.com/hajimehoshi/go-mp3", "github.com/jfreymuth/oggvorbis", "github.com/jfreymuth/vorbis",
+	"github.com/go-text/typesetting", "github.com/hajimehoshi/go-mp3", "github.com/jfreymuth/vorbis", "howett.net/plist",
 }
 
 func goTool(t *testing.T, env []string, args ...string) string {
