@@ -396,6 +396,7 @@ func TestWhoeverTakesAKilledHoldersLeaseFindsItsFinishedDownload(t *testing.T) {
 }
 
 func TestTheFolderCanBeDeletedAtAnyPoint(t *testing.T) {
+	testenv.Slow(t)
 	skipIfFilesInUseAreProtected(t)
 	for point, reached := 0, true; reached; point++ {
 		dir, calls := t.TempDir(), 0

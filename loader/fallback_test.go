@@ -9,6 +9,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -247,6 +248,7 @@ func TestAFileThatTheHostRefusesIsNotAskedForAtEveryRead(t *testing.T) {
 }
 
 func TestAnEndlessFileOfUnknownLengthIsCutOff(t *testing.T) {
+	testenv.Slow(t)
 	w := newWorld(t)
 	w.config.CacheDir = ""
 	w.putPlain(files{"a": []byte("a")}, false)

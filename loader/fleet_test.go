@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -83,6 +84,7 @@ func TestABotOnAnOlderReleaseSparesWhatIsKeptOfTheNewer(t *testing.T) {
 }
 
 func TestBotsUpdateSideBySideUnderAQuotaThatFitsOneRelease(t *testing.T) {
+	testenv.Slow(t)
 	w, content := newWorld(t), files{}
 	for i := range uint64(6) {
 		content[fmt.Sprint(i)] = noise(i, 3<<20)

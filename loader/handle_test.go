@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -376,6 +377,7 @@ func TestCallbacksAtEveryTickDoNotStarveAFinishingPhase(t *testing.T) {
 }
 
 func TestCachedHandlesWaitForTheirDecodersWithoutGoroutines(t *testing.T) {
+	testenv.Slow(t)
 	w, content := newWorld(t), files{}
 	for i := range 500 {
 		content[fmt.Sprint(i)] = fmt.Append(nil, "file ", i)

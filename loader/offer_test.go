@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -34,6 +35,7 @@ func (w *world) assetBytes() (sum int64) {
 }
 
 func TestAnUpdateDownloadsWhatItOffersOnceTheGameAgrees(t *testing.T) {
+	testenv.Slow(t)
 	w := newWorld(t)
 	w.config.Activation = loader.Ask
 	w.publish(bigEdition(1))

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/transport"
 )
@@ -64,6 +65,7 @@ func duringAnOutage(t *testing.T, folder string, status int32, test func(*testin
 }
 
 func TestAHostThatStruggles(t *testing.T) {
+	testenv.Slow(t)
 	for kind, folder := range strugglingSites(t) {
 		for status, outage := range map[int32]time.Duration{http.StatusTooManyRequests: 3 * time.Second, http.StatusServiceUnavailable: 20 * time.Second} {
 			t.Run(fmt.Sprintf("a prefetch from a %s index rides out %v", kind, outage), func(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/client/probe"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -61,6 +62,7 @@ func (k *link) settled() traffic {
 }
 
 func TestAGameThatOpensItsFilesInTurnDoesNotWaitForEach(t *testing.T) {
+	testenv.Slow(t)
 	w, content := newWorld(t), aGame(10, 10)
 	w.publish(content)
 	all, folder := namesIn(content, ""), shuffled(namesIn(content, "set03/"), 1)
@@ -226,6 +228,7 @@ func TestReadingAheadCountsWhatAFileUnpacksTo(t *testing.T) {
 }
 
 func TestReadingAheadDoesNotDelayWhatIsAskedFor(t *testing.T) {
+	testenv.Slow(t)
 	w, content := newWorld(t), aGame(10, 10)
 	w.publish(content)
 	names := shuffled(namesIn(content, "set"), 1)

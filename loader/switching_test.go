@@ -15,6 +15,7 @@ import (
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -109,6 +110,7 @@ func TestABadIndexLeavesTheLastGoodOne(t *testing.T) {
 }
 
 func TestALargeIndexIsReadThroughTheStoreAndStartsWarm(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	w := newWorld(t)
 	var index strings.Builder

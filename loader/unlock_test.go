@@ -16,6 +16,7 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/seal"
 	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -128,6 +129,7 @@ func TestAKeyForABundleThatWasPublishedDuringTheRunFits(t *testing.T) {
 }
 
 func TestAKeptBundleIsPatchedAndStaysPlayableThroughRunsThatDoNotUnlockIt(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.publishLocked(cryptGame(1))
@@ -210,6 +212,7 @@ func TestANewBinaryDoesNotTakeAKeptLockedBundleAway(t *testing.T) {
 }
 
 func TestALockedFileStreamsResumesAndReusesChunks(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	w, content := newWorld(t), cryptGame(1)
 	film := noise(3, release.LargeSize+1000)

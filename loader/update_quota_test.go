@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -82,6 +83,7 @@ func TestAnUpdateDoesNotTakeThePlaceOfAnOpenFile(t *testing.T) {
 }
 
 func TestManyUpdatesAtOnceFitAQuotaThatFitsOneRelease(t *testing.T) {
+	testenv.Slow(t)
 	for _, kind := range []string{"patches", "some new files", "lost patches"} {
 		t.Run(kind, func(t *testing.T) {
 			w, content := newWorld(t), files{}

@@ -239,6 +239,7 @@ func TestADamagedPartCostsOnlyItsOwnBytes(t *testing.T) {
 }
 
 func TestManySmallPatchesShareARange(t *testing.T) {
+	testenv.Slow(t)
 	w, content := newWorld(t), files{}
 	for i := range uint64(200) {
 		content[fmt.Sprint("text/", i)] = prose(i, 8000)

@@ -230,6 +230,7 @@ func TestAPatchResumesInTheNextRun(t *testing.T) {
 }
 
 func TestALargeCompressedAssetIsSeekable(t *testing.T) {
+	testenv.Slow(t)
 	w, data := newWorld(t), prose(1, 3_000_000)
 	w.publish(files{"a": data})
 	l := w.open()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/ebitenasset"
 	"github.com/satchel/satchel/loader/loadertest"
@@ -57,6 +58,7 @@ func listen(t *testing.T, s *ebitenasset.Stream, limit int, inGap func(heard int
 func keepListening(int) bool { return true }
 
 func TestStreamedMusicHasAGapWhereTheNetworkFails(t *testing.T) {
+	testenv.Slow(t)
 	const rate, everything = 44100, 1 << 30
 	noise := rand.New(rand.NewPCG(1, 2))
 	file := wavFile{Rate: rate, Frames: 800_000, Sample: func(int, int) float64 { return 1.8*noise.Float64() - 0.9 }}.encode()

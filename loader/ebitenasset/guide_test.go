@@ -95,6 +95,7 @@ func TestTheGuidesGameStartsOnRebuiltAssets(t *testing.T) {
 // The library is not among this module's requirements. The program has a field of the
 // same type as the library's, and uses the file as a decoder of music does.
 func TestTheGuidesFunctionForEbitengineResourceOpensAFileThatSeeks(t *testing.T) {
+	testenv.Slow(t)
 	_, after := guideCode(1)
 	dir, program := compileGame(t, `package main
 

@@ -12,12 +12,14 @@ import (
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
 var campaign = flag.Int("campaign", 4, "how many bursts of random edits to make")
 
 func TestAfterAnyBurstOfEditsTheGameShowsTheFolder(t *testing.T) {
+	testenv.Slow(t)
 	r := newRig(t, sample.Files{})
 	g := r.play(loader.Config{})
 	for seed := range *campaign {

@@ -143,6 +143,7 @@ func TestTheCorpusGoesLiveOnS3IsUpdatedAndRollsBack(t *testing.T) {
 }
 
 func TestPlayersGetTheirSeasonArmAndVersionOverABadLink(t *testing.T) {
+	testenv.Slow(t)
 	files := sample.Files{
 		"satchel.toml": `core = "title"
 			asset = [{ files = "title.{season}" }, { files = "price.{shop}" }]
