@@ -66,7 +66,9 @@ func TestAHandleRecoversOnceItsTokenIsFresh(t *testing.T) {
 			l := w.open()
 			expired.Store(true)
 			h := loader.Load(l.NewScope(), "a", text)
-			playFor(l, 10*time.Second)
+			for range 500 { // a failure shows only if an Update comes before the next try
+				playFor(l, 20*time.Millisecond)
+			}
 			mentions(w, h.Err(), "403")
 			equal(w, "it passes for a missing file", errors.Is(h.Err(), loader.ErrNotOnHost), guarded != "/")
 			expired.Store(false)
