@@ -45,11 +45,16 @@ type past struct {
 	site, content destination.Reader
 }
 
-var programName = regexp.MustCompile(`^game-[0-9a-f]{16}\.wasm$`)
+var (
+	programName = regexp.MustCompile(`^game-[0-9a-f]{16}\.wasm$`)
+
+	// pageInAddress matches the page's name, and what follows it in an address from a browser.
+	pageInAddress = regexp.MustCompile(`\bindex\.html([?#]|$)`)
+)
 
 // readPast returns an empty record for a site that has none.
 func readPast(ctx context.Context, o Options) (*past, error) {
-	site, err := destination.ParseLocation(cmp.Or(strings.TrimSuffix(o.Base, "index.html"), o.Out))
+	site, err := destination.ParseLocation(cmp.Or(pageInAddress.ReplaceAllString(o.Base, "$1"), o.Out))
 	if err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func TestACleanCheckoutGoesOnFromTheLiveSite(t *testing.T) {
 	testenv.Slow(t)
 	live := loadertest.NewOrigin()
 	defer live.Close()
-	o := web.Options{Package: newGame(t, printsVersion), Base: live.URL("index.html"), Keep: 3}
+	o := web.Options{Package: newGame(t, printsVersion), Base: live.URL("index.html") + "?x=1#top", Keep: 3}
 	var programs [][]byte
 	var names, levels []string
 	var r *web.Result
