@@ -32,7 +32,7 @@ func withoutInlining() (flags []string) {
 // A program is a compiled game.
 type program struct {
 	importPath string
-	moduleDir  string
+	dir        string // of the package
 	small      bool // it was built with smallTag
 	wasm       []byte
 	glue       []byte // the wasm_exec.js of the Go that compiled it
@@ -68,7 +68,7 @@ func compile(ctx context.Context, o Options) (*program, error) {
 		return nil, err
 	}
 	tags := strings.Join(append(valuesOf("tags", defaults), o.Tags...), ",")
-	list, err := tool.run(ctx, "list", "-tags="+tags, "-f", "{{.Name}} {{.ImportPath}} {{.Root}}", "--", target)
+	list, err := tool.run(ctx, "list", "-tags="+tags, "-f", "{{.Name}} {{.ImportPath}} {{.Dir}}", "--", target)
 	if err != nil && tool.dir == "" {
 		return nil, fmt.Errorf("there is no folder %s, and as an import path: %w", target, err)
 	}
@@ -76,7 +76,7 @@ func compile(ctx context.Context, o Options) (*program, error) {
 		return nil, err
 	}
 	list, isMain := strings.CutPrefix(list, "main ")
-	importPath, moduleDir, _ := strings.Cut(list, " ")
+	importPath, dir, _ := strings.Cut(list, " ")
 	if !isMain || strings.Contains(list, "\n") {
 		return nil, fmt.Errorf("%s is not one main package: name the folder that holds the game's func main", o.Package)
 	}
@@ -107,7 +107,7 @@ func compile(ctx context.Context, o Options) (*program, error) {
 	}
 	wasm, wasmErr := os.ReadFile(output)
 	glue, glueErr := os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js"))
-	return &program{importPath, moduleDir, small, wasmdata.Compact(wasm), glue}, errors.Join(wasmErr, glueErr)
+	return &program{importPath, dir, small, wasmdata.Compact(wasm), glue}, errors.Join(wasmErr, glueErr)
 }
 
 // goFlag matches one flag of GOFLAGS, which quotes may surround.

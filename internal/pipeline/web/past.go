@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -90,14 +88,4 @@ func (r *record) check() (err error) {
 		err = cmp.Or(err, destination.CheckChannel(channel))
 	}
 	return err
-}
-
-// defaultID tells a game from others on an origin. A module path with no host in it, such as
-// "game", may be many authors' choice, so then the name of its folder counts too.
-func defaultID(p *program, title string) string {
-	id := p.importPath
-	if host, _, _ := strings.Cut(id, "/"); path.Ext(host) == "" {
-		id += "\n" + filepath.Base(p.moduleDir)
-	}
-	return release.Sum([]byte(id + "\n" + title)).String()[:16]
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -133,17 +134,35 @@ func TestAGameKeepsItsIDAndSharesItWithNoOther(t *testing.T) {
 		mustBuild(t, o)
 		return regexp.MustCompile(`"id":"(.*?)"`).FindStringSubmatch(sample.Read(t, o.Out)["index.html"])[1]
 	}
-	namedGame := func() string {
-		return sample.Tree(t, sample.Files{"go.mod": "module game\n", "main.go": "package main\nfunc main() {}\n"})
+	mygame := func() string {
+		return filepath.Join(sample.Tree(t, sample.Files{"mygame/go.mod": "module mygame\n", "mygame/main.go": "package main\nfunc main() {}\n"}), "mygame")
 	}
-	out := t.TempDir()
-	pong := idOf(web.Options{Package: newGame(t, ""), Out: out})
-	if idOf(web.Options{Package: newGame(t, printsVersion)}) != pong || idOf(web.Options{Package: namedGame(), Title: "Pong 2", Base: out}) != pong {
-		t.Error("another checkout, or an update, has another id")
+	checkout := func(origin, tracked string) string {
+		dir := mygame()
+		for _, args := range [][]string{{"init", ".."}, {"remote", "add", "origin", origin}, {"add", tracked}} {
+			sample.Must(t, exec.Command(testenv.Program(t, "git"), append([]string{"-C", dir}, args...)...).Run())
+		}
+		return dir
 	}
-	ours, theirs := namedGame(), namedGame()
-	if idOf(web.Options{Package: newGame(t, ""), Title: "Tennis"}) == pong || idOf(web.Options{Package: ours}) == idOf(web.Options{Package: theirs}) {
-		t.Error("two games have one id")
+	ours, out := mygame(), t.TempDir()
+	first := mustBuild(t, web.Options{Package: ours, Out: out})
+	if !first.LocalID || idOf(web.Options{Package: ours}) != first.ID || idOf(web.Options{Package: mygame(), Title: "Pong 2", Base: out}) != first.ID {
+		t.Error("a build of the same folder, or an update, has another id")
+	}
+	const origin = "git@example.com:alice/mygame.git"
+	cloned := mustBuild(t, web.Options{Package: checkout(origin, "."), Out: t.TempDir()})
+	if cloned.LocalID || idOf(web.Options{Package: checkout("https://ci:token@example.com/alice/mygame", ".")}) != cloned.ID {
+		t.Error("another clone has another id")
+	}
+	for what, o := range map[string]web.Options{
+		"another author":     {Package: mygame()},
+		"another title":      {Package: ours, Title: "Tennis"},
+		"another repository": {Package: checkout("git@example.com:bob/mygame.git", ".")},
+		"no tracked file":    {Package: checkout(origin, ":!.")},
+	} {
+		if id := idOf(o); id == first.ID || id == cloned.ID {
+			t.Errorf("a game with %s has the same id", what)
+		}
 	}
 	if id := idOf(web.Options{Package: newGame(t, ""), Out: out, ID: "beta"}); id != "beta" {
 		t.Errorf("the id is %q", id)

@@ -32,7 +32,7 @@ type Options struct {
 	Base string
 
 	// ID tells the game from others on its origin. Empty means that of the earlier build, or
-	// else one that is made from the package and the title.
+	// else one that is made from the package, the title and where the source is.
 	ID string
 
 	// Keep is how many releases of each channel stay in the output. Zero means [DefaultKeep].
@@ -71,6 +71,10 @@ type Content struct {
 // A Result describes the output.
 type Result struct {
 	Folder
+
+	// ID is the game's. LocalID says that it is new, and that another checkout would give another.
+	ID      string
+	LocalID bool
 
 	Program     string   // its name
 	Pieces      []string // its files
@@ -127,8 +131,11 @@ func Build(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	b := &builder{Options: o, program: program, past: past, record: past.record}
-	b.record.ID = cmp.Or(o.ID, past.ID, defaultID(program, cmp.Or(o.Title, page.title())))
 	b.result = Result{Small: program.small, LeftOut: page.leftOut, NoBase: o.Base != "" && len(past.Programs) == 0}
+	if b.record.ID = cmp.Or(o.ID, past.ID); b.record.ID == "" {
+		b.record.ID, b.result.LocalID = defaultID(ctx, program, cmp.Or(o.Title, page.title()))
+	}
+	b.result.ID = b.record.ID
 	b.settings = settings{ID: b.record.ID, Package: program.importPath, WebGL: bytes.Contains(program.wasm, []byte("webgl2"))}
 	if err := b.addProgram(ctx); err != nil {
 		return nil, err
