@@ -90,7 +90,7 @@ func (e fetchEnded) apply(m *machine) error {
 		m.prepareErr = nil
 	}
 	if e.named != nil {
-		m.take(e.named)
+		m.take(m.marked(e.named, m.now))
 	}
 	if m.stage == stalled { // also after an error, since the index may be from an earlier run
 		m.stage = wanted

@@ -37,7 +37,7 @@ func (rm *remote) fetch(ctx context.Context, st state) (*revision, error) {
 	for _, at := range locations {
 		o := origin{
 			URL: locations[0].id, From: at.id, Asker: fingerprint(at.url + rm.credentials),
-			Base: view.BaseOf(at.url).String(), Binary: st.binary(), Client: st.profile.ClientVersion, Page: st.builtWith,
+			Base: view.BaseOf(at.url).String(), Binary: st.binary(), Client: st.profile.ClientVersion,
 		}
 		last := cmp.Or(st.pending, st.current)
 		request := transport.Request{URL: st.offerBase(at.url), Fresh: true, NoHTML: true, Unless: rm.validators(st, last, o)}

@@ -35,7 +35,7 @@ type origin struct {
 	// Binary is the baked index of the game that fetched this one.
 	Binary release.Digest `json:"binary,omitzero"`
 
-	// Client is that game's version, and Page the index that its page was built with.
+	// Client is that game's version, and Page the [config.pageMark] for which this index is new enough.
 	Client string         `json:"client,omitempty"`
 	Page   release.Digest `json:"page,omitzero"`
 

@@ -135,7 +135,7 @@ type Set struct {
 func Open(o Options) (*Set, error) {
 	c := config{
 		activation: o.Activation, mustConfirm: o.MustConfirm, watch: o.Watch, refreshEvery: o.RefreshEvery,
-		address: o.Address, overrides: o.Overrides, trust: trust{o.Keys, o.Channel}, builtWith: o.Page.Index, jitter: mathrand.Float64(),
+		address: o.Address, overrides: o.Overrides, trust: trust{o.Keys, o.Channel}, builtWith: o.Page.Build, jitter: mathrand.Float64(),
 	}
 	if o.Baked.IsPinned() {
 		c.activation = Pinned

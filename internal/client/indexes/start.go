@@ -156,7 +156,28 @@ func (st state) bakedVouches() bool {
 func (st state) lagsProgram() bool {
 	r := st.current
 	return !r.suitsVersion(st.profile.ClientVersion) ||
-		st.builtWith != release.Digest{} && !r.hasText(st.builtWith) && r.origin.Page != st.builtWith
+		st.pageMark() != release.Digest{} && !r.hasText(st.builtWith.Index) && r.origin.Page != st.pageMark()
+}
+
+// pageMark changes when a page needs its own release, and is zero outside a page. A game that
+// chooses when to update needs that release only for a new program.
+func (c config) pageMark() release.Digest {
+	if c.activation == Automatic {
+		return c.builtWith.Index
+	}
+	return c.builtWith.Program
+}
+
+// marked returns a fetched revision with the page's mark, unless its head is older than the page's, as during
+// an upload. Then it keeps the mark that it had. A rollback has a new head, and so gets the mark.
+func (st state) marked(r *revision, now time.Time) *revision {
+	o, built := r.origin, st.builtWith
+	if r.head == nil || r.hasText(built.Index) || !r.head.Published.Before(built.Published) || release.Incredible(built.Published, now) {
+		o.Page = st.pageMark()
+	} else if known := st.withText(o.Text); known != nil {
+		o.Page = known.origin.Page
+	}
+	return &revision{r.content, o, r.head}
 }
 
 // isOutgrown reports whether the program needs an index that the host has named, rather than the current one.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/client/page"
+	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 )
 
@@ -27,6 +29,53 @@ func TestOnlyTheFirstStartOfAVersionWaitsForTheHost(t *testing.T) {
 	} {
 		if st, _ := start(found{slots: want.slots}, c, profile, time.Now()); st.doubt != want.doubt {
 			t.Errorf("%s: the doubt is %d, want %d", story, st.doubt, want.doubt)
+		}
+	}
+}
+
+func TestAPageWaitsForTheReleaseThatItsProgramNeeds(t *testing.T) {
+	now := time.Now()
+	date := func(number int) time.Time { return now.Add(time.Duration(number-10) * time.Minute) }
+	text := func(number int) release.Digest { return release.Sum([]byte{byte(number)}) }
+
+	// A visit has a program, the release of its page, and the host's head with the content of some release.
+	type visit struct {
+		program, page, head, content int
+		waits                        bool
+		runs                         int
+	}
+	for story, c := range map[string]struct {
+		activations []Activation
+		visits      []visit
+	}{
+		"the head arrives after the page": {[]Activation{Automatic, Ask, Manual}, []visit{{2, 2, 1, 1, true, 1}, {2, 2, 2, 2, true, 2}, {2, 2, 2, 2, false, 2}}},
+		"a rollback":                      {[]Activation{Automatic, Ask, Manual}, []visit{{2, 2, 3, 1, true, 1}, {2, 2, 3, 1, false, 1}}},
+		"only the content is new":         {[]Activation{Automatic}, []visit{{1, 2, 2, 2, true, 2}}},
+		"the game chooses until its program is new": {
+			[]Activation{Ask, Manual}, []visit{{1, 2, 1, 1, false, 1}, {1, 2, 2, 2, false, 1}, {1, 2, 2, 2, false, 1}, {2, 2, 2, 2, true, 2}},
+		},
+	} {
+		for _, activation := range c.activations {
+			var stored slots
+			for i, v := range append([]visit{{1, 1, 1, 1, false, 1}}, c.visits...) {
+				config := config{
+					activation: activation, address: Address{template: "https://host/live.json"},
+					builtWith: page.Build{Index: text(v.page), Published: date(v.page), Program: text(100 + v.program)},
+				}
+				at := config.address.first(index.Profile{})
+				head := &release.Head{Channel: "live", Sequence: uint64(v.head), Published: date(v.head), Indexes: []release.Range{{Object: release.Object{SHA256: text(v.content)}}}}
+				named := &revision{&content{Snapshot: new(view.Snapshot)}, origin{Text: text(v.content), URL: at.id, From: at.id}, head}
+
+				st, _ := start(found{slots: stored}, config, index.Profile{}, now)
+				waits := st.doubt == olderThanProgram
+				st, _, _ = step(st, loaded{state: st}, now)
+				st, _, _ = step(st, fetchEnded{named: named}, now)
+				if waits != v.waits || !st.active().hasText(text(v.runs)) {
+					t.Errorf("%s, with activation %d: visit %d waits: %t, and runs release %d: %t", story, activation, i, waits, v.runs, st.active().hasText(text(v.runs)))
+				}
+				st, _, _ = step(st, preparationEnded{job: st.job}, now)
+				stored = st.slots
+			}
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/keeping"
 	"github.com/satchel/satchel/internal/client/overrides"
+	"github.com/satchel/satchel/internal/client/page"
 	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/format/seal"
@@ -33,7 +34,7 @@ type config struct {
 	refreshEvery       time.Duration
 	address            Address
 	trust              trust
-	builtWith          release.Digest // the index that a page was built with, or zero
+	builtWith          page.Build
 	overrides          *overrides.Layers
 	jitter             float64 // from 0 to 1, so that clients that started together drift apart
 }

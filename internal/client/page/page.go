@@ -6,6 +6,7 @@ package page
 
 import (
 	"slices"
+	"time"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/client/keeping"
@@ -14,8 +15,8 @@ import (
 
 // A Page is zero on the desktop, and in any other page.
 type Page struct {
-	Index release.Digest // the one that it was built with, or zero
-	Home  string
+	Build
+	Home string
 
 	// Folder is the URL of the game's folder. This player has saved it from EarlierFolders too, the oldest first.
 	Folder         string
@@ -23,6 +24,13 @@ type Page struct {
 
 	// Databases lists those of the origin. It is nil if the browser does not tell.
 	Databases []string
+}
+
+// A Build says what a page was built with. It is zero if the content was not known.
+type Build struct {
+	Index     release.Digest
+	Published time.Time      // the date of that index's head
+	Program   release.Digest // differs between any two programs
 }
 
 // OpenCache opens the game's own cache of that name. But a player who has records of one of

@@ -2,8 +2,10 @@ package page
 
 import (
 	"syscall/js"
+	"time"
 
 	"github.com/satchel/satchel/internal/base/jsbridge"
+	"github.com/satchel/satchel/internal/format/release"
 )
 
 // variable is the global that the page's start.js sets.
@@ -17,6 +19,8 @@ func Current() (p Page) {
 	}
 	if index := given.Get("index"); index.Truthy() {
 		_ = p.Index.UnmarshalText([]byte(index.String())) // the command wrote it
+		p.Published = time.UnixMilli(int64(given.Get("published").Float()))
+		p.Program = release.Sum([]byte(given.Get("program").String()))
 	}
 	p.Home, p.Folder = given.Get("home").String(), given.Get("folder").String()
 	p.EarlierFolders, p.Databases = texts(given.Get("earlierFolders")), texts(given.Get("databases"))

@@ -20,8 +20,9 @@ import (
 type earlyPlan struct {
 	Head string `json:"head"` // its URL
 
-	// Index is the digest of the index that the page is built with.
-	Index string `json:"index"`
+	// Index is the digest of the index that the page is built with, and Published its head's date in Unix milliseconds.
+	Index     string `json:"index"`
+	Published int64  `json:"published"`
 
 	// MinVersion picks the head's range. BakedIndex is the digest of an index that is in
 	// the program, or empty.
@@ -73,7 +74,10 @@ func planEarly(ctx context.Context, c *openContent, program *program) (*earlyPla
 	if err != nil {
 		return nil, err
 	}
-	plan := &earlyPlan{Head: c.indexURL(), Index: indexObject.SHA256.String(), Members: map[string]member{}, Choices: map[string]map[string][]int{}}
+	plan := &earlyPlan{
+		Head: c.indexURL(), Index: indexObject.SHA256.String(), Published: c.head.Published.UnixMilli(),
+		Members: map[string]member{}, Choices: map[string]map[string][]int{},
+	}
 	for _, r := range c.head.Indexes {
 		if r.SHA256 == indexObject.SHA256 {
 			plan.MinVersion = r.MinVersion

@@ -126,6 +126,7 @@ func TestTheProgramTravelsLikeContent(t *testing.T) {
 		{"APlayerOfTheLastThreeBuildsGetsAPatch", patches},
 		{"ABadPatchOrABadSavedProgramNeverRuns", badPatch},
 		{"ItWaitsForTheContentThatItWasBuiltWith", waitsForItsContent},
+		{"AHeadThatIsUploadedLateIsStillWaitedFor", lateHead},
 		{"TheSavedBuildStartsIfTheNewOneCannotBeHad", fallsBack},
 		{"AMaintenancePageDoesNotReplaceTheGame", maintenance},
 		{"ItStartsOverPlainHTTP", plainHTTP},
@@ -230,6 +231,18 @@ func waitsForItsContent(t *testing.T, b *browser.Browser) {
 	tab.Await(`!document.getElementById("satchel-loading") || document.body.innerText.includes("Starting") && new Promise((r) => setTimeout(r, 300, true))`)
 	head.Release()
 	now.runsIn(tab)
+}
+
+func lateHead(t *testing.T, b *browser.Browser) {
+	old, now := editionOf(t, 0), editionOf(t, 1)
+	host := returning(t, b, old, now)
+	host.Put("content/live.json", []byte(sample.Read(t, old.dir)["content/live.json"]))
+	tab := visitPage(t, b, host.URL("index.html")+newsQuery+"&refresh")
+	tab.AwaitConsole("all is stored")
+	tab.Await(isSavedAlone)
+	tab.Close()
+	host.Put("content/live.json", []byte(sample.Read(t, now.dir)["content/live.json"]))
+	now.runsIn(visitPage(t, b, host.URL("index.html")+newsQuery))
 }
 
 func fallsBack(t *testing.T, b *browser.Browser) {

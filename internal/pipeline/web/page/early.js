@@ -7,6 +7,7 @@
  * @typedef {object} Early
  * @property {string} head
  * @property {string} index
+ * @property {number} published
  * @property {string} minVersion
  * @property {string} bakedIndex
  * @property {number} size

@@ -57,7 +57,10 @@ async function start() {
     });
   });
   // The Go package page explains these.
-  const satchelPage = { index: settings.early?.index, home: home(), folder, earlierFolders: others.map((build) => build.folder), databases, watch };
+  const satchelPage = {
+    index: settings.early?.index, published: settings.early?.published, program: settings.program.name,
+    home: home(), folder, earlierFolders: others.map((build) => build.folder), databases, watch,
+  };
   Object.assign(globalThis, { satchelPage });
   go.exit = exit;
   await go.run(instance);
