@@ -33,7 +33,7 @@ func withoutInlining() (flags []string) {
 type program struct {
 	importPath string
 	dir        string // of the package
-	small      bool // it was built with smallTag
+	small      bool   // it was built with smallTag
 	wasm       []byte
 	glue       []byte // the wasm_exec.js of the Go that compiled it
 }

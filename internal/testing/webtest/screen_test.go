@@ -13,6 +13,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/web"
 	"github.com/satchel/satchel/internal/testing/browser"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/loader/loadertest"
 )
 
 func TestThePageIsNeverBlank(t *testing.T) {
@@ -40,6 +41,28 @@ func TestThePageIsNeverBlank(t *testing.T) {
 		if r, g, _, _ := shot.At(240, 135).RGBA(); r != 0 || g != 0xffff {
 			t.Errorf("behind the loading screen was %v", shot.At(240, 135))
 		}
+		tab.Await(savedForOffline)
+	})
+
+	t.Run("BlankFramesCountOnlyOnceTheHostHasAnswered", func(t *testing.T) {
+		host, tab := hostOf(t, out), b.NewTab(t)
+		head := loadertest.NewGate(-1)
+		host.Always("content/live.json", head.Fault())
+		// No request gives up, however slow the machine, and the screen's own ticks measure the wait.
+		tab.OnEveryPage(`AbortController.prototype.abort = () => {};
+			var ticks = 0;
+			const repeat = setInterval;
+			globalThis.setInterval = (tick, interval) => repeat(() => (ticks++, tick()), interval);`)
+		browser.Run(tab, chromedp.EmulateViewport(480, 270))
+		tab.Go(host.URL("index.html") + "?blank")
+		tab.AwaitConsole("blank frames are drawn")
+		const isGone = `!document.getElementById("satchel-loading")`
+		tab.Await(`ticks >= (globalThis.enough ??= ticks + 10) || ` + isGone)
+		if browser.Eval[bool](tab, isGone) {
+			t.Error("the loading screen has given way to a blank frame")
+		}
+		head.Release()
+		tab.Await(isGone)
 		tab.Await(savedForOffline)
 	})
 

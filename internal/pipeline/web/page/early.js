@@ -26,11 +26,20 @@ const answerTime = 2000;
  * @param {Early} early
  * @param {boolean} returning  the player has an index and the core assets in the loader's cache
  * @param {Promise<unknown>} turn  of the core assets, which are best left to arrive while the engine starts
- * @returns {{handOver: () => void, dropUnfinished: () => void}} whose handOver must be called before the game starts
+ * @returns {{handOver: () => void, dropUnfinished: () => void, awaitsHead: () => boolean}} whose handOver must be called before the game starts
  */
 function fetchEarly(early, returning, turn) {
-  const hostFetch = fetch.bind(globalThis);
+  const plainFetch = fetch.bind(globalThis);
   const headURL = new URL(early.head, document.baseURI).href;
+  let openHeads = 0;
+  /** @type {typeof fetch} */
+  const hostFetch = (url, options) => {
+    if (url !== headURL) {
+      return plainFetch(url, options);
+    }
+    openHeads++;
+    return plainFetch(url, options).finally(() => openHeads--);
+  };
   const locate = (/** @type {string} */ path) => new URL(path, headURL).href;
 
   /** @type {Map<string, {response: Promise<Response>, download: AbortController}>} */
@@ -145,6 +154,7 @@ function fetchEarly(early, returning, turn) {
   }
 
   return {
+    awaitsHead: () => openHeads > 0,
     // What has stopped the program's download may have left these silent for good.
     dropUnfinished() {
       unfinished.forEach((download) => download.abort());

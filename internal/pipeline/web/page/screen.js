@@ -7,7 +7,7 @@ const progress = /** @type {HTMLProgressElement | null} */ (document.getElementB
 /** How often the content's progress is shown, in milliseconds. */
 const progressInterval = 100;
 
-/** After how many of those intervals with nothing to download a program that has no canvas counts as started. */
+/** After how many of those intervals with nothing to download a program that has no canvas, or a blank one, counts as started. */
 const quietIntervals = 5;
 
 /**
@@ -44,14 +44,16 @@ function fail(text) {
 
 /**
  * Keeps the loading screen up until a program that is about to start has drawn.
+ * @param {() => boolean | undefined} awaitsHead  the host has yet to name the index
  * @param {(drawn: boolean) => void} started  is called then, or when a program that does not draw has loaded or ended
  * @returns {{watch: (loader: LoaderProgress) => void, exit: (code: number) => void}}
  */
-function awaitFirstFrame(started) {
+function awaitFirstFrame(awaitsHead, started) {
   const ownCanvases = [...document.querySelectorAll("canvas")];
   /** @type {LoaderProgress[]} */
   const loaders = [];
   let lacksWebGL = false;
+  let drewBlank = false;
   let ended = false;
   let quiet = 0;
   let shownBytes = 0;
@@ -59,16 +61,23 @@ function awaitFirstFrame(started) {
   const timer = setInterval(() => {
     const states = loaders.map((loader) => loader());
     const bytes = states.reduce((sum, state) => sum + state.bytes, 0);
-    quiet = bytes > shownBytes || states.some((state) => state.busy) ? 0 : quiet + 1;
+    quiet = bytes > shownBytes || states.some((state) => state.busy) || (drewBlank && awaitsHead()) ? 0 : quiet + 1;
     if (bytes > shownBytes) {
       showContentProgress((shownBytes = bytes));
     }
-    if (quiet >= quietIntervals && [...document.querySelectorAll("canvas")].every((canvas) => ownCanvases.includes(canvas))) {
-      finish(false);
+    if (quiet >= quietIntervals && (drewBlank || [...document.querySelectorAll("canvas")].every((canvas) => ownCanvases.includes(canvas)))) {
+      finish(drewBlank);
     }
   }, progressInterval);
 
-  const unwatch = watchCanvases(() => finish(true), () => {
+  const unwatch = watchCanvases((blank) => {
+    if (!blank) {
+      finish(true);
+    } else if (!drewBlank) {
+      drewBlank = true;
+      quiet = 0;
+    }
+  }, () => {
     lacksWebGL = true;
     clearInterval(timer);
     fail("This game needs WebGL 2, which this browser lacks or has turned off. Turn on hardware acceleration in its settings, or try another browser.");
@@ -107,8 +116,24 @@ function awaitFirstFrame(started) {
 }
 
 /**
- * Reports the first drawing that reaches the page. That works for any engine, and needs no code in the game.
- * @param {() => void} drawn
+ * An engine draws its frames even while the game puts nothing into them.
+ * @param {WebGL2RenderingContext} gl
+ * @returns {boolean} all of the screen is black, or all is transparent
+ */
+function isBlank(gl) {
+  const bytes = new Uint8Array(4 * gl.drawingBufferWidth * gl.drawingBufferHeight);
+  gl.readPixels(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight, gl.RGBA, gl.UNSIGNED_BYTE, bytes);
+  const pixels = new Uint32Array(bytes.buffer);
+  let same = 0;
+  while (same < pixels.length && pixels[same] === pixels[0]) {
+    same++;
+  }
+  return same === pixels.length && !(bytes[0] | bytes[1] | bytes[2]);
+}
+
+/**
+ * Reports each drawing that reaches the page. That works for any engine, and needs no code in the game.
+ * @param {(blank: boolean) => void} drawn
  * @param {() => void} noWebGL
  * @returns {() => void} what stops it
  */
@@ -143,7 +168,7 @@ function watchCanvases(drawn, noWebGL) {
     const isOnScreen = () => /** @type {HTMLCanvasElement} */ (context.canvas).isConnected && !("FRAMEBUFFER_BINDING" in context && context.getParameter(context.FRAMEBUFFER_BINDING));
     for (const name in context) {
       if (/^(draw(Arrays|Elements|Image)|(fill|stroke)(Rect|Text|$)|putImageData|clear$|getCurrentTexture|transferFromImageBitmap)/.test(name)) {
-        spy(context, name, () => isOnScreen() && drawn());
+        spy(context, name, () => isOnScreen() && drawn("readPixels" in context && isBlank(context)));
       }
     }
   });

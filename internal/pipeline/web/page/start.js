@@ -50,7 +50,7 @@ async function start() {
   rememberHome();
   early?.handOver();
   // A build that fails before its first frame does not replace the saved one.
-  const { watch, exit } = awaitFirstFrame((drawn) => {
+  const { watch, exit } = awaitFirstFrame(() => early?.awaitsHead(), (drawn) => {
     Reflect.deleteProperty(satchelPage, "watch");
     Promise.all([saving, drawn && pause(saveAfter)]).then(savePage).catch((error) => {
       console.warn(`The game was not saved for offline play, which needs HTTPS and storage: ${error}`);
