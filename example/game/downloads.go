@@ -70,6 +70,15 @@ func (d *download) keep(ctx context.Context, l *loader.Loader) error {
 	return err
 }
 
+func (g *game) readyLevels() (n int) {
+	for _, d := range g.downloads {
+		if d.ready.Load() {
+			n++
+		}
+	}
+	return n
+}
+
 func (d *download) setReady() {
 	if !d.ready.Swap(true) {
 		log.Printf("level %d ready", d.number)

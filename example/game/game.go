@@ -115,7 +115,7 @@ func (g *game) Update() error {
 		return ebiten.Termination
 	}
 	g.loader.Update(loadBudget)
-	g.updates.update()
+	g.updates.update(g.readyLevels())
 	if !g.ui.scope.Ready() {
 		return nil
 	}
@@ -128,10 +128,12 @@ func (g *game) Update() error {
 }
 
 func (g *game) Draw(dst *ebiten.Image) {
+	dst.Fill(night)
 	if g.ui.scope.Ready() {
-		dst.Fill(night)
 		g.screen.draw(g, dst)
 		g.drawControls(dst)
+	} else {
+		g.drawStart(dst)
 	}
 	g.drawProblems(dst)
 	g.overlay.Draw(dst)

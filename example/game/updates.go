@@ -19,20 +19,33 @@ type updates struct {
 	checking bool
 	checked  time.Time        // when the last check began, or zero to have one now
 	failures int64            // the loader's count at that time
+	basis    basis            // at that time
 	err      error            // of the last check or download
 	offer    *loader.Offer    // nil unless the player is being asked
 	download *loader.Prefetch // nil unless the player has agreed
 }
 
-// update is called in every tick. It checks sooner if anything has failed since the last check began.
-func (u *updates) update() {
+// A basis is what the size of an offer depends on: the profile, and what is kept.
+type basis struct {
+	language, quality string
+	readyLevels       int
+}
+
+// update is called in every tick. It checks sooner if anything has failed since the last check
+// began, and at once if the offer's size may have changed.
+func (u *updates) update(readyLevels int) {
+	profile := u.loader.Profile()
+	now := basis{profile.Language, profile.Quality, readyLevels}
+	if u.offer != nil && now != u.basis {
+		u.checkNow()
+	}
 	stats, pause := u.loader.Stats(), checkEvery
 	failures := stats.Failures + stats.FailedRefreshes
 	if failures > u.failures || u.err != nil {
 		pause = retryAfter
 	}
 	if !u.checking && u.download == nil && !stats.Offline && time.Since(u.checked) > pause {
-		u.checking, u.checked, u.failures = true, time.Now(), failures
+		u.checking, u.checked, u.failures, u.basis = true, time.Now(), failures, now
 		u.check()
 	}
 }

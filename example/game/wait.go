@@ -57,3 +57,14 @@ func (w *wait) draw(g *game, dst *ebiten.Image) {
 		drawBar(dst, middle-180, 286, 360, float64(ready)/float64(total), gold)
 	}
 }
+
+// drawStart shows the progress of the game's own pictures and font, and so uses neither.
+func (g *game) drawStart(dst *ebiten.Image) {
+	ready, total := g.ui.scope.Progress()
+	var op text.DrawOptions
+	op.PrimaryAlign = text.AlignCenter
+	op.GeoM.Scale(2, 2)
+	op.GeoM.Translate(g.middle(), 230)
+	text.Draw(dst, "Loading...", plainFont, &op)
+	drawBar(dst, g.middle()-180, 286, 360, float64(ready)/float64(total), gold)
+}

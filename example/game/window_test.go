@@ -199,6 +199,28 @@ func TestAChoiceLeavesThatOfAnotherWindowAlone(t *testing.T) {
 	}
 }
 
+func TestAnOfferIsMeasuredAgainAfterAPurchaseOrAChoice(t *testing.T) {
+	l := must(loader.Open(loaderConfig("", "", settings{Language: "en", Quality: "high"})))
+	defer l.Close()
+	for now, want := range map[basis]bool{{"en", "high", 3}: false, {"en", "high", 4}: true, {"de", "high", 3}: true, {"en", "low", 3}: true} {
+		u := updates{loader: l, jobs: l.NewScope(), offer: new(loader.Offer), basis: basis{"en", "high", 3}, checked: time.Now().Add(24 * time.Hour)}
+		sample.Must(t, l.SetProfile(loader.Profile{Language: now.language, Quality: now.quality}))
+		if u.update(now.readyLevels); u.checking != want {
+			t.Errorf("with %v, it checks: %t", now, u.checking)
+		}
+	}
+}
+
+func TestAGameThatLacksItsFontShowsThatItLoads(t *testing.T) {
+	t.Parallel()
+	mods, host := t.TempDir(), loadertest.NewOrigin()
+	defer host.Close()
+	sample.Write(t, mods, sample.Files{"ui/font.ttf": "not a font"})
+	s := startGame(t, "-index", host.URL("live.json"), "-mods", mods, "-mute")
+	s.expectPixel("the bar", image.Pt(480, 286), isGold)
+	s.saveScreenshot("start")
+}
+
 func TestAnUprightScreenHasReadableTextAndAModShows(t *testing.T) {
 	t.Parallel()
 	const phoneWidth, phoneHeight = 360, 640
