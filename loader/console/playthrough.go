@@ -50,6 +50,7 @@ func (p *playThrough) copyOfUses() map[string]use {
 }
 
 // listUsed lists what a new player would download to get as far, in the order of the game's requests.
+// Those from before the console started have no time, and come first, by name.
 func (c *call) listUsed(q query) Answer {
 	x, resolver := c.server.probe.Resolver()
 	if x == nil {

@@ -27,7 +27,7 @@ export async function refresh(game) {
   }
   element.replaceChildren(
     section('used', 'Used, but not core', report.used,
-      'In the order that the game asked for them. If its first screen cannot show without one, list that under core in satchel.toml.',
+      'If the game\'s first screen cannot show without one, list that under core in satchel.toml.',
       'Nothing: all that the game has used is core.'),
     section('unused', 'Not used in this run', report.unused,
       'Nothing that the game has loaded needs these. Another level, language, platform or date may.',
