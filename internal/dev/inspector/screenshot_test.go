@@ -53,7 +53,7 @@ func TestThePictureForTheManual(t *testing.T) {
 		}
 		return err
 	}))
-	sample.Must(t, l.Prefetch(loader.Concepts(pictures[:4]...)).Wait(t.Context()))
+	sample.Must(t, l.Keep(loader.Concepts(pictures[:4]...)).Wait(t.Context()))
 	tab.Await(`texts('.request').length >= 4`)
 	click(tab, "#clear")
 	for _, name := range pictures {
