@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
@@ -45,11 +43,16 @@ type past struct {
 	site, content destination.Reader
 }
 
-var programName = regexp.MustCompile(`^game-[0-9a-f]{16}\.wasm$`)
+var (
+	programName = regexp.MustCompile(`^game-[0-9a-f]{16}\.wasm$`)
+
+	// pageInAddress matches the page's name, and what follows it in an address from a browser.
+	pageInAddress = regexp.MustCompile(`\bindex\.html([?#]|$)`)
+)
 
 // readPast returns an empty record for a site that has none.
 func readPast(ctx context.Context, o Options) (*past, error) {
-	site, err := destination.ParseLocation(cmp.Or(strings.TrimSuffix(o.Base, "index.html"), o.Out))
+	site, err := destination.ParseLocation(cmp.Or(pageInAddress.ReplaceAllString(o.Base, "$1"), o.Out))
 	if err != nil {
 		return nil, err
 	}
@@ -85,14 +88,4 @@ func (r *record) check() (err error) {
 		err = cmp.Or(err, destination.CheckChannel(channel))
 	}
 	return err
-}
-
-// defaultID tells a game from others on an origin. A module path with no host in it, such as
-// "game", may be many authors' choice, so then the name of its folder counts too.
-func defaultID(p *program, title string) string {
-	id := p.importPath
-	if host, _, _ := strings.Cut(id, "/"); path.Ext(host) == "" {
-		id += "\n" + filepath.Base(p.moduleDir)
-	}
-	return release.Sum([]byte(id + "\n" + title)).String()[:16]
 }

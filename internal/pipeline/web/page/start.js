@@ -50,14 +50,17 @@ async function start() {
   rememberHome();
   early?.handOver();
   // A build that fails before its first frame does not replace the saved one.
-  const { watch, exit } = awaitFirstFrame((drawn) => {
+  const { watch, exit } = awaitFirstFrame(() => early?.awaitsHead(), (drawn) => {
     Reflect.deleteProperty(satchelPage, "watch");
     Promise.all([saving, drawn && pause(saveAfter)]).then(savePage).catch((error) => {
       console.warn(`The game was not saved for offline play, which needs HTTPS and storage: ${error}`);
     });
   });
   // The Go package page explains these.
-  const satchelPage = { index: settings.early?.index, home: home(), folder, earlierFolders: others.map((build) => build.folder), databases, watch };
+  const satchelPage = {
+    index: settings.early?.index, published: settings.early?.published, program: settings.program.name,
+    home: home(), folder, earlierFolders: others.map((build) => build.folder), databases, watch,
+  };
   Object.assign(globalThis, { satchelPage });
   go.exit = exit;
   await go.run(instance);
