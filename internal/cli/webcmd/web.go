@@ -140,6 +140,9 @@ func report(w io.Writer, out string, r *web.Result) {
 	if len(r.Patches) > 0 {
 		fmt.Fprintf(w, "Players of %s get a patch, of %s at most.\n", units.Count(len(r.Patches), "earlier build"), units.Bytes(slices.Max(r.Patches)))
 	}
+	if r.LocalID {
+		fmt.Fprintf(w, "Browsers store the game under an ID that is this folder's. To keep it in another checkout, give --base or --id %s.\n", r.ID)
+	}
 	if r.NoBase {
 		fmt.Fprintln(w, "--base has no earlier build, so there are no patches. Unless this is the first upload, check the address.")
 	}

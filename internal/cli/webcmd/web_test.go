@@ -9,6 +9,7 @@ import (
 
 	"github.com/satchel/satchel/internal/pipeline/build"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 func run(args ...string) (string, error) {
@@ -22,6 +23,7 @@ func run(args ...string) (string, error) {
 }
 
 func TestContentIsCopiedOrLeftOnItsHost(t *testing.T) {
+	testenv.Slow(t)
 	game := sample.Tree(t, sample.Files{"go.mod": "module pong\n", "main.go": "//go:build demo\n\npackage main\nfunc main() {}\n"})
 	release := t.TempDir()
 	_, err := build.Run(t.Context(), build.Options{Source: sample.Tree(t, sample.Files{"a": "a"}), Out: release, Channel: "qa"})

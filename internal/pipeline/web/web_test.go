@@ -15,6 +15,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/web"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 // newGame returns a module whose program is next to nothing, and so links quickly.
@@ -30,6 +31,7 @@ func contentOf(t *testing.T, source, out string) *web.Content {
 }
 
 func TestTheContentHasOnlyWhatABrowserCanAskFor(t *testing.T) {
+	testenv.Slow(t)
 	const size = 200_000 // too large for a pack
 	ours, theirs := sample.Noise(1, size), sample.Noise(2, size)
 	source := sample.Tree(t, sample.Files{"satchel.toml": "[[asset]]\nfiles = '{platform}/*'", "web/icon": ours, "windows/icon": theirs})
