@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/satchel/satchel/loader"
@@ -149,6 +150,30 @@ func TestAFoldersCopiesAreCountedAndRemovedWithTheirContent(t *testing.T) {
 	usage, err := l.Usage(w.ctx)
 	w.must(err)
 	equal(t, "the copies that are left", usage.FolderBytes, 300)
+}
+
+func TestMeasuringAFolderNeverMakesASecondCopyOfIt(t *testing.T) {
+	w := newWorld(t)
+	w.publish(files{"a/1": noise(1, 1000)})
+	l := w.open()
+	var measuring sync.WaitGroup
+	var stop atomic.Bool
+	defer measuring.Wait()
+	defer stop.Store(true)
+	measuring.Go(func() {
+		for !stop.Load() {
+			_, usageErr := l.Usage(w.ctx)
+			_, err := l.Footprint(w.ctx, loader.Bundles("a"))
+			is(t, errors.Join(usageErr, err), nil)
+		}
+	})
+	dirs := map[string]bool{}
+	for range 100 {
+		dir, release := w.folder(l, loader.Bundles("a"))
+		dirs[dir] = true
+		release()
+	}
+	equal(t, "folders", len(dirs), 1)
 }
 
 func TestNoNameInAnIndexWritesOutsideAFolder(t *testing.T) {

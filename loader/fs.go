@@ -86,6 +86,9 @@ func (f *conceptFS) view(name string, movedOn bool) (*view.View, error) {
 		return f.scope.ViewOnShow(f.context())
 	}
 	if b := f.bound.Load(); b != nil {
+		if unlocked := b.UnlockedAs(f.l.indexes.TryView()); unlocked != nil {
+			return f.move(b, unlocked), nil
+		}
 		return b.View, nil
 	}
 	if f.cachedOnly {

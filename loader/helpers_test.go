@@ -33,8 +33,9 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// patience is how long a test waits for something that should take no time.
-const patience = time.Minute
+// patience is how long a test waits for something that should take no time. It also bounds a whole
+// test, which may build many releases under the race detector on a busy machine.
+const patience = 5 * time.Minute
 
 type files = map[string][]byte
 

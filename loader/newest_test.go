@@ -231,6 +231,25 @@ func TestAHandleThatIsLoadedDuringAHeldUpSwapShowsTheOldRelease(t *testing.T) {
 	})
 }
 
+func TestAScopesFilesMoveOnWhenWhatHeldItsSwapUpIsReleased(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := quietTexts("a", "a1", "b", "b1", "same", "s")
+		l := host.open(t, nil)
+		scope := l.NewScope(loader.Follow)
+		a := loader.Load(scope, "a", text)
+		loader.Load(scope, "same", text)
+		playFor(l, 0)
+		host.putText("a", "a2", "b", "b2", "same", "s")
+		host.broken.Store(new("/a2"))
+		is(t, l.Refresh(t.Context()), nil)
+		playFor(l, time.Second)
+		a.Release()
+		data, err := fs.ReadFile(scope.FS(), "b")
+		is(t, err, nil)
+		equal(t, "the file", string(data), "b2")
+	})
+}
+
 func TestAGameStartsOnWhatHasJustBeenBuiltIntoItsFolder(t *testing.T) {
 	w := newWorld(t)
 	w.config.IndexURL = filepath.Join(w.out, "live.json")

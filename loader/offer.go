@@ -52,6 +52,7 @@ func (l *Loader) planUpdate(ctx context.Context, v *view.View, o locate.BatchOpt
 func (o *Offer) Download(options ...Option) *Prefetch {
 	l := o.l
 	return l.startPrefetch(options, func(ctx context.Context, p *Prefetch) (err error) {
+		_, _, _ = l.indexes.Check(ctx) // the player may have taken long; without the host, the download says so
 		var b *locate.Batch
 		if v := l.indexes.PendingView(); v != nil && v.Digest.String() == o.Index.ID {
 			defer l.indexes.Use(v)()

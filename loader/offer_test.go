@@ -177,9 +177,22 @@ func TestAnOfferEndsWhileTheBackgroundIsPaused(t *testing.T) {
 		w.must(err)
 		var want error
 		if !onHost {
-			w.replace(core(3))
+			w.Always(fmt.Sprintf("objects/%.2s/%[1]s", sumOf(string(core(2)["film"]))), loadertest.Status(404))
 			want = loader.ErrNotOnHost
 		}
 		is(t, offer.Download().Wait(w.ctx), want)
 	}
+}
+
+func TestAnOfferThatTheHostHasReplacedIsNotInstalled(t *testing.T) {
+	w := newWorld(t)
+	w.config.Activation = loader.Ask
+	w.publish(withCore(1))
+	l := w.open()
+	w.publish(withCore(2))
+	offer, err := l.CheckForUpdate(w.ctx)
+	w.must(err)
+	w.publish(withCore(3))
+	mentions(t, offer.Download().Wait(w.ctx), "withdrawn")
+	w.want(l, "menu/text", []byte("play 1"))
 }

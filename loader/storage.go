@@ -65,7 +65,7 @@ func (l *Loader) Remove(ctx context.Context, c Content) (freed int64, err error)
 	}
 	return l.unkeepAndDelete(ctx, c, func() (int64, error) {
 		freed, err := l.keeper.Remove(from, concepts)
-		return freed + l.files.Remove(concepts), err
+		return freed + l.files.Remove(ctx, concepts), err
 	})
 }
 
@@ -81,7 +81,7 @@ func (l *Loader) Footprint(ctx context.Context, c Content) (f Footprint, _ error
 	if err != nil {
 		return f, err
 	}
-	copies, unusedCopies := l.files.Footprint(concepts)
+	copies, unusedCopies := l.files.Footprint(ctx, concepts)
 	f.Bytes, f.Freed, err = l.keeper.Footprint(from, concepts, c.selection())
 	return Footprint{f.Bytes + copies, f.Freed + unusedCopies}, err
 }

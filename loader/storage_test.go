@@ -3,6 +3,7 @@ package loader_test
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -256,4 +257,19 @@ func TestAScopeLargerThanTheQuotaLoadsAtItsDecodersPace(t *testing.T) {
 		equal(t, "the scope is ready", scope.Ready(), true)
 		equal(t, "requests", l.Stats().Requests <= 22, true)
 	})
+}
+
+func TestRemoveTakesAVersionFromWhichNoPatchLeads(t *testing.T) {
+	w, tune := newWorld(t), loader.Concepts("tune")
+	w.publish(files{"tune": noise(1, 100_000)})
+	l := w.open()
+	w.must(l.Keep(tune).Wait(w.ctx))
+	w.publish(files{"tune": noise(2, 100_000)})
+	w.must(errors.Join(l.Refresh(w.ctx), l.Close()))
+	l = w.open()
+	footprint, err := l.Footprint(w.ctx, tune)
+	w.must(err)
+	freed, err := l.Remove(w.ctx, tune)
+	w.must(err)
+	equal(t, "its bytes, and those freed", [2]int64{footprint.Bytes, freed}, [2]int64{200_000, 200_000})
 }

@@ -359,3 +359,29 @@ func TestAnUnlockedGameIsTheSameAsOneBuiltInTheOpen(t *testing.T) {
 	}
 	equalLists(t, "the bundles", describe(true), describe(false)...)
 }
+
+func TestAFileSystemFromBeforeTheUnlockListsTheBundle(t *testing.T) {
+	w := newWorld(t)
+	w.publishLocked(cryptGame(1))
+	l := w.open()
+	assets := l.FS()
+	before, err := fs.Glob(assets, "*")
+	w.must(errors.Join(err, l.Unlock(w.ctx, cryptKey)))
+	after, err := fs.Glob(assets, "*")
+	w.must(err)
+	equalLists(t, "the folders before and after", append(before, after...), "free", "crypt", "free")
+}
+
+func TestABundleThatWasBoughtUnderARejectedIndexStaysPlayable(t *testing.T) {
+	w := newWorld(t)
+	w.config.RequireConfirmation = true
+	w.publishLocked(cryptGame(1))
+	l := w.open()
+	w.must(l.ConfirmIndex(w.ctx))
+	w.publishLocked(cryptGame(2))
+	w.must(errors.Join(l.Refresh(w.ctx), l.Unlock(w.ctx, cryptKey), l.Keep(crypt).Wait(w.ctx)))
+	bad, _ := l.Index()
+	w.Down()
+	w.must(errors.Join(l.RejectIndex(w.ctx, bad.ID), l.Close()))
+	w.want(w.unlocked(), "crypt/ending", cryptGame(1)["crypt/ending"])
+}

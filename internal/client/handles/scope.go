@@ -121,9 +121,9 @@ func (s *Scope) View(ctx context.Context) (*view.View, error) {
 // ViewOnShow is View, but during a swap it returns the view from which the entries' values are.
 func (s *Scope) ViewOnShow(ctx context.Context) (*view.View, error) {
 	s.manager.mu.Lock()
-	shown, showsValues := s.onShow, s.arrived > 0 && !s.closed
+	shown, inSwap := s.onShow, s.arrived > 0 && !s.closed && (s.swapping() || len(s.replacements) > 0)
 	s.manager.mu.Unlock()
-	if shown != nil && showsValues {
+	if shown != nil && inSwap {
 		return shown, nil
 	}
 	return s.View(ctx)

@@ -99,11 +99,16 @@ func (m *Manager) followView() {
 
 // moveTo begins the swap to another view. The lock is held.
 func (s *Scope) moveTo(v *view.View) {
+	s.beginSwap()
+	s.setView(v)
+	s.startRecheck()
+}
+
+// beginSwap notes what is on show, unless a swap is under way. The lock is held.
+func (s *Scope) beginSwap() {
 	if s.rechecks == 0 && len(s.replacements) == 0 {
 		s.onShow = s.view
 	}
-	s.setView(v)
-	s.startRecheck()
 }
 
 // MoveOn is for a concept that has failed with err in a view. If a newer index may do better,
@@ -170,6 +175,7 @@ func (m *Manager) recheck(all bool) {
 	m.epoch++
 	for s := range m.scopes {
 		if s.view != nil && (all || s.follow) {
+			s.beginSwap()
 			s.startRecheck()
 		}
 	}
@@ -220,9 +226,7 @@ func (s *Scope) startRecheck() {
 		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if s.rechecks--; !s.swapping() && len(s.replacements) == 0 { // nothing had to be replaced
-			s.onShow = nil
-		}
+		s.rechecks--
 		s.postCommit()
 	})
 }

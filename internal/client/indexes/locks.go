@@ -208,12 +208,16 @@ func (s *Set) unlock(ctx context.Context, secret seal.Secret) error {
 			}
 			return err
 		}
+		isNew := len(s.unopened(st.shown())) > 0
 		err := open(st.shown(), fitting(st.shown()))
 		if locks := fitting(st.pending); len(locks) > 0 && (len(fitting(st.shown())) == 0 || errors.Is(err, transport.ErrNotFound)) {
 			err = open(st.pending, locks)
 		}
 		for _, r := range st.all() {
 			_ = s.open(ctx, r, nil, transport.Urgent) // a refresh or a preparation brings what is not cached
+		}
+		if isNew && err == nil && st.unconfirmed() { // the game may go back to that index, unless the host has pruned it
+			_ = s.open(ctx, st.previous, s.unopened(st.previous), transport.Urgent)
 		}
 		if s.copyOfState().shown().sameAs(st.shown()) || ctx.Err() != nil {
 			return err

@@ -121,12 +121,30 @@ func retainedIndexes(c *retention.Cache, stored Stored, own []*view.Snapshot) (m
 
 // Remove deletes every variant of some concepts, except what is pinned or open, and returns the bytes freed.
 func (k *Keeper) Remove(from *view.Snapshot, concepts []string) (freed int64, _ error) {
-	values, err := k.Cache.PathVariables()
+	named, err := k.versions(from, concepts)
 	if err != nil {
 		return 0, err
 	}
 	defer compact(k.Cache)
-	return k.Cache.Remove(from.Named(slices.Values(concepts), values))
+	return k.Cache.Remove(named)
+}
+
+// versions yields the objects of some concepts in an index, and in the retained ones from the same place.
+func (k *Keeper) versions(from *view.Snapshot, concepts []string) (iter.Seq[retention.Named], error) {
+	values, err := k.Cache.PathVariables()
+	indexes, _ := retainedIndexes(k.Cache, k.Stored, []*view.Snapshot{from}) // one that cannot be read leaves its version
+	return func(yield func(retention.Named) bool) {
+		for _, s := range indexes {
+			if s.Base.String() != from.Base.String() {
+				continue
+			}
+			for n := range s.Named(slices.Values(concepts), values) {
+				if !yield(n) {
+					return
+				}
+			}
+		}
+	}, err
 }
 
 // Footprint returns the bytes that some concepts take in the cache, and those that Remove would
@@ -134,7 +152,7 @@ func (k *Keeper) Remove(from *view.Snapshot, concepts []string) (freed int64, _ 
 func (k *Keeper) Footprint(from *view.Snapshot, concepts []string, names view.Selection) (size, freed int64, _ error) {
 	k.tidy()
 	_ = k.Protect() // on a full disk, this is what a player needs most
-	values, err := k.Cache.PathVariables()
+	named, err := k.versions(from, concepts)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -144,7 +162,7 @@ func (k *Keeper) Footprint(from *view.Snapshot, concepts []string, names view.Se
 	if r := k.held(); !r.Dev {
 		after[k.keptPins], after[k.sparePins], _ = k.groupsFor(r, k.Kept().Minus(names))
 	}
-	return k.Cache.Footprint(from.Named(slices.Values(concepts), values), after)
+	return k.Cache.Footprint(named, after)
 }
 
 // Clear is [Clear] for a running loader, which has unkept everything. Its core goes too.

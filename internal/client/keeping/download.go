@@ -73,11 +73,11 @@ func (k *Keeper) playableNow(kept view.Selection) (playable view.Selection, all 
 	for _, p := range partsOf(kept) {
 		concepts := expand(v, p.names)
 		if k.Locator.AllPlayable(v, concepts) {
-			playable = playable.Plus(p.names)
+			playable.Bundles, playable.Concepts = append(playable.Bundles, p.names.Bundles...), append(playable.Concepts, p.names.Concepts...)
 			continue
 		}
 		concepts = slices.DeleteFunc(concepts, func(concept string) bool { return !k.Locator.AllPlayable(v, []string{concept}) })
-		playable = playable.Plus(view.Selection{Concepts: concepts})
+		playable.Concepts = append(playable.Concepts, concepts...)
 	}
 	return playable, false
 }

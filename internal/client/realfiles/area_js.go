@@ -30,7 +30,7 @@ func (*Area) Sweep(time.Duration) int64 { return 0 }
 func (*Area) Size() int64 { return 0 }
 
 // Footprint returns 0.
-func (*Area) Footprint([]string) (size, freed int64) { return 0, 0 }
+func (*Area) Footprint(context.Context, []string) (size, freed int64) { return 0, 0 }
 
 // Remove does nothing.
-func (*Area) Remove([]string) int64 { return 0 }
+func (*Area) Remove(context.Context, []string) int64 { return 0 }

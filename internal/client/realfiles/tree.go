@@ -46,6 +46,11 @@ func openTree(dir string) (*tree, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
+	return readTree(dir)
+}
+
+// readTree is openTree for a folder that exists.
+func readTree(dir string) (*tree, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@
 package realfiles
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,17 +13,19 @@ import (
 
 // Size returns the bytes of all the copies.
 func (a *Area) Size() (size int64) {
-	a.eachTree(func(t *tree, _ bool) {
-		for _, s := range t.ledger {
-			size += s.Size
-		}
-	})
+	for _, dir := range a.folders() {
+		withTree(dir, func(t *tree) {
+			for _, s := range t.ledger {
+				size += s.Size
+			}
+		})
+	}
 	return size
 }
 
 // Footprint returns the bytes of some concepts' copies, and those that Remove would free.
-func (a *Area) Footprint(concepts []string) (size, freed int64) {
-	a.eachTree(func(t *tree, unused bool) {
+func (a *Area) Footprint(ctx context.Context, concepts []string) (size, freed int64) {
+	a.eachTree(ctx, func(t *tree, unused bool) {
 		for _, concept := range concepts {
 			if size += t.ledger[concept].Size; unused {
 				freed += t.ledger[concept].Size
@@ -34,8 +37,8 @@ func (a *Area) Footprint(concepts []string) (size, freed int64) {
 }
 
 // Remove deletes some concepts' copies from the folders that nobody is using, and returns the bytes freed.
-func (a *Area) Remove(concepts []string) (freed int64) {
-	a.eachTree(func(t *tree, unused bool) {
+func (a *Area) Remove(ctx context.Context, concepts []string) (freed int64) {
+	a.eachTree(ctx, func(t *tree, unused bool) {
 		before := len(t.ledger)
 		for _, concept := range concepts {
 			if s, listed := t.ledger[concept]; listed && unused && t.remove(concept) == nil {
@@ -50,17 +53,36 @@ func (a *Area) Remove(concepts []string) (freed int64) {
 	return freed
 }
 
-// eachTree visits the folders that can be read. An unused one stays so during its visit.
-func (a *Area) eachTree(visit func(t *tree, unused bool)) {
+// eachTree visits the folders. An unused one stays so during its visit, for which [Area.Folder] waits.
+func (a *Area) eachTree(ctx context.Context, visit func(t *tree, unused bool)) {
+	for _, dir := range a.folders() {
+		stem, _, _ := strings.Cut(filepath.Base(dir), "-")
+		turn, err := awaitTurn(ctx, filepath.Join(a.dir, stem))
+		if err != nil {
+			return
+		}
+		lock, lockErr := diskfs.TryLock(dir + lockSuffix)
+		withTree(dir, func(t *tree) { visit(t, lockErr == nil) })
+		lock.Release()
+		turn.Remove()
+	}
+}
+
+// folders lists those that [Area.Folder] has made.
+func (a *Area) folders() (dirs []string) {
 	entries, _ := os.ReadDir(a.dir) // there may be no such folder
 	for _, e := range entries {
-		if dir := filepath.Join(a.dir, e.Name()); e.IsDir() && !strings.HasPrefix(e.Name(), scratchPrefix) {
-			lock, lockErr := diskfs.TryLock(dir + lockSuffix)
-			if t, err := openTree(dir); err == nil {
-				visit(t, lockErr == nil)
-				_ = t.root.Close() // only names were used
-			}
-			lock.Release()
+		if e.IsDir() && !strings.HasPrefix(e.Name(), scratchPrefix) {
+			dirs = append(dirs, filepath.Join(a.dir, e.Name()))
 		}
+	}
+	return dirs
+}
+
+// withTree passes over a folder that cannot be read, or has just been swept away.
+func withTree(dir string, use func(*tree)) {
+	if t, err := readTree(dir); err == nil {
+		use(t)
+		_ = t.root.Close() // only names were used
 	}
 }

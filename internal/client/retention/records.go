@@ -76,13 +76,17 @@ func (c *Cache) forgetURLs(urls []ID) (err error) {
 	for id := range paced(urls) {
 		err = errors.Join(err, c.forgetURL(id))
 	}
+	if len(urls) > 0 {
+		c.books.mu.Lock()
+		defer c.books.mu.Unlock()
+		c.books.aliasesRead = -1
+	}
 	return err
 }
 
 func (c *Cache) forgetURL(id ID) error {
 	c.books.mu.Lock() // so that no alias is set meanwhile
 	defer c.books.mu.Unlock()
-	c.books.aliasesRead = -1
 	d, known := c.DigestOf(id)
 	about := []cache.Digest{id.Mark()}
 	if known {

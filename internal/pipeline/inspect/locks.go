@@ -69,7 +69,10 @@ func Breaches(ctx context.Context, files destination.Reader, next *release.Head,
 			continue
 		}
 		if len(holders) > 0 {
-			forebears := slices.Concat(replaced, servedTo(r, destination.DefaultChannel, published))
+			forebears := replaced
+			if len(replaced) == 0 || next.Basis != nil && next.Basis.Channel == destination.DefaultChannel {
+				forebears = slices.Concat(replaced, servedTo(r, destination.DefaultChannel, published))
+			}
 			if err := tolerate(c.compare(ctx, r.Object, holders, replaced, forebears)); err != nil {
 				return nil, nil, err
 			}
@@ -129,7 +132,7 @@ func (c *lockCheck) add(b Breach) {
 	}
 }
 
-// compare looks at one index. Its forebears are those that it replaces, and their peers on live.
+// compare looks at one index. Its forebears are those that it replaces, and for a new channel or a build on live, their peers there.
 func (c *lockCheck) compare(ctx context.Context, o release.Object, holders, replaced, forebears []release.Digest) (lost error) {
 	next, open, err := c.read(ctx, o)
 	if err != nil {
@@ -140,6 +143,7 @@ func (c *lockCheck) compare(ctx context.Context, o release.Object, holders, repl
 		before = append(before, cmp.Or(c.indexes[digest], new(release.Index)))
 	}
 	for _, holder := range holders {
+		fresh := c.newlyOpen(open, append(slices.Clip(before), c.indexes[holder]))
 		for _, was := range c.indexes[holder].Locks {
 			is, stays := next.Lock(was.Bundle)
 			if is.KeyID == was.KeyID && is.IsOpen() {
@@ -149,7 +153,6 @@ func (c *lockCheck) compare(ctx context.Context, o release.Object, holders, repl
 			if stays && is.KeyID != was.KeyID && !slices.ContainsFunc(before, hasKey) {
 				c.add(Breach{was.Bundle, false, fmt.Sprintf("buyers lose locked bundle %s, which has another key", was.Bundle), "Build with the key that players have"})
 			}
-			fresh := c.newlyOpen(open, append(slices.Clip(before), c.indexes[holder]))
 			unlocks := !stays && hasBundle(next, was.Bundle) && !slices.ContainsFunc(before, func(x *release.Index) bool { return hasBundle(x, was.Bundle) })
 			switch key, fits := seal.Fit(was, c.secrets[was.Bundle]); {
 			case len(fresh) == 0:

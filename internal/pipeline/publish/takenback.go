@@ -186,6 +186,23 @@ func readRecalls(ctx context.Context, s destination.ReadWriter, channel string) 
 	return file.Recalls, version, nil
 }
 
+// maxSavedChanges keeps a recallFile well within [destination.MaxSmallFile].
+const maxSavedChanges = destination.MaxSmallFile / 2
+
+// shortened drops the changes that do not fit, those of the first recalls first. Such a recall
+// still matches its very content.
+func shortened(recalls []recall) []recall {
+	room := maxSavedChanges
+	for i, c := range slices.Backward(recalls) {
+		if text, _ := json.Marshal(c.Changes); len(text) <= room { // strings always encode
+			room -= len(text)
+		} else {
+			recalls[i].Changes = nil
+		}
+	}
+	return recalls
+}
+
 // saveRecalls keeps the recalls of history[from:], whose records and indexes are about to be deleted.
 func saveRecalls(ctx context.Context, s destination.ReadWriter, channel string, history []destination.Record, from int) error {
 	recalls, err := findRecalls(ctx, s, history, from)
@@ -196,7 +213,7 @@ func saveRecalls(ctx context.Context, s destination.ReadWriter, channel string, 
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(recallFile{release.Format, append(earlier, recalls...)})
+	data, err := json.Marshal(recallFile{release.Format, shortened(append(earlier, recalls...))})
 	if err != nil {
 		return err
 	}
