@@ -143,6 +143,7 @@ var children = map[string]func(dir string) error{
 }
 
 func TestAKillLosesNothingThatWasSynced(t *testing.T) {
+	testenv.Slow(t)
 	rng := rand.New(rand.NewPCG(1, 1))
 	var dir string
 	for round := range rounds(24) {
@@ -189,6 +190,7 @@ func TestAKillKeepsEveryWrittenByteForAnotherProcess(t *testing.T) {
 }
 
 func TestAPowerCutAtAnyPointLosesNothingThatWasSynced(t *testing.T) {
+	testenv.Slow(t)
 	type cut struct {
 		op     string
 		synced int

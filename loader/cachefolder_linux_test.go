@@ -24,6 +24,7 @@ func smallAndLarge(version uint64) files {
 }
 
 func TestKeepOutlastsACleanerThatDeletesTheCacheFolder(t *testing.T) {
+	testenv.Slow(t)
 	eachKind(t, func(w *world, publish func(files)) {
 		content := smallAndLarge(1)
 		publish(content)
@@ -52,6 +53,7 @@ func TestKeepOutlastsACleanerThatDeletesTheCacheFolder(t *testing.T) {
 }
 
 func TestARunningGameReadsOnAfterItsCacheFolderIsDeleted(t *testing.T) {
+	testenv.Slow(t)
 	eachKind(t, func(w *world, publish func(files)) {
 		content := smallAndLarge(1)
 		publish(content)

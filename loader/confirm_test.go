@@ -7,6 +7,7 @@ import (
 
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -151,6 +152,7 @@ func TestRejectingGoesBackToAnIndexForThisClientVersion(t *testing.T) {
 }
 
 func TestConfirmingIsAboutTheIndexThatTheGameReads(t *testing.T) {
+	testenv.Slow(t)
 	w := newWorld(t)
 	w.config.RequireConfirmation = true
 	w.publishConfig("1")

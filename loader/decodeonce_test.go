@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -47,6 +48,7 @@ func (w *world) wantReversed(recipe string, content []byte, wantDecoded bool) {
 }
 
 func TestAResultIsDecodedOnceForEachContentAndRecipe(t *testing.T) {
+	testenv.Slow(t)
 	for _, size := range []int{0, 500, 256 << 10, 600_001} {
 		w, content := newWorld(t), noise(1, size)
 		w.publish(files{"a": content})

@@ -19,6 +19,7 @@ import (
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -65,6 +66,7 @@ func TestAResumeAnsweredWithTheWholeFileGivesExactBytes(t *testing.T) {
 }
 
 func TestTheNextRunFetchesOnlyTheRest(t *testing.T) {
+	testenv.Slow(t)
 	for name, data := range map[string][]byte{"raw": noise(1, 600_000), "compressible": prose(1, 1_200_000)} {
 		t.Run(name, func(t *testing.T) {
 			eachKind(t, func(w *world, publish func(files)) {
@@ -215,6 +217,7 @@ func TestWrongBytesFromTheHostAreRefused(t *testing.T) {
 }
 
 func TestAFlippedByteInTheCacheIsNeverServed(t *testing.T) {
+	testenv.Slow(t)
 	for name, data := range map[string][]byte{"inline": noise(1, 2000), "file": noise(2, 300_000)} {
 		t.Run(name, func(t *testing.T) {
 			eachKind(t, func(w *world, publish func(files)) {

@@ -46,13 +46,20 @@ func (l *Loader) planUpdate(ctx context.Context, v *view.View, o locate.BatchOpt
 	return b
 }
 
+// checkBriefly asks for the head again, since a player may take long to agree. Without the host, the download says so.
+func (l *Loader) checkBriefly(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, refusalTime)
+	defer cancel()
+	_, _, _ = l.indexes.Check(ctx)
+}
+
 // Download agrees to the update, and returns at once. When the prefetch is done without an error, the
 // offer's index is current. It fails if the host has replaced that index meanwhile. After a failure
 // or a restart, the next offer is for what is still missing.
 func (o *Offer) Download(options ...Option) *Prefetch {
 	l := o.l
 	return l.startPrefetch(options, func(ctx context.Context, p *Prefetch) (err error) {
-		_, _, _ = l.indexes.Check(ctx) // the player may have taken long; without the host, the download says so
+		l.checkBriefly(ctx)
 		var b *locate.Batch
 		if v := l.indexes.PendingView(); v != nil && v.Digest.String() == o.Index.ID {
 			defer l.indexes.Use(v)()

@@ -102,7 +102,7 @@ func TestAnOfferCanBePausedResumedAndWithdrawn(t *testing.T) {
 	offer := check(l)
 	mentions(t, withdrawn.Download().Wait(w.ctx), "withdrawn")
 
-	gate := w.Hold(loadertest.AnyPath, 1<<20)
+	gate := w.Hold(fmt.Sprintf("objects/%.2s/%[1]s", sumOf(string(noise(3, 2<<20)))), 1<<20)
 	p := offer.Download()
 	w.until("half has arrived", func() bool { return p.Progress().Bytes >= 1<<20 })
 	p.Pause()

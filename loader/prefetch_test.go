@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -57,6 +58,7 @@ func TestOneFailureDoesNotAbandonTheRest(t *testing.T) {
 }
 
 func TestProgressNeverGoesBackAndCallbacksComeInUpdate(t *testing.T) {
+	testenv.Slow(t)
 	eachKind(t, func(w *world, publish func(files)) {
 		publish(files{"a": noise(1, 900_000), "b": prose(2, 900_000), "c": noise(3, 500)})
 		l := w.open()

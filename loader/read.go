@@ -63,7 +63,7 @@ func (l *Loader) openStream(ctx context.Context) reader[*File] {
 	}
 }
 
-// refusalTime is ample for a host to say that it lacks a file.
+// refusalTime is ample for a short answer, such as that the host lacks a file.
 const refusalTime = 2 * time.Second
 
 // tryRead returns the error of a stream's first read, if that comes soon.

@@ -93,6 +93,7 @@ func (w *world) crashWithoutNews(style string, env ...string) {
 }
 
 func TestAFixReachesAGameThatCrashesAsItStarts(t *testing.T) {
+	testenv.Slow(t)
 	for _, style := range []string{"defers Close", "never closes", "manual", "cached files", "sets its language", "returns a decoder's error"} {
 		t.Run(style, func(t *testing.T) {
 			t.Parallel()
@@ -119,6 +120,7 @@ func TestAFixReachesAGameWhoseBakedFilesCrashIt(t *testing.T) {
 }
 
 func TestAnIndexThatIsNeverConfirmedIsSetAsideOfflineToo(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.publishConfig("good")

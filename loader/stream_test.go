@@ -18,6 +18,7 @@ import (
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -357,6 +358,7 @@ func TestADecoderStreamsAndLendsItsWorkerMeanwhile(t *testing.T) {
 }
 
 func TestAStreamThatJustFitsTheQuotaStaysCached(t *testing.T) {
+	testenv.Slow(t)
 	w, data := newWorld(t), noise(1, 12<<20)
 	w.publishBig(data)
 	w.config.Quota = int64(len(data)) + 100_000 // the index and the table need some

@@ -9,6 +9,7 @@ import (
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/inspect"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/loadertest"
 )
@@ -75,6 +76,7 @@ func TestAnUpdateByChunksGoesOnWhereItWas(t *testing.T) {
 }
 
 func TestPartOfAnOlderVersionIsReused(t *testing.T) {
+	testenv.Slow(t)
 	eachEncoding(t, func(w *world, data []byte, o release.Object) {
 		l := w.open()
 		f := w.stream(l)
@@ -87,6 +89,7 @@ func TestPartOfAnOlderVersionIsReused(t *testing.T) {
 }
 
 func TestAnUnfinishedDownloadOfAnOlderVersionIsReused(t *testing.T) {
+	testenv.Slow(t)
 	eachEncoding(t, func(w *world, data []byte, o release.Object) {
 		const arrived = 2 << 20
 		l := w.open()
@@ -129,6 +132,7 @@ func TestReuseSurvivesDamageAndAHostWithoutRanges(t *testing.T) {
 }
 
 func TestALargeObjectIsUpdatedByADelta(t *testing.T) {
+	testenv.Slow(t)
 	w, data := newWorld(t), noise(1, release.LargeSize+1)
 	first := w.publishBig(data)
 	l, from := w.open(), w.index()
@@ -172,6 +176,7 @@ func TestALargeObjectIsUpdatedByADelta(t *testing.T) {
 }
 
 func TestAStreamTakesASmallPatch(t *testing.T) {
+	testenv.Slow(t)
 	w, data := newWorld(t), noise(1, 3<<20)
 	w.publishBig(data)
 	l := w.open()
@@ -190,6 +195,7 @@ func TestAStreamTakesASmallPatch(t *testing.T) {
 }
 
 func TestAStreamDoesNotWaitForALargePatch(t *testing.T) {
+	testenv.Slow(t)
 	w, data := newWorld(t), noise(1, 4<<20)
 	w.publishBig(data)
 	l := w.open()
@@ -204,6 +210,7 @@ func TestAStreamDoesNotWaitForALargePatch(t *testing.T) {
 }
 
 func TestAStreamReusesAnyOlderVersion(t *testing.T) {
+	testenv.Slow(t)
 	eachEncoding(t, func(w *world, data []byte, _ release.Object) {
 		l := w.open()
 		w.want(l, "big", data)
@@ -216,6 +223,7 @@ func TestAStreamReusesAnyOlderVersion(t *testing.T) {
 }
 
 func TestAPatchThatIsNearlyThereGoesOnAfterAStream(t *testing.T) {
+	testenv.Slow(t)
 	w, data := newWorld(t), noise(1, 3<<20)
 	w.publishBig(data)
 	l := w.open()
@@ -239,6 +247,7 @@ func TestAPatchThatIsNearlyThereGoesOnAfterAStream(t *testing.T) {
 }
 
 func TestCollectLeavesWhatAStreamReadsFromAnOlderVersion(t *testing.T) {
+	testenv.Slow(t)
 	w, data := newWorld(t), noise(1, 4<<20)
 	w.publishBig(data)
 	l := w.open()

@@ -41,6 +41,7 @@ func eachUpdate(t *testing.T, test func(w *world, l *loader.Loader, data []byte)
 }
 
 func TestAnUpdateTakesThePlaceOfTheOlderVersion(t *testing.T) {
+	testenv.Slow(t)
 	eachUpdate(t, func(w *world, l *loader.Loader, data []byte) {
 		atMost(w, "bytes sent", w.update(l, nil, data), 600_000)
 		w.wantWithinQuota(l)
@@ -58,6 +59,7 @@ func TestAnUpdateThatFailsLeavesTheOlderVersion(t *testing.T) {
 }
 
 func TestAStreamedUpdateCanBeReadOfflineUnderAQuota(t *testing.T) {
+	testenv.Slow(t)
 	eachUpdate(t, func(w *world, l *loader.Loader, data []byte) {
 		w.wantRest(w.stream(l), data)
 		w.must(l.Close())

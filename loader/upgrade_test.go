@@ -20,6 +20,7 @@ import (
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/pipeline/build"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -57,6 +58,7 @@ func nextRelease(r *rand.Rand, last files, n int) files {
 }
 
 func TestAfterANewBinaryWhatIsBakedAndWhatWasKeptLoadOffline(t *testing.T) {
+	testenv.Slow(t)
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
@@ -203,6 +205,7 @@ func TestKeptContentSurvivesAnUpgradeIntoAnotherVersionRange(t *testing.T) {
 }
 
 func TestTheLiveReleaseOutranksOlderContentThatWasBakedLater(t *testing.T) {
+	testenv.Slow(t)
 	for name, bakeOld := range map[string]func(w *world) fs.FS{
 		"in a fresh folder": func(w *world) fs.FS {
 			other := newWorld(w.T)

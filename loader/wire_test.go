@@ -65,6 +65,7 @@ func TestABundleOfSmallFilesTakesAFewRanges(t *testing.T) {
 }
 
 func TestAScatteredSelectionFetchesLittleMoreThanItNeeds(t *testing.T) {
+	testenv.Slow(t)
 	w, _, content := packedWorld(t)
 	for _, share := range []float64{0.1, 0.5, 0.95} {
 		random := rand.New(rand.NewPCG(1, 2))
@@ -97,6 +98,7 @@ func TestAnUrgentAssetDoesNotWaitBehindARange(t *testing.T) {
 }
 
 func TestACutRangeKeepsEveryCompleteAsset(t *testing.T) {
+	testenv.Slow(t)
 	w, l, content := packedWorld(t)
 	pack := w.released("packs/[0-9a-f]*")
 	if len(pack) != 1 {
@@ -117,6 +119,7 @@ func TestACutRangeKeepsEveryCompleteAsset(t *testing.T) {
 }
 
 func TestAFailingPackFallsBackToSingleObjects(t *testing.T) {
+	testenv.Slow(t)
 	for name, fault := range map[string]loadertest.Fault{
 		"ranges ignored": loadertest.IgnoreRange(), "missing": loadertest.Status(404), "a page": loadertest.HTML(), "damaged": loadertest.Flip(50_000),
 	} {
@@ -175,6 +178,7 @@ func TestAPackThatHangsOrBreaksIsNotTakenForALostNetwork(t *testing.T) {
 }
 
 func TestAHostThatBreaksEveryAnswerIsNotAskedForEachObjectOfAPack(t *testing.T) {
+	testenv.Slow(t)
 	w, l, content := packedWorld(t)
 	w.must(l.Close())
 	w.config.Attempts = 1 // so that the test waits for no back-off
@@ -220,6 +224,7 @@ func TestAFailingPatchFallsBackToTheWholeObject(t *testing.T) {
 }
 
 func TestAPatchResumesInTheNextRun(t *testing.T) {
+	testenv.Slow(t)
 	w, l, changed := patchedWorld(t, noise(2, 300_000))
 	w.Hold(patchOf(w, changed), 100_000)
 	p := l.Prefetch(loader.Everything())
@@ -294,6 +299,7 @@ func TestLoadersThatShareACacheShareTheirRanges(t *testing.T) {
 }
 
 func TestALongFileInLargeReadsResumesAtAnyByte(t *testing.T) {
+	testenv.Slow(t)
 	w, content := newWorld(t), files{"a": noise(1, 20<<20+123)}
 	w.putPlain(content, true)
 	w.Script(pathOf(content["a"]), loadertest.Cut(12<<20+4001), loadertest.Cut(3<<20+7))

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/satchel/satchel/internal/testing/testenv"
 	lt "github.com/satchel/satchel/loader/loadertest"
 	"github.com/satchel/satchel/transport"
 )
@@ -133,6 +134,7 @@ func TestOpenContinuesFromAnEarlierRunOnlyWhenThatIsSafe(t *testing.T) {
 }
 
 func TestOneBudgetCoversHeadersAndBodiesAndProgressRefillsIt(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	o, c := setUp(t)
 	r := transport.Request{URL: o.URL("f"), Attempts: 3}

@@ -13,6 +13,7 @@ import (
 	"github.com/jfreymuth/vorbis"
 
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 	"github.com/satchel/satchel/loader/ebitenasset"
 	"github.com/satchel/satchel/loader/loadertest"
@@ -52,6 +53,7 @@ func repaged(t *testing.T, file []byte, first, rest int, start int64) []byte {
 }
 
 func TestAnOggPlaysFromItsFirstFrameOrFromFrameZero(t *testing.T) {
+	testenv.Slow(t)
 	for name, rate := range map[string]int{"tone.ogg": 22050, "surround.ogg": 8000} {
 		plain := withComments(fixture(name), "LOOPSTART=100", "LOOPEND=1500")
 		whole := bothWays(t, name, plain, rate)

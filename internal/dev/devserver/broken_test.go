@@ -7,6 +7,7 @@ import (
 
 	"github.com/satchel/satchel/internal/dev/devserver"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 	"github.com/satchel/satchel/loader"
 )
 
@@ -17,6 +18,7 @@ func inBothKindsOfFolder(t *testing.T, files sample.Files, test func(*testing.T,
 }
 
 func TestAHalfWrittenFileLeavesItsLastGoodVersion(t *testing.T) {
+	testenv.Slow(t)
 	files := sample.Files{
 		"art/a.png": sample.PNG(8, 8),
 		"art/b.tmx": `<map><tileset><image source="a.png"/></tileset></map>`,

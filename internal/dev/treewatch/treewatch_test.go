@@ -14,6 +14,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 var hidden = Options{Ignore: func(name string) bool { return name[0] == '.' }}
@@ -38,6 +39,7 @@ func expect(t *testing.T, w *Watcher, want ...string) {
 }
 
 func TestEachNotifierReportsEveryKindOfChange(t *testing.T) {
+	testenv.Slow(t)
 	for name, open := range map[string]func(*Watcher) (notifier, error){
 		"system": newSystemNotifier, "polling": func(w *Watcher) (notifier, error) { return newPoller(w), nil },
 	} {

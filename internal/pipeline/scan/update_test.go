@@ -12,9 +12,11 @@ import (
 
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 func TestUpdateAndEditsAgreeWithAFreshScan(t *testing.T) {
+	testenv.Slow(t)
 	manifests := []string{
 		"", "not TOML", "core = 'a'\nexclude = 'b/de'",
 		"asset = [{ files = '*/{language}/**' }]\ngenerate = [{ files = '**/*.png', scale = { low = 0.5 } }]",

@@ -11,6 +11,7 @@ import (
 	"github.com/satchel/satchel/internal/pipeline/destination"
 	"github.com/satchel/satchel/internal/pipeline/web"
 	"github.com/satchel/satchel/internal/testing/sample"
+	"github.com/satchel/satchel/internal/testing/testenv"
 )
 
 func TestALockedBundleIsCopiedWholeWithoutItsKey(t *testing.T) {
@@ -30,6 +31,7 @@ func TestALockedBundleIsCopiedWholeWithoutItsKey(t *testing.T) {
 }
 
 func TestASiteKeepsItsLocksUnlessTheLossIsMeant(t *testing.T) {
+	testenv.Slow(t)
 	source := sample.Tree(t, sample.Files{"satchel.toml": "bundle = [{name = 'paid', locked = true}]", "free": "free", "paid/a": "a"})
 	built := t.TempDir()
 	_, err := build.Run(t.Context(), build.Options{Source: source, Out: built, BundleKeys: map[string]seal.Secret{"paid": {1}}})

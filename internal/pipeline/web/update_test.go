@@ -170,6 +170,7 @@ func TestAGameKeepsItsIDAndSharesItWithNoOther(t *testing.T) {
 }
 
 func TestTheLinkerFlagsOfGOFLAGSCount(t *testing.T) {
+	testenv.Slow(t)
 	o := web.Options{Package: newGame(t, printsVersion), Out: t.TempDir(), LinkerFlags: "-X main.edition=from-the-flag"}
 	for _, flags := range []string{`-ldflags=-X=main.version=from-goflags`, `-trimpath '--ldflags=all=-X "main.version=from-goflags 2"'`} {
 		t.Setenv("GOFLAGS", flags)

@@ -73,6 +73,7 @@ func TestTheContentHasOnlyWhatABrowserCanAskFor(t *testing.T) {
 }
 
 func TestASecondChannelLeavesTheFirstWhole(t *testing.T) {
+	testenv.Slow(t)
 	o := web.Options{Package: newGame(t, ""), Out: t.TempDir()}
 	levels := map[string]string{"live": sample.Noise(1, 200_000), "qa": sample.Noise(2, 200_000)}
 	for channel, level := range levels {
