@@ -199,7 +199,8 @@ func (k *Keeper) downloadInBackground() {
 func (k *Keeper) downloadWanted(parent context.Context) error {
 	r := k.held()
 	v := r.Current
-	if v == nil || !r.Settled || r.Dev && !workers.Sleep(parent, burstPause, nil) {
+	// Until a new index is saved, the old one's content is pinned, and may have the room.
+	if v == nil || !r.Settled || !r.Dev && r.saved != v || r.Dev && !workers.Sleep(parent, burstPause, nil) {
 		return nil
 	}
 	ctx, cancel := workers.Until(parent, k.listChanged.Next())

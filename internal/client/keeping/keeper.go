@@ -215,6 +215,7 @@ func (k *Keeper) Saved(indexObjects []cache.Digest) error {
 	err = errors.Join(err, k.pinIndexes(indexObjects))
 	if moved { // what the game loads next may need the room that the old index's kept objects had
 		err = errors.Join(err, k.Protect())
+		k.recheck.Fire()
 	}
 	return err
 }
