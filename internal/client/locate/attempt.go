@@ -117,7 +117,7 @@ func (a *attempt) arrived(c candidate, result download.Result) Copy {
 		arrived.Size = e.Size
 	}
 	if c.id.Hashless {
-		arrived.url = c.id
+		arrived.url = new(c.id)
 		l.urls.setState(c.id.Key, fresh)
 	}
 	old := a.plan.copy

@@ -31,10 +31,10 @@ func (b *Batch) noteLocal(c Copy) {
 }
 
 func (b *Batch) noteURL(c Copy) {
-	if c.url.Hashless {
+	if c.url != nil {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.urls = append(b.urls, c.url)
+		b.urls = append(b.urls, *c.url)
 	}
 }
 

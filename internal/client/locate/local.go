@@ -55,7 +55,7 @@ func (l *Locator) localCopy(v *view.View, c candidate) (Copy, bool) {
 	}
 	if alias, ok := l.cache.Alias(c.id); ok && (size < 0 || size == alias.Size) {
 		if found, ok := l.byDigest(alias.Digest, alias.Size); ok {
-			found.url = c.id
+			found.url = new(c.id)
 			return found, true
 		}
 	}

@@ -99,9 +99,9 @@ type Copy struct {
 	mayBeRight bool            // it is the right variant, and only its revalidation failed
 	files      *embedded.Files // which hold it under that name, unless it is in the cache
 	name       string
-	url        retention.ID // if the cache finds it through an alias
-	layer      string       // the override that it is from
-	stream     *streamPlan  // set if the copy is yet to arrive, from GetStream
+	url        *retention.ID // if the cache finds it through an alias
+	layer      string        // the override that it is from
+	stream     *streamPlan   // set if the copy is yet to arrive, from GetStream
 }
 
 // because marks the copy as a stand-in.

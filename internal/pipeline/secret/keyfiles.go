@@ -83,7 +83,7 @@ func isDERKey(data []byte) bool {
 // isPGPKey recognises the packet of a secret key, of a known version and algorithm, and straight
 // after it that of a user ID or a signature.
 func isPGPKey(data []byte) bool {
-	const smallest, algorithmAt, lastAlgorithm = 38, 5, 28
+	const smallest = 38
 	if len(data) < smallest || !hasPrefix(data, pgpShortKey, pgpLongKey, pgpNewKey) {
 		return false
 	}
@@ -94,8 +94,23 @@ func isPGPKey(data []byte) bool {
 	case hasPrefix(data, pgpNewKey) && length >= 192:
 		length, body = (length-192)<<8+int(body[0])+192, body[1:]
 	}
-	return length >= smallest && length < len(body) && hasPrefix(body, "\x04", "\x05", "\x06") &&
-		body[algorithmAt] > 0 && body[algorithmAt] <= lastAlgorithm && hasPrefix(body[length:], "\xb4", "\xcd", "\x88", "\x89", "\xc2")
+	return length >= smallest && length < len(body) && startsPGPKey(body) && hasPrefix(body[length:], "\xb4", "\xcd", "\x88", "\x89", "\xc2")
+}
+
+// startsPGPKey looks at a packet's version, algorithm and the start of its key, closely enough
+// that random bytes do not pass.
+func startsPGPKey(body []byte) bool {
+	algorithm, key := body[5:], body[6:]
+	switch {
+	case hasPrefix(body, "\x05", "\x06"): // the key's length comes first, in four bytes
+		return hasPrefix(key, "\x00\x00")
+	case body[0] != 4:
+		return false
+	case hasPrefix(algorithm, "\x01", "\x11"): // RSA and DSA start with a number of bits
+		return hasPrefix(key, "\x04\x00", "\x08\x00", "\x0c\x00", "\x10\x00", "\x20\x00")
+	}
+	// ECDSA and EdDSA start with a curve's object identifier.
+	return hasPrefix(algorithm, "\x13", "\x16") && hasPrefix(key, "\x09\x2b", "\x08\x2a", "\x05\x2b", "\x03\x2b")
 }
 
 func hasPrefix(data []byte, prefixes ...string) bool {

@@ -33,7 +33,7 @@ func token(length int) string { return strings.Repeat("x7Kq2mZ9", 20)[:length] }
 
 // pgpKey returns an OpenPGP packet with that header and length, and then a user ID.
 func pgpKey(header string, length int) string {
-	return header + "\x04\x65\x00\x00\x00\x16" + sample.Noise(1, length-6) + "\xb4\x03Ana"
+	return header + "\x04\x65\x00\x00\x00\x16\x09\x2b" + sample.Noise(1, length-8) + "\xb4\x03Ana"
 }
 
 const guid = `"00000000-1111-2222-3333-444444444444"`
@@ -119,6 +119,8 @@ func TestOrdinaryFilesRaiseNoAlarm(t *testing.T) {
 		"input.env":  "FIRE_KEY=Joystick1Button10\nLEVEL_KEY=level_12_cave_03_part_4\nICON_KEY=sprites/items/keys/gold1.png\nPUBLIC_KEY=" + token(64),
 		"items.json": `{"secret_key": "A small brass key that opens the hidden door", "appId": ` + guid + `, "password": "swordfish"}`,
 		"public.gpg": pgpKey("\x98\x33", 51), "tiles.bin": pgpKey("\x94\x57", 88),
+		"noise.bin":   strings.Replace(pgpKey("\x94\x58", 88), "\x09\x2b", "\x71\xc3", 1),
+		"symbols.txt": "_ZN15Collector24phase1_mark_live_objectsEv_ZN19Parallel22initialize_region_dataEm_ZN10Block",
 		"studio.env":  "\x86\x16\x87\x96\xf6\xd6\x96\x36",
 		"sparks.pfx":  "emitter { rate = 3 }",
 		"door.key":    "brass",

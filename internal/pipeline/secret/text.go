@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // A rule finds one kind of secret in text.
@@ -16,7 +17,7 @@ type rule struct {
 	// tried only there, so a search is one quick pass.
 	starts string
 
-	// If pattern has a group, that must also look machine-made.
+	// If pattern has a group, that must also look machine-made. If it starts with \b, no letter may come before.
 	pattern string
 }
 
@@ -57,7 +58,7 @@ var rules = []rule{
 	{credentials, "POST MYSQ MONG", `(?:postgres(?:ql)?|mysql|mongodb(?:\+srv)?)` + login}, // a database
 
 	{credentials, "GHP_ GHO_ GHS_ GHU_", `gh[posu]_[A-Za-z0-9]{36}`},
-	{credentials, "GITH GLPA XOXB XOXP SK_L RK_L SK-A SK-P", `(?:github_pat_|glpat-|xox[bp]-|[sr]k_live_|sk-ant-|sk-proj-)([\w-]{20,})`},
+	{credentials, "GITH GLPA XOXB XOXP SK_L RK_L SK-A SK-P", `\b(?:github_pat_|glpat-|xox[bp]-|[sr]k_live_|sk-ant-|sk-proj-)([\w-]{20,})`},
 	{credentials, "CLIE REFR _AUT", `(?i:client_?secret|refresh_?token|_authToken)` + is + `([\w.~/+-]{20,})`},
 	{credentials, "SECR PASS TOKE API_", `(?:SECRET(?:_KEY)?|PASSWORD|TOKEN|API_KEY)=["']?([\w.~/+-]{16,})`},
 }
@@ -98,7 +99,8 @@ func inText(name string, text []byte) string {
 			continue
 		}
 		for _, m := range matchers[last|anyCase] {
-			if m.matches(text[max(i-3, 0):min(len(text), i+overlap/2)]) {
+			inWord := i >= 4 && unicode.IsLetter(rune(text[i-4]))
+			if (!m.startsWord || !inWord) && m.matches(text[max(i-3, 0):min(len(text), i+overlap/2)]) {
 				return m.kind
 			}
 		}
@@ -110,8 +112,9 @@ func inText(name string, text []byte) string {
 }
 
 type matcher struct {
-	kind    string
-	pattern *regexp.Regexp
+	kind       string
+	pattern    *regexp.Regexp
+	startsWord bool
 }
 
 func (m matcher) matches(text []byte) bool {
@@ -135,7 +138,7 @@ func slotOf(word uint32) uint32 { return (word | anyCase) * 0x9e3779b1 >> (32 - 
 var compiled = sync.OnceValues(func() (map[uint32][]matcher, *[1 << slotBits]bool) {
 	byStart, filter := map[uint32][]matcher{}, new([1 << slotBits]bool)
 	for _, r := range rules {
-		m := matcher{r.kind, regexp.MustCompile(`^` + r.pattern)}
+		m := matcher{r.kind, regexp.MustCompile(`^` + r.pattern), strings.HasPrefix(r.pattern, `\b`)}
 		for start := range strings.FieldsSeq(r.starts) {
 			word := binary.BigEndian.Uint32([]byte(start)) | anyCase
 			byStart[word], filter[slotOf(word)] = append(byStart[word], m), true

@@ -30,6 +30,7 @@ import (
 // at the start of another function or branch, spread evenly over its source.
 func editing(b *testing.B, game string, lines int) (overlayFile string) {
 	opening := regexp.MustCompile(`(?m)^(func |\t+if |\t+for ).* \{$`)
+	isShader := func(line string) bool { return strings.HasPrefix(line, "func Fragment(") }
 	sources, places := sample.Read(b, game), 0
 	maps.DeleteFunc(sources, func(name, _ string) bool {
 		return strings.Contains(name, "/") || strings.Contains(name, "_") || !strings.HasSuffix(name, ".go")
@@ -43,7 +44,7 @@ func editing(b *testing.B, game string, lines int) (overlayFile string) {
 	edited, replace, place := b.TempDir(), map[string]string{}, 0
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		sample.Write(b, edited, sample.Files{name: opening.ReplaceAllStringFunc(sources[name], func(line string) string {
-			if place++; (place-1)*lines%places < lines {
+			if place++; (place-1)*lines%places < lines && !isShader(line) {
 				line += fmt.Sprintf("\nif traced > %d { println(\"step %[1]d\") }", place)
 			}
 			return line
