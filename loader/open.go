@@ -22,6 +22,7 @@ import (
 	"github.com/satchel/satchel/internal/client/page"
 	"github.com/satchel/satchel/internal/client/realfiles"
 	"github.com/satchel/satchel/internal/client/retention"
+	"github.com/satchel/satchel/internal/client/view"
 	"github.com/satchel/satchel/internal/client/workers"
 	"github.com/satchel/satchel/internal/format/release"
 	"github.com/satchel/satchel/transport"
@@ -88,7 +89,7 @@ func open(c Config) (*Loader, error) {
 	})
 	l.locator = locate.New(locate.Options{
 		Cache: l.cache, Baked: baked, Downloads: l.downloads, Client: client, Quota: c.Quota, Volatile: l.volatile,
-		Group: l.group, Changes: &l.changes, Events: &l.events, Log: log,
+		Group: l.group, Changes: &l.changes, Events: &l.events, Log: log, Kept: func() view.Selection { return l.keeper.Kept() },
 	})
 	l.keeper = keeping.New(keeping.Options{
 		Owner: source.Owner(), Stored: indexes.Stored, Cache: l.cache, Locator: l.locator, Group: l.group, Changes: &l.changes, Log: log,

@@ -66,7 +66,7 @@ func withRig(t *testing.T, test func(*rig)) {
 		c, group, log, events := retention.Attach(cache.NewMemory(), ""), workers.NewGroup(), slog.New(slog.DiscardHandler), new(probe.Tracer)
 		defer c.Detach()
 		queue := download.NewQueue(download.Options{Host: r.host, Cache: c, Group: group, Log: log, Cores: 1})
-		locator := locate.New(locate.Options{Cache: c, Downloads: queue, Client: r.host, Group: group, Changes: &r.changes, Events: events, Log: log})
+		locator := locate.New(locate.Options{Cache: c, Kept: func() (none view.Selection) { return none }, Downloads: queue, Client: r.host, Group: group, Changes: &r.changes, Events: events, Log: log})
 		r.Manager = handles.NewManager(handles.Options{Views: &r.views, Locator: locator, Pool: workers.NewPool(1), Group: group, Changes: &r.changes, Events: events, Log: log})
 		r.decoder = &handles.Decoder{Decode: r.decode}
 		defer func() {

@@ -84,7 +84,7 @@ func (r *rig) restart() {
 	o.Host, o.Cache, o.Group, o.Changes, o.Log = r.host, r.cache, workers.NewGroup(), new(view.Changes), slog.New(slog.DiscardHandler)
 	queue := download.NewQueue(download.Options{Host: r.host, Cache: o.Cache, Group: o.Group, Log: o.Log, Cores: 1})
 	o.Events = new(probe.Tracer)
-	locator := noBackground{locate.New(locate.Options{Cache: o.Cache, Downloads: queue, Client: r.host, Group: o.Group, Changes: o.Changes, Events: o.Events, Log: o.Log})}
+	locator := noBackground{locate.New(locate.Options{Cache: o.Cache, Kept: func() (none view.Selection) { return none }, Downloads: queue, Client: r.host, Group: o.Group, Changes: o.Changes, Events: o.Events, Log: o.Log})}
 	var err error
 	o.Address, err = indexes.ParseAddress(memhost.Root + "index.json")
 	r.must(err)

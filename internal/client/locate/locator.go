@@ -31,6 +31,7 @@ import (
 // Options configures a [Locator].
 type Options struct {
 	Cache     *retention.Cache
+	Kept      func() view.Selection
 	Baked     *embedded.Files // or nil
 	Downloads *download.Queue
 	Client    download.Host
@@ -51,6 +52,7 @@ type Locator struct {
 	health   health.Monitor
 	quota    int64 // with one, objects may be evicted, so they are held until they are read
 	volatile bool
+	kept     func() view.Selection
 	group    *workers.Group
 	changes  *view.Changes
 	events   *probe.Tracer
@@ -64,7 +66,7 @@ type Locator struct {
 // New returns a locator.
 func New(o Options) *Locator {
 	l := &Locator{
-		Queue: o.Downloads, cache: o.Cache, baked: o.Baked, health: health.Of(o.Client), quota: o.Quota, volatile: o.Volatile,
+		Queue: o.Downloads, cache: o.Cache, baked: o.Baked, health: health.Of(o.Client), quota: o.Quota, volatile: o.Volatile, kept: o.Kept,
 		group: o.Group, changes: o.Changes, events: o.Events, log: o.Log, urls: urlNotes{notes: map[cache.Key]urlNote{}},
 	}
 	l.ahead.Options = readahead.Options{Queue: o.Downloads, Cache: o.Cache, Quota: o.Quota, Group: o.Group, Describe: l.describeIfMissing}
@@ -147,7 +149,7 @@ func (l *Locator) get(ctx context.Context, v *view.View, concept string, request
 	if err == nil || ctx.Err() != nil {
 		return c, err
 	}
-	if c, ok := l.standIn(v, concept); ok {
+	if c, ok := l.lastStandIn(v, concept); ok {
 		l.log.Info("another variant stands in", "concept", concept, "error", err)
 		return c.because(err), nil
 	}

@@ -51,7 +51,7 @@ func (r *rig) startRun(baked *embedded.Files) {
 	r.Cleanup(func() { <-group.Stop(cache.ErrClosed) })
 	changes.Subscribe(func(c view.Change) { r.changes <- c })
 	queue := download.NewQueue(download.Options{Host: r.host, Cache: r.cache, Group: group, Log: log, Cores: 1})
-	r.Locator = locate.New(locate.Options{Cache: r.cache, Baked: baked, Downloads: queue, Client: r.host, Group: group, Changes: changes, Events: new(probe.Tracer), Log: log})
+	r.Locator = locate.New(locate.Options{Cache: r.cache, Kept: func() (none view.Selection) { return none }, Baked: baked, Downloads: queue, Client: r.host, Group: group, Changes: changes, Events: new(probe.Tracer), Log: log})
 }
 
 func (r *rig) must(err error) {

@@ -4,7 +4,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
 	"github.com/satchel/satchel/internal/client/probe"
 	"github.com/satchel/satchel/internal/client/view"
@@ -15,6 +17,21 @@ import (
 // baked, core or kept. The player may have changed language with no network, or a
 // season may have begun.
 func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
+	return l.standInIf(v, concept, l.cache.IsKept)
+}
+
+// lastStandIn is standIn for a request that would otherwise fail. It also asks the kept list, which is slow,
+// since an update by any process may have unpinned what this view's reader still needs.
+func (l *Locator) lastStandIn(v *view.View, concept string) (Copy, bool) {
+	isRequired := sync.OnceValue(func() (found bool) {
+		name := index.Normalize(concept)
+		v.Closure(l.Required(v, l.kept()), func(variant index.Variant) { found = found || variant.Concept() == name })
+		return found
+	})
+	return l.standInIf(v, concept, func(d cache.Digest) bool { return l.cache.IsKept(d) || isRequired() })
+}
+
+func (l *Locator) standInIf(v *view.View, concept string, isKept func(cache.Digest) bool) (Copy, bool) {
 	variants := l.allVariants(v, concept)
 	// What the player had before a change of language or tier comes first.
 	if earlier := v.EarlierResolver(); earlier != nil {
@@ -25,8 +42,7 @@ func (l *Locator) standIn(v *view.View, concept string) (Copy, bool) {
 		if platform, ok := variant.When()[release.Platform]; ok && !strings.EqualFold(platform, v.Profile.Platform) {
 			continue
 		}
-		if c, ok := l.Has(v, variant); ok && (variant.Core() || c.Source == probe.FromBaked || v.IsStandIn(c.Digest) || l.cache.IsKept(c.Digest)) {
-			v.NoteStandIn(c.Digest)
+		if c, ok := l.Has(v, variant); ok && (variant.Core() || c.Source == probe.FromBaked || isKept(c.Digest)) {
 			return c, true
 		}
 	}

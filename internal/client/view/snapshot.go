@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/satchel/satchel/cache"
 	"github.com/satchel/satchel/index"
@@ -28,18 +27,6 @@ type Snapshot struct {
 
 	public  *Snapshot // the same index with no part, or nil if this is it
 	keyless *Snapshot // what a run has before it unlocks, if the parts change its concepts' variants
-
-	standIns sync.Map // a set of digests
-}
-
-// NoteStandIn says that an object stands in for kept content that has not arrived. It may go on doing
-// so for whoever reads from this index, after an update has unpinned it.
-func (s *Snapshot) NoteStandIn(d cache.Digest) { s.standIns.Store(d, true) }
-
-// IsStandIn reports what NoteStandIn has said.
-func (s *Snapshot) IsStandIn(d cache.Digest) bool {
-	_, noted := s.standIns.Load(d)
-	return noted
 }
 
 // Named yields the object of every variant of some concepts. It fills a path that has variables
