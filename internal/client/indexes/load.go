@@ -83,6 +83,15 @@ func (s *Set) openEarly(f *found, st state) bool {
 	return true
 }
 
+// replace puts a revision, or nil, wherever another is.
+func (s *slots) replace(old, r *revision) {
+	for _, slot := range []**revision{&s.current, &s.pending, &s.previous, &s.baked, &s.aside, &s.other} {
+		if *slot == old {
+			*slot = r
+		}
+	}
+}
+
 // load reads whole the indexes that the run starts with. If one proves damaged, it chooses again without it.
 type load struct {
 	found

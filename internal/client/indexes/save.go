@@ -48,7 +48,7 @@ func (s *Set) write(st state) error {
 			}
 			r.parts[j].text, x.Parts = nil, append(x.Parts, release.Digest(p.digest))
 		}
-		*stored.places()[i] = x
+		*stored.slots()[i] = x
 	}
 	record, _ := json.Marshal(stored) // plain data
 

@@ -95,28 +95,8 @@ type slots struct {
 	other *revision
 }
 
-// places is in the order of [storedState.places].
-func (s *slots) places() [slotCount]**revision {
-	return [...]**revision{&s.current, &s.pending, &s.previous, &s.baked, &s.aside, &s.other}
-}
-
-const slotCount = 6
-
 func (s slots) all() []*revision {
-	all := make([]*revision, 0, slotCount)
-	for _, place := range s.places() {
-		all = append(all, *place)
-	}
-	return all
-}
-
-// replace puts a revision, or nil, wherever another is.
-func (s *slots) replace(old, r *revision) {
-	for _, place := range s.places() {
-		if *place == old {
-			*place = r
-		}
-	}
+	return []*revision{s.current, s.pending, s.previous, s.baked, s.aside, s.other}
 }
 
 // withText returns the revision that has an index, or nil.

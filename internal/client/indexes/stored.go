@@ -51,20 +51,17 @@ func readState(c *retention.Cache, name string) (st storedState, raw []byte) {
 	return st, raw
 }
 
-// places is in the order of [slots.places].
-func (st *storedState) places() [slotCount]**storedIndex {
-	return [...]**storedIndex{&st.Current, &st.Pending, &st.Previous, &st.Baked, &st.Aside, &st.Other}
+// slots is in the order of [slots.all].
+func (st *storedState) slots() []**storedIndex {
+	return []**storedIndex{&st.Current, &st.Pending, &st.Previous, &st.Baked, &st.Aside, &st.Other}
 }
 
-func (st storedState) unread() (s slots) {
-	for i, x := range st.places() {
-		*s.places()[i] = (*x).unread()
-	}
-	return s
+func (st storedState) unread() slots {
+	return slots{st.Current.unread(), st.Pending.unread(), st.Previous.unread(), st.Baked.unread(), st.Aside.unread(), st.Other.unread()}
 }
 
 func (st storedState) objects() (all []cache.Digest) {
-	for _, x := range st.places() {
+	for _, x := range st.slots() {
 		if *x != nil {
 			all = append(all, cache.Digest((*x).Text), cache.Digest((*x).Compiled))
 			for _, part := range (*x).Parts {
